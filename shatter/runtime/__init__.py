@@ -1,0 +1,1 @@
+"""How work runs: compilation, workers, stopping and safe writes. No mathematics."""

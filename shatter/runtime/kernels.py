@@ -1,0 +1,70 @@
+"""The one way in which kernels are compiled: serial, without the GIL, and cached safely on disk."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
+
+# Enough for vectorised reductions, while tests for NaN and infinity keep their meaning.
+_RELAXED = {"contract", "reassoc", "nsz", "arcp"}
+
+
+def _source_stamps(function: Any, stamps: dict[str, int]) -> dict[str, int]:
+    """Modification times of the function's file and of every kernel file that it can call into."""
+    path = function.__code__.co_filename
+    if path not in stamps:
+        stamps[path] = os.stat(path).st_mtime_ns
+        for value in list(function.__globals__.values()):
+            if isinstance(value, Dispatcher):
+                _source_stamps(value.py_func, stamps)
+    return stamps
+
+
+class _SafeCache(FunctionCache):
+    """Numba's disk cache with two gaps closed.
+
+    Numba writes an index and then the machine code, so two processes can pair one's key with the other's
+    code: a lock orders them. It also misses edits to a callee in another file: the key covers those.
+    """
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        return super()._index_key(sig, codegen), tuple(sorted(_source_stamps(self._py_func, {}).values()))
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        with FileLock(os.path.join(self.cache_path, "kernels.lock")):
+            yield
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with contextlib.suppress(OSError), self._locked():
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # A full disk costs a recompilation next time, and nothing else.
+        with contextlib.suppress(OSError), self._locked():
+            super().save_overload(sig, data)
+
+
+def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
+    dispatcher = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+    # Numba raises RuntimeError if no cache folder is writable. The kernel then compiles on each run.
+    with contextlib.suppress(RuntimeError):
+        dispatcher._cache = _SafeCache(function)
+    return dispatcher
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile with strict IEEE arithmetic."""
+    return _compile(function, False)
+
+
+def relaxed_kernel(function: Callable[..., Any]) -> Any:
+    """Compile with reordered sums and fused multiply-adds, for code whose results are only proposals."""
+    return _compile(function, _RELAXED)

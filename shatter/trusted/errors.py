@@ -1,0 +1,13 @@
+"""The two ways in which shatter says no."""
+
+
+class InputError(ValueError):
+    """An argument or file cannot be used. The message is one line and names the cause."""
+
+
+class InvalidCertificate(InputError):
+    """A certificate is ill-formed, or its evidence does not prove its claim."""
+
+
+class LimitError(InputError):
+    """The input is past a stated limit, so nothing is said about its truth."""
