@@ -1,0 +1,83 @@
+"""What the estimators share: samples that are tensors, and two classes."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from shatter.learn.settings import require_shape
+from shatter.trusted.errors import InputError
+
+
+def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """X with one row per sample, and the samples' shape if they had several axes."""
+    if issparse(X) or hasattr(X, "columns"):
+        return X, None
+    array = np.asarray(X)
+    if array.ndim <= 2:
+        return X, None
+    return array.reshape(len(array), math.prod(array.shape[1:])), array.shape[1:]
+
+
+class TensorEstimator(BaseEstimator):
+    """Takes X as (samples, p_1, …, p_k), or as rows that are those tensors flattened in C order."""
+
+    def _training_rows(self, X: ArrayLike, y: Any = "no_validation", shape: Any = None) -> Any:
+        """Validate as `validate_data` does, and set `shape_` to the shape of one sample."""
+        rows, found = _flattened(X)
+        validated = validate_data(self, rows, y, dtype=np.float64, order="C")
+        self.shape_ = (found or (self.n_features_in_,)) if shape is None else require_shape(shape)
+        self._require_shape(found)
+        return validated
+
+    def _rows(self, X: ArrayLike) -> np.ndarray:
+        """Validate samples for a fitted estimator."""
+        check_is_fitted(self)
+        rows, found = _flattened(X)
+        rows = validate_data(self, rows, dtype=np.float64, order="C", reset=False)
+        self._require_shape(found)
+        return rows
+
+    def _require_shape(self, found: tuple[int, ...] | None) -> None:
+        # Transposed samples have the right number of entries, so the count alone is not enough.
+        transposed = found is not None and len(self.shape_) > 1 and found != self.shape_
+        if transposed or math.prod(self.shape_) != self.n_features_in_:
+            raise InputError(f"samples must have shape {self.shape_}, got {found or (self.n_features_in_,)}")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class BinaryClassifier(ClassifierMixin, TensorEstimator):
+    """A negative `decision_function` means `classes_[0]`, and a positive one `classes_[1]`."""
+
+    def _signs(self, y: np.ndarray) -> np.ndarray:
+        """Set `classes_`, and return the labels as −1.0 and +1.0."""
+        check_classification_targets(y)
+        classes, places = np.unique(y, return_inverse=True)
+        if len(classes) == 1:
+            raise InputError(f"two classes are needed, and y has only one class: {classes[0]}")
+        if len(classes) > 2:
+            raise InputError(
+                f"Only binary classification is supported. y has {len(classes)} classes: "
+                "wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
+            )
+        self.classes_ = classes
+        return 2.0 * places - 1
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class of each sample."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

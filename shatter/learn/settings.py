@@ -1,0 +1,45 @@
+"""Checks of the sizes and rates that estimators and experiments are given."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from shatter.trusted.errors import InputError, LimitError
+
+MOST_ENTRIES = 2**28
+
+
+def require_count(name: str, value: Any, least: int = 1) -> int:
+    """`value` as an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
+    return int(value)
+
+
+def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool = False) -> float:
+    """`value` as a positive finite number; the flags also allow 0 and infinity."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (0 < number < math.inf or (zero and number == 0) or (infinite and number == math.inf)):
+        kind = f"{'' if infinite else 'finite '}number {'of at least' if zero else 'above'} 0"
+        raise InputError(f"{name} must be a {kind}, got {value!r}")
+    return number
+
+
+def as_list(name: str, values: Any) -> list[Any]:
+    """One value or several as a list that is not empty."""
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    if not listed:
+        raise InputError(f"{name} must not be empty")
+    return listed
+
+
+def require_shape(shape: Any) -> tuple[int, ...]:
+    """`shape` as a tuple of mode sizes."""
+    return tuple(require_count("each size in the shape", size) for size in as_list("the shape", shape))
+
+
+def require_entries(entries: int, what: str = "the data") -> None:
+    """Refuse an array of doubles that would take more than 2 GiB."""
+    if entries > MOST_ENTRIES:
+        raise LimitError(f"{what} would hold about 2^{math.log2(entries):.1f} numbers; the limit is 2^28")
