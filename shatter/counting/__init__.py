@@ -1,0 +1,1 @@
+"""Counts of sign patterns, and tests of general position."""
