@@ -1,0 +1,8 @@
+"""`python -m shatter`, the same as the `shatter` script."""
+
+import sys
+
+from shatter.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

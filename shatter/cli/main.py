@@ -1,0 +1,72 @@
+"""Dispatch to one command, and turn errors into one line and an exit status."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from shatter import __version__
+from shatter.cli import report
+from shatter.trusted.errors import InputError
+
+COMMANDS = {
+    "verify": "decide whether a network shatters a set of points, with a proof either way",
+    "realise": "find cores that give one sign pattern, or prove that none do",
+    "count": "count the sign patterns of a network, or of half-spaces",
+    "position": "test exactly whether points are in general position",
+    "bounds": "give the best known bounds on a network's VC- and pseudo-dimension",
+    "grow": "search for larger shattered sets",
+    "check": "re-check certificate files in exact arithmetic",
+    "show": "print a certificate's claim, points or cores",
+    "batch": "run a file of jobs, on this machine or a cluster",
+    "experiment": "rerun a learning experiment beside its theory",
+}
+_EXAMPLE = "shatter verify tt --d 3 --r 3 --p 6"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _examples(text: str) -> str:
+    return "example:\n" + "\n".join(f"  {line.strip()}" for line in text.strip().splitlines())
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the command that was asked for is imported."""
+    style = argparse.RawDescriptionHelpFormatter
+    description = "Exact, checkable proofs of what tensor-network models can shatter."
+    parser = _Parser("shatter", description=description, epilog=_examples(_EXAMPLE), formatter_class=style)
+    parser.add_argument("--version", action="version", version=f"shatter {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, formatter_class=style, allow_abbrev=False)
+        if name in arguments[:1]:
+            module = importlib.import_module(f"shatter.cli.{name}")
+            module.add_arguments(command)
+            command.epilog = _examples(module.EXAMPLE)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(arguments).parse_args(arguments)
+        status = args.run(args)
+        sys.stdout.flush()
+        return int(status)
+    except InputError as error:
+        return report.fail(str(error))
+    except MemoryError:
+        return report.fail("this input needs more memory than there is")
+    except KeyboardInterrupt:
+        return report.INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return report.BROKEN_PIPE

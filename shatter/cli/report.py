@@ -1,0 +1,78 @@
+"""Printing: results go to stdout, errors and progress to stderr."""
+
+import argparse
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from shatter.runtime.stopping import Interrupted, Progress
+
+OK, NO, BAD_INPUT, UNDECIDED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 130, 141
+STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided": UNDECIDED}
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, so that a file's name or content cannot steer the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def fail(message: str) -> int:
+    print(f"shatter: error: {printable(message)}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def print_json(document: dict[str, Any]) -> None:
+    print(json.dumps(document))
+
+
+def note(args: argparse.Namespace, line: str) -> None:
+    """A line for people. With `--json` it goes to stderr, so that stdout stays one object."""
+    print(printable(line), file=sys.stderr if args.json else sys.stdout)
+
+
+def show(args: argparse.Namespace, result: Any) -> None:
+    """Print a library result, as JSON if asked."""
+    if args.json:
+        print_json(result.as_json())
+    else:
+        print(result)
+
+
+@contextlib.contextmanager
+def progress(label: str) -> Iterator[Progress | None]:
+    """A bar with the time left, on a terminal only. It appears when the work first reports."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bar
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    bar = Bar(*columns, "left", console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(label, total=1.0)
+
+    def update(share: float) -> None:
+        bar.start()
+        bar.update(task, completed=share)
+
+    try:
+        yield update
+    finally:
+        bar.stop()
+
+
+def run_and_show(
+    args: argparse.Namespace, work: Callable[[Progress | None], Any], status: Callable[[Any], int]
+) -> int:
+    """Run `work` under a progress bar and print its result, which after Ctrl-C is the part that was done."""
+    try:
+        with progress(args.command) as update:
+            result = work(update)
+    except Interrupted as stop:
+        show(args, stop.result)
+        return INTERRUPTED
+    show(args, result)
+    return status(result)

@@ -1,0 +1,62 @@
+"""Which constructions a network has, and the certificate of each."""
+
+import numpy as np
+
+from shatter.constructions.tangent import tangent
+from shatter.constructions.thesis import THEOREMS, ConditionFails, Frame
+from shatter.inputs.cores import Cores
+from shatter.inputs.families import identify
+from shatter.runtime.stopping import Stop
+from shatter.search.tight import tight_certificate
+from shatter.trusted import limits
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.errors import InputError, LimitError
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+from shatter.trusted.sparse import Vector
+
+WITNESSES = (*THEOREMS, "tangent")
+
+
+def witnesses_of(network: Network) -> list[str]:
+    """The constructions of the network's family, whether or not their conditions hold."""
+    family = identify(network)
+    return [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families] + ["tangent"]
+
+
+def _frame(network: Network, name: str) -> Frame:
+    family, theorem = identify(network), THEOREMS[name]
+    if family is None or family.name not in theorem.families:
+        raise ConditionFails(f"{name} needs a {' or '.join(theorem.families)} network")
+    try:
+        size = theorem.size(family)
+    except ConditionFails as error:
+        raise ConditionFails(f"{name} needs {error}") from None
+    limits.require_within(size, min(limits.POINTS, limits.COORDINATES // len(family.shape)), f"points of {name}")
+    return theorem.frame(family)
+
+
+def _thesis_cores(network: Network) -> list[np.ndarray]:
+    found = []
+    for name in witnesses_of(network)[:-1]:
+        try:
+            found.append(_frame(network, name).theta)
+        except (ConditionFails, LimitError):
+            continue
+    return found
+
+
+def construct(
+    network: Network, name: str, seed: int = 0, budget: int | None = None, stop: Stop | None = None
+) -> Certificate:
+    """The named construction with its one box, not yet checked. Raises `ConditionFails` if it does not apply."""
+    if name not in WITNESSES:
+        raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
+    if name == "tangent":
+        return tangent(network, _thesis_cores(network), seed, budget, stop or Stop())
+    frame = _frame(network, name)
+    entries = frame.indices()
+    points = Points("indices", network.shape, entries, (0,) * len(entries))
+    certificate = tight_certificate(Cores(network, Vector.of(frame.theta.astype(np.int64))), points)
+    assert certificate is not None
+    return certificate

@@ -1,0 +1,1 @@
+"""Users' words and files, turned into networks and points."""

@@ -1,0 +1,63 @@
+"""One number, as a user writes it or passes it, turned into an exact rational."""
+
+import numbers
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.trusted import limits
+from shatter.trusted.errors import InputError
+from shatter.trusted.points import Rational
+
+_NUMBER = re.compile(r"[-+]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[-+]?\d+))?)", re.ASCII)
+_WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
+_COMMA_AND_SPACE = re.compile(r"\d+\s+[-+]?\d+")
+
+
+def _simplest(value: Fraction) -> Rational:
+    return int(value) if value.denominator == 1 else value
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text.replace("−", "-")))
+
+
+def parse_number(text: str) -> Rational:
+    """Exactly what is written: `0.1` is 1/10, and `1/3` and `1e-30` are allowed."""
+    text = text.replace("−", "-")
+    match, shown = _NUMBER.fullmatch(text), repr(text[:40])
+    if not match:
+        if not text:
+            raise InputError("the cell is empty")
+        if _WITH_COMMA.fullmatch(text):
+            raise InputError(f"{shown} has a decimal comma or a thousands separator; write 1.5 or 1500")
+        if _COMMA_AND_SPACE.fullmatch(text):
+            raise InputError(f"{shown} mixes commas and spaces; for a decimal comma, write a point")
+        raise InputError(f"{shown} is not a finite number")
+    if len(text) > limits.DIGITS or len(text) + abs(int(match["exponent"] or 0)) > limits.DIGITS:
+        raise InputError(f"{shown} is past the limit of {limits.DIGITS:,} digits")
+    if text.lstrip("-+").isdigit():
+        return int(text)
+    try:
+        return _simplest(Fraction(text))
+    except ZeroDivisionError:
+        raise InputError(f"{shown} divides by zero") from None
+
+
+def exact_number(value: object) -> Rational:
+    """A float means its binary value; a string or `Decimal` means what is written."""
+    if type(value) is int:
+        return value
+    if isinstance(value, float | np.floating):
+        if not np.isfinite(value):
+            raise InputError(f"{value} is not a finite number")
+        return _simplest(Fraction(*value.as_integer_ratio()))
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if isinstance(value, numbers.Rational):
+        return _simplest(Fraction(int(value.numerator), int(value.denominator)))
+    if isinstance(value, str | Decimal):
+        return parse_number(str(value).strip())
+    raise InputError(f"expected a real number, got {type(value).__name__}")

@@ -1,0 +1,96 @@
+"""The floating-point evaluator: any network as a flat list of multiply-adds, run over a batch at once.
+
+The workspace `w` has one row per slot and one column per member of the batch. Rows `[0, parameters)` hold
+θ, the next `inputs` rows hold a point as a row of factors or a flattened tensor, and the last row receives
+⟨W(θ), X⟩. Each column may have its own θ, its own point, or both.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from shatter.runtime.kernels import kernel, relaxed_kernel
+from shatter.trusted import limits
+from shatter.trusted.exact import Evaluator
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points, row_width
+
+_LONGEST = 5 * 10**6
+
+
+@dataclass(frozen=True, eq=False)
+class Tape:
+    """Each row (out, a, b, first) of `steps` means w[out] += w[a] * w[b], starting from 0 where `first`.
+
+    The rows between the inputs and the first result hold ones. `depth` is the most roundings that lie
+    between any input and the result.
+    """
+
+    steps: np.ndarray
+    parameters: int
+    inputs: int
+    slots: int
+    depth: int
+
+    def workspace(self, batch: int) -> np.ndarray:
+        return new_workspace(self.slots, batch)
+
+
+@lru_cache(maxsize=16)
+def tape_for(network: Network, dense: bool = False) -> Tape:
+    """The tape for product inputs (indices are unit vectors), or for dense ones."""
+    kind = "dense" if dense else "factors"
+    inputs = row_width(kind, network.shape)
+    limits.require_within(network.parameters + inputs, _LONGEST, "parameters and inputs in floating point")
+    full = Points(kind, network.shape, np.ones((1, inputs), object), (0,))
+    circuit = Evaluator(network, full).circuit(np.arange(network.parameters))
+    limits.require_within(circuit.products, _LONGEST, "multiplications per point in floating point")
+    starts = np.cumsum([0, *(support.count for support in circuit.supports)])
+    rows, depth = [], 0
+    for n, ((a, b), wiring) in enumerate(zip(circuit.plan.steps, circuit.forward), len(circuit.forward) + 1):
+        first = np.zeros(len(wiring.left), np.int64)
+        first[wiring.starts] = 1
+        out = starts[n] + np.cumsum(first) - 1
+        rows.append(np.stack([out, starts[a] + wiring.left, starts[b] + wiring.right, first], axis=1))
+        depth += len(wiring.left) // len(wiring.starts)
+    return Tape(np.concatenate(rows).astype(np.uint32), network.parameters, inputs, int(starts[-1]), depth)
+
+
+@kernel
+def new_workspace(slots: int, batch: int) -> np.ndarray:
+    """A workspace of ones, aligned to a cache line. A batch that is a multiple of 8 runs fastest."""
+    raw = np.ones(slots * batch + 8)
+    skip = np.int64(-(raw.ctypes.data // 8) % 8) % 8
+    return raw[skip : skip + slots * batch].reshape(slots, batch)
+
+
+@relaxed_kernel
+def forward(steps: np.ndarray, w: np.ndarray) -> None:
+    """Fill the workspace; `w[-1]` becomes the values. Sums may be fused or reordered, never factored."""
+    batch = w.shape[1]
+    for n in range(len(steps)):
+        out, a, b = w[steps[n, 0]], w[steps[n, 1]], w[steps[n, 2]]
+        if steps[n, 3]:
+            for i in range(batch):
+                out[i] = a[i] * b[i]
+        else:
+            for i in range(batch):
+                out[i] += a[i] * b[i]
+
+
+@relaxed_kernel
+def reverse(steps: np.ndarray, w: np.ndarray, g: np.ndarray) -> None:
+    """After `forward`: given weights in `g[-1]`, set `g[slot]` to weight × ∂value/∂w[slot] in each column.
+
+    With weights of 1, `g[:parameters]` is the transposed Jacobian.
+    """
+    batch = w.shape[1]
+    g[:-1] = 0.0
+    for n in range(len(steps) - 1, -1, -1):
+        out, a, b = g[steps[n, 0]], w[steps[n, 1]], w[steps[n, 2]]
+        by_a, by_b = g[steps[n, 1]], g[steps[n, 2]]
+        for i in range(batch):
+            by_a[i] += out[i] * b[i]
+        for i in range(batch):
+            by_b[i] += out[i] * a[i]

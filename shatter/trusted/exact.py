@@ -1,0 +1,184 @@
+"""The exact evaluator: ⟨W(θ), X_i⟩ and its Jacobian, in Python integers.
+
+Points are taken in their integral form. Zeros of θ and of the points cost nothing, so a sparse
+construction with thousands of cores' entries and points stays small.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shatter.trusted import limits
+from shatter.trusted.errors import InputError
+from shatter.trusted.network import Network
+from shatter.trusted.plan import POINT, contraction_plan
+from shatter.trusted.points import Points
+from shatter.trusted.sparse import Support, Vector, Wiring, join
+
+
+@dataclass(frozen=True, eq=False)
+class Jacobian:
+    """∂⟨W, X_rows[n]⟩ / ∂θ_columns[n] = values[n]. Every pair that is not listed is zero."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+def magnitude_bits(values: np.ndarray) -> int:
+    """The least b with |v| ≤ 2^b for all the integers."""
+    return (max(int(np.abs(values).max(initial=1)), 1) - 1).bit_length()
+
+
+def _unflatten(flat: np.ndarray, indices: tuple[int, ...], network: Network) -> dict[int, np.ndarray]:
+    coordinates = {}
+    for index in reversed(indices):
+        flat, coordinates[index] = np.divmod(flat, network.sizes[index])
+    return coordinates
+
+
+class Circuit:
+    """The multiplications that evaluate the network for one set of non-zero positions in θ."""
+
+    def __init__(self, evaluator: "Evaluator", at: np.ndarray) -> None:
+        self.network, self.plan = network, plan = evaluator.network, evaluator.plan
+        self.sizes = dict(enumerate(network.sizes)) | {POINT: len(evaluator.points)}
+        self.cuts = np.searchsorted(at, network.offsets)
+        self.supports = []
+        for c, core in enumerate(network.cores):
+            flat = at[self.cuts[c] : self.cuts[c + 1]] - network.offsets[c]
+            coordinates = _unflatten(flat, core, network)
+            self.supports.append(Support(len(flat), {i: coordinates[i] for i in plan.indices[c]}))
+        self.supports += evaluator.supports
+        self.products = 0
+        self.forward = []
+        for a, b in plan.steps:
+            support, wiring = self._join(self.supports[a], self.supports[b], len(self.supports))
+            self.supports.append(support)
+            self.forward.append(wiring)
+
+    def _join(self, a: Support, b: Support, like: int, *more: int) -> tuple[Support, Wiring]:
+        support, wiring = join(a, b, self.plan.indices[like].union(more), self.sizes)
+        self.products += len(wiring.left)
+        limits.require_within(self.products, limits.PRODUCTS, "multiplications in one evaluation")
+        return support, wiring
+
+    @cached_property
+    def reverse(self) -> tuple[list[tuple[int, int, int, Wiring]], np.ndarray, np.ndarray]:
+        """Steps (tensor, its parent, its sibling, wiring), and the rows and columns of the Jacobian.
+
+        The derivative by a tensor is the derivative by its parent, contracted with its sibling.
+        """
+        network, steps, root = self.network, self.plan.steps, len(self.supports) - 1
+        has_core = [tensor < len(network.cores) for tensor in range(len(steps) + 1)]
+        for a, b in steps:
+            has_core.append(has_core[a] or has_core[b])
+        adjoints = {root: Support(self.sizes[POINT], {POINT: np.arange(self.sizes[POINT])})}
+        program = []
+        for parent, (a, b) in reversed(list(enumerate(steps, len(steps) + 1))):
+            above = adjoints.pop(parent, None)
+            for tensor, sibling in ((a, b), (b, a)):
+                if above is not None and has_core[tensor]:
+                    adjoints[tensor], wiring = self._join(above, self.supports[sibling], tensor, POINT)
+                    program.append((tensor, parent, sibling, wiring))
+        rows, columns = [], []
+        for c, core in enumerate(network.cores):
+            flat = np.zeros(adjoints[c].count, np.int64)
+            for index in core:
+                flat = flat * network.sizes[index] + adjoints[c].coordinates.get(index, 0)
+            rows.append(adjoints[c].coordinates[POINT])
+            columns.append(flat + network.offsets[c])
+        return program, np.concatenate(rows), np.concatenate(columns)
+
+
+class Evaluator:
+    """One network on one set of points. With `absolute`, the points are replaced by |X_i|."""
+
+    def __init__(self, network: Network, points: Points) -> None:
+        if points.shape != network.shape:
+            raise InputError(f"the points are for shape {points.shape}, the network has {network.shape}")
+        self.network, self.points, self.plan = network, points, contraction_plan(network, points.kind)
+        self.supports: list[Support] = []
+        constants, every = [], np.arange(len(points))
+        if points.kind == "indices":
+            for mode, column in zip(network.output, points.rows.T):
+                self.supports.append(Support(len(points), {POINT: every, mode: column}))
+            constants = [np.ones(len(points), object)] * len(network.output)
+        for n, block in enumerate(points.integral.blocks):
+            modes = network.output if points.kind == "dense" else network.output[n : n + 1]
+            rows, flat = np.nonzero(block)
+            self.supports.append(Support(len(rows), {POINT: rows, **_unflatten(flat, modes, network)}))
+            constants.append(block[rows, flat])
+        constants[0] = constants[0] * points.integral.weights[self.supports[0].coordinates[POINT]]
+        limits.require_within(sum(network.sizes[i] for i in self.plan.ones), limits.STEP_PRODUCTS, "loose ends")
+        for index in self.plan.ones:
+            self.supports.append(Support(network.sizes[index], {index: np.arange(network.sizes[index])}))
+            constants.append(np.ones(network.sizes[index], object))
+        self._constants = constants
+        self.point_bits = sum(map(magnitude_bits, constants[:1] if points.kind == "indices" else constants))
+        self._circuits: dict[bytes, Circuit] = {}
+
+    @cached_property
+    def _absolute_constants(self) -> list[np.ndarray]:
+        return [np.abs(values) for values in self._constants]
+
+    def circuit(self, at: np.ndarray) -> Circuit:
+        """The circuit for these positions. The two latest are kept: a tree's boxes mostly share one."""
+        key = at.astype(np.int64).tobytes()
+        circuit = self._circuits.pop(key, None) or Circuit(self, at)
+        self._circuits = dict(list(self._circuits.items())[-1:]) | {key: circuit}
+        return circuit
+
+    def _require_small(self, circuit: Circuit, theta: Vector) -> None:
+        bits = self.point_bits + len(self.network.cores) * magnitude_bits(theta.values.astype(object))
+        limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
+        cost = circuit.products * bits * math.isqrt(1 + bits // 1024)
+        limits.require_within(cost, limits.PRODUCT_BITS, "multiplications times their bits")
+
+    def _forward(self, circuit: Circuit, values: np.ndarray, absolute: bool) -> list[np.ndarray]:
+        values = values.astype(object)
+        tensors = [values[start:end] for start, end in zip(circuit.cuts, circuit.cuts[1:])]
+        tensors += self._absolute_constants if absolute else self._constants
+        for (a, b), wiring in zip(self.plan.steps, circuit.forward):
+            tensors.append(wiring.apply(tensors[a], tensors[b]))
+        result = np.zeros(len(self.points), object)
+        result[circuit.supports[-1].coordinates[POINT]] = tensors[-1]
+        return [*tensors, result]
+
+    def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
+        """⟨W(θ), X_i⟩ for every point."""
+        circuit = self.circuit(theta.at)
+        self._require_small(circuit, theta)
+        return self._forward(circuit, theta.values, absolute)[-1]
+
+    def polynomials(self, variables: np.ndarray) -> np.ndarray:
+        """⟨W(θ), X_i⟩ where θ is an array of polynomials. The caller must bound their size."""
+        return self._forward(self.circuit(np.arange(len(variables))), variables, False)[-1]
+
+    def linearise(self, theta: Vector, absolute: bool = False) -> tuple[np.ndarray, Jacobian]:
+        """⟨W(θ), X_i⟩ for every point, and its Jacobian."""
+        circuit = self.circuit(theta.at)
+        program, rows, columns = circuit.reverse
+        self._require_small(circuit, theta)
+        *tensors, values = self._forward(circuit, theta.values, absolute)
+        adjoints = {len(tensors) - 1: np.ones(len(self.points), object)}
+        for tensor, parent, sibling, wiring in program:
+            adjoints[tensor] = wiring.apply(adjoints[parent], tensors[sibling])
+        derivatives = np.concatenate([adjoints[c] for c in range(len(self.network.cores))])
+        return values, Jacobian(rows, columns, derivatives)
+
+    def offsets(self, denominator: int) -> np.ndarray:
+        """What to subtract from the values at integers θ to get a positive multiple of F(θ / denominator)."""
+        thresholds, cores = self.points.integral.thresholds, len(self.network.cores)
+        if not self.points.has_thresholds:
+            return thresholds
+        bits = cores * denominator.bit_length()
+        limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
+        limits.require_within(bits * len(thresholds), limits.PRODUCT_BITS, "multiplications times their bits")
+        return thresholds * denominator**cores
+
+    def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:
+        """The sign of each F_i at θ / denominator, as −1, 0 or 1."""
+        return np.sign(self.values(theta) - self.offsets(denominator)).astype(np.int8)
