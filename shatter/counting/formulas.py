@@ -1,6 +1,6 @@
 """Closed forms for numbers of sign patterns, as exact integers.
 
-A result may be longer than the 4,300 digits that `str` accepts: print it with `decimal` or `readable`.
+A result may be longer than the 4,300 digits that `str` accepts: `runtime.wording` prints any length.
 """
 
 import math
@@ -9,12 +9,11 @@ from collections.abc import Sequence
 
 from flint import arb, ctx, fmpz
 
+from shatter.runtime.wording import big_number, decimal_text
 from shatter.trusted.errors import InputError, LimitError
 
 MAX_BITS = 2**30
 """A result that would be longer than this (128 MB) raises `LimitError`."""
-
-_SHOWN_IN_FULL = 10**40
 
 
 def cover(n: int, d: int) -> int:
@@ -76,37 +75,19 @@ def train_lower_bound(shape: Sequence[int], bond: int) -> int:
     return int(fmpz(per_slice) ** sizes[0])
 
 
-def decimal(number: int) -> str:
-    """Every digit of an integer of any length."""
-    return str(fmpz(number))
-
-
-def readable(number: int) -> str:
-    """A count for people: in full up to 40 digits, and then by its size.
-
-    >>> readable(15028134), readable(3**200)
-    ('15,028,134', 'about 2.656e95')
-    """
-    if number < _SHOWN_IN_FULL:
-        return f"{number:,}"
-    exponent, fraction = divmod(math.log10(number), 1)
-    mantissa, carry = f"{10**fraction:.3e}".split("e")
-    return f"about {mantissa}e{int(exponent) + int(carry)}"
-
-
 def _whole(name: str, value: int, least: int) -> int:
     try:
         number = operator.index(value)
     except TypeError:
         raise InputError(f"{name} must be an integer, got {value!r}") from None
     if number < least:
-        raise InputError(f"{name} must be at least {least}, got {decimal(number)}")
+        raise InputError(f"{name} must be at least {least}, got {decimal_text(number)}")
     return number
 
 
 def _affordable(bits: int) -> int:
     if bits > MAX_BITS:
-        raise LimitError(f"this number could have {readable(bits)} bits, and the limit is {MAX_BITS:,}")
+        raise LimitError(f"this number could have {big_number(bits)} bits, and the limit is {MAX_BITS:,}")
     return bits
 
 

@@ -1,0 +1,95 @@
+"""`shatter count halfspaces`. Its options are in `count`."""
+
+import argparse
+import json
+import sys
+import time
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+from shatter.cli import report
+from shatter.counting.dichotomies import Dichotomy, dichotomies
+from shatter.counting.halfspaces import HalfspaceCount, count_halfspaces
+from shatter.counting.schedule import duration
+from shatter.inputs.tables import Table, read_table
+from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
+from shatter.runtime.wording import big_number, decimal_text, plural
+from shatter.trusted.errors import InputError
+
+_COUNTING_BEFORE_A_LIST = 2.0
+_LISTED_PER_SECOND = 50_000
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.one_based:
+        raise InputError("count halfspaces takes no --one-based")
+    table = read_table(args.points, args.header)
+    if args.list:
+        return _list(args, table)
+    report.note(args, table.describe("point"))
+    return report.run_and_show(
+        args,
+        lambda progress: _count(args, table, args.timeout, progress),
+        lambda result: report.OK if result.exact else report.UNDECIDED,
+    )
+
+
+def _count(args: argparse.Namespace, table: Table, timeout: float | None, progress: Progress | None) -> Any:
+    keywords = {"affine": args.affine, "jobs": args.jobs, "plot": args.plot}
+    return count_halfspaces(table, timeout=timeout, progress=progress, **keywords)
+
+
+def _list(args: argparse.Namespace, table: Table) -> int:
+    """Stdout gets the dichotomies alone, or one JSON object with them in it. The rest goes to stderr."""
+    started = time.perf_counter()
+    print(report.printable(table.describe("point")), file=sys.stderr)
+    with stopping(args.timeout) as stop:
+        try:
+            known = _count_before_listing(args, table)
+        except Interrupted:
+            return report.INTERRUPTED
+        listed, complete = _stream(dichotomies(table, affine=args.affine), args.json, stop)
+    if complete and not known.lower <= listed <= known.upper:
+        raise AssertionError("the list and the count disagree")
+    bounds = (listed, listed) if complete else (max(listed, known.lower), known.upper)
+    result = HalfspaceCount(known.k, known.d, known.affine, *bounds, time.perf_counter() - started)
+    if args.json:
+        print("], " + json.dumps(result.as_json() | {"listed": listed, "complete": complete})[1:])
+    else:
+        print(result, file=sys.stderr)
+    if complete:
+        return report.OK
+    print(f"The list was cut short after {plural(listed, 'dichotomy', 'dichotomies')}.", file=sys.stderr)
+    return report.INTERRUPTED if stop.interrupted else report.UNDECIDED
+
+
+def _count_before_listing(args: argparse.Namespace, table: Table) -> Any:
+    """Counting is so much quicker than listing that a moment of it tells whether the list will be long."""
+    timeout = args.timeout and args.timeout / 2
+    if args.plot is None:
+        timeout = min(timeout or _COUNTING_BEFORE_A_LIST, _COUNTING_BEFORE_A_LIST)
+    known = _count(args, table, timeout, None)
+    seconds = Fraction(known.lower, _LISTED_PER_SECOND)
+    if seconds > 3600:
+        least = "" if known.exact else "at least "
+        warning = f"The list has {least}{big_number(known.lower)} lines: {duration(seconds)} or more."
+        print(warning, file=sys.stderr)
+    return known
+
+
+def _stream(found: Iterator[Dichotomy], as_json: bool, stop: Stop) -> tuple[int, bool]:
+    """Print them as they come. Returns how many were printed, and whether that was all."""
+    if as_json:
+        print('{"dichotomies": [')
+    listed = 0
+    for dichotomy in found:
+        if stop.due():
+            return listed, False
+        if as_json:
+            separator = ", ".join(map(decimal_text, dichotomy.separator))
+            print(f'{"," if listed else " "}{{"pattern": "{dichotomy.pattern}", "separator": [{separator}]}}')
+        else:
+            print(dichotomy)
+        listed += 1
+    return listed, True

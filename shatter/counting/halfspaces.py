@@ -1,0 +1,152 @@
+"""The exact number of ways in which a hyperplane can split a set of points."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shatter.counting.formulas import cover, sauer, warren
+from shatter.counting.growth import plot_growth, sample_sizes
+from shatter.counting.position import find_dependent, position_work
+from shatter.counting.schedule import SECOND, Effort, walk_tree
+from shatter.counting.vectors import Vector, essential, integer_vectors, minor_bound, primitive
+from shatter.counting.walker import Residues, Unlucky
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.figures import new_figure
+from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.wording import big_number, decimal_text, plural, table
+
+_LONGEST_SHORTCUT = 3600.0
+
+
+@dataclass(frozen=True)
+class HalfspaceCount:
+    """Between `lower` and `upper` dichotomies of k points in R^d are strictly separable.
+
+    The two are equal unless the count was stopped early.
+    """
+
+    k: int
+    d: int
+    affine: bool
+    lower: int
+    upper: int
+    seconds: float
+
+    @property
+    def exact(self) -> bool:
+        return self.lower == self.upper
+
+    @property
+    def count(self) -> int | None:
+        """The number of dichotomies, or None if only an interval is known."""
+        return self.lower if self.exact else None
+
+    @property
+    def cover(self) -> int:
+        """The count for points in general position, which no other points reach."""
+        return cover(self.k, self.d + self.affine)
+
+    def __str__(self) -> str:
+        if self.exact:
+            rows = [("separable dichotomies", big_number(self.lower), "computed exactly")]
+        else:
+            rows = [
+                ("separable dichotomies, at least", big_number(self.lower), "the count was stopped early"),
+                ("separable dichotomies, at most", big_number(self.upper), ""),
+            ]
+        rows.append((f"Cover's C({self.k}, {self.d + self.affine})", big_number(self.cover), "by theorem"))
+        rows.append((f"all dichotomies, 2^{self.k}", big_number(1 << self.k), ""))
+        kind = "affine half-spaces" if self.affine else "half-spaces through the origin"
+        return f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs\n{table(rows, '<><')}{self._remark()}"
+
+    def _remark(self) -> str:
+        if self.upper == 0:
+            return "\nA point is zero, so it lies on every hyperplane through the origin."
+        if self.upper < self.cover:
+            return "\nThe points are not in general position."
+        return "\nThe points are in general position." if self.exact else ""
+
+    def as_json(self) -> dict[str, Any]:
+        numbers = {name: decimal_text(getattr(self, name)) for name in ("lower", "upper", "cover")}
+        return {
+            "k": self.k,
+            "d": self.d,
+            "affine": self.affine,
+            **numbers,
+            "exact": self.exact,
+            "seconds": self.seconds,
+        }
+
+
+def count_halfspaces(
+    points: Any,
+    *,
+    affine: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+    plot: PathLike | None = None,
+) -> HalfspaceCount:
+    """Count the sign patterns of ⟨w, x_i⟩, or of ⟨w, x_i⟩ + b if `affine`, in which no sign is zero.
+
+    `points` is a path or rows of rational numbers; a float means its binary value. A `timeout` leaves an
+    interval. Without one, a count that would take more than a day raises `LimitError` with an estimate.
+    `plot` names a file for the growth curve.
+
+    >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
+    14
+    """
+    if plot is not None:
+        new_figure(plot)
+    started = time.perf_counter()
+    vectors = integer_vectors(points, affine)
+    with stopping(timeout) as stop:
+        effort = Effort(stop, jobs, progress, patient=timeout is not None)
+        lower, upper = _count(vectors, effort)
+        seconds = time.perf_counter() - started
+        result = HalfspaceCount(len(vectors), len(vectors[0]) - affine, affine, lower, upper, seconds)
+        if plot is not None:
+            _plot(plot, vectors, result, effort)
+        return stop.deliver(result)
+
+
+def _count(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
+    if not all(map(any, vectors)):
+        return 0, 0
+    vectors = essential(vectors)
+    n, rank = len(vectors), len(vectors[0])
+    if rank <= 2 or n == rank or _general_by_shortcut(vectors, effort):
+        return cover(n, rank), cover(n, rank)
+    bound = minor_bound(vectors)
+    for attempt in itertools.count():
+        try:
+            lower, upper = walk_tree(Residues(vectors, rank, attempt, bound), effort)
+        except Unlucky:
+            continue
+        return max(lower, 1 << rank), upper
+    raise AssertionError("the attempts never run out")
+
+
+def _general_by_shortcut(vectors: Sequence[Vector], effort: Effort) -> bool:
+    """With few points for their dimension, proving general position is far quicker than counting."""
+    n, rank = len(vectors), len(vectors[0])
+    seconds = min(_LONGEST_SHORTCUT, (effort.stop.deadline - time.time()) / 2)
+    if n >= 2 * rank or position_work(n, rank) > max(seconds, 0) * SECOND:
+        return False
+    return bool(find_dependent([primitive(vector) for vector in vectors], effort)[0])
+
+
+def _plot(path: PathLike, vectors: Sequence[Vector], result: HalfspaceCount, effort: Effort) -> None:
+    """Count the first n points for several n, in the time that is left."""
+    sizes, dimension = sample_sizes(result.k), len(vectors[0])
+    counts = [_count(vectors[:n], replace(effort, patient=True)) for n in sizes[:-1]]
+    lower, upper = zip(*counts, (result.lower, result.upper))
+    bounds = {
+        f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes],
+        f"Sauer, VC-dimension {dimension}": [sauer(n, dimension) for n in sizes],
+        "Warren": [warren(n, dimension, 1) for n in sizes],
+    }
+    kind = "Affine half-spaces" if result.affine else "Half-spaces through the origin"
+    plot_growth(path, sizes, lower, upper, bounds, title=f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$")

@@ -1,0 +1,147 @@
+"""The exact test of general position.
+
+Independence modulo a prime proves independence, so one prime proves general position for entries of any
+size. A dependence modulo the prime is only a suspect: it is checked in integers, and if it is false the
+search starts again with another prime.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flint import fmpz_mat, nmod_mat
+
+from shatter.counting.modular import nth_prime
+from shatter.counting.schedule import SECOND, Effort, walk_tree
+from shatter.counting.vectors import Vector, circuit, direction, integer_vectors
+from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
+from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.wording import plural
+
+Finding = tuple[bool | None, tuple[int, ...] | None]
+"""Whether the position is general (None if stopped early) and, if it is not, a dependent subset."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """Whether n points of R^d are in general position: None if the test was stopped early.
+
+    If they are not, the rows in `dependent` (counted from 0) are dependent, and no fewer of them are.
+    """
+
+    n: int
+    d: int
+    affine: bool
+    general: bool | None
+    dependent: tuple[int, ...] | None = None
+
+    def __str__(self) -> str:
+        subject = f"{plural(self.n, 'point')} in R^{self.d}"
+        how = "affinely" if self.affine else "linearly"
+        if self.general is None:
+            return f"{subject}: undecided. No dependent subset was found before the test was stopped."
+        if self.dependent is None:
+            size = min(self.n, self.d + self.affine)
+            reason = (
+                f"Any {size} of them are {how} independent." if size > 1 else f"Each is {how} independent."
+            )
+            return f"{subject}: in general position (computed exactly).\n{reason}"
+        rows = ", ".join(map(str, self.dependent))
+        reason = f"Rows {rows} are {how} dependent" if len(self.dependent) > 1 else f"Row {rows} is zero"
+        return f"{subject}: not in general position (computed exactly).\n{reason} (rows count from 0)."
+
+    def as_json(self) -> dict[str, Any]:
+        document = {"general": self.general, "k": self.n, "d": self.d, "affine": self.affine}
+        return document if self.dependent is None else document | {"dependent": list(self.dependent)}
+
+
+def position(
+    points: Any,
+    *,
+    affine: bool = False,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Position:
+    """Test whether every min(n, d) of n rational points in R^d are linearly independent.
+
+    With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of numbers.
+    Without a `timeout`, a test that would take more than a day raises `LimitError` with an estimate.
+
+    >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
+    (0, 1, 3)
+    """
+    vectors = integer_vectors(points, affine)
+    with stopping(timeout) as stop:
+        finding = find_dependent(vectors, Effort(stop, jobs, progress, patient=timeout is not None))
+        return stop.deliver(Position(len(vectors), len(vectors[0]) - affine, affine, *finding))
+
+
+def position_work(n: int, d: int) -> int:
+    """What the test of n vectors in R^d costs at worst, in the units of `tree_work`."""
+    return tree_work(n, min(d, n - d)) if n > d else 0
+
+
+def find_dependent(vectors: Sequence[Vector], effort: Effort) -> Finding:
+    """The test itself, on primitive integer vectors."""
+    n, d = len(vectors), len(vectors[0])
+    if plain := _zero_or_parallel(vectors) or circuit(vectors, range(min(n, d))):
+        return False, plain
+    if n <= d or d <= 2:
+        return True, None
+    for attempt in itertools.count():
+        try:
+            _search_small_subsets(vectors, attempt, effort)
+            search = _search_dual if n < 2 * d else _search
+            return search(vectors, d, attempt, effort) or None, None
+        except Coincidence as suspect:
+            if found := circuit(vectors, suspect.rows):
+                return False, found
+        except Unlucky:
+            continue
+    raise AssertionError("the attempts never run out")
+
+
+def _zero_or_parallel(vectors: Iterable[Vector]) -> tuple[int, ...] | None:
+    seen: dict[Vector, int] = {}
+    for row, vector in enumerate(vectors):
+        if not any(vector):
+            return (row,)
+        # On a line, one point is already a basis, and repeats are allowed.
+        if len(vector) > 1 and (earlier := seen.setdefault(direction(vector), row)) != row:
+            return earlier, row
+    return None
+
+
+def _search(vectors: Sequence[Vector], size: int, attempt: int, effort: Effort) -> bool:
+    """Raise `Coincidence` at up to `size` vectors that look dependent, or say whether all were examined."""
+    residues = Residues(vectors, size, attempt)
+    if size == 2:
+        Walker(residues).root()
+        return True
+    lower, upper = walk_tree(residues, effort)
+    return lower == upper
+
+
+def _search_small_subsets(vectors: Sequence[Vector], attempt: int, effort: Effort) -> None:
+    """Try triples, quadruples and so on while that is cheap, since the whole search may be out of reach."""
+    n, d = len(vectors), len(vectors[0])
+    allowance = min(SECOND, position_work(n, d) // 8)
+    for size in itertools.takewhile(lambda size: tree_work(n, size) <= allowance, range(3, d)):
+        _search(vectors, size, attempt, replace(effort, progress=None))
+
+
+def _search_dual(vectors: Sequence[Vector], d: int, attempt: int, effort: Effort) -> bool:
+    """Search the Gale dual, n vectors of rank n − d: d vectors are a basis iff the others' duals are one."""
+    n = len(vectors)
+    relations, nullity = nmod_mat(fmpz_mat(vectors), nth_prime(attempt)).transpose().nullspace()
+    if nullity != n - d:
+        raise Unlucky
+    duals = [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(n)]
+    try:
+        if zero := {row for row in range(n) if not any(duals[row])}:
+            raise Coincidence({min(zero)})
+        return nullity == 1 or _search(duals, nullity, attempt, effort)
+    except Coincidence as suspect:
+        raise Coincidence(set(sorted(set(range(n)) - suspect.rows)[:d])) from None

@@ -1,0 +1,169 @@
+"""Running the tree of flats: an estimate first, then short pieces on threads, with bounds at every moment.
+
+A tree that is one piece runs in the calling thread. Otherwise joblib starts `jobs` threads, which draw pieces
+from one list until it is empty or the stop falls due. The sum does not depend on who drew what.
+"""
+
+import math
+import random
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+from shatter.counting.formulas import cover
+from shatter.counting.walker import WORKSPACE_BYTES, Residues, Span, Walker, tree_work, workspace_bytes
+from shatter.runtime.stopping import Progress, Stop
+from shatter.runtime.wording import plural
+from shatter.trusted.errors import InputError, LimitError
+
+SECOND = 10**9
+"""In the units of `tree_work`."""
+
+DAY = 86_400
+_PIECE = SECOND // 20
+_PROBING_SECONDS = 0.5
+_WORTH_PROBING = 3600 * SECOND
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How to run. Unless it is `patient`, a walk that would take more than a day is refused."""
+
+    stop: Stop
+    jobs: int | None = None
+    progress: Progress | None = None
+    patient: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and (self.jobs > 0 or self.jobs == -1)):
+            raise InputError(f"jobs must be a positive integer, or -1 for every core, got {self.jobs!r}")
+
+    @property
+    def threads(self) -> int:
+        from joblib import cpu_count
+
+        return cpu_count() if self.jobs in (None, -1) else min(cpu_count(), self.jobs or 1)
+
+
+def _is_piece(span: Span, work: int) -> bool:
+    return span.work <= work or (span.rank == 3 and span.stop - span.start == 1)
+
+
+def _probe(walker: Walker, span: Span, generator: random.Random, deadline: float) -> Fraction | None:
+    """Knuth's unbiased estimate of a walk's seconds: time one random piece, and divide by its chance."""
+    weight = Fraction(1)
+    while not _is_piece(span, _PIECE // 10):
+        if time.monotonic() > deadline:
+            return None
+        if span.stop - span.start == 1:
+            span = walker.descend(span)
+            continue
+        early, late = span.halves()
+        chosen = early if generator.randrange(span.work) < early.work else late
+        weight, span = weight * span.work / chosen.work, chosen
+    started = time.thread_time()
+    walker.count(span)
+    return weight * Fraction(time.thread_time() - started)
+
+
+def estimate_seconds(residues: Residues) -> Fraction:
+    """CPU seconds for the whole tree: by sampling it, or else as if the vectors were in general position."""
+    n, rank = len(residues.vectors), residues.rank
+    samples: list[Fraction] = []
+    if workspace_bytes(n, rank, len(residues.primes) - 1) <= WORKSPACE_BYTES:
+        walker, generator = Walker(residues), random.Random(0)
+        root, deadline = walker.root(), time.monotonic() + _PROBING_SECONDS
+        while (
+            time.monotonic() < deadline and (sample := _probe(walker, root, generator, deadline)) is not None
+        ):
+            samples.append(sample)
+    return sum(samples, Fraction()) / len(samples) if samples else Fraction(tree_work(n, rank), SECOND)
+
+
+def duration(seconds: Fraction) -> str:
+    """A long time in words."""
+    days = round(seconds / DAY)
+    if days < 730:
+        return plural(days, "day") if days > 2 else plural(round(seconds / 3600), "hour")
+    return plural(days // 365, "year") if days < 10**8 else f"10^{round(math.log10(days // 365))} years"
+
+
+def _require_feasible(residues: Residues, effort: Effort) -> None:
+    n, rank = len(residues.vectors), residues.rank
+    if effort.patient or tree_work(n, rank) * len(residues.primes) < _WORTH_PROBING:
+        return
+    seconds = estimate_seconds(residues) / effort.threads
+    if seconds > DAY:
+        raise LimitError(
+            f"this would take about {duration(seconds)} on {plural(effort.threads, 'core')}; "
+            "give a timeout to get what can be found in that time"
+        )
+
+
+class _Run:
+    """Bounds on the number of patterns, which close in as the pieces are counted.
+
+    What is not yet counted adds nothing to `lower`, and Cover's number to `upper`. By his recurrence, children
+    start … stop − 1 of a node have at most C(stop, rank) − C(start, rank) patterns.
+    """
+
+    def __init__(self, residues: Residues, effort: Effort) -> None:
+        self.residues, self.effort = residues, effort
+        self.planner = Walker(residues)
+        self.root = self.planner.root()
+        self.lower, self.upper = 1 << self.root.start, cover(self.root.stop, self.root.rank)
+        self._first_gap = self.upper - self.lower
+        self._lock = threading.Lock()
+        self._pieces = self._cut()
+
+    def _cut(self) -> Iterator[Span]:
+        # A confirmed merge costs more with every prime.
+        work = _PIECE // (1 + len(self.residues.primes) // 8)
+        pending = [self.root]
+        while pending and not self.effort.stop.due():
+            span = pending.pop()
+            if _is_piece(span, work):
+                yield span
+            elif span.stop - span.start > 1:
+                pending.extend(reversed(span.halves()))
+            else:
+                below = self.planner.descend(span)
+                self.lower += 1 << below.start
+                self.upper -= cover(span.start, below.rank) - cover(below.stop, below.rank)
+                pending.append(below)
+
+    def _draw(self) -> Span | None:
+        with self._lock:
+            return next(self._pieces, None)
+
+    def _record(self, span: Span, patterns: int) -> None:
+        with self._lock:
+            self.lower += patterns
+            self.upper -= cover(span.stop, span.rank) - cover(span.start, span.rank) - patterns
+            if self.effort.progress and span != self.root:
+                self.effort.progress(1 - (self.upper - self.lower) / self._first_gap)
+
+    def work(self, walker: Walker) -> None:
+        try:
+            while span := self._draw():
+                self._record(span, walker.count(span))
+        finally:
+            # If this thread failed, the others must not carry on without it.
+            with self._lock:
+                self._pieces = iter(())
+
+
+def walk_tree(residues: Residues, effort: Effort) -> tuple[int, int]:
+    """Bounds on the sign patterns of spanning vectors. They are equal unless the stop fell due."""
+    _require_feasible(residues, effort)
+    run = _Run(residues, effort)
+    if run.root.work <= _PIECE or effort.threads == 1:
+        run.work(run.planner)
+    else:
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(n_jobs=effort.threads, prefer="threads", require="sharedmem")
+        parallel(delayed(run.work)(Walker(residues)) for _ in range(effort.threads))
+    return run.lower, run.upper

@@ -1,0 +1,79 @@
+"""Points as integer vectors, and the exact linear algebra that counting needs."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from flint import fmpz_mat, nmod_mat
+
+from shatter.counting.modular import nth_prime
+from shatter.inputs.tables import Table, exact_rows
+from shatter.trusted.points import clear_denominators
+
+Vector = tuple[int, ...]
+
+
+def primitive(values: Sequence[int]) -> Vector:
+    """The shortest integer vector that points the same way."""
+    common = math.gcd(*values)
+    return tuple(value // common for value in values) if common > 1 else tuple(values)
+
+
+def integer_vectors(points: Any, affine: bool) -> list[Vector]:
+    """Each point, with a last coordinate 1 if `affine`, times a positive number that makes it integral."""
+    rows = points.rows if isinstance(points, Table) else exact_rows(points)
+    return [primitive(clear_denominators((*row, 1) if affine else row)[0]) for row in rows]
+
+
+def direction(vector: Vector) -> Vector:
+    """The same tuple for a primitive vector and for its negative."""
+    return max(vector, tuple(-value for value in vector))
+
+
+def _pivots(echelon: Any, rank: int) -> list[int]:
+    columns, column = [], 0
+    for row in range(rank):
+        while echelon[row, column] == 0:
+            column += 1
+        columns.append(column)
+    return columns
+
+
+def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
+    """The positions of some columns that are a basis of them all."""
+    matrix = fmpz_mat(rows)
+    # What is independent modulo a prime is independent, so a full rank needs no long integers.
+    echelon, rank = nmod_mat(matrix, nth_prime(0)).rref()
+    if rank < min(matrix.nrows(), sum(map(any, zip(*rows)))):
+        echelon, _, rank = matrix.rref()
+    return _pivots(echelon, rank)
+
+
+def essential(vectors: Iterable[Vector]) -> list[Vector]:
+    """Non-zero vectors with as many sign patterns as the given ones: none parallel, and spanning."""
+    distinct = list(dict.fromkeys(map(direction, vectors)))
+    columns = list(zip(*distinct))
+    return list(zip(*(primitive(columns[c]) for c in column_basis(distinct))))
+
+
+def circuit(vectors: Sequence[Vector], subset: Iterable[int]) -> tuple[int, ...] | None:
+    """Some of these rows that are dependent while any fewer of them are not; None if all are independent."""
+    rows = sorted(subset)
+    matrix = fmpz_mat([vectors[row] for row in rows]).transpose()
+    if nmod_mat(matrix, nth_prime(0)).rank() == len(rows):
+        return None
+    echelon, _, rank = matrix.rref()
+    if rank == len(rows):
+        return None
+    # The first column that is no pivot is a combination of those before it, and holds the coefficients.
+    last = min(set(range(rank + 1)) - set(_pivots(echelon, rank)))
+    return (*(rows[k] for k in range(last) if echelon[k, last] != 0), rows[last])
+
+
+def minor_bound(vectors: Sequence[Vector]) -> int:
+    """No maximal minor is larger than this: Hadamard's inequality, by rows or by columns."""
+    rank = len(vectors[0])
+    squares = [[value * value for value in vector] for vector in vectors]
+    by_rows = math.prod(sorted(map(sum, squares))[-rank:])
+    by_columns = math.prod(sum(sorted(column)[-rank:]) for column in zip(*squares))
+    return math.isqrt(min(by_rows, by_columns))
