@@ -1,4 +1,4 @@
-"""scikit-learn estimators with tensor-network weights, their theory, and the experiments that compare the two.
+"""scikit-learn estimators with tensor-network weights, their theory, and experiments that compare the two.
 
 Names are imported on first use, so the theory works without the extra `learn`.
 """

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
-from shatter.trusted.errors import InputError, LimitError
+from shatter.inputs.families import positive_integers
+from shatter.trusted.errors import InputError
+from shatter.trusted.limits import require_within
 
-MOST_ENTRIES = 2**28
+_MOST_ENTRIES = 2**28
 
 
 def require_count(name: str, value: Any, least: int = 1) -> int:
@@ -36,10 +38,9 @@ def as_list(name: str, values: Any) -> list[Any]:
 
 def require_shape(shape: Any) -> tuple[int, ...]:
     """`shape` as a tuple of mode sizes."""
-    return tuple(require_count("each size in the shape", size) for size in as_list("the shape", shape))
+    return positive_integers(as_list("the shape", shape), "every size in the shape")
 
 
 def require_entries(entries: int, what: str = "the data") -> None:
     """Refuse an array of doubles that would take more than 2 GiB."""
-    if entries > MOST_ENTRIES:
-        raise LimitError(f"{what} would hold about 2^{math.log2(entries):.1f} numbers; the limit is 2^28")
+    require_within(entries, _MOST_ENTRIES, f"numbers in {what}")

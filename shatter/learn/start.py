@@ -1,0 +1,65 @@
+"""Starting cores under which a network's values are of order 1, however many cores it has.
+
+Random cores do that only on average: along a chain their product spreads over many orders of magnitude.
+So where the data allow it, a core starts as "all my bonds are equal" times a vector u with ⟨u, φ⟩ ≈ 1 for
+the feature vectors φ of its mode. Each core then passes values on unchanged, and a train starts as a product
+of identity matrices. Noise makes up the share of the variance that u cannot explain, which is all of it for
+dense inputs.
+"""
+
+import math
+
+import numpy as np
+
+from shatter.trusted.network import Network
+
+# The variance of the noise that tells a bond's channels apart, summed over all cores.
+_SYMMETRY_BREAKING = 0.1
+
+
+def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The least-squares u, the share of the constant 1 that it explains, and the vectors' mean square."""
+    # Of the vectors that fit equally well, the one nearest all ones also suits values not seen in training.
+    direction = 1 + np.linalg.lstsq(vectors, 1 - vectors.sum(axis=1), rcond=1e-6)[0]
+    explained = min(float(np.mean((vectors @ direction) ** 2)), 1.0)
+    return direction, explained, float(np.vdot(vectors, vectors)) / len(vectors) or 1.0
+
+
+def _passing_core(network: Network, core: int, directions: dict[int, np.ndarray]) -> np.ndarray:
+    axes = np.indices(network.core_shapes[core], sparse=True)
+    values, bonds = np.ones(network.core_shapes[core]), []
+    for index, axis in zip(network.cores[core], axes):
+        if index in directions:
+            if network.carriers[network.output.index(index)] == core:
+                values = values * directions[index][axis]
+        elif network.sizes[index] > 1:
+            bonds.append(axis)
+    for axis in bonds[1:]:
+        values = values * (axis == bonds[0])
+    return values
+
+
+def starting_point(
+    network: Network, dense: bool, rows: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """θ, and for each parameter its share of a step of size 1. Dense rows must have mean square 1."""
+    directions, explained, energy = {}, {}, dict(enumerate(map(float, network.sizes)))
+    if not dense:
+        for index, vectors in zip(network.output, np.split(rows, np.cumsum(network.shape[:-1]), axis=1)):
+            directions[index], explained[index], energy[index] = _constant_direction(vectors)
+    count = len(network.cores)
+    passing = float(np.mean(list(explained.values()))) if explained else 0.0
+    cores, scales = [], []
+    for core, (indices, shape) in enumerate(zip(network.cores, network.core_shapes)):
+        # With entries of this size, a core keeps the variance of the values as it is.
+        scale = math.prod(energy[index] ** (-0.5 / network.degrees[index]) for index in indices)
+        share = min((explained[index] for index in indices if index in explained), default=passing)
+        values = scale * math.sqrt(1 - share + _SYMMETRY_BREAKING / count) * rng.standard_normal(shape)
+        # The last core passes nothing, so that the first values favour neither class. It must also learn
+        # fastest: else the others would cure a wrong sign by shrinking every value to 0.
+        last = core == count - 1
+        if share and not last:
+            values += _passing_core(network, core, directions)
+        cores.append(values.ravel())
+        scales.append(np.full(values.size, scale / (math.sqrt(count) if last else count)))
+    return np.concatenate(cores), np.concatenate(scales)

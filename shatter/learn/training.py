@@ -1,0 +1,227 @@
+"""Minibatch descent on the logistic loss of ⟨W(θ), X⟩, for any network, on the search's tape.
+
+A row of data is a flattened tensor (dense) or the modes' vectors one after another (product). A batch of
+product inputs fills the tape's columns. Dense inputs need only one column, because the value is linear in X:
+its derivative in X is W, and a whole batch's gradient is that of the single input Σ slope_i X_i.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.learn.settings import require_count, require_entries
+from shatter.runtime.kernels import relaxed_kernel
+from shatter.runtime.stopping import Stop
+from shatter.search.tape import Tape, forward, reverse, tape_for
+from shatter.trusted.errors import InputError
+from shatter.trusted.network import Network
+
+_COLUMNS = 32
+_PRODUCTS_PER_CALL = 10**8
+_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.99
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """`rates` has a step size per parameter. With `adam` they fall linearly to 0; else it is plain SGD."""
+
+    rates: np.ndarray
+    epochs: int
+    batch_size: int
+    adam: bool
+
+    def __post_init__(self) -> None:
+        require_count("the number of epochs", self.epochs)
+        require_count("the batch size", self.batch_size)
+
+
+@relaxed_kernel
+def _logistic(value: float, sign: float) -> tuple[float, float]:
+    """ln(1 + exp(−sign·value)), and its derivative in the value."""
+    margin = sign * value
+    small = math.exp(-abs(margin))
+    return math.log1p(small) + (abs(margin) - margin) / 2, -sign * (small if margin > 0 else 1.0) / (
+        1 + small
+    )
+
+
+@relaxed_kernel
+def _load_parameters(w: np.ndarray, theta: np.ndarray) -> None:
+    for slot in range(len(theta)):
+        for column in range(w.shape[1]):
+            w[slot, column] = theta[slot]
+
+
+@relaxed_kernel
+def _load_rows(w: np.ndarray, first: int, rows: np.ndarray, chosen: np.ndarray) -> None:
+    """One chosen row per column. Spare columns repeat rows, so that they too stay finite."""
+    for column in range(w.shape[1]):
+        row = rows[chosen[column % len(chosen)]]
+        for slot in range(len(row)):
+            w[first + slot, column] = row[slot]
+
+
+@relaxed_kernel
+def _product_gradient(
+    steps: np.ndarray,
+    w: np.ndarray,
+    g: np.ndarray,
+    rows: np.ndarray,
+    signs: np.ndarray,
+    chosen: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    """With θ loaded: add the chosen samples' summed gradient to `gradient`, and return their summed loss."""
+    columns, total = w.shape[1], 0.0
+    for start in range(0, len(chosen), columns):
+        part = chosen[start : start + columns]
+        _load_rows(w, len(gradient), rows, part)
+        forward(steps, w)
+        for column in range(columns):
+            loss, slope = _logistic(w[-1, column], signs[part[column]]) if column < len(part) else (0.0, 0.0)
+            total += loss
+            g[-1, column] = slope
+        reverse(steps, w, g)
+        for slot in range(len(gradient)):
+            for column in range(columns):
+                gradient[slot] += g[slot, column]
+    return total
+
+
+@relaxed_kernel
+def _dense_gradient(
+    steps: np.ndarray,
+    w: np.ndarray,
+    g: np.ndarray,
+    rows: np.ndarray,
+    signs: np.ndarray,
+    chosen: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    """As `_product_gradient`, in a workspace of one column."""
+    first, entries, total = len(gradient), rows.shape[1], 0.0
+    mixture, weight = w.reshape(len(w))[first:], g.reshape(len(g))[first:]
+    for entry in range(entries):
+        mixture[entry] = 0.0
+    g[-1, 0] = 1.0
+    forward(steps, w)
+    reverse(steps, w, g)
+    for sample in chosen:
+        row, value = rows[sample], 0.0
+        for entry in range(entries):
+            value += weight[entry] * row[entry]
+        loss, slope = _logistic(value, signs[sample])
+        total += loss
+        for entry in range(entries):
+            mixture[entry] += slope * row[entry]
+    forward(steps, w)
+    reverse(steps, w, g)
+    for slot in range(first):
+        gradient[slot] += g[slot, 0]
+    return total
+
+
+@relaxed_kernel
+def _adam_direction(gradient: np.ndarray, moments: np.ndarray, step: int) -> None:
+    """Update the two running moments, and replace the gradient by their corrected ratio."""
+    mean_scale, square_scale = 1 / (1 - _MEAN_DECAY ** (step + 1.0)), 1 / (1 - _SQUARE_DECAY ** (step + 1.0))
+    mean, square = moments[0], moments[1]
+    for slot in range(len(gradient)):
+        mean[slot] += (1 - _MEAN_DECAY) * (gradient[slot] - mean[slot])
+        square[slot] += (1 - _SQUARE_DECAY) * (gradient[slot] ** 2 - square[slot])
+        gradient[slot] = mean_scale * mean[slot] / (math.sqrt(square_scale * square[slot]) + 1e-12)
+
+
+@relaxed_kernel
+def _descend(
+    machine: tuple[np.ndarray, np.ndarray, np.ndarray, bool],
+    data: tuple[np.ndarray, np.ndarray, np.ndarray],
+    state: tuple[np.ndarray, np.ndarray, np.ndarray],
+    schedule: tuple[int, int, int, bool],
+) -> float:
+    """One step for each batch of the samples in `order`, on θ in place. Returns their summed loss."""
+    steps, w, g, dense = machine
+    rows, signs, order = data
+    theta, moments, rates = state
+    batch_size, step, last_step, adam = schedule
+    gradient, total = np.empty(len(theta)), 0.0
+    for start in range(0, len(order), batch_size):
+        chosen = order[start : start + batch_size]
+        _load_parameters(w, theta)
+        gradient[:] = 0.0
+        if dense:
+            total += _dense_gradient(steps, w, g, rows, signs, chosen, gradient)
+        else:
+            total += _product_gradient(steps, w, g, rows, signs, chosen, gradient)
+        scale = 1 / len(chosen)
+        if adam:
+            _adam_direction(gradient, moments, step)
+            scale = 1 - step / last_step
+        for slot in range(len(theta)):
+            theta[slot] -= scale * rates[slot] * gradient[slot]
+        step += 1
+    return total
+
+
+def _workspace(tape: Tape, columns: int) -> np.ndarray:
+    require_entries(tape.slots * columns, "the network's workspace")
+    return tape.workspace(columns)
+
+
+def train(
+    network: Network,
+    dense: bool,
+    theta: np.ndarray,
+    rows: np.ndarray,
+    signs: np.ndarray,
+    descent: Descent,
+    rng: np.random.Generator,
+    stop: Stop,
+) -> list[float]:
+    """Fit θ in place to the signs ±1. Returns the mean loss of each epoch that finished before `stop`."""
+    tape, samples = tape_for(network, dense), len(rows)
+    batch_size = min(int(descent.batch_size), samples)
+    columns = 1 if dense else min(batch_size, _COLUMNS)
+    machine = tape.steps, _workspace(tape, columns), _workspace(tape, columns), dense
+    state = theta, np.zeros((2, len(theta))), descent.rates
+    # Numba would compile a second copy of every kernel for a read-only array.
+    rows = np.require(rows, float, ["C", "W"])
+    batches = -(-samples // batch_size)
+    per_call = max(1, _PRODUCTS_PER_CALL // (len(tape.steps) * batch_size))
+    losses: list[float] = []
+    for epoch in range(descent.epochs):
+        order, total = rng.permutation(samples), 0.0
+        for first in range(0, batches, per_call):
+            if stop.due():
+                return losses
+            data = rows, signs, order[first * batch_size : (first + per_call) * batch_size]
+            schedule = batch_size, epoch * batches + first, int(descent.epochs) * batches, descent.adam
+            total += _descend(machine, data, state, schedule)
+        if not (math.isfinite(total) and np.isfinite(theta).all()):
+            raise InputError(f"training overflowed in epoch {epoch + 1}: lower the learning rate")
+        losses.append(total / samples)
+    return losses
+
+
+def full_weight(network: Network, theta: np.ndarray) -> np.ndarray:
+    """W(θ), flattened in C order."""
+    tape = tape_for(network, True)
+    w, g = _workspace(tape, 1), _workspace(tape, 1)
+    w[: len(theta), 0] = theta
+    forward(tape.steps, w)
+    reverse(tape.steps, w, g)
+    return g[len(theta) : len(theta) + tape.inputs, 0].copy()
+
+
+def product_values(network: Network, theta: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """⟨W(θ), X_i⟩ for product inputs."""
+    tape = tape_for(network, False)
+    w, values = _workspace(tape, _COLUMNS), np.empty(len(rows))
+    w[: len(theta)] = theta[:, None]
+    for start in range(0, len(rows), _COLUMNS):
+        part = rows[start : start + _COLUMNS]
+        w[len(theta) : len(theta) + tape.inputs, : len(part)] = part.T
+        forward(tape.steps, w)
+        values[start : start + len(part)] = w[-1, : len(part)]
+    return values
