@@ -5,12 +5,13 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from shatter.cli import report
 from shatter.counting.dichotomies import Dichotomy, dichotomies
-from shatter.counting.halfspaces import HalfspaceCount, count_halfspaces
+from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.schedule import duration
 from shatter.inputs.tables import Table, read_table
 from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
@@ -52,8 +53,10 @@ def _list(args: argparse.Namespace, table: Table) -> int:
         listed, complete = _stream(dichotomies(table, affine=args.affine), args.json, stop)
     if complete and not known.lower <= listed <= known.upper:
         raise AssertionError("the list and the count disagree")
-    bounds = (listed, listed) if complete else (max(listed, known.lower), known.upper)
-    result = HalfspaceCount(known.k, known.d, known.affine, *bounds, time.perf_counter() - started)
+    upper = listed if complete else known.upper
+    result = replace(
+        known, lower=max(listed, known.lower), upper=upper, seconds=time.perf_counter() - started
+    )
     if args.json:
         print("], " + json.dumps(result.as_json() | {"listed": listed, "complete": complete})[1:])
     else:

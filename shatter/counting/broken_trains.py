@@ -90,7 +90,7 @@ class BrokenTrain:
         else:
             lines.append("The cores are too large to contract.")
         if self.minors:
-            lines.append(f"Their minors confirm it: any {min(self.k, self.r)} of them are independent.")
+            lines.append(f"Their minors confirm it: any {min(self.k, self.r)} are independent.")
         elif self.construction == "moment-curve" and not self.as_printed:
             lines.append("The minors are too many to test as well.")
         return "\n".join(lines)

@@ -79,8 +79,8 @@ def _cones(vectors: Sequence[Vector]) -> Iterator[tuple[int, Vector]]:
     """For spanning vectors, one of each two opposite cones: its positive points, and a vector inside it."""
     ray = _ray_maker(vectors)
     basis = column_basis(list(zip(*vectors)))
-    inverse, _ = fmpz_mat([vectors[row] for row in basis]).inv().transpose().numer_denom()
-    edges = [primitive([int(value) for value in edge]) for edge in inverse.tolist()]
+    inverse: Any = fmpz_mat([vectors[row] for row in basis]).transpose().inv()
+    edges = [primitive([int(value) for value in edge]) for edge in inverse.numer_denom()[0].tolist()]
     choices = [(ray(edge), ray(tuple(-value for value in edge))) for edge in edges]
     for orthant in itertools.product(choices[0][:1], *choices[1:]):
         pending = [(list(orthant), sum(1 << row for row in basis))]

@@ -59,7 +59,8 @@ class HalfspaceCount:
         rows.append((f"Cover's C({self.k}, {self.d + self.affine})", big_number(self.cover), "by theorem"))
         rows.append((f"all dichotomies, 2^{self.k}", big_number(1 << self.k), ""))
         kind = "affine half-spaces" if self.affine else "half-spaces through the origin"
-        return f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs\n{table(rows, '<><')}{self._remark()}"
+        heading = f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs"
+        return f"{heading}\n{table(rows, '<><')}{self._remark()}"
 
     def _remark(self) -> str:
         if self.upper == 0:
@@ -143,7 +144,7 @@ def _plot(path: PathLike, vectors: Sequence[Vector], result: HalfspaceCount, eff
     sizes, dimension = sample_sizes(result.k), len(vectors[0])
     counts = [_count(vectors[:n], replace(effort, patient=True)) for n in sizes[:-1]]
     lower, upper = zip(*counts, (result.lower, result.upper))
-    bounds = {
+    bounds: dict[str, Sequence[int | None]] = {
         f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes],
         f"Sauer, VC-dimension {dimension}": [sauer(n, dimension) for n in sizes],
         "Warren": [warren(n, dimension, 1) for n in sizes],

@@ -36,8 +36,7 @@ def moduli(primes: list[int]) -> np.ndarray:
     return np.array([(p, pow(p, -1, 2**64)) for p in primes], dtype=np.uint64).view(np.int64)
 
 
-@intrinsic
-def multiply(_context: Any, a: Any, b: Any, p: Any, twist: Any) -> Any:
+def _multiply(_context: Any, a: Any, b: Any, p: Any, twist: Any) -> Any:
     """a·b/2^64 mod p, in (−p, p), for |a|, |b| < 2p. Each of the two high words is below p/2 in size."""
 
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -52,9 +51,14 @@ def multiply(_context: Any, a: Any, b: Any, p: Any, twist: Any) -> Any:
 
         whole = product(a, b)
         same_low_word = product(builder.mul(builder.trunc(whole, word), twist), p)
-        return builder.sub(high(whole), high(same_low_word))
+        result = builder.sub(high(whole), high(same_low_word))
+        # An empty instruction, which stops LLVM from vectorising wide products: that is slower than scalars.
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [result], side_effect=False)
 
     return int64(int64, int64, int64, int64), generate
+
+
+multiply: Any = intrinsic(_multiply)
 
 
 @kernel
@@ -100,8 +104,8 @@ def invert_all(values: np.ndarray, count: int, products: np.ndarray, p: int, twi
     if not _invert_few(products[count:], values[count:], p, twist):
         return False
     for step in range(count):
-        k = np.uint64(count - 1 - step)
-        inverse, value = products[k + np.uint64(CHAINS)], values[k]
-        values[k] = multiply(inverse, products[k], p, twist)
-        products[k] = multiply(inverse, value, p, twist)
+        at = np.uint64(count - 1 - step)
+        inverse, value = products[at + np.uint64(CHAINS)], values[at]
+        values[at] = multiply(inverse, products[at], p, twist)
+        products[at] = multiply(inverse, value, p, twist)
     return True

@@ -12,7 +12,6 @@ from typing import Any
 
 from flint import fmpz_mat, nmod_mat
 
-from shatter.counting.modular import nth_prime
 from shatter.counting.schedule import SECOND, Effort, walk_tree
 from shatter.counting.vectors import Vector, circuit, direction, integer_vectors
 from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
@@ -66,8 +65,8 @@ def position(
 ) -> Position:
     """Test whether every min(n, d) of n rational points in R^d are linearly independent.
 
-    With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of numbers.
-    Without a `timeout`, a test that would take more than a day raises `LimitError` with an estimate.
+    With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of
+    numbers. Without a `timeout`, a test that would take more than a day raises `LimitError` with an estimate.
 
     >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
     (0, 1, 3)
@@ -135,7 +134,9 @@ def _search_small_subsets(vectors: Sequence[Vector], attempt: int, effort: Effor
 def _search_dual(vectors: Sequence[Vector], d: int, attempt: int, effort: Effort) -> bool:
     """Search the Gale dual, n vectors of rank n − d: d vectors are a basis iff the others' duals are one."""
     n = len(vectors)
-    relations, nullity = nmod_mat(fmpz_mat(vectors), nth_prime(attempt)).transpose().nullspace()
+    # The duals mean something only modulo the prime that the search will use.
+    (prime,) = Residues(vectors, d, attempt).primes
+    relations, nullity = nmod_mat(fmpz_mat(vectors), prime).transpose().nullspace()
     if nullity != n - d:
         raise Unlucky
     duals = [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(n)]

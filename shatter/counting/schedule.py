@@ -105,8 +105,8 @@ def _require_feasible(residues: Residues, effort: Effort) -> None:
 class _Run:
     """Bounds on the number of patterns, which close in as the pieces are counted.
 
-    What is not yet counted adds nothing to `lower`, and Cover's number to `upper`. By his recurrence, children
-    start … stop − 1 of a node have at most C(stop, rank) − C(start, rank) patterns.
+    What is not yet counted adds nothing to `lower`, and Cover's number to `upper`. By his recurrence,
+    children start … stop − 1 of a node have at most C(stop, rank) − C(start, rank) patterns.
     """
 
     def __init__(self, residues: Residues, effort: Effort) -> None:

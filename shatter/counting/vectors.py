@@ -44,9 +44,10 @@ def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
     matrix = fmpz_mat(rows)
     # What is independent modulo a prime is independent, so a full rank needs no long integers.
     echelon, rank = nmod_mat(matrix, nth_prime(0)).rref()
-    if rank < min(matrix.nrows(), sum(map(any, zip(*rows)))):
-        echelon, _, rank = matrix.rref()
-    return _pivots(echelon, rank)
+    if rank == min(matrix.nrows(), sum(map(any, zip(*rows)))):
+        return _pivots(echelon, rank)
+    exact, _, rank = matrix.rref()
+    return _pivots(exact, rank)
 
 
 def essential(vectors: Iterable[Vector]) -> list[Vector]:

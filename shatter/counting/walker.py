@@ -35,7 +35,7 @@ class Coincidence(Exception):
 
 @dataclass(frozen=True)
 class Residues:
-    """Vectors in `rank` random coordinates, modulo primes. `attempt` picks both the coordinates and the primes.
+    """Vectors in `rank` random coordinates, modulo primes. `attempt` picks the coordinates and primes.
 
     The primes' product exceeds `bound`, which must be no less than any maximal minor. Without a bound nothing
     is merged: a walk raises `Coincidence` instead.
