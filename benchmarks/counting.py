@@ -1,7 +1,7 @@
 """Speed of half-space counts and of the general-position test.
 
-Run `python -m benchmarks.counting`, and add `--long` for the threshold functions of 7 variables. Times are CPU
-seconds after start-up, from rows in memory to the result, and the least of several runs.
+Run `python -m benchmarks.counting`, and add `--long` for the threshold functions of 7 variables. Times are
+CPU seconds after start-up, from rows in memory to the result, and the least of several runs.
 """
 
 import argparse

@@ -1,3 +1,58 @@
-"""Exact, checkable proofs of what tensor-network models can shatter."""
+"""Exact, checkable proofs of what tensor-network models can shatter.
+
+>>> import shatter
+>>> shatter.verify(shatter.network("tt", d=3, r=3, p=6)).best.k
+81
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# Names are imported on first use, so that `shatter --help` and `shatter check` never load Numba.
+_HOMES = {
+    "network": "inputs.notation",
+    "points": "inputs.pointsets",
+    "verify": "proofs.verify",
+    "realise": "proofs.realise",
+    "count": "proofs.count",
+    "check": "proofs.check",
+    "count_halfspaces": "counting.halfspaces",
+    "dichotomies": "counting.dichotomies",
+    "position": "counting.position",
+    "bounds": "capacity.bounds",
+    "grow": "capacity.grow",
+    "batch": "jobs.batch",
+    "InputError": "trusted.errors",
+    "InvalidCertificate": "trusted.errors",
+    "Interrupted": "runtime.stopping",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from shatter.capacity.bounds import bounds as bounds
+    from shatter.capacity.grow import grow as grow
+    from shatter.counting.dichotomies import dichotomies as dichotomies
+    from shatter.counting.halfspaces import count_halfspaces as count_halfspaces
+    from shatter.counting.position import position as position
+    from shatter.inputs.notation import network as network
+    from shatter.inputs.pointsets import points as points
+    from shatter.jobs.batch import batch as batch
+    from shatter.proofs.check import check as check
+    from shatter.proofs.count import count as count
+    from shatter.proofs.realise import realise as realise
+    from shatter.proofs.verify import verify as verify
+    from shatter.runtime.stopping import Interrupted as Interrupted
+    from shatter.trusted.errors import InputError as InputError
+    from shatter.trusted.errors import InvalidCertificate as InvalidCertificate
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shatter' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"shatter.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

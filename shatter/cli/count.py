@@ -9,14 +9,25 @@ EXAMPLE = """
 shatter count matrix --shape 4,3 --r 2
 shatter count halfspaces --points points.csv --affine
 """
-_NETWORK_ONLY = (*options.NETWORK_OPTIONS, "equation", "indices", "factors", "thresholds", "out", "resume", "budget")
+_NETWORK_ONLY = (
+    *options.NETWORK_OPTIONS,
+    "equation",
+    "indices",
+    "factors",
+    "thresholds",
+    "out",
+    "resume",
+    "budget",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser, also="; or halfspaces, with --points")
     options.add_points(parser)
     parser.add_argument("--affine", action="store_true", help="halfspaces: they need not pass through 0")
-    parser.add_argument("--list", action="store_true", help="halfspaces: print each dichotomy and a separator")
+    parser.add_argument(
+        "--list", action="store_true", help="halfspaces: print each dichotomy and a separator"
+    )
     parser.add_argument("--out", metavar="FILE", help="write the certificate of a network's count")
     options.add_common(parser, "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
 
@@ -33,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         return halfspaces.run(args)
     if args.affine or args.list:
         raise InputError("--affine and --list are for count halfspaces")
-    from shatter.counting.networks import count
+    from shatter.proofs.count import count
 
     network = options.network_from(args)
     points = options.points_from(args, network)

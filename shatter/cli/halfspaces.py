@@ -19,7 +19,7 @@ from shatter.runtime.wording import big_number, decimal_text, plural
 from shatter.trusted.errors import InputError
 
 _COUNTING_BEFORE_A_LIST = 2.0
-_LISTED_PER_SECOND = 50_000
+_LISTED_PER_SECOND = 200_000  # at best
 
 
 def run(args: argparse.Namespace) -> int:

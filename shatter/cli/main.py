@@ -43,7 +43,9 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"shatter {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, formatter_class=style, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=summary, description=summary, formatter_class=style, allow_abbrev=False
+        )
         if name in arguments[:1]:
             module = importlib.import_module(f"shatter.cli.{name}")
             module.add_arguments(command)

@@ -40,7 +40,9 @@ def integers(text: str, separator: str = ",") -> list[int]:
     try:
         return [int(part) for part in text.lower().split(separator)]
     except ValueError:
-        raise argparse.ArgumentTypeError(f"expected integers separated by {separator!r}, got {text!r}") from None
+        raise argparse.ArgumentTypeError(
+            f"expected integers separated by {separator!r}, got {text!r}"
+        ) from None
 
 
 def _sizes(text: str) -> dict[str, int]:
@@ -60,7 +62,9 @@ def add_network(parser: argparse.ArgumentParser, also: str = "") -> None:
     group.add_argument("--r", type=integers, help="the rank, or a list: per bond (tt, tr) or mode (tucker)")
     group.add_argument("--p", type=int, help="the number of modes")
     group.add_argument("--shape", type=integers, help="the size of each mode, as 3,4,5")
-    group.add_argument("--grid", type=partial(integers, separator="x"), help="rows and columns of peps, as 2x3")
+    group.add_argument(
+        "--grid", type=partial(integers, separator="x"), help="rows and columns of peps, as 2x3"
+    )
     group.add_argument("--sizes", type=_sizes, help="the size of each letter of an equation, as i=3,a=2")
 
 
@@ -75,18 +79,25 @@ def network_from(args: argparse.Namespace) -> Network:
     return network(args.family, **options)
 
 
+def add_witness(parser: argparse.ArgumentParser, default: str) -> None:
+    names = "star, middle-core, blocks, core, fibres or tangent"
+    parser.add_argument("--witness", metavar="NAME", help=f"a construction: {names} (default: {default})")
+
+
 def add_points(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("points (text with one point per row, or .npy)")
     kind = group.add_mutually_exclusive_group()
     kind.add_argument("--indices", metavar="FILE", help="entries of the tensor, counted from 0")
-    kind.add_argument("--factors", metavar="FILE", help="product inputs: the modes' vectors one after another")
+    kind.add_argument(
+        "--factors", metavar="FILE", help="product inputs: the modes' vectors one after another"
+    )
     kind.add_argument("--points", metavar="FILE", help="dense tensors, flattened in C order")
     group.add_argument("--thresholds", metavar="FILE", help="one threshold per point (default: all 0)")
     group.add_argument("--one-based", action="store_true", help="the indices are counted from 1")
     add_common(parser, "header")
 
 
-def points_from(args: argparse.Namespace, network: Network) -> Points | None:
+def points_from(args: argparse.Namespace, network: Network, prefix: str = "") -> Points | None:
     """The points that the options name, if any. Prints how many were read."""
     from shatter.inputs.pointsets import points
 
@@ -102,7 +113,7 @@ def points_from(args: argparse.Namespace, network: Network) -> Points | None:
         thresholds=args.thresholds,
         one_based=args.one_based,
         header=args.header,
-        note=partial(report.note, args),
+        note=lambda line: report.note(args, prefix + line),
     )
 
 

@@ -13,6 +13,10 @@ OK, NO, BAD_INPUT, UNDECIDED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 130, 141
 STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided": UNDECIDED}
 
 
+def status_of(result: Any) -> int:
+    return STATUS_OF_VERDICT[result.verdict]
+
+
 def printable(text: str) -> str:
     """One line with no control characters, so that a file's name or content cannot steer the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -50,7 +54,12 @@ def progress(label: str) -> Iterator[Progress | None]:
     from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
     from rich.progress import Progress as Bar
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
     bar = Bar(*columns, "left", console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(label, total=1.0)
 

@@ -21,7 +21,9 @@ WITNESSES = (*THEOREMS, "tangent")
 def witnesses_of(network: Network) -> list[str]:
     """The constructions of the network's family, whether or not their conditions hold."""
     family = identify(network)
-    return [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families] + ["tangent"]
+    return [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families] + [
+        "tangent"
+    ]
 
 
 def _frame(network: Network, name: str) -> Frame:
@@ -32,7 +34,9 @@ def _frame(network: Network, name: str) -> Frame:
         size = theorem.size(family)
     except ConditionFails as error:
         raise ConditionFails(f"{name} needs {error}") from None
-    limits.require_within(size, min(limits.POINTS, limits.COORDINATES // len(family.shape)), f"points of {name}")
+    limits.require_within(
+        size, min(limits.POINTS, limits.COORDINATES // len(family.shape)), f"points of {name}"
+    )
     return theorem.frame(family)
 
 

@@ -34,7 +34,9 @@ def _size(certificate: Certificate | None) -> int:
     return len(certificate.points) if certificate else 0
 
 
-def _annealed(best: Certificate, target: int, rng: np.random.Generator, budget: int | None, stop: Stop) -> Certificate:
+def _annealed(
+    best: Certificate, target: int, rng: np.random.Generator, budget: int | None, stop: Stop
+) -> Certificate:
     from shatter.search.anneal import annealing, move_seconds
 
     network, box = best.network, best.tree[0]

@@ -41,7 +41,9 @@ def _require(holds: bool, condition: str) -> None:
         raise ConditionFails(condition)
 
 
-def _count_through(paths: np.ndarray, family: Family, modes: Sequence[int], bonds: Sequence[int] = ()) -> None:
+def _count_through(
+    paths: np.ndarray, family: Family, modes: Sequence[int], bonds: Sequence[int] = ()
+) -> None:
     """Path a spells a in the mixed base of `modes`, lowest digit first; each bond holds what is spelt so far."""
     rest, place = np.arange(len(paths)), 1
     for n, mode in enumerate(modes):

@@ -72,9 +72,7 @@ class BrokenTrain:
         return "computed exactly" if self.contracted >= (self.k if self.general else 2) else "by theorem"
 
     def __str__(self) -> str:
-        name = (
-            f"{self.construction}{' as printed' * self.as_printed}, d = {self.d}, r = {self.r}, p = {self.p}"
-        )
+        name = f"{self.construction}{' as printed' * self.as_printed} (d={self.d}, r={self.r}, p={self.p})"
         verdict = f"{'in' if self.general else 'not in'} general position ({self.standing})"
         lines = [
             f"{name}: {big_number(self.k)} point{'s' * (self.k > 1)} in R^{self.r}, {verdict}.",

@@ -34,7 +34,9 @@ class Family:
         uniform = len(set(self.shape)) == 1
         parts = [f"d={self.shape[0]}" if uniform else "shape=" + ",".join(map(str, self.shape))]
         if self.ranks:
-            parts.append("r=" + ",".join(map(str, self.ranks if len(set(self.ranks)) > 1 else self.ranks[:1])))
+            parts.append(
+                "r=" + ",".join(map(str, self.ranks if len(set(self.ranks)) > 1 else self.ranks[:1]))
+            )
         if self.grid:
             parts.append(f"grid={self.grid[0]}x{self.grid[1]}")
         elif uniform and self.name != "matrix":
@@ -136,7 +138,9 @@ def _shape(name: str, d: int | None, p: int | None, shape: Sequence[int] | None,
     if not given:
         raise InputError(f"{name} needs p, the number of modes")
     if len(set(given.values())) > 1:
-        raise InputError("the number of modes differs: " + ", ".join(f"{s} gives {n}" for s, n in given.items()))
+        raise InputError(
+            "the number of modes differs: " + ", ".join(f"{s} gives {n}" for s, n in given.items())
+        )
     order = max(given.values())
     limits.require_within(order, limits.CORES, "modes")
     return sizes if d is None else positive_integers([d], "d") * order

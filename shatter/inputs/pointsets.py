@@ -35,7 +35,9 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
     natural = {"dense": shape, "factors": (len(shape), shape[0]), "indices": (len(shape),)}[kind]
     cell, natural = ([size for size in sizes if size > 1] for sizes in (table.cell_shape, natural))  # type: ignore[assignment]
     if len(cell) > 1 and cell != natural:
-        raise InputError(f"{table.source}: each point has shape {table.cell_shape}, but {tuple(natural)} is needed")
+        raise InputError(
+            f"{table.source}: each point has shape {table.cell_shape}, but {tuple(natural)} is needed"
+        )
 
 
 def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
@@ -57,7 +59,9 @@ def _thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rationa
     if len(table.rows) == k + 1 and not table.skipped and isinstance(source, str | os.PathLike):
         table = as_table(source, header or None)
     if len(table.rows) > 1 and len(table.rows[0]) > 1:
-        raise table.error(0, 1, "expected one threshold per row; is there a decimal comma or an index column?")
+        raise table.error(
+            0, 1, "expected one threshold per row; is there a decimal comma or an index column?"
+        )
     values = tuple(value for row in table.rows for value in row)
     if len(values) != k:
         raise InputError(f"{table.source} has {len(values)} thresholds for {k} points")
@@ -93,7 +97,11 @@ def points(
         raise InputError("one-based counting applies to indices only")
     table = as_table(sources[kind], header)
     _require_width(table, kind, network.shape)
-    rows = _index_rows(table, network.shape, int(one_based)) if kind == "indices" else np.array(table.rows, object)
+    rows = (
+        _index_rows(table, network.shape, int(one_based))
+        if kind == "indices"
+        else np.array(table.rows, object)
+    )
     notes, values = [table.describe("point")], (0,) * len(rows)
     if thresholds is not None:
         values, threshold_table = _thresholds(thresholds, len(rows), header)  # type: ignore[assignment]

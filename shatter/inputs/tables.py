@@ -74,7 +74,9 @@ def _require_rectangular(table: Table) -> Table:
     for n, row in enumerate(table.rows):
         if len(row) != width:
             cause = f"{len(row)} numbers, but row {table.lines[0]} has {width}"
-            raise table.error(n, min(len(row), width), f"{cause}; is a cell empty, or is there a decimal comma?")
+            raise table.error(
+                n, min(len(row), width), f"{cause}; is a cell empty, or is there a decimal comma?"
+            )
     return table
 
 
@@ -99,7 +101,10 @@ def _split(text: str, source: str) -> list[Line]:
     for number, line in numbered:
         line = line.rstrip(" ;") if delimiter else " ".join(line.split()).rstrip(" ;")
         try:
-            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))]
+            cells = [
+                cell.strip()
+                for cell in next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+            ]
         except csv.Error as error:
             raise _error(source, number, None, str(error)) from None
         while cells and not cells[-1]:

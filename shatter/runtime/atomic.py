@@ -31,9 +31,18 @@ def write_atomically(path: PathLike, data: bytes) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
+def make_folder(path: PathLike) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {path}: {error.strerror}") from error
+
+
 def require_writable(path: PathLike) -> None:
     """Fail before a long run, rather than after it, if `path` cannot be written."""
     folder = Path(path).resolve().parent
+    if os.path.isdir(path):
+        raise InputError(f"cannot write {path}: it is a folder")
     if not folder.is_dir():
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
     if not os.access(folder, os.W_OK):

@@ -107,7 +107,9 @@ def _propose(layout: Layout, theta: np.ndarray, entries: np.ndarray) -> None:
 
 
 @kernel
-def _energy(layout: Layout, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, room: np.ndarray) -> int:
+def _energy(
+    layout: Layout, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, room: np.ndarray
+) -> int:
     """The score on the given entries, or, if there are none, on all that θ reaches."""
     if not len(entries):
         count = reach(layout, theta, layout.order, room, 400 * len(room) * len(layout.order))
@@ -145,7 +147,9 @@ def _anneal(
         score = _energy(layout, steps, trial, entries, room)
         # A small charge per non-zero clears away the entries that do nothing and would block later moves.
         value = score - 0.15 * ones
-        if not move or (score >= 0 and np.random.random() < math.exp(min(0.0, (value - current) / temperature))):
+        if not move or (
+            score >= 0 and np.random.random() < math.exp(min(0.0, (value - current) / temperature))
+        ):
             theta, trial, current = trial, theta, value
             if score > record:
                 record = score
@@ -178,7 +182,9 @@ def annealing(
     while True:
         state[0] = start
         for temperature in np.geomspace(1.0, 0.2, max(2, int(length / burst))):
-            record = _anneal(layout, steps, given, state, record, target, temperature, burst, rng.integers(2**31))
+            record = _anneal(
+                layout, steps, given, state, record, target, temperature, burst, rng.integers(2**31)
+            )
             yield burst, record, state[1]
             if record >= target:
                 return

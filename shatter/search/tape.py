@@ -23,8 +23,8 @@ _LONGEST = 5 * 10**6
 class Tape:
     """Each row (out, a, b, first) of `steps` means w[out] += w[a] * w[b], starting from 0 where `first`.
 
-    The rows between the inputs and the first result hold ones. `depth` is the most roundings that lie
-    between any input and the result.
+    The rows between the inputs and the first result hold ones. No term of a value, written out as a sum of
+    products, passes through more than `depth` roundings.
     """
 
     steps: np.ndarray
@@ -44,16 +44,24 @@ def tape_for(network: Network, dense: bool = False) -> Tape:
     inputs = row_width(kind, network.shape)
     limits.require_within(network.parameters + inputs, _LONGEST, "parameters and inputs in floating point")
     full = Points(kind, network.shape, np.ones((1, inputs), object), (0,))
-    circuit = Evaluator(network, full).circuit(np.arange(network.parameters))
-    limits.require_within(circuit.products, _LONGEST, "multiplications per point in floating point")
+    return unroll(Evaluator(network, full))
+
+
+def unroll(evaluator: Evaluator) -> Tape:
+    """The tape for all of an evaluator's points at once: its inputs are their non-zero numbers, block by
+    block, and its last rows are the values of the points that are not zero."""
+    network = evaluator.network
+    circuit = evaluator.circuit(np.arange(network.parameters))
+    limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
     starts = np.cumsum([0, *(support.count for support in circuit.supports)])
-    rows, depth = [], 0
-    for n, ((a, b), wiring) in enumerate(zip(circuit.plan.steps, circuit.forward), len(circuit.forward) + 1):
+    rows, depth, leaves = [], 0, len(circuit.forward) + 1
+    for n, ((a, b), wiring) in enumerate(zip(circuit.plan.steps, circuit.forward), leaves):
         first = np.zeros(len(wiring.left), np.int64)
         first[wiring.starts] = 1
         out = starts[n] + np.cumsum(first) - 1
         rows.append(np.stack([out, starts[a] + wiring.left, starts[b] + wiring.right, first], axis=1))
-        depth += len(wiring.left) // len(wiring.starts)
+        depth += int(np.diff(wiring.starts, append=len(first)).max(initial=0))
+    inputs = int(starts[leaves - len(circuit.plan.ones)]) - network.parameters
     return Tape(np.concatenate(rows).astype(np.uint32), network.parameters, inputs, int(starts[-1]), depth)
 
 

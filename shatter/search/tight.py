@@ -51,7 +51,9 @@ def _right_inverse(jacobian: Jacobian, wanted: np.ndarray) -> dict[int, Sparse]:
     used = wanted[jacobian.rows] & (jacobian.values != 0)
     directions: dict[int, _Direction] = {}
     touching: dict[int, set[int]] = defaultdict(set)
-    for row, column, value in zip(*(a[used].tolist() for a in (jacobian.rows, jacobian.columns, jacobian.values))):
+    for row, column, value in zip(
+        *(a[used].tolist() for a in (jacobian.rows, jacobian.columns, jacobian.values))
+    ):
         directions.setdefault(column, _Direction({column: 1}, {})).effect[row] = value
         touching[row].add(column)
     pivots: dict[int, int] = {}
@@ -96,7 +98,10 @@ def tight_certificate(cores: Cores, points: Points) -> Certificate | None:
         for column, row in enumerate(sorted(moves))
         for position, value in sorted(moves[row].items())
     ]
-    at, amounts = np.array([at for at, _ in entries], np.int64), np.array([value for _, value in entries], object)
+    at, amounts = (
+        np.array([at for at, _ in entries], np.int64),
+        np.array([value for _, value in entries], object),
+    )
     box = Box(cores.theta, Vector(at, amounts), cores.denominator)
     pins = tuple((number[row], 1 if values[row] > 0 else -1) for row in pinned)
     subset = points if len(number) == len(points) else points.take(number)

@@ -1,5 +1,6 @@
 """The checker: walks a certificate's tree and applies each leaf's rule."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +31,13 @@ class Tally:
 
     @property
     def verdict(self) -> str:
-        return "shattered" if self.lower == 1 << self.k else "refuted" if self.upper < 1 << self.k else "undecided"
+        return (
+            "shattered"
+            if self.lower == 1 << self.k
+            else "refuted"
+            if self.upper < 1 << self.k
+            else "undecided"
+        )
 
 
 def walk(points: Points, pinned: Path, tree: Sequence[Node]) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
@@ -94,15 +101,17 @@ def tally(points: Points, pinned: Path, tree: Sequence[Node], realised: Callable
     return Tally(len(points), lower << len(pinned), (1 << len(points)) - (impossible << len(pinned)))
 
 
-def check_certificate(certificate: Certificate) -> Tally:
+def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:
     """What the certificate proves. Raises `InvalidCertificate` unless that is the verdict that it claims."""
     points = certificate.points
     # The shape of the tree is cheap to check, so its faults are found before any arithmetic.
     for _ in walk(points, certificate.pinned, certificate.tree):
         pass
-    evaluator = Evaluator(certificate.network, points)
+    evaluator, done = Evaluator(certificate.network, points), itertools.count()
 
     def realised(path: Path, leaf: Leaf) -> int:
+        if progress:
+            progress(next(done) / certificate.leaves)
         return check_leaf(evaluator, signs_of(path, len(points)), leaf)
 
     result = tally(points, certificate.pinned, certificate.tree, realised)

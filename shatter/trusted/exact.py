@@ -112,7 +112,9 @@ class Evaluator:
             self.supports.append(Support(len(rows), {POINT: rows, **_unflatten(flat, modes, network)}))
             constants.append(block[rows, flat])
         constants[0] = constants[0] * points.integral.weights[self.supports[0].coordinates[POINT]]
-        limits.require_within(sum(network.sizes[i] for i in self.plan.ones), limits.STEP_PRODUCTS, "loose ends")
+        limits.require_within(
+            sum(network.sizes[i] for i in self.plan.ones), limits.STEP_PRODUCTS, "loose ends"
+        )
         for index in self.plan.ones:
             self.supports.append(Support(network.sizes[index], {index: np.arange(network.sizes[index])}))
             constants.append(np.ones(network.sizes[index], object))

@@ -44,7 +44,9 @@ class Expansion:
         for position, variable in enumerate(self._ring.gens()):
             self.variables[position] = variable
         self.values = [
-            self._ring.constant(0) + value * fmpq(w.numerator, w.denominator) - fmpq(t.numerator, t.denominator)
+            self._ring.constant(0)
+            + value * fmpq(w.numerator, w.denominator)
+            - fmpq(t.numerator, t.denominator)
             for value, w, t in zip(evaluator.polynomials(self.variables), weights, thresholds)
         ]
 
@@ -125,7 +127,10 @@ def check_identity(network: Network, points: Points, signs: np.ndarray, identity
         raise InvalidCertificate("an identity may use fixed points only")
     number = {point: n for n, point in enumerate(used)}
     terms = [
-        (-c if sum(signs[point] < 0 for point in factors) % 2 else c, tuple(number[point] for point in factors))
+        (
+            -c if sum(signs[point] < 0 for point in factors) % 2 else c,
+            tuple(number[point] for point in factors),
+        )
         for c, factors in identity.terms
     ]
     points = points.take(used)
@@ -136,6 +141,8 @@ def check_identity(network: Network, points: Points, signs: np.ndarray, identity
         for square in identity.squares:
             _require_terms(square, len(expansion.variables))
         products = (expansion.monomial(c, (expansion.values[n] for n in factors)) for c, factors in terms)
-        holds = (expansion.total(products) + expansion.total(map(expansion.square, identity.squares))).is_zero()
+        holds = (
+            expansion.total(products) + expansion.total(map(expansion.square, identity.squares))
+        ).is_zero()
     if not holds:
         raise InvalidCertificate("the identity's sum is not zero")

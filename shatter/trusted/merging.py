@@ -41,7 +41,9 @@ def _directions(points: Points) -> tuple[list[list[object]], list[Rational]]:
     return directions, weights
 
 
-def merge_cores(network: Network, points: Points, groups: Sequence[int]) -> tuple[Network, Points, list[Rational]]:
+def merge_cores(
+    network: Network, points: Points, groups: Sequence[int]
+) -> tuple[Network, Points, list[Rational]]:
     """The merged network W′, its index points X′, and weights with ⟨W, X_i⟩ = weights[i] ⟨W′, X′_i⟩.
 
     Core g of W′ has mode g first, then its bonds in the order of their old numbers. Mode g numbers the

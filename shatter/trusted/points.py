@@ -38,7 +38,9 @@ def clear_denominators(values: Iterable[Rational]) -> tuple[list[int], int]:
 def _require_rational(values: Iterable[object]) -> None:
     for value in values:
         if type(value) is not int and type(value) is not Fraction:
-            raise InputError(f"coordinates and thresholds must be int or Fraction, got {type(value).__name__}")
+            raise InputError(
+                f"coordinates and thresholds must be int or Fraction, got {type(value).__name__}"
+            )
         if (abs(value.numerator) | value.denominator).bit_length() > _INTEGER_BITS:
             limits.require_within(limits.DIGITS + 1, limits.DIGITS, "digits in a number")
 

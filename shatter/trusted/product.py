@@ -50,7 +50,9 @@ def part_signs(network: Network, points: Points, product: Product) -> list[list[
         raise InvalidCertificate("a product needs at least one realiser for each part")
     result = []
     for group, (own, realisers) in enumerate(zip(indices, product.realisers)):
-        part = _part(network, points, [core for core, g in zip(network.cores, product.groups) if g == group], own)
+        part = _part(
+            network, points, [core for core, g in zip(network.cores, product.groups) if g == group], own
+        )
         length = part.network.parameters
         if any(len(theta) != length or any(type(value) is not int for value in theta) for theta in realisers):
             raise InvalidCertificate(f"a realiser of part {group} must be {length} integers")

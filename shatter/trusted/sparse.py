@@ -76,7 +76,9 @@ def _keys(count: int, coordinates: Mapping[int, np.ndarray], sizes: Mapping[int,
 
 def join(a: Support, b: Support, keep: Iterable[int], sizes: Mapping[int, int]) -> tuple[Support, Wiring]:
     """Multiply two tensors and sum every index that is not in `keep`."""
-    shared = {i: np.concatenate([x, b.coordinates[i]]) for i, x in a.coordinates.items() if i in b.coordinates}
+    shared = {
+        i: np.concatenate([x, b.coordinates[i]]) for i, x in a.coordinates.items() if i in b.coordinates
+    }
     keys_a, keys_b = np.split(_keys(a.count + b.count, shared, sizes), [a.count])
     by_key = np.argsort(keys_b, kind="stable")
     first, last = (np.searchsorted(keys_b[by_key], keys_a, side) for side in ("left", "right"))

@@ -1,0 +1,1 @@
+"""The questions that end in a certificate: verify, realise, count and check."""

@@ -1,0 +1,159 @@
+"""`count`: how many sign patterns a network gives a set of points, or all the entries of its tensor."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shatter.constructions.dimension import dimension
+from shatter.counting.formulas import train_lower_bound, warren
+from shatter.counting.growth import plot_growth, sample_sizes
+from shatter.inputs.families import identify
+from shatter.inputs.notation import describe
+from shatter.inputs.pointsets import all_entries
+from shatter.proofs.result import KIND_WORDS, Result
+from shatter.proofs.searching import checkpointing, resumed_certificate, search_tree
+from shatter.runtime.atomic import PathLike, require_writable
+from shatter.runtime.figures import new_figure
+from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.wording import big_number, decimal_text, table
+from shatter.search.run import Run, require_counts
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.errors import InputError, LimitError
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+
+_MOST_ENTRIES = 512
+_MOST_PAST_DIM = 16  # a tree over all the entries has at least 2 to this power leaves
+_MOST_BITS = 10**7
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Count:
+    """`lower` ≤ the number of strict sign patterns of k points ≤ `upper`, each with its reason.
+
+    `evidence` has the certificate, unless the tensor was too large for a tree.
+    """
+
+    network: Network
+    k: int
+    lower: int
+    upper: int
+    reasons: tuple[str, str]
+    seconds: float
+    evidence: Result | None
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
+        return {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons}
+
+    def __repr__(self) -> str:
+        counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
+        return f"<{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points>"
+
+    def __str__(self) -> str:
+        kind = KIND_WORDS[self.evidence.points.kind] if self.evidence else "entries"
+        rows = [
+            ("at least", big_number(self.lower), self.reasons[0]),
+            ("at most", big_number(self.upper), self.reasons[1]),
+        ]
+        if self.lower == self.upper:
+            rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
+        heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}, in {self.seconds:.2f} s"
+        return f"{heading}\n{table(rows, '<><')}"
+
+
+def _warren(network: Network, k: int) -> int | None:
+    return warren(k, network.parameters, len(network.cores))
+
+
+def _lower_by_theorem(network: Network) -> list[tuple[int, str]]:
+    """For all the entries."""
+    slices = sum(network.shape) - len(network.shape) + 1
+    if slices > _MOST_BITS:
+        raise LimitError(f"the count has more than {_MOST_BITS:,} bits")
+    found = [(1 << slices, "by theorem: the patterns of rank one")]
+    family = identify(network)
+    if family and family.name in ("matrix", "tt", "tr") and family.ranks:
+        found.insert(0, (train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"))
+    return found
+
+
+def _is_small(network: Network) -> bool:
+    return network.entries <= _MOST_ENTRIES and network.entries - (dimension(network) or 0) <= _MOST_PAST_DIM
+
+
+def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | None = None) -> Result:
+    began = time.perf_counter()
+    certificate, tally = search_tree(network, points, run, True, resume).certificate()
+    return Result(certificate, tally, time.perf_counter() - began, method="count")
+
+
+def _plot(path: PathLike, whole: Result, run: Run) -> None:
+    """Count again for the first n points."""
+    sizes, run = sample_sizes(whole.k), replace(run, progress=None)
+    tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]] + [
+        whole.tally
+    ]
+    bounds = {"Warren's bound": [_warren(whole.network, n) for n in sizes]}
+    lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
+    plot_growth(path, sizes, lower, upper, bounds, title=describe(whole.network))
+
+
+def count(
+    network: Network,
+    points: Points | None = None,
+    *,
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
+    plot: PathLike | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Count:
+    """Count the strict sign patterns of `points`, by default all the entries, with a certificate.
+
+    A tensor with too many entries for a tree gets bounds by theorem, unless a `budget` asks for a tree.
+
+    >>> from shatter import network
+    >>> count(network("matrix", shape=(4, 3), r=2))
+    <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
+    """
+    require_counts(seed=seed, jobs=jobs, budget=budget)
+    began, evidence = time.perf_counter(), None
+    resumed = None if resume is None else resumed_certificate(resume, network, points)
+    lower = _lower_by_theorem(network) if points is None and resumed is None else []
+    points = (
+        resumed.points
+        if resumed
+        else points or (all_entries(network) if budget or _is_small(network) else None)
+    )
+    if points is None and (out, plot) != (None, None):
+        raise InputError(
+            "this tensor is too large for a tree, so it has no certificate or plot; a budget forces one"
+        )
+    if out is not None:
+        require_writable(out)
+    if plot is not None:
+        new_figure(plot)
+    k = network.entries if points is None else len(points)
+    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
+    with contextlib.suppress(LimitError) if upper else contextlib.nullcontext():
+        upper += [(bound, "by theorem: Warren")] if (bound := _warren(network, k)) else []
+    if not upper:
+        raise LimitError(f"the count has more than {_MOST_BITS:,} bits")
+    with stopping(timeout) as stop:
+        if points is not None:
+            run = Run(seed, jobs, budget, stop, progress)
+            evidence = _by_tree(network, points, checkpointing(run, out), resumed)
+            reason = "certified: " + evidence.proof.partition(": ")[2]
+            lower, upper = [(evidence.tally.lower, reason), *lower], [(evidence.tally.upper, reason), *upper]
+            if out is not None:
+                evidence.save(out)
+            if plot is not None:
+                _plot(plot, evidence, run)
+    least, most = max(lower, key=lambda bound: bound[0]), min(upper, key=lambda bound: bound[0])
+    seconds = time.perf_counter() - began
+    return stop.deliver(Count(network, k, least[0], most[0], (least[1], most[1]), seconds, evidence))

@@ -1,0 +1,226 @@
+"""What is known about one set of points, and how it is put into words."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shatter.inputs.cores import Cores
+from shatter.inputs.notation import describe
+from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.storing import save_certificate
+from shatter.runtime.wording import plural
+from shatter.search.realiser import leaf_for, realiser
+from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product
+from shatter.trusted.checker import Path, Tally, signs_of, walk
+from shatter.trusted.errors import InputError
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+from shatter.trusted.symmetry import independent_rows
+
+KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
+_LEAF_WORDS = {
+    Box: ("box", "boxes"),
+    Identity: ("identity", "identities"),
+    Product: ("product",),
+    Open: ("open leaf", "open leaves"),
+}
+_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """What `enumerate` keeps in place of a tree: a path that it left open, and its widest finished one."""
+
+    open_path: Path | None
+    widest: Path | None
+
+
+def _rows_text(rows: tuple[int, ...]) -> str:
+    return ", ".join(map(str, rows[:_LISTED])) + (", …" if len(rows) > _LISTED else "")
+
+
+def refutation_lines(pattern: str, culprits: tuple[int, ...]) -> list[str]:
+    signs = "".join(pattern[row] for row in culprits)
+    return [
+        f"Certified: no cores give these points the strict signs {pattern}",
+        f"The cause is {signs} on row{'s' * (len(signs) > 1)} {_rows_text(culprits)} (counted from 0).",
+        "That is about these very points, and bounds no dimension.",
+    ]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The verdict on one set of points. `tally` is what exact arithmetic accepted; rows count from 0."""
+
+    certificate: Certificate
+    tally: Tally
+    seconds: float
+    witness: str | None = None
+    method: str = "search"
+    enumeration: Enumeration | None = None
+
+    @property
+    def network(self) -> Network:
+        return self.certificate.network
+
+    @property
+    def points(self) -> Points:
+        return self.certificate.points
+
+    @property
+    def k(self) -> int:
+        return self.tally.k
+
+    @property
+    def verdict(self) -> str:
+        """`shattered`, `refuted` or `undecided`."""
+        return self.tally.verdict
+
+    @property
+    def share(self) -> float:
+        """The share of the 2^k patterns that is proved realised."""
+        return self.tally.lower / (1 << self.k)
+
+    @property
+    def leaves(self) -> int:
+        """The leaves of the tree; for `enumerate`, the patterns that were confirmed."""
+        return self.tally.lower if self.enumeration else self.certificate.leaves
+
+    def _first(self, rule: type) -> tuple[Path, Any]:
+        leaves = walk(self.points, self.certificate.pinned, self.certificate.tree)
+        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, rule))
+
+    @cached_property
+    def pattern(self) -> str | None:
+        """If refuted, a pattern that no cores give. If undecided, a pattern that is still open."""
+        if self.verdict == "shattered":
+            return None
+        if self.verdict == "refuted":
+            path = self._first(Identity)[0]
+        else:
+            path = self.enumeration.open_path or () if self.enumeration else self._first(Open | Product)[0]  # type: ignore[arg-type]
+        return pattern_text(signs_of(path, self.k))
+
+    @cached_property
+    def culprits(self) -> tuple[int, ...]:
+        """If refuted, the rows whose signs in `pattern` are already impossible together."""
+        return tuple(self._first(Identity)[1].points) if self.verdict == "refuted" else ()
+
+    def _widest_path(self) -> Path | None:
+        """The highest node below which every leaf is a box."""
+        if self.enumeration:
+            return self.enumeration.widest
+        best, finished = None, list[Path]()
+        for steps, leaf in walk(self.points, self.certificate.pinned, self.certificate.tree):
+            if isinstance(leaf, Box):
+                path = tuple(steps)
+                while finished and finished[-1][:-1] == path[:-1]:
+                    path = finished.pop()[:-1]
+                finished.append(path)
+                best = path if best is None or len(path) < len(best) else best
+        return best
+
+    @cached_property
+    def shattered_rows(self) -> tuple[int, ...]:
+        """The largest subset that is proved shattered: the free points of a finished subtree, and fixed
+        ones with independent flips."""
+        path = () if self.verdict == "shattered" else self._widest_path()
+        if path is None:
+            return ()
+        free = np.flatnonzero(signs_of(path, self.k) == 0).tolist()
+        return tuple(sorted(free + independent_rows(self.points, (point for point, _ in path))))
+
+    def exact_cores(self, pattern: Pattern) -> Cores:
+        """Cores that give the points these signs, as exact numbers."""
+        signs = parse_pattern(pattern, self.k)
+        if self.enumeration and self.verdict != "refuted":
+            raise InputError("enumerate keeps no cores; use realise for one pattern")
+        if (cores := realiser(self.certificate, signs)) is None:
+            reason = (
+                "refutes" if isinstance(leaf_for(self.certificate, signs)[0], Identity) else "does not cover"
+            )
+            raise InputError(f"the certificate {reason} this pattern")
+        return cores
+
+    def cores(self, pattern: Pattern) -> list[np.ndarray]:
+        """The same cores rounded to doubles, in the shapes that tensorly uses."""
+        return self.exact_cores(pattern).floats
+
+    def centre(self) -> Cores:
+        """The θ of the first box. For a construction, these are its sparse cores."""
+        box = next((node for node in self.certificate.tree if isinstance(node, Box)), None)
+        if box is None:
+            raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
+        return Cores(self.network, box.theta, box.denominator)
+
+    def save(self, path: PathLike) -> None:
+        """Write the certificate atomically, gzipped if the name ends in `.gz`."""
+        if self.enumeration and self.verdict != "refuted":
+            raise InputError("enumerate streams its patterns, so it has no certificate to save")
+        save_certificate(self.certificate, path)
+
+    @property
+    def proof(self) -> str:
+        """How the verdict was reached, in a few words."""
+        if self.enumeration and self.verdict != "refuted":
+            return f"enumerate: {plural(self.tally.lower, 'pattern')} confirmed"
+        counts = Counter(map(type, self.certificate.tree))
+        rules = (
+            [Identity]
+            if self.verdict == "refuted" and self.method in ("search", "enumerate")
+            else list(_LEAF_WORDS)
+        )
+        leaves = ", ".join(plural(counts[rule], *_LEAF_WORDS[rule]) for rule in rules if counts[rule])
+        pins = f", {len(self.certificate.pinned):,} pinned" if self.certificate.pinned else ""
+        return f"{self.method}: {leaves}{pins}"
+
+    def explanation(self) -> list[str]:
+        """What follows, in plain words."""
+        k, points = self.k, self.points
+        what = f"these {k:,} {KIND_WORDS[points.kind]}" if k > 1 else "this point"
+        if self.verdict == "refuted":
+            assert self.pattern is not None
+            return refutation_lines(self.pattern, self.culprits)
+        if self.verdict == "undecided":
+            subset = self.shattered_rows
+            share = f"{min(100 * self.share, 99.9999):.6g}%"
+            return [
+                f"Undecided: {share} of the 2^{k} patterns on {what} are proved realised.",
+                f"One open pattern: {self.pattern}",
+                f"Largest subset proved shattered: {plural(len(subset), 'point')}"
+                + (f", rows {_rows_text(subset)} (counted from 0)." if subset else "."),
+            ]
+        kinds = {"indices": "indices, factors and dense", "factors": "factors and dense", "dense": "dense"}[
+            points.kind
+        ]
+        dimensions = (
+            "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"
+        )
+        standing = "Confirmed one by one" if self.enumeration else "Certified"
+        return [
+            f"{standing}: the network gives {what} all 2^{k} sign patterns{' about their thresholds' * points.has_thresholds}.",
+            f"So its {dimensions} at least {k:,}, on {kinds} inputs.",
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        keys = {"witness": self.witness, "k": self.k, "verdict": self.verdict, "leaves": self.leaves}
+        keys |= {"seconds": self.seconds, "method": self.method}
+        if self.verdict == "refuted":
+            return keys | {"pattern": self.pattern, "culprits": self.culprits}
+        if self.verdict == "undecided":
+            return keys | {
+                "share": self.share,
+                "open_pattern": self.pattern,
+                "shattered_rows": self.shattered_rows,
+            }
+        return keys
+
+    def __repr__(self) -> str:
+        return f"<{describe(self.network)}: {plural(self.k, 'point')} {self.verdict} ({self.proof})>"
+
+    def __str__(self) -> str:
+        return "\n".join([f"{describe(self.network)}: {self.verdict} ({self.proof})", *self.explanation()])

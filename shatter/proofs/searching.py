@@ -1,0 +1,121 @@
+"""Running the tree search for a question: the shortcuts that come first, resuming, and checkpoints."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from shatter.proofs.check import check
+from shatter.proofs.result import Enumeration, Result
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.storing import save_certificate
+from shatter.search.dependence import linear_refutation, parity_refutation
+from shatter.search.driver import Run, Search
+from shatter.search.products import product_leaf
+from shatter.search.tree import Tree
+from shatter.trusted.certificate import Certificate, Open
+from shatter.trusted.checker import Path, Tally, check_leaf, signs_of
+from shatter.trusted.errors import InputError, LimitError
+from shatter.trusted.exact import Evaluator
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+from shatter.trusted.writing import encode_node
+
+_MOST_ENUMERATED = 40
+_LONGEST_ENUMERATION = 86_400.0  # modelled seconds on one core
+
+
+def resumed_certificate(path: PathLike, network: Network, points: Points | None) -> Certificate:
+    """The checked certificate at `path`, which must be for this network and these points."""
+    certificate = check(path).certificate
+    if certificate.network != network:
+        raise InputError(f"{path} is a certificate for another network")
+    own = certificate.points
+    if points and (own.kind, own.thresholds, own.rows.tolist()) != (
+        points.kind,
+        points.thresholds,
+        points.rows.tolist(),
+    ):
+        raise InputError(f"{path} is a certificate for other points")
+    return certificate
+
+
+def checkpointing(run: Run, out: PathLike | None) -> Run:
+    """The same run, keeping `out` up to date."""
+    return (
+        run
+        if out is None
+        else replace(run, checkpoint=lambda tree: save_certificate(tree.certificate()[0], out))
+    )
+
+
+def _refuted_outright(network: Network, points: Points) -> Tree | None:
+    for find in (linear_refutation, lambda points: parity_refutation(network, points)):
+        try:
+            if found := find(points):
+                check_leaf(Evaluator(network, points), signs_of(found[0], len(points)), found[1])
+                (tree := Tree(network, points)).add(*found)
+                return tree
+        except LimitError:
+            continue
+    return None
+
+
+def _one_leaf(network: Network, points: Points, run: Run) -> Tree | None:
+    """A tree of one leaf, where the network's parts multiply out to every pattern."""
+    product = product_leaf(network, points, run.stop)
+    if product is None:
+        return None
+    tree = Tree(network, points, nodes={(): product})
+    return tree if tree.certificate()[1].verdict == "shattered" else None
+
+
+def search_tree(
+    network: Network, points: Points, run: Run, complete: bool, resume: Certificate | None
+) -> Tree:
+    """The tree of `verify`, which stops at a refutation, or with `complete` the tree of `count`."""
+    if resume is None:
+        tree = None if complete else _refuted_outright(network, points)
+        if tree := tree or _one_leaf(network, points, run):
+            return tree
+        search = Search(Tree(network, points), run, complete)
+        search.plant()
+    elif resume.verdict == "refuted" and not complete:
+        return Tree.of(resume)
+    else:
+        search = Search(Tree.of(resume), run, complete)
+        paths = [path for path, node in search.tree.preorder() if isinstance(node, Open)]
+        search.adopt(paths, sum(len(encode_node(node)) + 2 for node in resume.tree))
+    search.finish()
+    return search.tree
+
+
+def pattern_tree(network: Network, points: Points, pattern: np.ndarray, run: Run) -> Tree:
+    """The tree of `realise`: one path, along which every point is fixed."""
+    path: Path = tuple(enumerate(pattern.tolist()))
+    search = Search(Tree(network, points), run)
+    search.tree.add(path, Open())
+    search.adopt([path])
+    search.finish()
+    return search.tree
+
+
+def require_enumerable(k: int, pattern_seconds: float = 0.0) -> None:
+    if k > _MOST_ENUMERATED or 2**k * pattern_seconds > _LONGEST_ENUMERATION:
+        raise LimitError(f"enumerate cannot finish 2^{k} patterns within a day; use the default method")
+
+
+def enumerate_patterns(network: Network, points: Points, run: Run, finish: Callable[..., Result]) -> Result:
+    """Confirm a realiser for each pattern, with no pins. `finish` completes the result."""
+    k = len(points)
+    require_enumerable(k)
+    if tree := _refuted_outright(network, points):
+        return finish(*tree.certificate())
+    search = Search(Tree(network, points), run, enumerating=True)
+    assert search.ladder.confirmer is not None
+    require_enumerable(k, search.ladder.confirmer.pattern_seconds)
+    search.adopt([()])
+    search.finish()
+    certificate, tally = search.tree.certificate()
+    left = Enumeration(next(iter(search.stuck + search.pending), None), search.widest)
+    return finish(certificate, Tally(k, search.realised, tally.upper), enumeration=left)

@@ -1,0 +1,216 @@
+"""`verify`: does the network shatter these points, or the points of its constructions?"""
+
+import os
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from shatter.constructions.catalogue import construct, witnesses_of
+from shatter.constructions.thesis import ConditionFails
+from shatter.inputs.cores import Cores, read_cores
+from shatter.inputs.notation import describe
+from shatter.proofs.result import Result
+from shatter.runtime.atomic import PathLike, make_folder, require_writable
+from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.wording import table
+from shatter.search.run import Run, require_counts
+from shatter.search.tight import tight_certificate
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.checker import Tally, check_certificate
+from shatter.trusted.errors import InputError, LimitError
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+
+METHODS = ("auto", "search", "enumerate")
+_WORST_FIRST = ("refuted", "undecided", "shattered")
+_STOPPED = "the run was stopped first"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """One result for each set of points, and the reason for each construction that was skipped."""
+
+    network: Network
+    results: tuple[Result, ...]
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def verdict(self) -> str:
+        """The worst of the results' verdicts."""
+        verdicts = [result.verdict for result in self.results] + ["undecided"] * (
+            _STOPPED in self.skipped.values()
+        )
+        return min(verdicts, key=_WORST_FIRST.index)
+
+    @property
+    def best(self) -> Result:
+        """The largest set that is proved shattered; failing that, the largest set."""
+        return max(self.results, key=lambda result: (result.verdict == "shattered", result.k))
+
+    def as_json(self) -> dict[str, Any]:
+        results = [result.as_json() for result in self.results]
+        return {
+            "network": describe(self.network),
+            "verdict": self.verdict,
+            "results": results,
+            "skipped": self.skipped,
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<{describe(self.network)}: "
+            + ", ".join(f"{r.k:,} points {r.verdict}" for r in self.results)
+            + ">"
+        )
+
+    def __str__(self) -> str:
+        rows = [
+            (r.witness or r.points.kind, f"{r.k:,}", r.verdict, r.proof, f"{r.seconds:.2f}")
+            for r in self.results
+        ]
+        lines = [f"{describe(self.network)}, {self.network.parameters:,} parameters", ""]
+        lines += [table([("witness", "points", "verdict", "proof", "seconds"), *rows], "<><<>")]
+        lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
+        for result in self.results:
+            if result is self.best or result.verdict != "shattered":
+                lines += ["", *result.explanation()]
+        if self.best.method == "construction":
+            lines.append("To prove the same with no hint from the construction, add --method search.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class _Question:
+    """One set of points, with the one-box certificate that came with it or the tree to resume."""
+
+    points: Points
+    began: float
+    witness: str | None = None
+    hint: Certificate | None = None
+    resume: Certificate | None = None
+
+
+def _answer(network: Network, question: _Question, method: str, run: Run, out: PathLike | None) -> Result:
+    def finish(certificate: Certificate, tally: Tally, **more: Any) -> Result:
+        return Result(
+            certificate, tally, time.perf_counter() - question.began, question.witness, method, **more
+        )
+
+    if method == "auto" and question.hint:
+        method = "construction"
+        return finish(question.hint, check_certificate(question.hint))
+    from shatter.proofs import searching
+
+    if method == "enumerate":
+        return searching.enumerate_patterns(network, question.points, run, finish)
+    method, run = "search", searching.checkpointing(run, out)
+    return finish(*searching.search_tree(network, question.points, run, False, question.resume).certificate())
+
+
+def _own_question(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _Question:
+    began = time.perf_counter()
+    if resume is not None:
+        from shatter.proofs.searching import resumed_certificate
+
+        certificate = resumed_certificate(resume, network, points)
+        return _Question(certificate.points, began, resume=certificate)
+    assert points is not None
+    given: Cores | None = None if cores is None else read_cores(network, cores)
+    hint = given and tight_certificate(given, points)
+    return _Question(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
+
+
+class _Output:
+    """Where certificates go: one file for the best result so far, or a folder with a file for each."""
+
+    def __init__(self, out: PathLike | None) -> None:
+        self._out = out
+        self._folder = out is not None and (os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep)))
+        if out is not None:
+            if self._folder:
+                make_folder(out)
+            require_writable(Path(out) / "file" if self._folder else out)
+
+    def path(self, witness: str | None) -> PathLike | None:
+        return Path(self._out or "") / f"{witness or 'points'}.json" if self._folder else self._out
+
+    def save(self, so_far: Verification) -> None:
+        result = so_far.results[-1] if self._folder else so_far.best
+        if (path := self.path(result.witness)) is not None:
+            result.save(path)
+
+
+def _require_consistent(
+    method: str, points: object, witness: object, cores: object, out: object, resume: object
+) -> None:
+    if method not in METHODS:
+        raise InputError(f"the method must be one of {', '.join(METHODS)}, got {method!r}")
+    if points is not None and not isinstance(points, Points):
+        raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
+    conflicts = {
+        "give a witness or points, not both": witness is not None and points is not None,
+        "resume takes its points from the file, so give no witness or cores": resume is not None
+        and (witness, cores is None) != (None, True),
+        "cores need the points that they are meant to shatter": cores is not None and points is None,
+        f"cores are a hint, and the method {method} takes none": cores is not None and method != "auto",
+        "enumerate streams its patterns, so it has no out or resume": method == "enumerate"
+        and (out, resume) != (None, None),
+    }
+    for message, found in conflicts.items():
+        if found:
+            raise InputError(message)
+
+
+def verify(
+    network: Network,
+    points: Points | None = None,
+    *,
+    witness: str | None = None,
+    cores: Any = None,
+    method: str = "auto",
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Verification:
+    """Decide whether the network shatters `points`, the construction named `witness`, or each of its own.
+
+    `cores` (arrays or a file) are sparse cores at which one tight box proves the points; if they do not, the
+    search runs. `method="search"` takes no hint from a construction, and `"enumerate"` confirms each of the
+    2^k patterns. `out` is a file for the largest proved set or a folder for all, and is kept up to date.
+    Ctrl-C raises `Interrupted`, whose `result` is the verification so far.
+
+    >>> from shatter import network
+    >>> verify(network("tt", d=3, r=3, p=6))
+    <tt (d=3, r=3, p=6): 27 points shattered, 52 points shattered, 81 points shattered>
+    """
+    _require_consistent(method, points, witness, cores, out, resume)
+    require_counts(seed=seed, jobs=jobs, budget=budget)
+    output, so_far = _Output(out), Verification(network, ())
+    own = _own_question(network, points, cores, resume) if points or resume is not None else None
+    names: list[Any] = [None] if own else [witness] if witness is not None else witnesses_of(network)
+    with stopping(timeout) as stop:
+        run = Run(seed, jobs, budget, stop, progress)
+        for name in names:
+            if so_far.results and stop.due():
+                so_far.skipped[name] = _STOPPED
+                continue
+            try:
+                began, hint = (
+                    time.perf_counter(),
+                    None if own else construct(network, name, seed, budget, stop),
+                )
+                question = own or _Question(hint.points, began, name, hint)  # type: ignore[union-attr]
+                result = _answer(network, question, method, run, output.path(name))
+            except (ConditionFails, LimitError) as error:
+                if len(names) == 1 or (name == names[-1] and not so_far.results):
+                    raise
+                so_far.skipped[name] = str(error).removeprefix(f"{name} ")
+                continue
+            so_far = replace(so_far, results=(*so_far.results, result))
+            output.save(so_far)
+    return stop.deliver(so_far)

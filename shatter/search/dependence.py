@@ -1,0 +1,122 @@
+"""Linear and parity dependences among points, and the identities that they give. No search is needed."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.trusted.certificate import Identity
+from shatter.trusted.checker import Path
+from shatter.trusted.identity import gram_matrix
+from shatter.trusted.merging import merge_cores
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points, clear_denominators
+from shatter.trusted.symmetry import flip_vector, parity_dependencies
+
+PRIME = 2**61 - 1
+
+Refutation = tuple[Path, Identity]
+"""Signs for a few points, and an identity that shows them impossible."""
+
+
+def pivot_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """The first independent columns of an integer matrix mod a prime, and its reduced rows."""
+    from flint import nmod_mat
+
+    reduced, rank = nmod_mat((matrix % PRIME).tolist(), PRIME).rref()
+    rows = np.array(list(map(int, reduced.entries())), np.int64).reshape(matrix.shape)[:rank]
+    return np.argmax(rows != 0, axis=1).tolist(), rows
+
+
+def null_vector(matrix: np.ndarray) -> list[int] | None:
+    """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
+    from flint import fmpz_mat
+
+    basis, nullity = fmpz_mat(matrix.tolist()).nullspace()
+    vector = [int(basis[row, 0]) for row in range(matrix.shape[1])]
+    return [value // math.gcd(*vector) for value in vector] if nullity else None
+
+
+def _dependence(points: Points) -> dict[int, int] | None:
+    """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow."""
+    if points.kind == "indices":
+        first: dict[bytes, int] = {}
+        repeats = ((first.setdefault(row.tobytes(), i), i) for i, row in enumerate(points.rows))
+        return next(({a: 1, b: -1} for a, b in repeats if a != b), None)
+    # One more point than the space has dimensions is dependent; a few more offer a shorter circuit.
+    points = points.take(range(min(len(points), math.prod(points.shape) + 200)))
+    gram = gram_matrix(points)
+    pivots, reduced = pivot_columns(gram)
+    others = sorted(set(range(len(points))) - set(pivots))
+    for circuit in sorted(
+        ([*(pivots[r] for r in np.flatnonzero(reduced[:, c])), c] for c in others), key=len
+    ):
+        if vector := null_vector(gram[np.ix_(circuit, circuit)]):
+            weights, _ = clear_denominators(x * points.integral.scales[i] for i, x in zip(circuit, vector))
+            return {i: weight // math.gcd(*weights) for i, weight in zip(circuit, weights) if weight}
+    return None
+
+
+def linear_refutation(points: Points) -> Refutation | None:
+    """Dependent points cannot take the signs of their dependence, whatever the network and thresholds."""
+    if not (weights := _dependence(points)):
+        return None
+    # Σ λ_i F_i = −Σ λ_i t_i, so of λ and −λ, the one that makes this at most 0 is impossible.
+    constant = Fraction(sum(weight * points.thresholds[i] for i, weight in weights.items()))
+    side = -1 if constant < 0 else 1
+    path = tuple((i, side if weight > 0 else -side) for i, weight in weights.items())
+    terms = [(abs(weight) * constant.denominator, (i,)) for i, weight in weights.items()]
+    return path, Identity((*terms, *([(abs(constant.numerator), ())] if constant else [])))
+
+
+def independent_parts(network: Network) -> tuple[int, ...]:
+    """For each core, its part: parts share no mode, and no bond larger than 1."""
+    from_index: dict[int, int] = {}
+    parent, modes = list(range(len(network.cores))), set(network.output)
+
+    def root(c: int) -> int:
+        while parent[c] != c:
+            c = parent[c]
+        return c
+
+    for c, core in enumerate(network.cores):
+        for index in core:
+            if network.sizes[index] > 1 or index in modes:
+                low, high = sorted((root(from_index.setdefault(index, c)), root(c)))
+                parent[high] = low
+    numbers: dict[int, int] = {}
+    return tuple(numbers.setdefault(root(c), len(numbers)) for c in range(len(parent)))
+
+
+def _even_sets(
+    network: Network, points: Points, rows: Sequence[int]
+) -> Iterator[tuple[list[int], int, Identity]]:
+    """Sets of points that meet every share of every part evenly, with the sign that their product must have."""
+    groups = independent_parts(network)
+    if points.has_thresholds or points.kind == "dense" or not max(groups) or not len(rows):
+        return
+    _, shares, _ = merge_cores(network, points.take(rows), groups)
+    for found in parity_dependencies(flip_vector(shares, n) for n in range(len(rows))):
+        if found:
+            used = sorted(rows[n] for n in found)
+            merged, own, weights = merge_cores(network, points.take(used), groups)
+            weight = Fraction(math.prod(weights))
+            half = tuple(np.sort((own.rows + merged.offsets[:-1]).ravel())[::2].tolist())
+            term = (abs(weight.numerator) * weight.denominator, tuple(used))
+            yield used, 1 if weight > 0 else -1, Identity((term,), (((weight.numerator, half),),), groups)
+
+
+def parity_refutation(network: Network, points: Points) -> Refutation | None:
+    """Where the network falls into parts, the product of the F_i over an even set is a multiple of a square."""
+    for used, sign, identity in _even_sets(network, points, range(len(points))):
+        return (*((i, 1) for i in used[:-1]), (used[-1], -sign)), identity
+    return None
+
+
+def parity_identity(network: Network, points: Points, signs: np.ndarray) -> Identity | None:
+    """A parity identity that these fixed signs break. One of a basis is broken if any is."""
+    for used, sign, identity in _even_sets(network, points, np.flatnonzero(signs).tolist()):
+        if math.prod(signs[used].tolist()) != sign:
+            return identity
+    return None

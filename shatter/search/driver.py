@@ -1,0 +1,116 @@
+"""The one tree search behind `verify`, `realise` and `count`.
+
+Open leaves are worked in rounds. A round gives each of the first few, in tree order, to one task with a fixed
+quota of steps, and takes the results in that order. So neither the number of workers nor their speed can change
+the tree. A leaf on which every rung failed waits until the others are done, and is then tried harder.
+"""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterable
+
+from shatter.runtime.workers import Workers, one_thread
+from shatter.search.root import choose_root
+from shatter.search.run import Run
+from shatter.search.subtree import Growth, Task, effort_at, grow_subtree, ladder_for, pack, shorter
+from shatter.search.tree import Tree
+from shatter.trusted import limits
+from shatter.trusted.checker import Path
+
+_DEFAULT_SECONDS = 120.0  # of modelled work, as are the quotas
+_QUOTA_SECONDS = 0.25
+_ROUND = 512
+_DEFAULT_LEVELS = 2
+_STUCK_KEPT = 10_000
+
+
+class Search:
+    """Grows a tree. `complete` goes on past refutations; `enumerating` keeps only those and counts the rest.
+
+    `realised` and `refuted` count the patterns that this search has settled under the pins, and `widest`
+    is the path of its box with the most free points.
+    """
+
+    def __init__(self, tree: Tree, run: Run, complete: bool = False, enumerating: bool = False) -> None:
+        self.tree, self.run, self.complete, self.enumerating = tree, run, complete, enumerating
+        self._problem = pack(tree.network, tree.points, enumerating)
+        self.ladder = ladder_for(self._problem)
+        self.budget = run.budget or self.ladder.prices.steps(_DEFAULT_SECONDS)
+        self.pending: list[Path] = []
+        self.stuck: list[Path] = []
+        self.realised = self.refuted = self.spent = 0
+        self.widest: Path | None = None
+        self._room = limits.FILE_BYTES * 3 // 4
+        self._workers, self._next_checkpoint = Workers(run.jobs, run.stop), time.monotonic() + 1
+
+    def plant(self) -> None:
+        """Choose the pins of an empty tree."""
+        effort, growth = effort_at((), self.run.seed, 0, self.run.stop), Growth()
+        with one_thread():
+            self.tree.pinned, solution = choose_root(self.ladder, self.budget // 2, effort)
+        pinned = self.tree.pinned
+        growth.pending = growth.graft(pinned, solution, len(self.tree.points), True) if solution else [pinned]
+        growth.spent = effort.spent
+        self._absorb(growth)
+
+    def adopt(self, paths: Iterable[Path], text_bytes: int = 0) -> None:
+        """Take these open leaves as the work to do, in a certificate that already has this size."""
+        self.pending += paths
+        self._room -= text_bytes
+
+    def _absorb(self, growth: Growth) -> None:
+        for path, node in growth.nodes.items():
+            if self.enumerating:
+                self.tree.nodes.clear()
+                self.tree.add(path, node)  # type: ignore[arg-type]
+            self.tree.nodes[path] = node
+        self.widest = shorter(self.widest, growth.widest)
+        self.pending += growth.pending
+        self.stuck += growth.stuck if len(self.stuck) < _STUCK_KEPT else []
+        self.realised, self.refuted = self.realised + growth.realised, self.refuted + growth.refuted
+        self.spent, self._room = self.spent + growth.spent, self._room - growth.text_bytes
+
+    def _over(self) -> bool:
+        ended = self.refuted and not self.complete
+        return bool(ended) or self.spent >= self.budget or self._room <= 0 or self.run.stop.due()
+
+    def _share(self) -> float:
+        """How far along the run is: it ends when the patterns, the budget or the time run out."""
+        return max((self.realised + self.refuted) / self._total, self.spent / self.budget)
+
+    def _report(self) -> None:
+        if self.run.progress:
+            self.run.progress(min(1.0, self._share()))
+        if self.run.checkpoint and (began := time.monotonic()) >= self._next_checkpoint:
+            self.run.checkpoint(self.tree)
+            self._next_checkpoint = time.monotonic() + max(2.0, 20 * (time.monotonic() - began))
+
+    def _round(self, level: int, began: float) -> None:
+        self.pending.sort(key=lambda path: [sign for _, sign in path])
+        paths, self.pending = self.pending[:_ROUND], self.pending[_ROUND:]
+        quota = min(self.ladder.prices.steps(_QUOTA_SECONDS), self.budget - self.spent)
+        tasks = [Task(self._problem, path, self.run.seed, level, quota, self.complete) for path in paths]
+        done = 0
+
+        def is_long() -> bool:
+            return (time.monotonic() - began) * (1 - self._share()) > 2.5 * self._share()
+
+        with contextlib.closing(self._workers.run(grow_subtree, tasks, is_long)) as results:
+            for done, growth in enumerate(results, 1):  # noqa: B007
+                self._absorb(growth)
+                if self._over():
+                    break
+                self._report()
+        self.pending += paths[done:]
+
+    def finish(self) -> None:
+        """Work until the question is settled or the effort runs out."""
+        k, level, began = len(self.tree.points), 0, time.monotonic()
+        self._total = self.realised + self.refuted + sum(1 << (k - len(path)) for path in self.pending)
+        levels = math.inf if self.run.budget else _DEFAULT_LEVELS
+        while not self._over() and (self.pending or (self.stuck and level < levels)):
+            if not self.pending:
+                self.pending, self.stuck, level = self.stuck, [], level + 1
+            with one_thread():
+                self._round(level, began)

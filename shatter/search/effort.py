@@ -1,0 +1,41 @@
+"""The measure of effort. Everything is priced in solver steps by a model, so no result depends on a clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.runtime.stopping import Stop
+from shatter.search.tape import tape_for
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Modelled seconds for one Gauss-Newton step and for checking one box."""
+
+    step: float
+    leaf: float
+
+    @staticmethod
+    def of(network: Network, points: Points) -> "Prices":
+        k, n = len(points), network.parameters
+        products = k * len(tape_for(network, points.kind == "dense").steps)
+        step = 2e-6 + 4.5e-10 * products + 3e-11 * k * k * n + 1.5e-11 * k**3
+        return Prices(step, 6e-4 + 5e-7 * products + 6e-9 * k * n * min(k, n))
+
+    def steps(self, seconds: float) -> int:
+        return max(1, round(seconds / self.step))
+
+
+@dataclass
+class Effort:
+    """One subtree's random stream, the steps that it has spent, and when it must stop.
+
+    Each `level` above 0 tries a stubborn node eight times as hard.
+    """
+
+    rng: np.random.Generator
+    stop: Stop
+    level: int = 0
+    spent: int = 0

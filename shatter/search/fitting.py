@@ -1,0 +1,115 @@
+"""Finding the largest box that Gauss-Newton can, under given signs."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shatter.search.boxes import absorb_scale, scaled_box, shape_box
+from shatter.search.effort import Effort, Prices
+from shatter.search.newton import GOING, SETTLED, evaluate, fresh_memory, settle
+from shatter.search.rounded import random_state, round_problem
+from shatter.trusted.certificate import Box
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+
+_CALL_SECONDS = 0.05
+_LONGEST_RUN = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A settled state. The box around it is free where `signs` is 0, and Bᵀ is `size` × `moves`."""
+
+    state: np.ndarray
+    signs: np.ndarray
+    moves: np.ndarray
+    size: float
+
+    @property
+    def free(self) -> int:
+        return len(self.moves)
+
+
+class Fitter:
+    """The floating-point solver for one network and one set of points."""
+
+    def __init__(self, network: Network, points: Points) -> None:
+        self.network, self.points = network, points
+        self.problem, self.exponent = round_problem(network, points)
+        self.prices = Prices.of(network, points)
+
+    def distances(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's signed distance from zero, and the unit rows of the Jacobian."""
+        distance, slope = np.zeros(len(self.points)), np.zeros(len(self.points))
+        evaluate(self.problem, state, distance, slope)
+        return distance, (self.problem.g[: self.network.parameters, : len(slope)] / slope).T
+
+    @cached_property
+    def rank(self) -> int:
+        """The generic rank of the Jacobian on these points, which no box can pass."""
+        _, jacobian = self.distances(random_state(self.problem, np.random.default_rng(0)))
+        return int((np.linalg.svd(jacobian, compute_uv=False) > 1e-9).sum())
+
+    def start(self, effort: Effort) -> np.ndarray:
+        return random_state(self.problem, effort.rng)
+
+    def nudged(self, state: np.ndarray, effort: Effort, amount: float = 0.1) -> np.ndarray:
+        """A copy that is off any degenerate spot."""
+        return state + amount * np.append(self.start(effort)[:-1], 0.0)
+
+    def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
+        """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""
+        signs, memory, outcome, taken = roles.copy(), fresh_memory(), GOING, 0
+        burst = min(_LONGEST_RUN, self.prices.steps(_CALL_SECONDS))
+        while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
+            outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst)
+            taken += steps
+        effort.spent += taken + self.prices.steps(2e-5)
+        return signs if outcome == SETTLED else None
+
+    def fit(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> Fit | None:
+        """One attempt at a box with m free points. Moves `state`."""
+        if (signs := self.settle(state, roles, m, effort)) is None:
+            return None
+        moves = np.zeros((m, self.network.parameters))
+        size = shape_box(self.problem, state, signs, moves)
+        return Fit(state.copy(), signs, moves, size) if size > 0 else None
+
+    def descend(self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort) -> Fit | None:
+        """Aim at `most` free points, then at fewer and fewer, until a box is found."""
+        state, m = state.copy(), most
+        while not (found := self.fit(state, roles, m, effort)) and m and not effort.stop.due():
+            state, m = self.nudged(state, effort), max(0, m - 1 - (most - m) // 2)
+        return found
+
+    def realise(self, roles: np.ndarray, tries: int, effort: Effort) -> np.ndarray | None:
+        """A state with the fixed signs, from up to `tries` random starts."""
+        for _ in range(tries):
+            if self.settle(state := self.start(effort), roles, 0, effort) is not None:
+                return state
+            if effort.stop.due():
+                break
+        return None
+
+    def enlarge(self, best: Fit, roles: np.ndarray, most: int, worth: float, effort: Effort) -> Fit:
+        """Free more points, while that costs less than the leaves that it saves, each `worth` seconds."""
+        since, warm = effort.spent, True
+        while best.free < most and not effort.stop.due():
+            if effort.spent - since > self.prices.steps(worth) * min(most - best.free, 3):
+                break
+            state = self.nudged(best.state, effort, 0.3 * effort.rng.random()) if warm else self.start(effort)
+            found = self.fit(state, roles, best.free + 1, effort)
+            warm = bool(found) or effort.rng.random() < 0.3
+            if found:
+                best, since = found, effort.spent
+        return best
+
+    def box(self, fit: Fit) -> Box:
+        """The fit in integers, for the checker to judge."""
+        theta, moves = fit.state[:-1].copy(), fit.moves * fit.size
+        shift = self.exponent - absorb_scale(self.problem, fit.state, theta, moves)
+        bits = math.ceil(math.log2(4 * (fit.free + 2) / fit.size))
+        theta, moves = (np.rint(np.ldexp(array, bits)).astype(np.int64) for array in (theta, moves))
+        return scaled_box(self.network, theta, moves, bits, shift)

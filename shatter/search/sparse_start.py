@@ -1,0 +1,41 @@
+"""Annealed sparse cores for given indices, where gradients vanish and Gauss-Newton stalls."""
+
+import numpy as np
+
+from shatter.inputs.cores import Cores
+from shatter.search.anneal import annealing, move_seconds
+from shatter.search.effort import Effort
+from shatter.search.fitting import Fitter
+from shatter.search.realiser import realiser
+from shatter.search.tight import tight_certificate
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.points import Points
+from shatter.trusted.sparse import Vector
+
+
+def annealed_certificate(
+    fitter: Fitter, points: Points, seconds: float, effort: Effort
+) -> Certificate | None:
+    """One tight box for all of `points`, if annealing finds it within this much modelled time."""
+    network, k = fitter.network, len(points)
+    price, start = move_seconds(network, k), np.zeros(network.parameters, np.int8)
+    seconds = min(seconds, 10_000 * network.parameters * price)
+    for moves, score, theta in annealing(network, points.rows, start, k, effort.rng):
+        effort.spent += fitter.prices.steps(moves * price)
+        seconds -= moves * price
+        if score == k:
+            found = tight_certificate(Cores(network, Vector.of(theta.astype(np.int64))), points)
+            return found if found and len(found.points) == k else None
+        if seconds <= 0 or effort.stop.due():
+            break
+    return None
+
+
+def annealed_start(fitter: Fitter, signs: np.ndarray, seconds: float, effort: Effort) -> np.ndarray | None:
+    """A state with the fixed signs: a corner of an annealed box that shatters the fixed points."""
+    rows = np.flatnonzero(signs)
+    if not 0 < len(rows) <= fitter.rank:
+        return None
+    found = annealed_certificate(fitter, fitter.points.take(rows), seconds, effort)
+    cores = found and realiser(found, signs[rows])
+    return cores and np.append(np.concatenate([core.ravel() for core in cores.floats]), 1.0)

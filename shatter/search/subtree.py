@@ -1,0 +1,118 @@
+"""The unit of work: one subtree, grown depth first from its own seed until its quota of steps is spent."""
+
+import hashlib
+import pickle
+import threading
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shatter.runtime.stopping import Stop
+from shatter.search.effort import Effort
+from shatter.search.ladder import Ladder, Solution
+from shatter.trusted.certificate import Box, Identity, Node, Split
+from shatter.trusted.checker import Path, signs_of
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+from shatter.trusted.writing import encode_node
+
+_LAST_LADDER = threading.local()
+
+
+@dataclass(frozen=True)
+class Task:
+    """`problem` is from `pack`. With `complete`, the subtree goes on past a refutation."""
+
+    problem: bytes
+    path: Path
+    seed: int
+    level: int
+    quota: int
+    complete: bool
+
+
+def shorter(a: Path | None, b: Path | None) -> Path | None:
+    return a if b is None or (a is not None and len(a) <= len(b)) else b
+
+
+@dataclass
+class Growth:
+    """What a task found. Every leaf in `nodes` was accepted by exact arithmetic.
+
+    `realised` counts patterns in boxes. When enumerating, `nodes` holds refutations only.
+    """
+
+    nodes: dict[Path, Node] = field(default_factory=dict)
+    pending: list[Path] = field(default_factory=list)
+    stuck: list[Path] = field(default_factory=list)
+    widest: Path | None = None
+    realised: int = 0
+    refuted: int = 0
+    spent: int = 0
+    text_bytes: int = 0
+
+    def graft(self, path: Path, solution: Solution, k: int, keep: bool) -> list[Path]:
+        """Add the solution's splits and leaf below `path`, and return the siblings that they open."""
+        siblings = []
+        for point, sign in solution.splits:
+            if keep:
+                self.nodes[path] = Split(point)
+            siblings.append((*path, (point, -sign)))
+            path = (*path, (point, sign))
+        if isinstance(solution.leaf, Box):
+            self.realised += 1 << (k - len(path))
+            self.widest = shorter(self.widest, path)
+        else:
+            self.refuted += 1 << (k - len(path))
+        if keep or self.refuted:
+            self.nodes[path] = solution.leaf
+            self.text_bytes += len(encode_node(solution.leaf)) + 50 * len(siblings) + 2
+        return siblings
+
+
+def pack(network: Network, points: Points, enumerating: bool) -> bytes:
+    """A problem as one small value, which any backend can send and a worker can recognise again."""
+    return pickle.dumps((network, points.kind, points.rows, points.thresholds, enumerating))
+
+
+def ladder_for(problem: bytes) -> Ladder:
+    """The solver for a packed problem. Each thread keeps its last one, since it has its own workspace."""
+    if getattr(_LAST_LADDER, "problem", None) != problem:
+        network, kind, rows, thresholds, enumerating = pickle.loads(problem)
+        _LAST_LADDER.ladder = Ladder(network, Points(kind, network.shape, rows, thresholds), enumerating)
+        _LAST_LADDER.problem = problem
+    return _LAST_LADDER.ladder
+
+
+def effort_at(path: Path, seed: int, level: int, stop: Stop) -> Effort:
+    digest = hashlib.sha256(repr((seed, level, path)).encode()).digest()
+    return Effort(np.random.default_rng(list(digest)), stop, level)
+
+
+def grow_subtree(task: Task, stop: Stop) -> Growth:
+    """Warm starts and known identities stay inside the task, so its result depends on nothing else."""
+    ladder, effort = ladder_for(task.problem), effort_at(task.path, task.seed, task.level, stop)
+    k, growth, confirming = len(ladder.points), Growth(), 0
+    known: list[tuple[list[int], np.ndarray, Identity]] = []
+    stack: list[tuple[Path, np.ndarray | None]] = [(task.path, None)]
+    while stack and effort.spent + confirming < task.quota and not stop.due():
+        path, warm = stack.pop()
+        signs = signs_of(path, k)
+        # An identity's validity depends only on the signs of its own points, which were checked with it.
+        again = next((found for rows, fixed, found in known if (signs[rows] == fixed).all()), None)
+        solution = Solution((), again) if again else ladder.solve(signs, warm, effort)
+        if solution is None:
+            (growth.pending if stop.due() else growth.stuck).append(path)
+            continue
+        stack += [
+            (sibling, solution.state) for sibling in growth.graft(path, solution, k, not ladder.confirmer)
+        ]
+        if ladder.confirmer:
+            confirming = ladder.prices.steps(growth.realised * ladder.confirmer.pattern_seconds)
+        if isinstance(solution.leaf, Identity) and not again:
+            if not task.complete:
+                break
+            known.append((solution.leaf.points, signs[solution.leaf.points], solution.leaf))
+    growth.pending += [path for path, _ in stack]
+    growth.spent = effort.spent
+    return growth
