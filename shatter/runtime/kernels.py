@@ -53,7 +53,7 @@ class _SafeCache(FunctionCache):
 
 
 def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
-    dispatcher = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
     # Numba raises RuntimeError if no cache folder is writable. The kernel then compiles on each run.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _SafeCache(function)
