@@ -169,8 +169,16 @@ def test_no_minor_exceeds_the_bound(points):
 def test_counts_past_64_bits():
     points = np.random.default_rng(0).integers(-99, 99, (72, 70))
     assert count_halfspaces(points).count == cover(72, 70)
-    triangle_and_axes = np.vstack([np.eye(70, dtype=int), [1, 1] + [0] * 68])
-    assert count_halfspaces(triangle_and_axes @ points[:70]).count == 6 * 2**68
+    # Two circuits with one point in common, as a theta graph has: paths of 2, 69 and 1 edges.
+    theta = np.vstack([np.eye(70, dtype=int), [1, 1] + [0] * 68, [1, 0] + [1] * 68])
+    assert count_halfspaces(theta @ points[:70]).count == 2 * (2**2 - 1) * (2**69 - 1)
+
+
+def test_independent_parts_multiply():
+    triangles = np.kron(np.eye(40, dtype=int), [[1, 0], [0, 1], [1, 1]])
+    assert count_halfspaces(triangles @ np.triu(np.ones((80, 80), int))).count == 6**40
+    joined_by_the_prime = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, nth_prime(0)]]
+    assert count_halfspaces(joined_by_the_prime).count == 14
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

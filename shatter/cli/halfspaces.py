@@ -74,10 +74,9 @@ def _count_before_listing(args: argparse.Namespace, table: Table) -> Any:
         timeout = min(timeout or _COUNTING_BEFORE_A_LIST, _COUNTING_BEFORE_A_LIST)
     known = _count(args, table, timeout, None)
     seconds = Fraction(known.lower, _LISTED_PER_SECOND)
-    if seconds > 3600:
-        least = "" if known.exact else "at least "
-        warning = f"The list has {least}{big_number(known.lower)} lines: {duration(seconds)} or more."
-        print(warning, file=sys.stderr)
+    if seconds > 3600 or not known.exact:
+        lines = f"{'at least ' * (not known.exact)}{big_number(known.lower)} lines"
+        print(f"The list has {lines}{f': {duration(seconds)} or more' * (seconds > 3600)}.", file=sys.stderr)
     return known
 
 

@@ -94,27 +94,16 @@ class BrokenTrain:
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
-        names = (
-            "general",
-            "construction",
-            "k",
-            "d",
-            "r",
-            "p",
-            "as_printed",
-            "standing",
-            "contracted",
-            "minors",
-        )
-        document = {name: getattr(self, name) for name in (*names, "reason")}
+        names = "general", "construction", "k", "d", "r", "p", "as_printed", "standing", "reason"
+        document = {name: getattr(self, name) for name in (*names, "contracted", "minors")}
         return document if self.dependent is None else document | {"dependent": list(self.dependent)}
 
 
 def moment_curve(d: int, r: int, p: int, *, as_printed: bool = False) -> BrokenTrain:
     """Proposition D.2.2: a broken train of rank r whose points are (1, t, …, t^(r−1)) at distinct nodes t.
 
-    The nodes are 0, 1, 2, … and the cores are Pascal matrices. `as_printed` takes the nodes exp(l) and diagonal
-    cores, with e kept as a symbol.
+    The nodes are 0, 1, 2, … and the cores are Pascal matrices. `as_printed` takes the nodes exp(l) and
+    diagonal cores, with e kept as a symbol.
 
     >>> moment_curve(2, 3, 3).points
     ((1, 0, 0), (1, 1, 1), (1, 2, 4), (1, 3, 9))

@@ -50,6 +50,7 @@ class Levels(NamedTuple):
     moduli: np.ndarray  # (1 + lanes, 2)
     gaps: np.ndarray  # (2, rows + CHAINS)
     table: np.ndarray  # (a power of two, 3): serial number of a node, key, row
+    merges: np.ndarray  # (rows, 3): two rows whose images agree, and the pivot
     echelon: np.ndarray  # (r, r)
     notes: np.ndarray
 
@@ -67,6 +68,7 @@ def new_levels(vectors: np.ndarray, moduli: np.ndarray, rows: int) -> Levels:
         moduli=moduli,
         gaps=np.empty((2, rows + CHAINS), np.int64),
         table=np.zeros((1 << max(10, (4 * n).bit_length()), 3), np.int64),
+        merges=np.empty((rows, 3), np.int64),
         echelon=np.empty((rank, rank), np.int64),
         notes=np.zeros(4, np.int64),
     )
@@ -181,7 +183,8 @@ def _build_children(levels: Levels, policy: int, level: int, start: int, stop: i
     parent, child, width = levels.slopes[level], levels.slopes[level + 1], len(levels.first) - level - 1
     first, inverses, table, notes = levels.first[level], levels.gaps[0], levels.table, levels.notes
     source, pivot, lifted = levels.source[level + 1], levels.pivot[level + 1], levels.lifted[level + 1]
-    row = pair = 0
+    merges = levels.merges
+    row = pair = merged = 0
     for i in range(start, stop):
         notes[SERIAL] += 1
         for j in range(first[i], i):
@@ -203,9 +206,9 @@ def _build_children(levels: Levels, policy: int, level: int, start: int, stop: i
             if policy == HALT:
                 notes[LEVEL], notes[ROW], notes[TWIN] = level + 1, row, twin
                 return HALTED
-            if policy == CONFIRM and not _parallel_in_lanes(levels, level + 1, row, twin):
-                return UNLUCKY
-    return row
+            merges[merged, 0], merges[merged, 1], merges[merged, 2] = j, source[twin], i
+            merged += 1
+    return row if policy != CONFIRM or _confirm_merges(levels, level, merged) else UNLUCKY
 
 
 @kernel
@@ -263,17 +266,34 @@ def _move_basis_first(levels: Levels, level: int, start: int, stop: int) -> bool
 
 
 @kernel
-def _parallel_in_lanes(levels: Levels, level: int, row: int, twin: int) -> bool:
-    """Whether two rows of one node are parallel modulo every other prime as well."""
-    lanes, moduli = levels.lanes, levels.moduli
-    if not (_lift(levels, level, row) and _lift(levels, level, twin)):
-        return False
-    for lane in range(len(moduli) - 1):
-        p, twist = moduli[lane + 1, 0], moduli[lane + 1, 1]
-        lead, twin_lead = lanes[level, row, lane, 0], lanes[level, twin, lane, 0]
-        for c in range(1, len(lanes) + 1 - level):
-            if cross(lanes[level, row, lane, c], twin_lead, lanes[level, twin, lane, c], lead, p, twist):
+def _confirm_merges(levels: Levels, level: int, merges: int) -> bool:
+    """Whether each listed merge holds modulo every other prime too.
+
+    A merge is two rows of one level and the pivot of that level modulo which they should be parallel. The
+    lanes are eliminated without division, which is valid as long as no leading coordinate is zero.
+    """
+    lanes, lifted, moduli, rank = levels.lanes, levels.lifted, levels.moduli, len(levels.first)
+    for merge in range(merges):
+        for k in range(3):
+            row = levels.merges[merge, k]
+            if not (lifted[level, row] or _lift(levels, level, row)):
                 return False
+        a, b, i = levels.merges[merge, 0], levels.merges[merge, 1], levels.merges[merge, 2]
+        for lane in range(len(moduli) - 1):
+            p, twist = moduli[lane + 1, 0], moduli[lane + 1, 1]
+            lead, a_lead, b_lead = (
+                lanes[level, i, lane, 0],
+                lanes[level, a, lane, 0],
+                lanes[level, b, lane, 0],
+            )
+            a_first = b_first = 0
+            for c in range(1, rank + 1 - level):
+                x = cross(lanes[level, a, lane, c], lead, lanes[level, i, lane, c], a_lead, p, twist)
+                y = cross(lanes[level, b, lane, c], lead, lanes[level, i, lane, c], b_lead, p, twist)
+                if c == 1:
+                    a_first, b_first = x, y
+                elif a_first == 0 or cross(x, b_first, y, a_first, p, twist):
+                    return False
     return True
 
 

@@ -1,6 +1,7 @@
 """The exact number of ways in which a hyperplane can split a set of points."""
 
 import itertools
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from shatter.counting.formulas import cover, sauer, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.counting.position import find_dependent, position_work
 from shatter.counting.schedule import SECOND, Effort, walk_tree
-from shatter.counting.vectors import Vector, essential, integer_vectors, minor_bound, primitive
+from shatter.counting.vectors import Vector, essential, integer_vectors, minor_bound, primitive, summands
 from shatter.counting.walker import Residues, Unlucky
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import new_figure
@@ -94,7 +95,7 @@ def count_halfspaces(
 
     `points` is a path or rows of rational numbers; a float means its binary value. A `timeout` leaves an
     interval. Without one, a count that would take more than a day raises `LimitError` with an estimate.
-    `plot` names a file for the growth curve.
+    `plot` names a file for the growth curve, which gets half of any timeout.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
@@ -105,7 +106,10 @@ def count_halfspaces(
     vectors = integer_vectors(points, affine)
     with stopping(timeout) as stop:
         effort = Effort(stop, jobs, progress, patient=timeout is not None)
+        kept_for_plot = 0 if plot is None or timeout is None or timeout == math.inf else timeout / 2
+        stop.deadline -= kept_for_plot
         lower, upper = _count(vectors, effort)
+        stop.deadline += kept_for_plot
         seconds = time.perf_counter() - started
         result = HalfspaceCount(len(vectors), len(vectors[0]) - affine, affine, lower, upper, seconds)
         if plot is not None:
@@ -116,7 +120,11 @@ def count_halfspaces(
 def _count(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
     if not all(map(any, vectors)):
         return 0, 0
-    vectors = essential(vectors)
+    lower, upper = zip(*(_count_essential(part, effort) for part in summands(essential(vectors))))
+    return math.prod(lower), math.prod(upper)
+
+
+def _count_essential(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
     n, rank = len(vectors), len(vectors[0])
     if rank <= 2 or n == rank or _general_by_shortcut(vectors, effort):
         return cover(n, rank), cover(n, rank)
@@ -143,7 +151,9 @@ def _plot(path: PathLike, vectors: Sequence[Vector], result: HalfspaceCount, eff
     """Count the first n points for several n, in the time that is left."""
     sizes, dimension = sample_sizes(result.k), len(vectors[0])
     counts = [_count(vectors[:n], replace(effort, patient=True)) for n in sizes[:-1]]
-    lower, upper = zip(*counts, (result.lower, result.upper))
+    found, upper = zip(*counts, (result.lower, result.upper))
+    # Only a zero point can lower the count, and then it is 0.
+    lower = list(map(min, itertools.accumulate(found, max), upper))
     bounds: dict[str, Sequence[int | None]] = {
         f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes],
         f"Sauer, VC-dimension {dimension}": [sauer(n, dimension) for n in sizes],

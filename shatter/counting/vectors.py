@@ -57,6 +57,22 @@ def essential(vectors: Iterable[Vector]) -> list[Vector]:
     return list(zip(*(primitive(columns[c]) for c in column_basis(distinct))))
 
 
+def summands(vectors: list[Vector]) -> list[list[Vector]]:
+    """Essential vectors split into essential parts whose spans are independent, so that counts multiply."""
+    echelon, rank = nmod_mat(fmpz_mat(vectors), nth_prime(0)).transpose().rref()
+    groups: list[set[int]] = []
+    for row in echelon.tolist():
+        linked = {position for position, value in enumerate(row) if value}
+        groups = [group for group in groups if linked.isdisjoint(group)] + [
+            linked.union(*(group for group in groups if not linked.isdisjoint(group)))
+        ]
+    if len(groups) == 1 or rank < len(vectors[0]) or sum(map(len, groups)) < len(vectors):
+        return [vectors]
+    parts = [essential(vectors[position] for position in sorted(group)) for group in groups]
+    # The prime only proposes the split. It holds if the exact ranks add up.
+    return sorted(parts, key=len) if sum(len(part[0]) for part in parts) == rank else [vectors]
+
+
 def circuit(vectors: Sequence[Vector], subset: Iterable[int]) -> tuple[int, ...] | None:
     """Some of these rows that are dependent while any fewer of them are not; None if all are independent."""
     rows = sorted(subset)
