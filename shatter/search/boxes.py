@@ -44,7 +44,8 @@ def _curvature(problem: Rounded, state: np.ndarray, rho: np.ndarray) -> np.ndarr
 
 @relaxed_kernel
 def shape_box(problem: Rounded, state: np.ndarray, signs: np.ndarray, moves: np.ndarray) -> float:
-    """Put Bᵀ / ε in `moves` and return ε. If there is no box here, return 0."""
+    """Put Bᵀ / ε in `moves` and return ε. Returns 0 if there is no box here, and −1 if doubles cannot
+    resolve one."""
     k, n, m = len(signs), len(state) - 1, len(moves)
     distance, slope, rows = np.zeros(k), np.zeros(k), np.zeros(k, np.int64)
     evaluate(problem, state, distance, slope)
@@ -52,6 +53,12 @@ def shape_box(problem: Rounded, state: np.ndarray, signs: np.ndarray, moves: np.
     for i in range(k):
         rows[fixed if signs[i] else free] = i
         free, fixed = free + (signs[i] == 0), fixed + (signs[i] != 0)
+    clearance = 1.0
+    for i in rows[m:]:
+        clearance = min(clearance, signs[i] * distance[i])
+    if not m or not clearance > 0:
+        # A plain realiser has no remainder. It only has to survive rounding.
+        return 0.2 * clearance / len(problem.norms) if clearance > 1e-12 else 0.0
     a, gram = new_matrices(problem)
     gather(problem, slope, rows, k, a)
     row_products(a, m, gram)
@@ -82,22 +89,25 @@ def shape_box(problem: Rounded, state: np.ndarray, signs: np.ndarray, moves: np.
         # Below `largest`, the remainder is at most bend × ε² in units of distance.
         i = rows[r]
         bend, room = max(remainder[i], 1e-300) / (slope[i] * largest * largest), signs[i] * distance[i]
-        allowed = 0.4 / bend if r < m else min(0.4 * room / spread[r], math.sqrt(0.4 * max(room, 0.0) / bend))
+        allowed = 0.4 / bend if r < m else min(0.4 * room / spread[r], math.sqrt(0.4 * room / bend))
         if r < m:
             offset = max(offset, abs(distance[i]))
         if not allowed >= size:
             size = allowed if allowed > 0 else 0.0
-    return size if size > max(4 * offset, 2e-14 * (m + 2)) else 0.0
+    return size if size > max(4 * offset, 2e-14 * (m + 2)) else -1.0
 
 
-def scaled_box(network: Network, theta: np.ndarray, moves: np.ndarray, bits: int, shift: int) -> Box:
-    """The box at integers over 2^bits, with the first core then multiplied by 2^shift."""
-    if shift:
+def scaled_box(network: Network, theta: np.ndarray, moves: np.ndarray, exponent: int, exact: bool) -> Box:
+    """The box whose tensor is W(θ) / 2^exponent, for integers θ and Bᵀ.
+
+    Unless `exact`, a positive multiple will do, as it does when all thresholds are zero.
+    """
+    bits = max(0, -(-exponent // len(network.cores)))
+    if exact and (spare := bits * len(network.cores) - exponent):
         theta, moves = theta.astype(object), moves.astype(object)
-        part = slice(network.offsets[1]) if shift > 0 else slice(network.offsets[1], None)
-        theta[part] <<= abs(shift)
-        moves[:, part] <<= abs(shift)
-    return Box(Vector.of(theta), Vector.of(moves), 1 << (bits + max(-shift, 0)))
+        theta[: network.offsets[1]] <<= spare
+        moves[:, : network.offsets[1]] <<= spare
+    return Box(Vector.of(theta), Vector.of(moves), 1 << bits)
 
 
 def absorb_scale(problem: Rounded, state: np.ndarray, *arrays: np.ndarray) -> int:

@@ -8,8 +8,9 @@ import numpy as np
 
 from shatter.search.boxes import absorb_scale, scaled_box, shape_box
 from shatter.search.effort import Effort, Prices
-from shatter.search.newton import GOING, SETTLED, evaluate, fresh_memory, settle
+from shatter.search.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
 from shatter.search.rounded import random_state, round_problem
+from shatter.search.tape import forward
 from shatter.trusted.certificate import Box
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
@@ -20,7 +21,10 @@ _LONGEST_RUN = 600
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A settled state. The box around it is free where `signs` is 0, and Bᵀ is `size` × `moves`."""
+    """A settled state. The box around it is free where `signs` is 0, and Bᵀ is `size` × `moves`.
+
+    A negative `size` says that the box is too small for doubles.
+    """
 
     state: np.ndarray
     signs: np.ndarray
@@ -47,10 +51,30 @@ class Fitter:
         return distance, (self.problem.g[: self.network.parameters, : len(slope)] / slope).T
 
     @cached_property
+    def _typical(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances, the Jacobian, and the network on absolute values over the slopes, at a random state."""
+        distance, jacobian = self.distances(random_state(self.problem, np.random.default_rng(0)))
+        slopes, w = np.linalg.norm(self.problem.g[: self.network.parameters], axis=0), np.abs(self.problem.w)
+        forward(self.problem.steps, w)
+        return distance, jacobian, w[-1] / np.where(slopes > 0, slopes, np.inf)
+
+    @cached_property
     def rank(self) -> int:
         """The generic rank of the Jacobian on these points, which no box can pass."""
-        _, jacobian = self.distances(random_state(self.problem, np.random.default_rng(0)))
-        return int((np.linalg.svd(jacobian, compute_uv=False) > 1e-9).sum())
+        return int(np.linalg.matrix_rank(self._typical[1], 1e-9))
+
+    @cached_property
+    def steep(self) -> bool:
+        """Whether the checker's bound on the remainder is so coarse that boxes may be too small for doubles.
+
+        It takes absolute values, so it grows exponentially along a chain of cores.
+        """
+        return not self._typical[2].max() < 1e3
+
+    @cached_property
+    def _margin(self) -> float:
+        """A first margin as large as a typical distance keeps W from collapsing."""
+        return float(np.clip(1.5 * np.quantile(np.abs(self._typical[0]), 0.6), 1e-3, 0.5))
 
     def start(self, effort: Effort) -> np.ndarray:
         return random_state(self.problem, effort.rng)
@@ -61,13 +85,13 @@ class Fitter:
 
     def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
         """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""
-        signs, memory, outcome, taken = roles.copy(), fresh_memory(), GOING, 0
+        signs, memory, outcome, taken = roles.copy(), np.array([self._margin, math.inf, 0.0]), GOING, 0
         burst = min(_LONGEST_RUN, self.prices.steps(_CALL_SECONDS))
         while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
             outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst)
             taken += steps
         effort.spent += taken + self.prices.steps(2e-5)
-        return signs if outcome == SETTLED else None
+        return signs if outcome == SETTLED or (outcome == CLOSE and CENTRED in roles) else None
 
     def fit(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> Fit | None:
         """One attempt at a box with m free points. Moves `state`."""
@@ -75,7 +99,7 @@ class Fitter:
             return None
         moves = np.zeros((m, self.network.parameters))
         size = shape_box(self.problem, state, signs, moves)
-        return Fit(state.copy(), signs, moves, size) if size > 0 else None
+        return Fit(state.copy(), signs, moves, size) if size > 0 or (size < 0 and self.steep) else None
 
     def descend(self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort) -> Fit | None:
         """Aim at `most` free points, then at fewer and fewer, until a box is found."""
@@ -112,4 +136,5 @@ class Fitter:
         shift = self.exponent - absorb_scale(self.problem, fit.state, theta, moves)
         bits = math.ceil(math.log2(4 * (fit.free + 2) / fit.size))
         theta, moves = (np.rint(np.ldexp(array, bits)).astype(np.int64) for array in (theta, moves))
-        return scaled_box(self.network, theta, moves, bits, shift)
+        exponent = bits * len(self.network.cores) - shift
+        return scaled_box(self.network, theta, moves, exponent, self.points.has_thresholds)

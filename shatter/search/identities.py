@@ -27,7 +27,7 @@ Groups = tuple[int, ...] | None
 Monomials = Sequence[tuple[int, ...]]
 
 _MONOMIALS = 12_000  # of one degree, before they are sorted by multidegree
-_COLUMNS = 140  # of one linear programme
+_COLUMNS = 370  # of one linear programme
 _DEGREE = 8
 
 
@@ -96,19 +96,46 @@ def _groupings(network: Network, kind: str) -> Iterator[Groups]:
         yield None
 
 
+def _slices(points: Points) -> np.ndarray:
+    """For each point, its slice in each mode in which every point lies in one slice.
+
+    Scaling a slice of W scales those points alone, so each multidegree of an identity cancels by itself.
+    """
+    if points.kind != "dense":
+        return points.rows if points.kind == "indices" else np.zeros((len(points), 0), np.int64)
+    (rows, flat), found = np.nonzero(points.rows), []
+    for size in reversed(points.shape):
+        flat, values = np.divmod(flat, size)
+        column = np.zeros(len(points), np.int64)
+        column[rows] = values
+        found += [column] * bool((column[rows] == values).all())
+    return np.array(found, np.int64).reshape(-1, len(points)).T
+
+
+def _monomials(slices: np.ndarray, k: int, degree: int, most: int) -> Monomials:
+    """All monomials of this degree; or, if those are too many, those of degree 1 in each slice of a mode."""
+    if math.comb(k + degree - 1, degree) <= most:
+        return list(itertools.combinations_with_replacement(range(k), degree))
+    found: set[tuple[int, ...]] = set()
+    for column in slices.T:
+        members = [np.flatnonzero(column == value).tolist() for value in np.unique(column)]
+        if len(members) == degree and math.prod(map(len, members)) <= 2 * most:
+            found.update(tuple(sorted(choice)) for choice in itertools.product(*members))
+    return sorted(found)
+
+
 def _monomial_sets(samples: _Samples, degree: int, breadth: int) -> Iterator[Monomials]:
     """The monomials of one degree, in sets that could cancel among themselves. With thresholds, the
     constant 1 counts as a last point."""
     points = samples.evaluator.points
-    k = len(points) + samples.has_thresholds
-    if math.comb(k + degree - 1, degree) > breadth * _MONOMIALS:
-        return
-    monomials = list(itertools.combinations_with_replacement(range(k), degree))
+    slices = np.zeros((len(points) + 1, 0), np.int64) if samples.has_thresholds else _slices(points)
+    monomials = _monomials(slices, len(slices), degree, breadth * _MONOMIALS)
     sets: dict[bytes, list[tuple[int, ...]]] = defaultdict(list)
-    if samples.groups is not None and not samples.has_thresholds:
-        for monomial, slices in zip(monomials, np.sort(points.rows[np.array(monomials)], axis=1)):
-            sets[slices.tobytes()].append(monomial)
-    for found in sorted(sets.values(), key=len, reverse=True) or [monomials]:
+    for monomial, grade in zip(
+        monomials, np.sort(slices[np.array(monomials, int).reshape(-1, degree)], axis=1)
+    ):
+        sets[grade.tobytes()].append(monomial)
+    for found in sorted(sets.values(), key=len, reverse=True):
         # The points were cut down to those that matter, so an identity has to use them all.
         if 1 < len(found) <= breadth * _COLUMNS and len(set().union(*found)) >= len(points):
             yield found
@@ -145,7 +172,7 @@ def _solve(
     vector = residual < 1e-7 and null_vector(exact[: len(support) + 4][:, factors[support]].prod(axis=2))
     if not vector or min(vector) * max(vector) < 0:
         return []
-    kept = [tuple(i for i in monomials[n] if i < len(signs)) for n in support]
+    kept = [tuple(i for i in monomials[n] if i < len(signs)) for n in support.tolist()]
     return [(abs(c) / Fraction(math.prod(samples.units[i] for i in m)), m) for c, m in zip(vector, kept) if c]
 
 
@@ -168,7 +195,7 @@ def propose_identities(
     network: Network, points: Points, signs: np.ndarray, rows: Sequence[int], prices: Prices, effort: Effort
 ) -> Iterator[Identity]:
     """Identities over the fixed points `rows` that hold at every sample, lowest degree first."""
-    subset, breadth = points.take(rows), min(4**effort.level, 8)
+    subset, breadth = points.take(rows), min(1 + effort.level, 4)
     relaxations = _relaxations(network, subset, effort)
     effort.spent += prices.steps(1e-3 * len(network.cores))
     for degree, samples in itertools.product(range(1, _DEGREE + 1), relaxations):

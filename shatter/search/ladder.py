@@ -6,18 +6,19 @@ and constrained optimisation one core at a time. Whatever a rung proposes, exact
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from shatter.search.corners import Confirmer
+from shatter.search.delicate import Delicate, find_delicate
 from shatter.search.dependence import parity_identity
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fit, Fitter
 from shatter.search.newton import CENTRED, IGNORED
-from shatter.search.precise import Delicate, find_delicate, precise_boxes
+from shatter.search.precise import few_cores, precise_boxes
 from shatter.trusted.certificate import Box, Identity, Leaf
 from shatter.trusted.checker import Path, check_leaf
 from shatter.trusted.errors import InputError
@@ -70,15 +71,24 @@ class Ladder:
             return True
         return False
 
-    def solution(
-        self, signs: np.ndarray, found: np.ndarray, box: Box, state: np.ndarray, effort: Effort
+    def _solution(
+        self, signs: np.ndarray, found: np.ndarray, boxes: Iterable[Box], state: np.ndarray, effort: Effort
     ) -> Solution | None:
-        """The box as a leaf below the node, if it is accepted. The points farthest from zero are split first."""
-        if not self.accepts(found, box, effort):
-            return None
+        """The first box that is accepted under the signs `found`. The farthest points are split on first."""
+        box = next((box for box in boxes if self.accepts(found, box, effort)), None)
         clearance = np.abs(self.fitter.distances(state.copy())[0])
         splits = sorted(np.flatnonzero(found != signs).tolist(), key=lambda point: -clearance[point])
-        return Solution(tuple((point, int(found[point])) for point in splits), box, state)
+        return None if box is None else Solution(tuple((i, int(found[i])) for i in splits), box, state)
+
+    def solution(self, signs: np.ndarray, fit: Fit, effort: Effort) -> Solution | None:
+        """The fit as a leaf at or below the node, if exact arithmetic accepts it."""
+        boxes: Iterable[Box]
+        if fit.size > 0:
+            boxes = [self.fitter.box(fit)]
+        else:
+            cores = few_cores(self.fitter, fit.state, fit.signs, effort)
+            boxes = precise_boxes(self.fitter, self.evaluator, fit.state, fit.signs, signs, cores, 0, effort)
+        return self._solution(signs, fit.signs, boxes, fit.state, effort)
 
     def best_fit(
         self, signs: np.ndarray, start: np.ndarray, effort: Effort, worth: float = 1.0
@@ -95,21 +105,26 @@ class Ladder:
         fit = self.best_fit(signs, start, effort)
         if not fit and sure and (plain := self.fitter.fit(start, signs, 0, effort)):
             fit = self.fitter.enlarge(plain, signs, self.most_free(signs), self.prices.leaf, effort)
-        return fit and self.solution(signs, fit.signs, self.fitter.box(fit), fit.state, effort)
+        return None if fit is None else self.solution(signs, fit, effort)
 
-    def _precisely(self, signs: np.ndarray, delicate: Delicate, effort: Effort) -> Solution | None:
-        roles, least = signs.copy(), len(delicate.rows)
+    def _delicately(self, signs: np.ndarray, delicate: Delicate, effort: Effort) -> Solution | None:
+        """Centre all the nearly dependent points, fixed or not: a box can then give them any signs."""
+        fitter, roles, least = self.fitter, signs.copy(), len(delicate.rows)
         roles[delicate.rows] = CENTRED
         most = max(least, self.most_free(np.where(roles == CENTRED, 0, signs)))
-        for attempt in range(12 * 4**effort.level):
-            state = self.fitter.start(effort)
-            found = self.fitter.settle(state, roles, max(least, most - attempt**2 // 8), effort)
-            if found is not None:
-                for box in precise_boxes(
-                    self.fitter, self.evaluator, state, found, signs, delicate.bits, effort
-                ):
-                    if solution := self.solution(signs, np.where(signs, signs, found), box, state, effort):
-                        return solution
+        for attempt in range(24 * 4**effort.level):
+            state = fitter.start(effort)
+            if attempt % 3:
+                # Thresholds that differ by more than the points do are matched only by very large cores.
+                state[-1] = 2.0 ** -min(delicate.lost + 20, 400)
+            found = fitter.settle(state, roles, max(least, most - attempt**2 // 24), effort)
+            if found is None:
+                continue
+            cores = list(range(len(self.network.cores)))
+            cores = few_cores(fitter, state, found, effort) if attempt % 2 or fitter.steep else cores
+            boxes = precise_boxes(fitter, self.evaluator, state, found, signs, cores, delicate.lost, effort)
+            if solution := self._solution(signs, np.where(signs, signs, found), boxes, state, effort):
+                return solution
         return None
 
     def _culprits(self, signs: np.ndarray, effort: Effort) -> list[int]:
@@ -153,7 +168,7 @@ class Ladder:
         self, signs: np.ndarray, warm: np.ndarray | None, effort: Effort
     ) -> Iterator[Solution | None]:
         if self.delicate:
-            yield self._precisely(signs, self.delicate, effort)
+            yield self._delicately(signs, self.delicate, effort)
         yield self._from_start(signs, self.fitter.start(effort) if warm is None else warm, effort, sure=False)
         if parity := parity_identity(self.network, self.points, signs):
             yield self._refute(signs, iter([parity]), effort)

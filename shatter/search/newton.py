@@ -17,10 +17,10 @@ from shatter.search.tape import forward, reverse
 IGNORED, CENTRED = 2, 3
 """Roles of a point beside −1, 1 (fixed) and 0 (free): left out, and free but certain to be driven to zero."""
 
-GOING, SETTLED, STALLED = range(3)
+GOING, SETTLED, CLOSE, STALLED = range(4)
 
 # Tuned for fewest steps per box on tensor trains, matrices and rank-one tensors. None is delicate.
-_FIRST_MARGIN, _SMALLEST_MARGIN = 0.5, 2e-6
+_SMALLEST_MARGIN = 1e-6
 _PATIENCE = 10
 _DAMPING, _SLACK, _GROWTH, _DECAY = 0.1, 0.1, 0.2, 0.04
 
@@ -127,6 +127,7 @@ def settle(
     """Take up to `most` steps. Returns the outcome and the steps taken; `signs` is 0 at the centred points.
 
     `memory` is (margin, best cost, steps since the best), so that a call can go on where the last stopped.
+    The outcome is `CLOSE` if the centred points are near zero but doubles can bring them no nearer.
     """
     k = len(roles)
     a, gram = new_matrices(problem)
@@ -152,7 +153,7 @@ def settle(
             memory[1], memory[2] = cost, 0
         elif memory[2] > _PATIENCE:
             if not pushed:
-                return (SETTLED if cost < 1e-20 else STALLED), step
+                return (SETTLED if cost < 1e-20 else CLOSE if cost < 1e-7 else STALLED), step
             # Only a conflict as small as the margin can be the margin's fault.
             if margin < _SMALLEST_MARGIN or memory[1] > 2 * pushed * margin * margin:
                 return STALLED, step
@@ -165,7 +166,3 @@ def settle(
                 n += 1
         _step(problem, state, slope, rows[:n], error, slack, cost, a, gram)
     return GOING, most
-
-
-def fresh_memory() -> np.ndarray:
-    return np.array([_FIRST_MARGIN, math.inf, 0.0])

@@ -1,56 +1,25 @@
-"""Boxes for points that are nearly dependent, which doubles cannot tell apart.
+"""Boxes that doubles cannot resolve: for nearly dependent points, and along long chains of cores.
 
-The nearly dependent points are all driven to zero, where the box can then give them any signs. Doubles get
-close; Newton's method, with exact values and linear algebra at high precision, does the rest.
+Doubles get close to the centre. Newton's method, with exact values and linear algebra at high precision, does
+the rest. Only a few cores move, so only those need long numbers; and if one is enough, the problem is linear.
 """
 
+import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from shatter.search.boxes import absorb_scale, scaled_box
-from shatter.search.dependence import pivot_columns
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fitter
-from shatter.search.rounded import unit_gram
+from shatter.search.reachable import layout_of
 from shatter.trusted.certificate import Box
+from shatter.trusted.errors import LimitError
 from shatter.trusted.exact import Evaluator
-from shatter.trusted.identity import gram_matrix
+from shatter.trusted.sparse import Vector
 
-_NEARLY = 1e-8  # an eigenvalue of the unit points' Gram matrix
-
-
-@dataclass(frozen=True)
-class Delicate:
-    """The points in a near dependence, and enough bits to resolve it twice over."""
-
-    rows: list[int]
-    bits: int
-
-
-def looks_independent(fitter: Fitter) -> bool:
-    """Whether doubles alone show that the factors or dense points are independent."""
-    return bool(np.linalg.eigvalsh(unit_gram(fitter.problem, fitter.points))[0] > _NEARLY)
-
-
-def find_delicate(fitter: Fitter) -> Delicate | None:
-    """Independent points that look dependent in doubles, if one box could hold them all."""
-    from flint import fmpz_mat
-
-    points = fitter.points
-    if points.kind == "indices" or looks_independent(fitter):
-        return None
-    gram = gram_matrix(points)
-    basis = np.array(pivot_columns(gram)[0], np.int64)
-    strengths, vectors = np.linalg.eigh(unit_gram(fitter.problem, points)[np.ix_(basis, basis)])
-    rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
-    if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
-        return None
-    volume = int(fmpz_mat(gram[np.ix_(rows, rows)].tolist()).det())
-    lost = sum(gram[i, i].bit_length() for i in rows) - volume.bit_length()
-    return Delicate(rows, 2 * lost + 100)
+_COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
 
 
 def _midpoints(matrix: Any, bits: int) -> np.ndarray:
@@ -60,29 +29,70 @@ def _midpoints(matrix: Any, bits: int) -> np.ndarray:
     return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
 
 
+def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
+    """A short run of neighbouring cores that can move the centred points as well as all the cores can."""
+    order, offsets = layout_of(fitter.network).order.tolist(), fitter.network.offsets
+    jacobian = fitter.distances(state.copy())[1][signs == 0]
+    rank, width = np.linalg.matrix_rank(jacobian, 1e-6), 1
+    while width < len(order):
+        first = effort.rng.integers(len(order) - width + 1)
+        part = np.hstack([jacobian[:, offsets[c] : offsets[c + 1]] for c in order[first : first + width]])
+        if np.linalg.matrix_rank(part, 1e-6) >= rank:
+            return sorted(order[first : first + width])
+        width += (width + 1) // 2
+    return sorted(order)
+
+
 class _Newton:
-    """θ as integers over 2^bits, in the units of the floating-point search."""
+    """θ in integers, in the units of the floating-point search. The moving cores are over 2^`bits`."""
 
-    def __init__(self, fitter: Fitter, evaluator: Evaluator, state: np.ndarray, bits: int) -> None:
-        theta = state[:-1].copy()
-        self.shift = fitter.exponent - absorb_scale(fitter.problem, state, theta)
-        self.evaluator, self.bits = evaluator, bits
-        self.theta = np.rint(np.ldexp(theta, 50)).astype(np.int64).astype(object) << (bits - 50)
-        self.units = self.box(np.ones_like(self.theta), self.theta[None][:0]).theta.values
+    def __init__(self, fitter: Fitter, evaluator: Evaluator, state: np.ndarray, cores: list[int]) -> None:
+        network, theta = fitter.network, state[:-1].copy()
+        shift = fitter.exponent - absorb_scale(fitter.problem, state, theta)
+        self.evaluator, self.cores, self.bits = evaluator, cores, _FINE
+        self.moving = np.concatenate([np.arange(*network.offsets[c : c + 2]) for c in cores])
+        theta[self.moving] *= 2 ** (_FINE - _COARSE)
+        self.theta = np.rint(np.ldexp(theta, _COARSE)).astype(np.int64).astype(object)
+        self._exponent = _COARSE * (len(network.cores) - len(cores)) - shift
 
-    def box(self, theta: np.ndarray, moves: np.ndarray) -> Box:
-        return scaled_box(self.evaluator.network, theta, moves, self.bits, self.shift)
+    def refine(self, bits: int) -> None:
+        self.theta[self.moving] <<= bits - self.bits
+        self.bits = bits
 
-    def linearise(self) -> tuple[np.ndarray, np.ndarray]:
-        """Distances from zero and rows of the Jacobian with largest entry 1, both as integers over 2^bits."""
-        box = self.box(self.theta, self.theta[None][:0])
+    def box(self, shift: np.ndarray | int = 0, moves: np.ndarray | None = None) -> Box:
+        """`shift` and the rows of `moves` are changes of the moving cores."""
+        theta, rows = (
+            self.theta.copy(),
+            np.zeros((0 if moves is None else len(moves), len(self.theta)), object),
+        )
+        theta[self.moving] += shift
+        rows[:, self.moving] = 0 if moves is None else moves
+        exponent, evaluator = self._exponent + self.bits * len(self.cores), self.evaluator
+        return scaled_box(evaluator.network, theta, rows, exponent, evaluator.points.has_thresholds)
+
+    def linearise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances from zero, rows of the Jacobian with largest entry 1, both over 2^bits; and the slopes."""
+        box = self.box(moves=np.ones((1, len(self.moving)), object))
         values, jacobian = self.evaluator.linearise(box.theta)
         rows = np.zeros((len(values), len(self.theta)), object)
-        rows[jacobian.rows, jacobian.columns] = jacobian.values * self.units[jacobian.columns]
+        rows[jacobian.rows, jacobian.columns] = jacobian.values
+        rows = rows[:, self.moving] * box.moves.values
         slopes = np.maximum(np.abs(rows).max(axis=1), 1)
-        return (values - self.evaluator.offsets(box.denominator)) // slopes, (rows << self.bits) // slopes[
-            :, None
-        ]
+        values = values - self.evaluator.offsets(box.denominator)
+        # Long division is slow, and only the leading bits matter.
+        spare = np.array([max(0, slope.bit_length() - 2 * self.bits) for slope in slopes], object)
+        rows, short = rows >> spare[:, None], slopes >> spare
+        return (values >> spare) // short, (rows << self.bits) // short[:, None], slopes
+
+    def steepness(self) -> int:
+        """The bits by which the checker's bound on the remainder overstates it."""
+        if len(self.cores) == 1:
+            return 0
+        theta = self.box().theta
+        bounds = self.evaluator.values(Vector(theta.at, np.abs(theta.values)), absolute=True)
+        return max(
+            0, *(a.bit_length() - b.bit_length() - self.bits for a, b in zip(bounds, self.linearise()[2]))
+        )
 
     def least_change(self, rows: np.ndarray, slack: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """Aᵀ (A Aᵀ + diag(slack))⁻¹ errors, with everything over 2^bits and the slack over its square."""
@@ -90,9 +100,25 @@ class _Newton:
 
         a = fmpz_mat(rows.tolist())
         gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
-        with ctx.workprec(2 * self.bits):
+        with ctx.workprec(2 * self.bits + 64):
             weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
             return _midpoints(arb_mat(a.transpose()) * weights, self.bits)
+
+
+def _centre(newton: _Newton, signs: np.ndarray, price: int, effort: Effort) -> np.ndarray | None:
+    """Bring the points of sign 0 to zero, holding the others loosely. Returns their rows of the Jacobian."""
+    zero, one = signs == 0, 1 << newton.bits
+    for _ in range(40):
+        effort.spent += price
+        distance, rows, _ = newton.linearise()
+        if effort.stop.due() or (distance[~zero] * signs[~zero].astype(object) <= 0).any():
+            break
+        errors = np.where(zero, -distance, 0)[:, None]
+        if np.abs(errors).max() < 2**20:
+            return rows[zero]
+        step = newton.least_change(rows, np.where(zero, 0, distance * distance // 10), errors)[:, 0]
+        newton.theta[newton.moving] += step * one // max(one, 4 * np.abs(step).max())
+    return None
 
 
 def precise_boxes(
@@ -100,28 +126,26 @@ def precise_boxes(
     evaluator: Evaluator,
     state: np.ndarray,
     signs: np.ndarray,
-    wanted: np.ndarray,
-    bits: int,
+    held: np.ndarray,
+    cores: list[int],
+    lost: int,
     effort: Effort,
 ) -> Iterator[Box]:
-    """Ever smaller boxes around the zeros of `signs`, in which those with a `wanted` sign are held to it."""
-    newton, zero, one = _Newton(fitter, evaluator, state, bits), signs == 0, 1 << bits
-    for _ in range(40):
-        effort.spent += fitter.prices.steps(2 * fitter.prices.leaf)
-        distance, rows = newton.linearise()
-        if effort.stop.due() or (distance[~zero] * signs[~zero].astype(object) <= 0).any():
+    """Ever smaller boxes around the zeros of `signs`, in which those with a sign in `held` are held to it.
+
+    `lost` is twice the number of bits that it takes to tell the points apart.
+    """
+    with contextlib.suppress(LimitError, ZeroDivisionError):
+        newton = _Newton(fitter, evaluator, state, cores)
+        steepness = newton.steepness()
+        newton.refine(steepness + 2 * lost + 160)
+        rows = _centre(newton, signs, fitter.prices.steps(2 * fitter.prices.leaf), effort)
+        if rows is None:
             return
-        errors = np.where(zero, -distance, 0)[:, None]
-        if np.abs(errors).max() < 2**20:
-            break
-        step = newton.least_change(rows, np.where(zero, 0, distance * distance // 10), errors)[:, 0]
-        newton.theta += step * one // max(one, 4 * np.abs(step).max())
-    else:
-        return
-    count = int(zero.sum())
-    inverse = newton.least_change(rows[zero], np.zeros(count, object), np.eye(count, dtype=object) * one).T
-    widest = int(np.abs(inverse).sum(axis=0).max()).bit_length() - bits
-    held = wanted[zero].astype(object)
-    for extra in (8, 16, 32):
-        moves = inverse >> (2 * max(widest, 0) + extra)
-        yield newton.box(newton.theta + held @ moves, moves[held == 0])
+        unit = np.eye(len(rows), dtype=object) << newton.bits
+        inverse = newton.least_change(rows, np.zeros(len(rows), object), unit).T
+        widest = max(0, int(np.abs(inverse).sum(axis=0).max()).bit_length() - newton.bits)
+        sides = held[signs == 0].astype(object)
+        for extra in (16, 40):
+            moves = inverse >> (steepness + 2 * widest + extra)
+            yield newton.box(sides @ moves, moves[sides == 0])

@@ -62,4 +62,4 @@ def choose_root(ladder: Ladder, allowance: int, effort: Effort) -> tuple[Path, S
     if best is None:
         return pinned, None
     pinned, fit = best
-    return pinned, ladder.solution(signs_of(pinned, k), fit.signs, ladder.fitter.box(fit), fit.state, effort)
+    return pinned, ladder.solution(signs_of(pinned, k), fit, effort)

@@ -1,0 +1,37 @@
+"""Points that are independent, but so nearly dependent that doubles cannot tell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.search.dependence import pivot_columns
+from shatter.search.fitting import Fitter
+from shatter.search.rounded import unit_gram
+from shatter.trusted.identity import gram_matrix
+
+_NEARLY = 1e-8  # an eigenvalue of the unit points' Gram matrix
+
+
+@dataclass(frozen=True)
+class Delicate:
+    """The points in a near dependence. The Gram determinant of their unit points is about 2^−`lost`."""
+
+    rows: list[int]
+    lost: int
+
+
+def find_delicate(fitter: Fitter) -> Delicate | None:
+    """Such points, if there are any and one box could hold them all."""
+    from flint import fmpz_mat
+
+    points = fitter.points
+    if points.kind == "indices" or np.linalg.eigvalsh(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
+        return None
+    gram = gram_matrix(points)
+    basis = np.array(pivot_columns(gram)[0], np.int64)
+    strengths, vectors = np.linalg.eigh(unit[np.ix_(basis, basis)])
+    rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
+    if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
+        return None
+    volume = int(fmpz_mat(gram[np.ix_(rows, rows)].tolist()).det())
+    return Delicate(rows, sum(gram[i, i].bit_length() for i in rows) - volume.bit_length())
