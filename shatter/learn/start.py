@@ -13,8 +13,8 @@ import numpy as np
 
 from shatter.trusted.network import Network
 
-# The variance of the noise that tells a bond's channels apart, summed over all cores.
-_SYMMETRY_BREAKING = 0.1
+# The variance of the noise that tells a bond's channels apart, in all cores together and at most in one.
+_TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05
 
 
 def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
@@ -48,13 +48,14 @@ def starting_point(
         for index, vectors in zip(network.output, np.split(rows, np.cumsum(network.shape[:-1]), axis=1)):
             directions[index], explained[index], energy[index] = _constant_direction(vectors)
     count = len(network.cores)
+    noise = min(_TOTAL_NOISE / count, _CORE_NOISE)
     passing = float(np.mean(list(explained.values()))) if explained else 0.0
     cores, scales = [], []
     for core, (indices, shape) in enumerate(zip(network.cores, network.core_shapes)):
         # With entries of this size, a core keeps the variance of the values as it is.
         scale = math.prod(energy[index] ** (-0.5 / network.degrees[index]) for index in indices)
         share = min((explained[index] for index in indices if index in explained), default=passing)
-        values = scale * math.sqrt(1 - share + _SYMMETRY_BREAKING / count) * rng.standard_normal(shape)
+        values = scale * math.sqrt(1 - share + noise) * rng.standard_normal(shape)
         # The last core passes nothing, so that the first values favour neither class. It must also learn
         # fastest: else the others would cure a wrong sign by shrinking every value to 0.
         last = core == count - 1
