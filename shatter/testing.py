@@ -1,0 +1,207 @@
+"""Assertions for test suites: each passes only on a proof that exact arithmetic accepted.
+
+A claim that is false raises `AssertionError`, and one that could not be settled raises its subclass
+`Undecided`. Nothing here needs pytest.
+"""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from shatter.inputs import notation, pointsets
+from shatter.inputs.cores import read_cores
+from shatter.inputs.notation import describe
+from shatter.inputs.patterns import Pattern
+from shatter.proofs.check import check
+from shatter.proofs.realise import realise
+from shatter.proofs.result import Result
+from shatter.proofs.verify import verify
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.wording import plural
+from shatter.trusted.errors import InputError, InvalidCertificate
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
+
+__all__ = ["Undecided", "assert_construction", "assert_refuted", "assert_shattered", "assert_valid"]
+
+Sizes = int | Iterable[int]
+Case = tuple[int, int, int]
+
+_LISTED = 12
+_MORE_EFFORT = "This is no counterexample: a larger budget or timeout may settle it."
+
+
+class Undecided(AssertionError):
+    """The search ended with neither a proof nor a refutation."""
+
+
+def __tracebackhide__(excinfo: Any) -> bool:
+    """pytest shows a failed assertion at the caller's line, and any other error in full."""
+    return excinfo is not None and excinfo.errisinstance(AssertionError)
+
+
+def _culprit_lines(result: Result) -> list[str]:
+    if result.points.kind != "indices" or not 0 < len(result.culprits) <= _LISTED:
+        return []
+    entries = (tuple(result.points.rows[row].tolist()) for row in result.culprits)
+    return ["Those are the entries " + ", ".join(map(str, entries)) + "."]
+
+
+def _require_verdict(result: Result, verdict: str, subject: str) -> None:
+    if result.verdict == verdict:
+        return
+    heading = f"{subject}: expected {verdict}, but the verdict is {result.verdict}."
+    lines = [heading, *result.explanation(), *_culprit_lines(result)]
+    if result.verdict == "undecided":
+        raise Undecided("\n".join([*lines, _MORE_EFFORT]))
+    raise AssertionError("\n".join(lines))
+
+
+def _require_size(found: int, k: int | None, subject: str) -> None:
+    if k is not None and found != k:
+        raise AssertionError(f"{subject}: expected {plural(k, 'point')}, but the set has {found:,}.")
+
+
+def assert_shattered(
+    network: Network,
+    points: Points | None = None,
+    *,
+    witness: str | None = None,
+    k: int | None = None,
+    **options: Any,
+) -> Result:
+    """Prove that the network shatters `points`, or the construction `witness`, and that they number `k`.
+
+    `options` go to `shatter.verify`: cores, method, seed, budget, timeout and so on.
+
+    >>> import shatter
+    >>> assert_shattered(shatter.network("tt", d=3, r=3, p=6), witness="blocks", k=52).verdict
+    'shattered'
+    """
+    if points is None and witness is None:
+        raise InputError("give the points, or the name of a witness")
+    (result,) = verify(network, points, witness=witness, **options).results
+    subject = describe(network) + (f", {witness}" if witness else "")
+    _require_size(result.k, k, subject)
+    _require_verdict(result, "shattered", subject)
+    return result
+
+
+def assert_refuted(
+    network: Network, points: Points, *, pattern: Pattern | None = None, **options: Any
+) -> Any:
+    """Prove that no cores give the points some pattern of strict signs, or the given `pattern`.
+
+    Returns the result of `shatter.verify`, or with a pattern of `shatter.realise`. `options` go to them.
+    """
+    if points is None:
+        raise InputError("give the points that are not shattered")
+    if pattern is None:
+        (result,) = verify(network, points, **options).results
+        _require_verdict(result, "refuted", describe(network))
+        return result
+    found = realise(network, pattern, points, **options)
+    message = f"{describe(network)}: expected refuted, but the pattern {found.pattern} is {found.verdict}."
+    if found.verdict == "undecided":
+        raise Undecided(f"{message}\n{_MORE_EFFORT}")
+    if found.verdict != "refuted":
+        raise AssertionError(message)
+    return found
+
+
+def assert_valid(
+    path: PathLike, *, verdict: str | None = None, network: Network | None = None, k: int | None = None
+) -> Result:
+    """Check a certificate file, and that it is about this `network` and `k` points, with this `verdict`.
+
+    A valid file that is `undecided` proves neither verdict, so it fails unless that is the one asked for.
+    """
+    if verdict not in (None, "shattered", "refuted", "undecided"):
+        raise InputError(f"the verdict must be shattered, refuted or undecided, got {verdict!r}")
+    try:
+        result = check(path)
+    except InvalidCertificate as error:
+        raise AssertionError(f"{path} is invalid: {error}") from None
+    if network is not None and network != result.network:
+        raise AssertionError(f"{path} is about {describe(result.network)}, not {describe(network)}.")
+    _require_size(result.k, k, str(path))
+    if verdict is not None:
+        _require_verdict(result, verdict, str(path))
+    elif result.verdict == "undecided":
+        _require_verdict(result, "shattered or refuted", str(path))
+    return result
+
+
+def _networks(
+    family: str, d: Sizes, r: Sizes, p: Sizes, where: Callable[..., bool] | None
+) -> dict[Case, Network]:
+    """The grid's networks, those with the fewest parameters first."""
+    axes = [list(axis) if isinstance(axis, Iterable) else [axis] for axis in (d, r, p)]
+    if family == "rank-one" and axes[1] != [1]:
+        raise InputError("rank-one has only r = 1")
+    networks = {
+        (d, r, p): notation.network(family, d=d, r=None if family == "rank-one" else r, p=p)
+        for d, r, p in itertools.product(*axes)
+        if where is None or where(d, r, p)
+    }
+    return dict(sorted(networks.items(), key=lambda item: (item[1].parameters, item[0])))
+
+
+def _indices_and_cores(built: Any) -> tuple[Any, Any]:
+    """A pair is (indices, cores) if its first item is itself made of rows; otherwise it is two indices."""
+    if isinstance(built, tuple) and len(built) == 2 and isinstance(built[0], Iterable):
+        first = list(built[0])
+        if not first or isinstance(first[0], Iterable):
+            return first, built[1]
+        return [first, built[1]], None
+    return built, None
+
+
+def _prove_case(network: Network, built: Any, k: int | None, subject: str, options: dict[str, Any]) -> Result:
+    indices, cores = _indices_and_cores(built)
+    try:
+        points = pointsets.points(network, indices=indices)
+        cores = None if cores is None else read_cores(network, cores)
+    except InputError as error:
+        raise AssertionError(f"{subject}: {error}") from None
+    _require_size(len(points), k, subject)
+    hint = cores if options.get("method", "auto") == "auto" else None
+    (result,) = verify(network, points, cores=hint, **options).results
+    _require_verdict(result, "shattered", subject)
+    return result
+
+
+def assert_construction(
+    family: str,
+    construction: Callable[[int, int, int], Any],
+    *,
+    d: Sizes,
+    r: Sizes = 1,
+    p: Sizes,
+    size: Callable[[int, int, int], int] | None = None,
+    where: Callable[[int, int, int], bool] | None = None,
+    **options: Any,
+) -> dict[Case, Result]:
+    """Prove that `construction(d, r, p)` is shattered, with `size(d, r, p)` points, wherever `where` holds.
+
+    It returns index tuples counted from 0, or the pair (indices, cores). Cores are a hint, as in
+    `shatter.verify`, to which `options` go. Networks are tried in order of their number of parameters, so a
+    failure names the smallest.
+
+    >>> diagonal = lambda d, r, p: [(i,) * p for i in range(d)]
+    >>> list(assert_construction("rank-one", diagonal, d=[2, 3], p=2, size=lambda d, r, p: d))
+    [(2, 1, 2), (3, 1, 2)]
+    """
+    results = {}
+    for case, network in _networks(family, d, r, p, where).items():
+        subject = "{} fails first at d={}, r={}, p={}".format(family, *case)
+        try:
+            built, k = construction(*case), size(*case) if size else None
+            results[case] = _prove_case(network, built, k, subject, options)
+        except Exception as error:
+            if not str(error).startswith(subject):
+                error.add_note(subject)
+            raise
+    if not results:
+        raise AssertionError("The grid has no case to check, so nothing was proved.")
+    return results
