@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.certificate import Box
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.exact import Evaluator, Jacobian, magnitude_bits
@@ -28,6 +28,7 @@ def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> t
         from flint import fmpz_mat
 
         limits.require_within(k * n * m * bits, 64 * limits.PRODUCT_BITS, "work in the product J B")
+        work.spend_matrix_product(k, n, m, bits)
         dense = np.zeros((k, n), object)
         dense[jacobian.rows, jacobian.columns] = jacobian.values
         columns = fmpz_mat(m, n, moves.dense(n * m).tolist())
@@ -37,6 +38,7 @@ def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> t
     right = Support(len(values), {_COLUMN: moves.at // n, _PARAMETER: moves.at % n})
     support, wiring = join(left, right, (_ROW, _COLUMN), {_ROW: k, _PARAMETER: n, _COLUMN: m})
     limits.require_within(len(wiring.left) * bits, limits.PRODUCT_BITS, "work in the product J B")
+    work.spend_products(3 * len(wiring.left), bits)
     return support.coordinates[_ROW], support.coordinates[_COLUMN], wiring.apply(jacobian.values, values)
 
 
@@ -47,6 +49,7 @@ def _remainder(evaluator: Evaluator, box: Box) -> np.ndarray:
     rho = Vector.summing(box.moves.at % n, np.abs(box.moves.values.astype(object)))
     outer = Vector.summing(np.concatenate([size.at, rho.at]), np.concatenate([size.values, rho.values]))
     values, jacobian = evaluator.linearise(size, absolute=True)
+    work.spend_products(len(jacobian.values), magnitude_bits(jacobian.values) + magnitude_bits(rho.values))
     place = np.searchsorted(rho.at, jacobian.columns)
     moved = np.append(rho.at, -1)[place] == jacobian.columns
     linear = Vector.summing(jacobian.rows[moved], jacobian.values[moved] * rho.values[place[moved]])
@@ -60,6 +63,7 @@ def check_box(evaluator: Evaluator, signs: np.ndarray, box: Box) -> None:
         raise InvalidCertificate("a box's denominator must be an integer of at least 1")
     _require_vector(box.theta, n, "theta")
     _require_vector(box.moves, n * len(free), "moves")
+    work.spend(100_000 + 500 * (k + len(box.moves.at)))
     offsets = evaluator.offsets(box.denominator)
     if not len(free):
         margins = (evaluator.values(box.theta) - offsets) * signs.astype(object)

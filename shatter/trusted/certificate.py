@@ -71,13 +71,17 @@ Node = Split | Leaf
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """A network, points, pinned (point, sign) pairs, a tree in preorder, and the verdict that it claims."""
+    """A network, points, pinned (point, sign) pairs, a tree in preorder, and the verdict that it claims.
+
+    `file_bytes` is the size of the file that it was read from, if any, which limits the work of checking it.
+    """
 
     network: Network
     points: Points
     pinned: tuple[tuple[int, int], ...]
     tree: tuple[Node, ...]
     verdict: str
+    file_bytes: int | None = None
 
     def __repr__(self) -> str:
         return f"<certificate claiming {self.verdict}: {len(self.points)} points, {self.leaves} leaves>"

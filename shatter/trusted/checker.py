@@ -1,24 +1,27 @@
 """The checker: walks a certificate's tree and applies each leaf's rule."""
 
 import itertools
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.box import check_box
 from shatter.trusted.certificate import Box, Certificate, Identity, Leaf, Node, Open, Product, Split
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.exact import Evaluator
 from shatter.trusted.identity import check_identity
 from shatter.trusted.points import Points
-from shatter.trusted.product import check_product
+from shatter.trusted.product import check_product, require_collectable
 from shatter.trusted.symmetry import independent_rows
 
 Path = tuple[tuple[int, int], ...]
 """The fixed (point, sign) pairs of a node: the pinned ones, then one for each split above it."""
+
+_Visit = tuple[list[tuple[int, int]], Leaf]
 
 
 @dataclass(frozen=True)
@@ -31,17 +34,13 @@ class Tally:
 
     @property
     def verdict(self) -> str:
-        return (
-            "shattered"
-            if self.lower == 1 << self.k
-            else "refuted"
-            if self.upper < 1 << self.k
-            else "undecided"
-        )
+        if self.lower == 1 << self.k:
+            return "shattered"
+        return "refuted" if self.upper < 1 << self.k else "undecided"
 
 
-def walk(points: Points, pinned: Path, tree: Sequence[Node]) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
-    """Each leaf with its path, which is valid until the next one. Raises if the pins or tree are ill-formed."""
+def walk(points: Points, pinned: Path, tree: Sequence[Node]) -> Iterator[_Visit]:
+    """Each leaf with its path, which is valid until the next one. Raises on ill-formed pins or tree."""
     k, rows = len(points), [point for point, _ in pinned]
     limits.require_within(len(pinned), limits.DEPTH, "pinned points")
     if not all(type(point) is int and 0 <= point < k and sign in (-1, 1) for point, sign in pinned):
@@ -50,7 +49,11 @@ def walk(points: Points, pinned: Path, tree: Sequence[Node]) -> Iterator[tuple[l
         raise InvalidCertificate("no point may be pinned when a threshold is not zero")
     if independent_rows(points, rows) != rows:
         raise InvalidCertificate("the pinned points must be distinct, with independent flip vectors")
-    path, fixed = list(pinned), set(rows)
+    yield from _leaves(k, pinned, tree)
+
+
+def _leaves(k: int, pinned: Path, tree: Sequence[Node]) -> Iterator[_Visit]:
+    path, fixed = list(pinned), {point for point, _ in pinned}
     for position, node in enumerate(tree):
         if isinstance(node, Split):
             if type(node.point) is not int or not 0 <= node.point < k or node.point in fixed:
@@ -90,31 +93,52 @@ def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> int:
     raise InvalidCertificate("a leaf must be open, a box, an identity or a product")
 
 
-def tally(points: Points, pinned: Path, tree: Sequence[Node], realised: Callable[[Path, Leaf], int]) -> Tally:
-    """Add up a tree, given the result of `check_leaf` for each leaf that is not open."""
+def _add_up(k: int, pins: int, leaves: Iterable[_Visit], realised: Callable[[Path, Leaf], int]) -> Tally:
     lower, refuted = 0, Counter[int]()
-    for path, leaf in walk(points, pinned, tree):
+    for path, leaf in leaves:
         if not isinstance(leaf, Open):
             lower += realised(tuple(path), leaf)
-            refuted[len(points) - len(path)] += isinstance(leaf, Identity)
+            refuted[k - len(path)] += isinstance(leaf, Identity)
     impossible = sum(count << free for free, count in refuted.items())
-    return Tally(len(points), lower << len(pinned), (1 << len(points)) - (impossible << len(pinned)))
+    return Tally(k, lower << pins, (1 << k) - (impossible << pins))
+
+
+def tally(points: Points, pinned: Path, tree: Sequence[Node], realised: Callable[[Path, Leaf], int]) -> Tally:
+    """Add up a tree, given the result of `check_leaf` for each leaf that is not open."""
+    return _add_up(len(points), len(pinned), walk(points, pinned, tree), realised)
 
 
 def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:
     """What the certificate proves. Raises `InvalidCertificate` unless that is the verdict that it claims."""
-    points = certificate.points
-    # The shape of the tree is cheap to check, so its faults are found before any arithmetic.
-    for _ in walk(points, certificate.pinned, certificate.tree):
-        pass
-    evaluator, done = Evaluator(certificate.network, points), itertools.count()
+    points, pinned, tree = certificate.points, certificate.pinned, certificate.tree
+    size = math.inf if certificate.file_bytes is None else certificate.file_bytes
+    allowance = size * limits.WORK_PER_BYTE
+    with work.metered(limits.WORK + allowance):
+        # The shape of the tree is cheap to check, so its faults are found before any arithmetic.
+        claims = [leaf for _, leaf in walk(points, pinned, tree) if not isinstance(leaf, Open)]
+        if parts := [part for leaf in claims if isinstance(leaf, Product) for part in leaf.realisers]:
+            require_collectable(parts, len(points))
+        evaluator, done = Evaluator(certificate.network, points), itertools.count()
+    accepted: set[tuple[Identity, bytes]] = set()
 
     def realised(path: Path, leaf: Leaf) -> int:
         if progress:
-            progress(next(done) / certificate.leaves)
-        return check_leaf(evaluator, signs_of(path, len(points)), leaf)
+            progress(next(done) / len(claims))
+        # Leaves bring their allowance with them, so a tree of costly ones is stopped at its first few.
+        work.grant(allowance / len(claims))
+        work.spend(10_000 + len(points) + 200 * len(path))
+        signs = signs_of(path, len(points))
+        if not isinstance(leaf, Identity):
+            return check_leaf(evaluator, signs, leaf)
+        # A count repeats its identities, and whether one holds depends only on the signs of its own points.
+        use = leaf, signs.take([point for point in leaf.points if 0 <= point < len(signs)]).tobytes()
+        if use not in accepted:
+            check_leaf(evaluator, signs, leaf)
+            accepted.add(use)
+        return 0
 
-    result = tally(points, certificate.pinned, certificate.tree, realised)
+    with work.metered(limits.WORK):
+        result = _add_up(len(points), len(pinned), _leaves(len(points), pinned, tree), realised)
     if result.verdict != certificate.verdict:
         raise InvalidCertificate(f"the tree proves {result.verdict}, which is not the verdict claimed")
     return result

@@ -4,13 +4,12 @@ Points are taken in their integral form. Zeros of θ and of the points cost noth
 construction with thousands of cores' entries and points stays small.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
 from shatter.trusted.plan import POINT, contraction_plan
@@ -29,10 +28,11 @@ class Jacobian:
 
 def magnitude_bits(values: np.ndarray) -> int:
     """The least b with |v| ≤ 2^b for all the integers."""
-    return (max(int(np.abs(values).max(initial=1)), 1) - 1).bit_length()
+    return (max(int(values.max(initial=1)), -int(values.min(initial=0))) - 1).bit_length()
 
 
 def _unflatten(flat: np.ndarray, indices: tuple[int, ...], network: Network) -> dict[int, np.ndarray]:
+    work.spend(len(indices) * (2000 + 20 * len(flat)))
     coordinates = {}
     for index in reversed(indices):
         flat, coordinates[index] = np.divmod(flat, network.sizes[index])
@@ -85,6 +85,7 @@ class Circuit:
                     program.append((tensor, parent, sibling, wiring))
         rows, columns = [], []
         for c, core in enumerate(network.cores):
+            work.spend(len(core) * (2000 + 5 * adjoints[c].count))
             flat = np.zeros(adjoints[c].count, np.int64)
             for index in core:
                 flat = flat * network.sizes[index] + adjoints[c].coordinates.get(index, 0)
@@ -94,12 +95,15 @@ class Circuit:
 
 
 class Evaluator:
-    """One network on one set of points. With `absolute`, the points are replaced by |X_i|."""
+    """One network on one set of points. With `absolute`, a method replaces the points by |X_i|."""
 
     def __init__(self, network: Network, points: Points) -> None:
         if points.shape != network.shape:
             raise InputError(f"the points are for shape {points.shape}, the network has {network.shape}")
         self.network, self.points, self.plan = network, points, contraction_plan(network, points.kind)
+        loose = sum(network.sizes[i] for i in self.plan.ones)
+        limits.require_within(loose, limits.STEP_PRODUCTS, "values of indices that lie on one core only")
+        work.spend(50_000 + 10_000 * len(self.plan.steps) + 200 * (len(points) + loose))
         self.supports: list[Support] = []
         constants, every = [], np.arange(len(points))
         if points.kind == "indices":
@@ -111,10 +115,9 @@ class Evaluator:
             rows, flat = np.nonzero(block)
             self.supports.append(Support(len(rows), {POINT: rows, **_unflatten(flat, modes, network)}))
             constants.append(block[rows, flat])
-        constants[0] = constants[0] * points.integral.weights[self.supports[0].coordinates[POINT]]
-        limits.require_within(
-            sum(network.sizes[i] for i in self.plan.ones), limits.STEP_PRODUCTS, "loose ends"
-        )
+        if points.has_thresholds:
+            work.spend_products(len(constants[0]), 2 * magnitude_bits(points.integral.weights))
+            constants[0] = constants[0] * points.integral.weights[self.supports[0].coordinates[POINT]]
         for index in self.plan.ones:
             self.supports.append(Support(network.sizes[index], {index: np.arange(network.sizes[index])}))
             constants.append(np.ones(network.sizes[index], object))
@@ -126,6 +129,9 @@ class Evaluator:
     def _absolute_constants(self) -> list[np.ndarray]:
         return [np.abs(values) for values in self._constants]
 
+    def _inputs(self, absolute: bool) -> list[np.ndarray]:
+        return self._absolute_constants if absolute else self._constants
+
     def circuit(self, at: np.ndarray) -> Circuit:
         """The circuit for these positions. The two latest are kept: a tree's boxes mostly share one."""
         key = at.astype(np.int64).tobytes()
@@ -134,15 +140,18 @@ class Evaluator:
         return circuit
 
     def _require_small(self, circuit: Circuit, theta: Vector) -> None:
-        bits = self.point_bits + len(self.network.cores) * magnitude_bits(theta.values.astype(object))
+        bits = self.point_bits + len(self.network.cores) * magnitude_bits(theta.values)
         limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
-        cost = circuit.products * bits * math.isqrt(1 + bits // 1024)
+        cost = circuit.products * work.product_cost(bits)
         limits.require_within(cost, limits.PRODUCT_BITS, "multiplications times their bits")
+        work.spend(30_000 + 5000 * len(self.plan.steps) + 200 * (len(self.points) + len(theta.at)))
+        work.spend_products(circuit.products, bits)
 
-    def _forward(self, circuit: Circuit, values: np.ndarray, absolute: bool) -> list[np.ndarray]:
+    def _forward(self, circuit: Circuit, values: np.ndarray, constants: list[np.ndarray]) -> list[np.ndarray]:
+        """The entries of every tensor of the plan, and then the value at each point."""
         values = values.astype(object)
         tensors = [values[start:end] for start, end in zip(circuit.cuts, circuit.cuts[1:])]
-        tensors += self._absolute_constants if absolute else self._constants
+        tensors += constants
         for (a, b), wiring in zip(self.plan.steps, circuit.forward):
             tensors.append(wiring.apply(tensors[a], tensors[b]))
         result = np.zeros(len(self.points), object)
@@ -153,18 +162,33 @@ class Evaluator:
         """⟨W(θ), X_i⟩ for every point."""
         circuit = self.circuit(theta.at)
         self._require_small(circuit, theta)
-        return self._forward(circuit, theta.values, absolute)[-1]
+        return self._forward(circuit, theta.values, self._inputs(absolute))[-1]
 
     def polynomials(self, variables: np.ndarray) -> np.ndarray:
         """⟨W(θ), X_i⟩ where θ is an array of polynomials. The caller must bound their size."""
-        return self._forward(self.circuit(np.arange(len(variables))), variables, False)[-1]
+        return self._forward(self.circuit(np.arange(len(variables))), variables, self._constants)[-1]
+
+    def polynomial_terms(self) -> int:
+        """A bound on the terms that `polynomials` writes for distinct variables, partial sums included.
+
+        With 1 for every non-zero number, each entry of each tensor counts its own terms.
+        """
+        theta = Vector.of(np.ones(self.network.parameters, np.int64))
+        circuit = self.circuit(theta.at)
+        self._require_small(circuit, theta)
+        tensors = self._forward(circuit, theta.values, [np.ones_like(values) for values in self._constants])
+        return sum(
+            int(terms @ (1 + np.diff(wiring.starts, append=len(wiring.left)) // 16).astype(object))
+            for terms, wiring in zip(tensors[len(circuit.forward) + 1 :], circuit.forward)
+            if len(terms)
+        )
 
     def linearise(self, theta: Vector, absolute: bool = False) -> tuple[np.ndarray, Jacobian]:
         """⟨W(θ), X_i⟩ for every point, and its Jacobian."""
         circuit = self.circuit(theta.at)
         program, rows, columns = circuit.reverse
         self._require_small(circuit, theta)
-        *tensors, values = self._forward(circuit, theta.values, absolute)
+        *tensors, values = self._forward(circuit, theta.values, self._inputs(absolute))
         adjoints = {len(tensors) - 1: np.ones(len(self.points), object)}
         for tensor, parent, sibling, wiring in program:
             adjoints[tensor] = wiring.apply(adjoints[parent], tensors[sibling])
@@ -179,6 +203,7 @@ class Evaluator:
         bits = cores * denominator.bit_length()
         limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
         limits.require_within(bits * len(thresholds), limits.PRODUCT_BITS, "multiplications times their bits")
+        work.spend_products(2 * len(thresholds) + 4, bits + magnitude_bits(thresholds))
         return thresholds * denominator**cores
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:

@@ -2,76 +2,99 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.certificate import Identity, Term
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.exact import Evaluator, magnitude_bits
 from shatter.trusted.merging import merge_cores
 from shatter.trusted.network import Network
-from shatter.trusted.points import Points, Rational, clear_denominators
-from shatter.trusted.sparse import Vector
+from shatter.trusted.points import Points, Rational, bounded, clear_denominators
 
 
 class Expansion:
-    """The F_i as polynomials in θ, and arithmetic on them that stops at the limit of expansion."""
+    """Arithmetic on integer polynomials in `count` variables, which stops at the limit of expansion.
 
-    def __init__(self, network: Network, points: Points, groups: Sequence[int] | None) -> None:
-        from flint import fmpq, fmpq_mpoly_ctx
+    `degree` and `bits` are the largest exponent and coefficient to expect. They affect only the cost.
+    """
 
-        thresholds, weights = points.thresholds, [1 / scale for scale in points.integral.scales]
-        if groups is not None:
-            limits.require_within(len(points) * len(groups), limits.COORDINATES, "shares of merged cores")
-            network, points, merged_weights = merge_cores(network, points, groups)
-            weights = [Fraction(weight) for weight in merged_weights]
-        count = network.parameters
-        limits.require_within(count, limits.VARIABLES, "variables in an identity")
-        self._work, self._term_size = 0, 1 + count // 64
-        # With ones for every non-zero number, the value of a point counts the terms of its polynomial.
-        rows = points.rows if points.kind == "indices" else (points.rows != 0).astype(int).astype(object)
-        counter = Evaluator(network, Points(points.kind, points.shape, rows, (0,) * len(points)))
-        terms = counter.values(Vector.of(np.ones(count, np.int64))).sum()
-        evaluator = Evaluator(network, points)
-        parts = [part for value in (*weights, *thresholds) for part in (value.numerator, value.denominator)]
-        self._bits = evaluator.point_bits + 2 * magnitude_bits(np.array(parts, object))
-        self._spend(terms + counter.circuit(np.arange(count)).products, 1)
-        self._ring = fmpq_mpoly_ctx.get(("x", count))
+    def __init__(self, count: int, degree: int, bits: int) -> None:
+        from flint import fmpz_mpoly_ctx
+
+        # FLINT stores every variable's exponent in every term.
+        exponents = count * max(8, degree.bit_length() + 1)
+        self._size, self._term_size = 0, 1 + (exponents + bits) // 512
+        self.spend(count)
+        self.ring = fmpz_mpoly_ctx.get(("x", count))
         self.variables = np.empty(count, object)
-        for position, variable in enumerate(self._ring.gens()):
+        for position, variable in enumerate(self.ring.gens()):
             self.variables[position] = variable
-        self.values = [
-            self._ring.constant(0)
-            + value * fmpq(w.numerator, w.denominator)
-            - fmpq(t.numerator, t.denominator)
-            for value, w, t in zip(evaluator.polynomials(self.variables), weights, thresholds)
-        ]
 
-    def _spend(self, terms: int, degree: int, bits: int = 0) -> None:
-        self._work += max(terms, 1) * (self._term_size + (degree * (self._bits + 1) + bits) // 512)
-        limits.require_within(self._work, limits.EXPANSION, "work to expand an identity")
+    def spend(self, terms: int) -> None:
+        size = max(terms, 1) * self._term_size
+        self._size += size
+        limits.require_within(self._size, limits.EXPANSION, "work to expand an identity")
+        work.spend(2000 + 150 * size)
 
-    def monomial(self, coefficient: int, factors: Iterable[Any]) -> Any:
-        result = self._ring.constant(coefficient)
-        for degree, factor in enumerate(factors, 1):
-            self._spend(len(result) * len(factor), degree, coefficient.bit_length())
+    def product(self, coefficient: int, factors: Iterable[Any]) -> Any:
+        result = self.ring.constant(coefficient)
+        for factor in factors:
+            self.spend(len(result) * len(factor))
             result = result * factor
         return result
 
     def total(self, polynomials: Iterable[Any]) -> Any:
-        result = self._ring.constant(0)
-        for polynomial in polynomials:
-            self._spend((len(result) + len(polynomial)) // 16, 0)
-            result = result + polynomial
-        return result
+        """Added in pairs, since every addition copies both of its sides."""
+        level = [self.ring.constant(0), *polynomials]
+        while len(level) > 1:
+            self.spend(sum(map(len, level)) // 4)
+            level = [a + b for a, b in zip_longest(level[::2], level[1::2], fillvalue=0)]
+        return level[0]
 
     def square(self, terms: Sequence[Term]) -> Any:
-        root = self.total(self.monomial(c, (self.variables[j] for j in factors)) for c, factors in terms)
-        self._spend(len(root) ** 2, 0, max((2 * c.bit_length() for c, _ in terms), default=0))
-        return root * root
+        root = self.total(self.product(c, (self.variables[j] for j in factors)) for c, factors in terms)
+        return self.product(1, [root, root])
+
+
+def _expanded_identity_holds(
+    network: Network, points: Points, terms: Sequence[Term], identity: Identity
+) -> bool:
+    """With F_i = G_i / D for integer polynomials G_i, expand D^degree times the sum."""
+    thresholds = points.thresholds
+    if identity.groups is None:
+        weights: Sequence[Rational] = [1 / scale for scale in points.integral.scales]
+    else:
+        limits.require_within(
+            len(points) * len(identity.groups), limits.COORDINATES, "shares of merged cores"
+        )
+        network, points, weights = merge_cores(network, points, identity.groups)
+    limits.require_within(network.parameters, limits.VARIABLES, "variables in an identity")
+    for square in identity.squares:
+        _require_terms(square, network.parameters)
+    integers, denominator = clear_denominators([*weights, *thresholds])
+    evaluator, roots = Evaluator(network, points), [term for square in identity.squares for term in square]
+    degree, written = max(len(factors) for _, factors in terms), evaluator.polynomial_terms()
+    bits = evaluator.point_bits + max(n.bit_length() for n in (*integers, denominator)) + written.bit_length()
+    expansion = Expansion(
+        network.parameters,
+        max([degree, *(2 * len(factors) for _, factors in roots)]),
+        degree * bits + 2 * max(c.bit_length() for c, _ in (*terms, *roots)),
+    )
+    expansion.spend(2 * written + len(points))
+    values = [
+        expansion.ring.constant(-threshold) + weight * value
+        for value, weight, threshold in zip(
+            evaluator.polynomials(expansion.variables), integers, integers[len(points) :]
+        )
+    ]
+    padding = [expansion.ring.constant(denominator)] * (degree if denominator > 1 else 0)
+    products = (expansion.product(c, [*padding[len(own) :], *(values[n] for n in own)]) for c, own in terms)
+    squares = expansion.product(1, [*padding, expansion.total(map(expansion.square, identity.squares))])
+    return bool((expansion.total(products) + squares).is_zero())
 
 
 def gram_matrix(points: Points) -> np.ndarray:
@@ -83,6 +106,8 @@ def gram_matrix(points: Points) -> np.ndarray:
     limits.require_within(k * k * len(form.blocks), limits.STEP_PRODUCTS, "inner products of points")
     limits.require_within(k * points.rows.size * bits, 64 * limits.PRODUCT_BITS, "work for inner products")
     limits.require_within(k * k * len(form.blocks) * bits, limits.PRODUCT_BITS, "bits of inner products")
+    work.spend_matrix_product(k, points.rows.shape[1], k, bits)
+    work.spend_products(10 * k * k * len(form.blocks), bits)
     gram = np.outer(form.weights, form.weights)
     for block in form.blocks:
         matrix = fmpz_mat(block.tolist())
@@ -97,8 +122,7 @@ def _linear_identity_holds(points: Points, terms: Sequence[Term]) -> bool:
     for coefficient, factors in terms:
         for point in factors:
             weights[point] += coefficient
-        constant += -coefficient * points.thresholds[factors[0]] if factors else coefficient
-        limits.require_within(constant.denominator.bit_length(), limits.VALUE_BITS, "bits in a denominator")
+        constant = bounded(constant + coefficient * (-points.thresholds[factors[0]] if factors else 1))
     if points.kind == "indices":
         sums: Counter[bytes] = Counter()
         for row, weight in zip(points.rows, weights):
@@ -107,12 +131,15 @@ def _linear_identity_holds(points: Points, terms: Sequence[Term]) -> bool:
     scaled, _ = clear_denominators(weight / scale for weight, scale in zip(weights, points.integral.scales))
     vector = np.array(scaled, object)
     limits.require_within(len(points) ** 2 * magnitude_bits(vector), limits.PRODUCT_BITS, "bits in a norm")
-    return constant == 0 and vector @ gram_matrix(points) @ vector == 0
+    gram = gram_matrix(points)
+    work.spend_products(gram.size, magnitude_bits(gram) + 2 * magnitude_bits(vector))
+    return constant == 0 and vector @ gram @ vector == 0
 
 
 def _require_terms(terms: Sequence[Term], length: int) -> None:
     for coefficient, factors in terms:
         limits.require_within(len(factors), limits.DEGREE, "the degree of an identity")
+        work.spend(3000 + 500 * len(factors))
         if type(coefficient) is not int or not all(type(n) is int and 0 <= n < length for n in factors):
             raise InvalidCertificate(f"a term needs an integer coefficient and factors in 0…{length - 1}")
 
@@ -126,10 +153,11 @@ def check_identity(network: Network, points: Points, signs: np.ndarray, identity
     if not signs[used].all():
         raise InvalidCertificate("an identity may use fixed points only")
     number = {point: n for n, point in enumerate(used)}
+    negative = {point for point in used if signs[point] < 0}
     terms = [
         (
-            -c if sum(signs[point] < 0 for point in factors) % 2 else c,
-            tuple(number[point] for point in factors),
+            -c if sum(point in negative for point in factors) % 2 else c,
+            tuple(map(number.__getitem__, factors)),
         )
         for c, factors in identity.terms
     ]
@@ -137,12 +165,6 @@ def check_identity(network: Network, points: Points, signs: np.ndarray, identity
     if identity.groups is None and not identity.squares and all(len(factors) < 2 for _, factors in terms):
         holds = _linear_identity_holds(points, terms)
     else:
-        expansion = Expansion(network, points, identity.groups)
-        for square in identity.squares:
-            _require_terms(square, len(expansion.variables))
-        products = (expansion.monomial(c, (expansion.values[n] for n in factors)) for c, factors in terms)
-        holds = (
-            expansion.total(products) + expansion.total(map(expansion.square, identity.squares))
-        ).is_zero()
+        holds = _expanded_identity_holds(network, points, terms, identity)
     if not holds:
         raise InvalidCertificate("the identity's sum is not zero")

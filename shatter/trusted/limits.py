@@ -19,13 +19,17 @@ PRODUCTS = 10**8  # multiplications in one evaluation
 PRODUCT_BITS = 2**34  # multiplications times the bits of the largest value
 VALUE_BITS = 2**18
 PLAN_PAIRS = 10**6  # pairs of cores that share an index
+AXES = 1024  # of one tensor in a contraction
 
 VARIABLES = 10_000  # core entries in an expanded identity
 DEGREE = 10_000
-EXPANSION = 2 * 10**7  # products of terms, weighted by their size
+EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
 
 PRODUCT_POINTS = 31
-PRODUCT_WORDS = 2**34  # 64-bit words moved while collecting patterns
+PRODUCT_WORDS = 2**34  # 64-bit words read and written while collecting patterns, in all the leaves
+
+WORK = 10**9  # in the units of `work.py`, for any file
+WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
 
 
 def require_within(value: int, limit: int, what: str) -> None:

@@ -11,13 +11,15 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.trusted import work
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.network import Network
-from shatter.trusted.points import Points, Rational
+from shatter.trusted.points import Points, Rational, bounded
 
 
 def group_indices(network: Network, groups: Sequence[int]) -> list[set[int]]:
     """The indices that lie on each group. `groups[c]` is the group of core c, numbered from 0."""
+    work.spend(1000 * (len(network.cores) + network.degrees.total()))
     count = len(set(groups))
     if len(groups) != len(network.cores) or set(groups) != set(range(count)):
         raise InvalidCertificate("groups must give each core a number from 0, and skip no number")
@@ -36,8 +38,8 @@ def _directions(points: Points) -> tuple[list[list[object]], list[Rational]]:
     for i, row in enumerate(points.rows):
         for span in points.spans:
             lead = next((value for value in row[span] if value), 1)
-            directions[i].append(tuple(Fraction(value, lead) for value in row[span]))
-            weights[i] *= lead
+            directions[i].append(tuple(bounded(Fraction(value, lead)) for value in row[span]))
+            weights[i] = bounded(weights[i] * lead)
     return directions, weights
 
 
@@ -56,6 +58,7 @@ def merge_cores(
             owners[index].append(group)
     if points.kind == "dense" or (points.kind == "factors" and any(owners[i][1:] for i in network.output)):
         raise InvalidCertificate("groups need indices, or factors whose modes each lie in one group")
+    work.spend(500 * len(points) * sum(len(own) + 1 for own in indices))
     directions, weights = _directions(points)
     mode_of = {index: mode for mode, index in enumerate(network.output)}
     rows, shape = np.zeros((len(points), len(indices)), np.int64), []

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.errors import InputError
 
 
@@ -33,6 +33,7 @@ class Network:
             raise InputError("a network needs at least one output index")
         limits.require_within(len(self.cores), limits.CORES, "cores")
         limits.require_within(max(sum(map(len, self.cores)), len(self.sizes)), limits.LEGS, "indices")
+        work.spend(20_000 + 1000 * (len(self.cores) + sum(map(len, self.cores))))
         for size in self.sizes:
             if type(size) is not int or size < 1:
                 raise InputError(f"every size must be an integer of at least 1, got {size!r}")

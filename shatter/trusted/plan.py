@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from opt_einsum.paths import ssa_greedy_optimize
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.network import Network
 
 POINT = -1
@@ -39,11 +39,12 @@ def _pair_order(inputs: list[Indices], sizes: tuple[int, ...]) -> list[tuple[int
     if len(inputs) == 1:
         return []
 
-    def result_size(size: int, *_: object) -> int:
+    def result_size(size: int, _a: int, _b: int, _result: Indices, a: Indices, b: Indices) -> int:
+        work.spend(10_000 + 200 * (len(a) + len(b)))
         limits.require_within(size.bit_length(), 1024, "bits in the size of an intermediate tensor")
         return size
 
-    return list(ssa_greedy_optimize(inputs, frozenset(), dict(enumerate(sizes)), cost_fn=result_size))  # type: ignore[arg-type]
+    return list(ssa_greedy_optimize(inputs, frozenset(), dict(enumerate(sizes)), cost_fn=result_size))
 
 
 @lru_cache(maxsize=32)
@@ -59,6 +60,8 @@ def contraction_plan(network: Network, kind: str) -> Plan:
     steps = []
 
     def contract(a: int, b: int) -> int:
+        limits.require_within(max(len(indices[a]), len(indices[b])), limits.AXES, "axes of one tensor")
+        work.spend(10_000 + 500 * (len(indices[a]) + len(indices[b])))
         uses.subtract([*indices[a], *indices[b]])
         indices.append(frozenset(i for i in indices[a] | indices[b] if i == POINT or uses[i] > 0))
         uses.update(indices[-1])
@@ -89,5 +92,6 @@ def contraction_plan(network: Network, kind: str) -> Plan:
         else:
             items.append([contract(a, merge(second))])
     merge(items[-1])
-    assert indices[-1] == {POINT} and 2 * len(steps) + 1 == len(indices), "a tensor was left out"
+    if indices[-1] != {POINT} or sorted(n for step in steps for n in step) != list(range(len(indices) - 1)):
+        raise RuntimeError("the order of contraction does not use every tensor exactly once")
     return Plan(tuple(indices), tuple(ones), tuple(steps))

@@ -9,19 +9,19 @@ from functools import cached_property
 
 import numpy as np
 
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
+from shatter.trusted import limits, work
+from shatter.trusted.errors import InputError, LimitError
 
 Rational = int | Fraction
 KINDS = ("indices", "factors", "dense")
-_INTEGER_BITS = int(limits.DIGITS * math.log2(10))
+_TOO_LARGE = 10**limits.DIGITS
 
 
 def row_width(kind: str, shape: Sequence[int]) -> int:
     """How many numbers one point of this kind has."""
     if kind not in KINDS:
         raise InputError(f"the kind of points must be one of {', '.join(KINDS)}")
-    return {"indices": len(shape), "factors": sum(shape), "dense": math.prod(shape)}[kind]
+    return len(shape) if kind == "indices" else sum(shape) if kind == "factors" else math.prod(shape)
 
 
 def clear_denominators(values: Iterable[Rational]) -> tuple[list[int], int]:
@@ -29,10 +29,28 @@ def clear_denominators(values: Iterable[Rational]) -> tuple[list[int], int]:
     values = list(values)
     denominator = 1
     for other in {value.denominator for value in values}:
+        work.spend_fractions(1, denominator.bit_length() + other.bit_length())
         denominator = math.lcm(denominator, other)
         limits.require_within(denominator.bit_length(), limits.VALUE_BITS, "bits in a common denominator")
     limits.require_within(len(values) * denominator.bit_length(), limits.PRODUCT_BITS, "bits in a row")
+    work.spend_fractions(len(values), denominator.bit_length())
     return [value.numerator * (denominator // value.denominator) for value in values], denominator
+
+
+def bounded(value: Rational) -> Fraction:
+    """A step of a running sum or product, which must not grow without limit."""
+    bits = (abs(value.numerator) | value.denominator).bit_length()
+    limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
+    work.spend_fractions(3, bits)
+    return Fraction(value)
+
+
+def _coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
+    """Integers with no common factor, and the positive number that the values were multiplied by."""
+    integers, denominator = clear_denominators(values)
+    work.spend_fractions(len(integers), max(map(abs, integers)).bit_length())
+    common = math.gcd(*integers) or 1
+    return [value // common for value in integers], Fraction(denominator, common)
 
 
 def _require_rational(values: Iterable[object]) -> None:
@@ -41,8 +59,8 @@ def _require_rational(values: Iterable[object]) -> None:
             raise InputError(
                 f"coordinates and thresholds must be int or Fraction, got {type(value).__name__}"
             )
-        if (abs(value.numerator) | value.denominator).bit_length() > _INTEGER_BITS:
-            limits.require_within(limits.DIGITS + 1, limits.DIGITS, "digits in a number")
+        if abs(value.numerator) >= _TOO_LARGE or value.denominator >= _TOO_LARGE:
+            raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +84,9 @@ class Points:
         limits.require_within(self.rows.size, limits.COORDINATES, "coordinates of all points")
         if len(self.thresholds) != len(self):
             raise InputError(f"{len(self)} points need {len(self)} thresholds, got {len(self.thresholds)}")
+        work.spend(
+            20_000 + 200 * (len(self) + width) + (5 if self.kind == "indices" else 200) * self.rows.size
+        )
         _require_rational(self.thresholds)
         if self.kind != "indices":
             _require_rational(self.rows.flat)
@@ -97,22 +118,20 @@ class Points:
     @cached_property
     def integral(self) -> "IntegralPoints":
         """The points rescaled to integers, which changes no sign."""
+        spans = [] if self.kind == "indices" else self.spans
+        work.spend(len(self) * (500 + 8000 * len(spans)))
+        blocks = [np.empty(self.rows[:, span].shape, object) for span in spans]
         scales = [Fraction(1)] * len(self)
-        blocks = []
-        for span in () if self.kind == "indices" else self.spans:
-            block = np.empty(self.rows[:, span].shape, object)
+        for block, span in zip(blocks, spans):
             for i, row in enumerate(self.rows[:, span]):
-                integers, denominator = clear_denominators(row)
-                common = math.gcd(*integers) or 1
-                block[i] = [value // common for value in integers]
-                scales[i] *= Fraction(denominator, common)
-                size = (scales[i].numerator | scales[i].denominator).bit_length()
-                limits.require_within(size, limits.VALUE_BITS, "bits in the scale of a point")
-            blocks.append(block)
-        scaled = [scale * threshold for scale, threshold in zip(scales, self.thresholds)]
-        weights = np.array([threshold.denominator for threshold in scaled], object)
-        thresholds = np.array([threshold.numerator for threshold in scaled], object)
-        return IntegralPoints(blocks, weights, thresholds, list(weights * scales))
+                block[i], scale = _coprime(row)
+                scales[i] = bounded(scales[i] * scale)
+        weights, thresholds = np.ones(len(self), object), np.zeros(len(self), object)
+        for i, threshold in enumerate(self.thresholds):
+            if threshold:
+                thresholds[i], weights[i] = bounded(scales[i] * threshold).as_integer_ratio()
+                scales[i] *= weights[i]
+        return IntegralPoints(blocks, weights, thresholds, scales)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ A pattern is an integer with bit b set where point `order[b]` is negative, so mu
 Negating one core complements a pattern, so only the one of each pair with its top bit clear is stored.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 from shatter.trusted.certificate import Product
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.exact import Evaluator
@@ -19,10 +19,12 @@ from shatter.trusted.sparse import Vector
 
 # The bits of a word whose position has bit b clear, for b = 0…5.
 _LOW_HALVES = [np.uint64(sum(1 << n for n in range(64) if not n >> b & 1)) for b in range(6)]
+_BLOCK_BITS = 13  # a block of 2^13 words stays in the processor's cache
 
 
 def _part(network: Network, points: Points, cores: Sequence[tuple[int, ...]], own: set[int]) -> Evaluator:
     """These cores as a network of their own, on their share of the points."""
+    work.spend(100 * (len(network.cores) + len(network.output)))
     modes = [mode for mode, index in enumerate(network.output) if index in own]
     if not modes:
         raise InvalidCertificate("every part of a product needs a mode")
@@ -56,7 +58,7 @@ def part_signs(network: Network, points: Points, product: Product) -> list[list[
         length = part.network.parameters
         if any(len(theta) != length or any(type(value) is not int for value in theta) for theta in realisers):
             raise InvalidCertificate(f"a realiser of part {group} must be {length} integers")
-        result.append([part.signs(Vector.of(np.array(theta, object))) for theta in realisers])
+        result.append([part.signs(Vector(np.arange(length), np.array(theta, object))) for theta in realisers])
         if not np.all(result[-1]):
             raise InvalidCertificate(f"a realiser of part {group} is zero on a point")
     return result
@@ -68,28 +70,53 @@ def pattern_bits(signs: np.ndarray, order: np.ndarray) -> int:
     return min(bits, bits ^ ((1 << len(order)) - 1))
 
 
-def _toggle(words: np.ndarray, bit: int) -> np.ndarray:
-    """The bitset with this bit toggled in each of its members."""
-    if bit >= 6:
-        return words.reshape(-1, 2, 1 << (bit - 6))[:, ::-1].copy().ravel()
-    shift = np.uint64(1 << bit)
-    return (words & _LOW_HALVES[bit]) << shift | (words >> shift) & _LOW_HALVES[bit]
+def require_collectable(parts: Iterable[Sequence[object]], k: int) -> None:
+    """Each pattern of each part reads and writes the whole bitset once, and so does starting a part."""
+    limits.require_within(k, limits.PRODUCT_POINTS, "points of a product")
+    passes = 2 * sum(len(part) + 1 for part in parts)
+    limits.require_within(
+        passes << max(k - 7, 0), limits.PRODUCT_WORDS, "work to collect a product's patterns"
+    )
+
+
+def _toggled(words: np.ndarray, bits: int) -> np.ndarray:
+    """The bitset with each of its members XOR `bits`, which is below 64: each member stays in its word."""
+    for bit, half in enumerate(_LOW_HALVES):
+        if bits >> bit & 1:
+            shift = np.uint64(1 << bit)
+            words = (words & half) << shift | (words >> shift) & half
+    return words
+
+
+def _extended(words: np.ndarray, patterns: Iterable[int]) -> np.ndarray:
+    """The bitset of every member XOR every pattern.
+
+    From the lowest, a member's bits give its place in a word, that word's place in a block, and the block.
+    """
+    width = min(len(words), 1 << _BLOCK_BITS)
+    blocks, places = words.reshape(-1, width), np.arange(width)
+    result = np.zeros(blocks.shape, np.uint64)
+    # In this order, neighbours share most of their work.
+    moves = sorted({(pattern & 63, (pattern >> 6) % width, (pattern >> 6) // width) for pattern in patterns})
+    for number in np.flatnonzero(blocks.any(axis=1)).tolist():
+        moved, last_in_word, last_in_block = blocks[number], 0, 0
+        for in_word, in_block, block in moves:
+            moved = _toggled(moved, in_word ^ last_in_word)
+            if in_block != last_in_block:
+                moved = moved.take(places ^ (in_block ^ last_in_block))
+            result[number ^ block] |= moved
+            last_in_word, last_in_block = in_word, in_block
+    return result.ravel()
 
 
 def reached_patterns(start: int, parts: Sequence[Sequence[int]], k: int) -> Iterator[np.ndarray]:
     """Bitsets of `start` XOR one pattern from each of the first 0, 1, 2, … parts."""
+    require_collectable(parts, k)
     words = np.zeros(1 << max(k - 7, 0), np.uint64)
-    toggles = sum(1 + (a ^ b).bit_count() for part in parts for a, b in zip([0, *part], part))
-    limits.require_within(toggles * len(words), limits.PRODUCT_WORDS, "work to collect a product's patterns")
     words[start >> 6] = 1 << (start & 63)
     yield words
     for part in parts:
-        moved, words = words, np.zeros_like(words)
-        for previous, pattern in zip([0, *part], part):
-            for bit in range(k):
-                if (previous ^ pattern) >> bit & 1:
-                    moved = _toggle(moved, bit)
-            words |= moved
+        words = _extended(words, part)
         yield words
 
 

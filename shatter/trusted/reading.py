@@ -1,11 +1,12 @@
 """Reading a certificate file, which may come from a stranger. The format is in `docs/certificate.md`."""
 
-import gzip
+import codecs
 import json
 import os
 import re
 import zlib
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,12 +50,21 @@ def _array(integers: Any) -> np.ndarray:
         return np.array(integers, object)
 
 
+@lru_cache(maxsize=1024)
+def _fraction(text: str) -> Fraction | None:
+    if not (match := _FRACTION.fullmatch(text)):
+        return None
+    # JSON's escapes can spell digits that the scan of the file does not see.
+    limits.require_within(max(len(match[1].lstrip("-")), len(match[2])), limits.DIGITS, "digits in a number")
+    return Fraction(int(match[1]), int(match[2]))
+
+
 def _rational(value: Any) -> Rational:
     if type(value) is int:
         return value
-    if type(value) is not str or not (match := _FRACTION.fullmatch(value)):
+    if type(value) is not str or (fraction := _fraction(value)) is None:
         raise InvalidCertificate('a coordinate or threshold must be an integer or a string like "-2/3"')
-    return Fraction(int(match[1]), int(match[2]))
+    return fraction
 
 
 def _vector(value: Any, what: str) -> Vector:
@@ -120,23 +130,42 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def _parse(data: bytes) -> Any:
+def require_readable(data: bytes) -> None:
+    """Raise `LimitError` if this JSON text is past a limit. Nothing is built before this has passed."""
+    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file, once unpacked")
     containers = data.count(b"[") + data.count(b"{") + data.count(b'"') // 16
     limits.require_within(containers, limits.FILE_LISTS, "lists and objects in the file")
     limits.require_within(data.count(b","), limits.FILE_ITEMS, "values in the file")
     if b"0" * (limits.DIGITS + 1) in data.translate(_MARK_DIGITS):
         raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
+
+
+def _parse(data: bytes) -> Any:
+    require_readable(data)
     try:
-        return json.loads(data, object_pairs_hook=_object)
+        # Left to itself, `json` would also take UTF-16, in which the scan sees no digits.
+        return json.loads(data.removeprefix(codecs.BOM_UTF8).decode("ascii"), object_pairs_hook=_object)
     except RecursionError:
         raise InvalidCertificate("the file's lists are nested too deeply") from None
     except ValueError as error:
         raise InvalidCertificate(f"the file is not a certificate in JSON: {error}") from None
 
 
+def _unpacked(data: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        text = stream.decompress(data, limits.FILE_BYTES + 1)
+    except zlib.error as error:
+        raise InvalidCertificate(f"the file's gzip data is damaged: {error}") from None
+    limits.require_within(len(text), limits.FILE_BYTES, "bytes in the file, once unpacked")
+    if not stream.eof or stream.unused_data:
+        raise InvalidCertificate("the file's gzip data is damaged: it must be exactly one whole stream")
+    return text
+
+
 def decode_certificate(data: bytes) -> Certificate:
-    """The certificate in this JSON text. Only its form is checked here."""
-    document = _parse(data)
+    """The certificate in a file's bytes, plain or gzipped. Only its form is checked here."""
+    document = _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data)
     if type(document) is not dict or document.get("format") != FORMAT:
         raise InvalidCertificate(f'the file does not have "format": "{FORMAT}"')
     if type(document.get("version")) is not int or document["version"] != VERSION:
@@ -154,7 +183,8 @@ def decode_certificate(data: bytes) -> Certificate:
         raise InvalidCertificate(str(error)) from None
     pins = [_integers(pin, "a pin", 2) for pin in _list(pinned, "pinned")]
     nodes = tuple(map(_node, _list(tree, "the tree")))
-    return Certificate(network, points, tuple((point, sign) for point, sign in pins), nodes, verdict)
+    pinned = tuple((point, sign) for point, sign in pins)
+    return Certificate(network, points, pinned, nodes, verdict, len(data))
 
 
 def read_certificate(path: str | os.PathLike[str]) -> Certificate:
@@ -162,11 +192,8 @@ def read_certificate(path: str | os.PathLike[str]) -> Certificate:
     try:
         with open(path, "rb") as stream:
             limits.require_within(os.fstat(stream.fileno()).st_size, limits.FILE_BYTES, "bytes in the file")
-            source = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-            data = source.read(limits.FILE_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidCertificate(f"the file's gzip data is damaged: {error}") from None
+            data = stream.read(limits.FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file, once unpacked")
+    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file")
     return decode_certificate(data)

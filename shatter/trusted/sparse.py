@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.trusted import limits
+from shatter.trusted import limits, work
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,8 @@ def _keys(count: int, coordinates: Mapping[int, np.ndarray], sizes: Mapping[int,
 
 def join(a: Support, b: Support, keep: Iterable[int], sizes: Mapping[int, int]) -> tuple[Support, Wiring]:
     """Multiply two tensors and sum every index that is not in `keep`."""
+    axes = len(a.coordinates) + len(b.coordinates)
+    work.spend(100_000 + 2000 * axes + (a.count + b.count) * (60 + 5 * axes))
     shared = {
         i: np.concatenate([x, b.coordinates[i]]) for i, x in a.coordinates.items() if i in b.coordinates
     }
@@ -86,6 +88,7 @@ def join(a: Support, b: Support, keep: Iterable[int], sizes: Mapping[int, int]) 
     total, keep = int(matches.sum()), sorted(keep)
     limits.require_within(total, limits.STEP_PRODUCTS, "multiplications in one contraction")
     limits.require_within(total * len(keep), limits.PRODUCTS, "coordinates in one contraction")
+    work.spend(total * (120 + 30 * len(keep)))
     left = np.repeat(np.arange(a.count), matches)
     right = by_key[np.arange(total) - np.repeat(np.cumsum(matches) - last, matches)]
     kept = {i: a.coordinates[i][left] if i in a.coordinates else b.coordinates[i][right] for i in keep}
