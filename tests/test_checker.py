@@ -1,0 +1,358 @@
+"""Hand-built certificates. Each false one has a single fault, so that every check has a test of its own."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shatter
+from shatter.trusted.certificate import Box, Identity, Product
+from shatter.trusted.checker import check_certificate
+from shatter.trusted.errors import InputError, InvalidCertificate
+from shatter.trusted.reading import decode_certificate
+from shatter.trusted.sparse import Vector
+from shatter.trusted.writing import encode_certificate
+from tests import reference_checker
+
+STORED = Path(__file__).parent / "stored"
+OPEN = {"rule": "open"}
+LINE = {"cores": [[0]], "output": [0], "sizes": [1]}
+PLANE = {"cores": [[0]], "output": [0], "sizes": [2]}
+SCALARS = {"cores": [[0], [1]], "output": [0, 1], "sizes": [1, 1]}
+RANK_ONE = {"cores": [[0], [1]], "output": [0, 1], "sizes": [2, 2]}
+RANK_TWO = {"cores": [[0, 2], [1, 2]], "output": [0, 1], "sizes": [2, 2, 2]}
+HADAMARD = {"cores": [[0], [0]], "output": [0], "sizes": [2]}
+ENTRIES = [[0, 0], [0, 1], [1, 0], [1, 1]]
+
+
+def document(network, kind, rows, tree, pinned=(), verdict="undecided", thresholds=None):
+    points = {"kind": kind, "rows": rows} | ({} if thresholds is None else {"thresholds": thresholds})
+    head = {"format": "shatter-certificate", "version": 1, "verdict": verdict}
+    return head | {"network": network, "points": points, "pinned": list(pinned), "tree": tree}
+
+
+def split(point):
+    return {"rule": "split", "point": point}
+
+
+def box(theta, moves=(), q=1):
+    theta, moves = (each if isinstance(each, dict) else {"values": list(each)} for each in (theta, moves))
+    return {"rule": "box", "denominator": q, "theta": theta, "moves": moves}
+
+
+def identity(terms, squares=(), **groups):
+    return {"rule": "identity", "terms": terms, "squares": list(squares), **groups}
+
+
+def product(groups, realisers):
+    return {"rule": "product", "groups": groups, "realisers": realisers}
+
+
+def under(signs, leaf):
+    """A tree that is open except for this leaf, where the first points have these signs."""
+    tree = [leaf]
+    for point, sign in reversed(list(enumerate(signs))):
+        tree = [split(point), *tree, OPEN] if sign == "-" else [split(point), OPEN, *tree]
+    return tree
+
+
+def accepted(content):
+    """The checker's verdict and counts, or None if it refuses."""
+    try:
+        tally = check_certificate(decode_certificate(json.dumps(content).encode()))
+    except InvalidCertificate:
+        return None
+    assert type(tally.lower) is int and type(tally.upper) is int
+    return tally.verdict, tally.lower, tally.upper
+
+
+def accepted_by_reference(content):
+    try:
+        return reference_checker.check(json.loads(json.dumps(content)))
+    except reference_checker.RefusedError:
+        return None
+
+
+def dense(network, rows, tree, **more):
+    return document(network, "dense", rows, tree, **more)
+
+
+def on_entries(tree, rows=ENTRIES, network=RANK_ONE, **more):
+    return document(network, "indices", rows, tree, **more)
+
+
+def on_factors(tree, rows=([1, 0, 1, 1], [1, 1, 1, 0]), network=RANK_ONE, **more):
+    return document(network, "factors", list(rows), tree, **more)
+
+
+def on_line(leaf, threshold, signs=""):
+    """F = θ − threshold."""
+    return dense(LINE, [[1]], under(signs, leaf), thresholds=[threshold])
+
+
+def on_scalars(leaf, threshold, signs=""):
+    """F = θ_0 θ_1 − threshold."""
+    return dense(SCALARS, [[1]], under(signs, leaf), thresholds=[threshold])
+
+
+def on_twins(leaf, signs="+-", **more):
+    return dense(LINE, [[1], [1]], under(signs, leaf), **more)
+
+
+def with_network(**changes):
+    return on_entries([OPEN], [[0, 0]], RANK_ONE | changes)
+
+
+PARITY = identity([[1, [0, 1, 2, 3]]], [[[1, [0, 1, 2, 3]]]])
+GORDAN = identity([[1, [0]], [1, [1]]])
+PRODUCT = product([0, 1], [[[1, 1], [1, -2]], [[1, 1]]])
+UNIT_PRODUCT = product([0, 1], [[[1, 1], [1, -1]], [[1, 1], [1, -1]]])
+WRAP = 2**63
+
+TRUE = {
+    "open": (on_entries([OPEN]), 0, 16),
+    "tight box": (dense(PLANE, [[1, 0], [0, 1]], [box([], [2, 1, 1, 2])]), 4, 4),
+    "tight box with a long move": (dense(PLANE, [[1, 0], [1, 1]], [box([0, 1], [9])], pinned=[[1, 1]]), 4, 4),
+    "box at full size": (on_line(box([1], [2]), 0), 2, 2),
+    "box with a remainder": (on_scalars(box([3, 3], [1, 1]), 5), 2, 2),
+    "fixed point of a box": (dense(PLANE, [[1, 0], [0, 1]], under("+", box([3, 1], [2, 2]))), 2, 4),
+    "denominator": (on_scalars(box([3, 3], q=2), 2, "+"), 1, 2),
+    "rational threshold": (on_line(box([1], q=3), "1/4", "+"), 1, 2),
+    "least int64": (on_line(box([-WRAP]), 0, "-"), 1, 2),
+    "scalar core": (dense(LINE | {"cores": [[0], []]}, [[1]], under("-", box([1, -1]))), 1, 2),
+    "loose index": (
+        dense(LINE | {"cores": [[0, 1]], "sizes": [1, 2]}, [[1]], under("-", box([1, -2]))),
+        1,
+        2,
+    ),
+    "gordan": (on_twins(GORDAN), 0, 3),
+    "gordan with a constant": (
+        on_twins(identity([[2, [0]], [2, [1]], [1, []]]), thresholds=["1/2", 0]),
+        0,
+        3,
+    ),
+    "zero point": (dense(PLANE, [[0, 0]], [identity([[1, [0]]])], pinned=[[0, 1]]), 0, 0),
+    "parity": (on_entries(under("+++-", PARITY)), 0, 15),
+    "parity with pins": (on_entries([split(3), PARITY, OPEN], pinned=[[0, 1], [1, 1], [2, 1]]), 0, 8),
+    "square of a rational": (
+        dense(LINE, [["1/2"], ["1/2"]], under("+-", identity([[4, [0, 1]]], [[[1, [0]]]]))),
+        0,
+        3,
+    ),
+    "merged weights": (
+        on_factors(
+            under("++", identity([[6, [0]], [1, [1]]], groups=[0, 0])), [[1, 2, 1, 1], [-2, -4, 3, 3]]
+        ),
+        0,
+        3,
+    ),
+    "product": (on_factors([PRODUCT]), 4, 4),
+    "product under a split": (on_entries(under("-+", UNIT_PRODUCT)), 2, 16),
+    "product under pins": (on_entries([UNIT_PRODUCT], pinned=[[3, -1], [0, 1]]), 8, 16),
+}
+
+FALSE = {
+    "format": on_entries([OPEN]) | {"format": "other"},
+    "version": on_entries([OPEN]) | {"version": 2},
+    "version as true": on_entries([OPEN]) | {"version": True},
+    "unknown key": on_entries([OPEN]) | {"family": "tt"},
+    "null": on_entries([OPEN]) | {"points": {"kind": "indices", "rows": ENTRIES, "thresholds": None}},
+    "unknown rule": on_entries([{"rule": "trust"}]),
+    "no core": with_network(cores=[], output=[], sizes=[]),
+    "no output": dense(PLANE | {"output": []}, [[1]], [OPEN]),
+    "size 0": with_network(cores=[[0, 2], [1, 2]], sizes=[2, 2, 0]),
+    "negative index": with_network(cores=[[0], [-1]]),
+    "missing index": with_network(cores=[[0], [1, 2]]),
+    "index twice on a core": with_network(cores=[[0, 0], [1]]),
+    "index twice in the output": with_network(output=[0, 0]),
+    "output on no core": with_network(cores=[[0]]),
+    "no points": on_entries([OPEN], []),
+    "unknown kind": document(PLANE, "other", [[0]], [OPEN]),
+    "negative entry": on_entries([OPEN], [[0, -1]]),
+    "entry past its size": on_entries([OPEN], [[0, 2]]),
+    "entry that wraps to 0": on_entries([OPEN], [[0, 2 * WRAP]]),
+    "entry as true": on_entries([OPEN], [[0, True]]),
+    "short row": on_entries([OPEN], [[0]]),
+    "ragged rows": dense(PLANE, [[1, 0], [1]], [OPEN]),
+    "float": dense(LINE, [[1.0]], [OPEN]),
+    "zero denominator": dense(LINE, [["1/0"]], [OPEN]),
+    "fraction and newline": dense(LINE, [["1/2\n"]], [OPEN]),
+    "too few thresholds": on_entries([OPEN], thresholds=[0]),
+    "pin twice": on_entries([OPEN], pinned=[[0, 1], [0, 1]]),
+    "dependent pins": on_entries([box([1] * 4)], pinned=[[n, 1] for n in range(4)]),
+    "two pins on dense points": dense(LINE, [[1], [1]], [box([1])], pinned=[[0, 1], [1, 1]]),
+    "two pins on factors": on_factors([OPEN], pinned=[[0, 1], [1, 1]]),
+    "pin with a threshold": dense(LINE, [[0]], [box([])], pinned=[[0, 1]], thresholds=[-1]),
+    "negative pin": on_entries([OPEN], pinned=[[-1, 1]]),
+    "pin past the points": on_entries([OPEN], pinned=[[4, 1]]),
+    "pin with sign 0": on_entries([OPEN], pinned=[[0, 0]]),
+    "pin with a sign that wraps": on_entries([OPEN], pinned=[[0, 257]]),
+    "empty tree": on_entries([]),
+    "dropped leaf": on_entries([split(0), OPEN]),
+    "repeated leaf": on_entries([split(0), OPEN, OPEN, OPEN]),
+    "split twice": on_entries([split(0), split(0), OPEN, OPEN, OPEN]),
+    "split on a pin": on_entries([split(0), OPEN, OPEN], pinned=[[0, 1]]),
+    "negative split": on_entries([split(-1), OPEN, OPEN]),
+    "split past the points": on_entries([split(4), OPEN, OPEN]),
+    "split on true": on_entries([split(True), OPEN, OPEN]),
+    "negative denominator": on_line(box([-1], q=-1), 2, "+"),
+    "denominator 0": on_line(box([1], q=0), 2, "+"),
+    "denominator as true": on_line(box([1], q=True), 0, "+"),
+    "denominator as a float": on_line(box([1], q=1.0), 0, "+"),
+    "denominator counted once": on_scalars(box([3, 3], q=2), 3, "+"),
+    "wrong sign": on_line(box([1]), 0, "-"),
+    "zero value": on_line(box([1]), 1, "+"),
+    "value that wraps": on_scalars(box([2**32, 2**31]), 0, "-"),
+    "value that rounds": on_line(box([2**53 + 1]), f"{2**54 + 3}/2", "+"),
+    "theta too long": on_line(box([1, 1]), 0, "+"),
+    "negative position": on_line(box({"at": [-1, 0], "values": [1, 1]}), 0, "+"),
+    "repeated position": on_line(box({"at": [0, 0], "values": [1, 1]}), 0, "+"),
+    "positions out of order": on_scalars(box({"at": [1, 0], "values": [1, 1]}), 0, "+"),
+    "position that wraps": on_line(box({"at": [2 * WRAP], "values": [1]}), 0, "+"),
+    "moves with no free point": on_line(box([1], [1]), 0, "+"),
+    "no moves": on_line(box([]), 0),
+    "move backwards": on_line(box([], [-1]), 0),
+    "move backwards that wraps": on_line(box([], [-WRAP]), 0),
+    "dependent free points": on_twins(box([], [1, 1]), ""),
+    "columns exchanged": dense(PLANE, [[1, 0], [0, 1]], [box([], [0, 1, 1, 0])]),
+    "negative spread": dense(PLANE, [[1, 0], [0, 1]], [box([], [1, -1, -1, 1])]),
+    "tight box with a fixed zero": dense(PLANE, [[1, 0], [0, 1]], under("+", box([], [1, 1]))),
+    "short move": on_line(box([2], [2]), 0),
+    "short move from below": on_line(box([-2], [2]), 0),
+    "remainder at a free point": on_scalars(box([3, 3], [1, 1]), 4),
+    "remainder with opposite moves": on_scalars(box([3, -3], [-1, 1]), -4),
+    "remainder with a negative point": dense(SCALARS, [[-1]], [box([3, 3], [-1, -1])], thresholds=[-4]),
+    "fixed point moved to zero": dense(PLANE, [[1, 0], [0, 1]], under("+", box([2, 1], [2, 2]))),
+    "remainder at a fixed point": on_entries(
+        under("+", box([1, 1, 1, 0], [1, 0, -1, 9])), [[0, 0], [1, 1]], thresholds=[0, 1]
+    ),
+    "negative coefficient": on_twins(identity([[1, [0]], [-1, [1]]]), "++"),
+    "zero coefficients": on_twins(identity([[0, [0]], [0, [1]]]), "++"),
+    "no terms": on_twins(identity([])),
+    "no point in the terms": on_twins(identity([[1, []]])),
+    "free point": on_twins(GORDAN, "-"),
+    "negative point": on_twins(identity([[1, [0]], [1, [-1]]])),
+    "point past the last": on_twins(identity([[1, [0]], [1, [2]]])),
+    "equal signs": on_twins(GORDAN, "++"),
+    "identity repeated under other signs": dense(
+        LINE, [[1], [1]], [split(0), OPEN, split(1), GORDAN, GORDAN]
+    ),
+    "constant left over": on_twins(GORDAN, thresholds=[0, 1]),
+    "constant left over on entries": on_entries(under("+-", GORDAN), [[0, 0]] * 2, thresholds=[0, 1]),
+    "different entries": on_entries(under("+-", GORDAN)),
+    "different lengths": dense(LINE, [[1], [2]], under("+-", GORDAN)),
+    "coefficient that wraps": on_twins(identity([[1 + 2 * WRAP, [0]], [1, [1]]])),
+    "degree 2 taken as linear": on_twins(identity([[1, [0, 1]], [1, [0]], [1, [1]], [1, [0, 0, 1]]]), "--"),
+    "square beside a linear sum": on_twins(GORDAN | {"squares": [[[1, [0]]]]}),
+    "even parity": on_entries(under("++++", PARITY)),
+    "parity with a threshold": on_entries(under("+++-", PARITY), thresholds=[0, 0, 0, 1]),
+    "negative variable": on_entries(under("+++-", PARITY | {"squares": [[[1, [0, 1, 2, -1]]]]})),
+    "variable past the last": on_entries(under("+++-", PARITY | {"squares": [[[1, [0, 1, 2, 4]]]]})),
+    "merging forgets a bond": on_entries(under("+++-", PARITY | {"groups": [0, 1]}), network=RANK_TWO),
+    "merging forgets a weight": on_factors(
+        under("+-", GORDAN | {"groups": [0, 1]}), [[1, 0, 1, 0], [-1, 0, 1, 0]]
+    ),
+    "merging forgets a threshold": on_entries(
+        under("+-", GORDAN | {"groups": [0, 1]}), [[0, 0]] * 2, thresholds=[0, 1]
+    ),
+    "merging dense points": on_twins(GORDAN | {"groups": [0]}),
+    "merging across a mode": on_factors(under("+-", GORDAN | {"groups": [0, 1]}), [[1, 1]] * 2, HADAMARD),
+    "group skipped": on_entries(under("+++-", PARITY | {"groups": [0, 2]})),
+    "negative group": on_entries(under("+++-", PARITY | {"groups": [0, -1]})),
+    "core in no group": on_entries(under("+-", GORDAN | {"groups": [0]})),
+    "product with a threshold": on_factors([PRODUCT], thresholds=[0, "1/9"]),
+    "product of dense points": dense(PLANE, [[1, 0]], [product([0], [[[1, 1]]])]),
+    "product across a bond": on_entries([product([0, 1], [[[1] * 4]] * 2)], network=RANK_TWO),
+    "product across a mode": on_factors([product([0, 1], [[[1, 1]]] * 2)], [[1, 1]], HADAMARD),
+    "product across a mode of size 1": on_factors(
+        [product([0, 1], [[[1]]] * 2)], [[1], [-1]], HADAMARD | {"sizes": [1]}
+    ),
+    "part with no mode": on_factors([product([0, 1], [[[1]]] * 2)], [[1]], LINE | {"cores": [[0], []]}),
+    "part with no realiser": on_factors([product([0, 1], [[[1, 1]], []])]),
+    "part left out": on_factors([product([0, 1], [[[1, 1]]])]),
+    "core in no part": on_factors([product([0], [[[1, 1]]])]),
+    "part too many": on_factors([product([0, 1], [[[1, 1]]] * 3)]),
+    "short realiser": on_factors([product([0, 1], [[[1]], [[1, 1]]])]),
+    "long realiser": on_factors([product([0, 1], [[[1, 1, 1]], [[1, 1]]])]),
+    "realiser that is zero on a point": on_factors([product([0, 1], [[[1, -1]], [[1, 1]]])]),
+}
+
+
+def claims(content):
+    return [content | {"verdict": verdict} for verdict in ("shattered", "refuted", "undecided")]
+
+
+@pytest.mark.parametrize("name", TRUE)
+def test_a_true_certificate_is_accepted_with_its_own_verdict_only(name):
+    content, lower, upper = TRUE[name]
+    for checker in (accepted, accepted_by_reference):
+        (result,) = filter(None, map(checker, claims(content)))
+        assert result[1:] == (lower, upper)
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_false_certificate_is_refused_whatever_it_claims(name):
+    for content in claims(FALSE[name]):
+        assert accepted(content) is None
+        assert accepted_by_reference(content) is None
+
+
+def test_false_certificates_are_refused_with_assertions_off():
+    script = "from tests.test_checker import *\n"
+    script += "print({accepted(c) for f in FALSE.values() for c in claims(f)})"
+    run = subprocess.run(
+        [sys.executable, "-Oc", script], cwd=STORED.parents[1], capture_output=True, text=True
+    )
+    assert run.stdout == "{None}\n"
+
+
+def test_a_repeated_key_is_refused():
+    text = json.dumps(on_entries([OPEN])).replace('{"format"', '{"verdict": "shattered", "format"')
+    with pytest.raises(InvalidCertificate, match="repeated key"):
+        decode_certificate(text.encode())
+
+
+def vector(*values, dtype=object):
+    return Vector(np.arange(len(values)), np.array(values, dtype))
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    [
+        Box(vector(1.0), vector()),
+        Box(vector(1, dtype=float), vector()),
+        Box(vector(np.int64(1)), vector()),
+        Box(Vector(np.zeros(1), np.ones(1, object)), vector()),
+        Box(vector(1), vector(), np.int64(1)),
+        Identity(((1.0, (0,)),)),
+        Product((0,), (((1.0,),),)),
+        "box",
+    ],
+)
+def test_a_leaf_made_in_python_may_hold_exact_integers_only(leaf):
+    content = on_factors([OPEN], [[1]], LINE, pinned=[[0, 1]])
+    certificate = decode_certificate(json.dumps(content).encode())
+    with pytest.raises(InputError, match=r"integer|a leaf must be"):
+        check_certificate(replace(certificate, tree=(leaf,), verdict="shattered"))
+
+
+VERSION_1 = {
+    "tight-box.json": ("shattered", 2**12, 2**12),
+    "boxes.json": ("shattered", 2**7, 2**7),
+    "thresholds.json": ("refuted", 14, 14),
+    "linear-identity.json": ("refuted", 0, 7),
+    "parity-identity.json": ("refuted", 16, 16),
+    "merged-identity.json.gz": ("refuted", 3712, 3712),
+    "product.json": ("shattered", 2**12, 2**12),
+}
+
+
+@pytest.mark.parametrize("name", VERSION_1)
+def test_stored_certificates_of_version_1_stay_valid(name):
+    result = shatter.check(STORED / name)
+    assert (result.verdict, result.tally.lower, result.tally.upper) == VERSION_1[name]
+    assert accepted_by_reference(json.loads(encode_certificate(result.certificate))) == VERSION_1[name]
