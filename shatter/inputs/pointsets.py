@@ -44,7 +44,7 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
     for n, row in enumerate(table.rows):
         for column, (value, size) in enumerate(zip(row, shape)):
             if type(value) is not int:
-                raise table.error(n, column, f"an index must be a whole number, got {float(value):g}")
+                raise table.error(n, column, f"an index must be a whole number, got {str(value)[:30]}")
             if not first <= value < first + size:
                 message = f"index {str(value)[:30]} is out of range {first}…{first + size - 1}"
                 if value == size and not first and min(map(min, table.rows)) > 0:

@@ -1,5 +1,7 @@
 """The last resort for a stubborn pattern: the best margin that one core can give, core after core."""
 
+import warnings
+
 import numpy as np
 
 from shatter.search.effort import Effort
@@ -38,7 +40,9 @@ def alternate(fitter: Fitter, signs: np.ndarray, effort: Effort) -> np.ndarray |
             scale <= 10,
         ]
         try:
-            cp.Problem(cp.Minimize(weights @ cp.pos(0.01 - margins)), limits).solve(cp.CLARABEL)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # that a solution may be inaccurate: it is only a proposal
+                cp.Problem(cp.Minimize(weights @ cp.pos(0.01 - margins)), limits).solve(cp.CLARABEL)
         except cp.SolverError:
             break
         if entries.value is None:

@@ -11,6 +11,7 @@ also underflow, by at most 2⁻¹⁰²², and no such error is amplified by more
 number raised to at least 1. An overflow makes the bound infinite. What fails goes to the exact evaluator.
 """
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -82,7 +83,7 @@ class Confirmer:
     """Confirms the patterns of one problem, a cube of them at a time."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator, self.tape = evaluator, unroll(evaluator)
+        self.evaluator, self.tape = evaluator, unroll(evaluator, shared_points=True)
         points, form = evaluator.points, evaluator.points.integral
         self._scales, inputs = form.weights.copy(), [np.ones(0)]
         for block in form.blocks:
@@ -112,7 +113,7 @@ class Confirmer:
         """Rows θ and Bᵀ with each core scaled by a power of 2, and thresholds to match; None unless every
         sum of those rows, with any signs, is exact in doubles."""
         offsets, doubles, scale = self.evaluator.network.offsets, np.zeros(numbers.shape), 1
-        for start, end in zip(offsets, offsets[1:]):
+        for start, end in itertools.pairwise(offsets):
             core = numbers[:, start:end]
             top, common = 1 << int(np.abs(core).sum(axis=0).max()).bit_length(), math.gcd(*core.flat) or 1
             if top > (common & -common) << 51:

@@ -21,6 +21,7 @@ from shatter.trusted.checker import Path
 _DEFAULT_SECONDS = 120.0  # of modelled work, as are the quotas
 _QUOTA_SECONDS = 0.25
 _ROUND = 512
+_WORTH_SPREADING = 2.5  # seconds that seem to remain
 _DEFAULT_LEVELS = 2
 _STUCK_KEPT = 10_000
 
@@ -94,7 +95,7 @@ class Search:
         done = 0
 
         def is_long() -> bool:
-            return (time.monotonic() - began) * (1 - self._share()) > 2.5 * self._share()
+            return (time.monotonic() - began) * (1 - self._share()) > _WORTH_SPREADING * self._share()
 
         with contextlib.closing(self._workers.run(grow_subtree, tasks, is_long)) as results:
             for done, growth in enumerate(results, 1):  # noqa: B007

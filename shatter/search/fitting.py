@@ -9,7 +9,8 @@ import numpy as np
 from shatter.search.boxes import absorb_scale, scaled_box, shape_box
 from shatter.search.effort import Effort, Prices
 from shatter.search.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
-from shatter.search.rounded import random_state, round_problem
+from shatter.search.rounded import round_problem
+from shatter.search.starts import Starts
 from shatter.search.tape import forward
 from shatter.trusted.certificate import Box
 from shatter.trusted.network import Network
@@ -42,7 +43,9 @@ class Fitter:
     def __init__(self, network: Network, points: Points) -> None:
         self.network, self.points = network, points
         self.problem, self.exponent = round_problem(network, points)
-        self.prices = Prices.of(network, points)
+        self.prices, self.starts = Prices.of(network, points), Starts(network, self.problem)
+        counts = np.diff(network.offsets)
+        self._entry_sizes = np.append(np.repeat(self.problem.norms / np.sqrt(counts), counts), 0.0)
 
     def distances(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's signed distance from zero, and the unit rows of the Jacobian."""
@@ -53,7 +56,7 @@ class Fitter:
     @cached_property
     def _typical(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Distances, the Jacobian, and the network on absolute values over the slopes, at a random state."""
-        distance, jacobian = self.distances(random_state(self.problem, np.random.default_rng(0)))
+        distance, jacobian = self.distances(self.starts.draw(np.random.default_rng(0)))
         slopes, w = np.linalg.norm(self.problem.g[: self.network.parameters], axis=0), np.abs(self.problem.w)
         forward(self.problem.steps, w)
         return distance, jacobian, w[-1] / np.where(slopes > 0, slopes, np.inf)
@@ -77,11 +80,11 @@ class Fitter:
         return float(np.clip(1.5 * np.quantile(np.abs(self._typical[0]), 0.6), 1e-3, 0.5))
 
     def start(self, effort: Effort) -> np.ndarray:
-        return random_state(self.problem, effort.rng)
+        return self.starts.draw(effort.rng)
 
     def nudged(self, state: np.ndarray, effort: Effort, amount: float = 0.1) -> np.ndarray:
         """A copy that is off any degenerate spot."""
-        return state + amount * np.append(self.start(effort)[:-1], 0.0)
+        return state + amount * self.starts.noise(effort.rng) * self._entry_sizes
 
     def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
         """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""

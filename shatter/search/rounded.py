@@ -79,14 +79,3 @@ def unit_gram(rounded: Rounded, points: Points) -> np.ndarray:
     for span in points.spans:
         gram *= inputs[span].T @ inputs[span]
     return gram
-
-
-def random_state(rounded: Rounded, rng: np.random.Generator) -> np.ndarray:
-    """Random cores. τ makes the largest threshold, or now and then another, a little smaller than the values."""
-    state = rng.standard_normal(rounded.offsets[-1] + 1)
-    state[-1] = 1.0
-    if len(sizes := np.abs(rounded.thresholds[np.abs(rounded.thresholds) > 1e-100])):
-        state[-1] = 2 ** rng.uniform(-3, 1) / (rng.choice(sizes) if rng.random() < 0.25 else sizes.max())
-    norms = np.sqrt(np.add.reduceat(state[:-1] ** 2, rounded.offsets[:-1]))
-    state[:-1] *= np.repeat(rounded.norms / norms, np.diff(rounded.offsets))
-    return state

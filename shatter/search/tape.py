@@ -17,11 +17,13 @@ from shatter.trusted.network import Network
 from shatter.trusted.points import Points, row_width
 
 _LONGEST = 5 * 10**6
+_FIRST, _SCALAR = 1, 2
 
 
 @dataclass(frozen=True, eq=False)
 class Tape:
-    """Each row (out, a, b, first) of `steps` means w[out] += w[a] * w[b], starting from 0 where `first`.
+    """Each row (out, a, b, flags) of `steps` means w[out] += w[a] * w[b]. The flags say whether the sum
+    starts here, and whether w[b] is the same in every column.
 
     The rows between the inputs and the first result hold ones. No term of a value, written out as a sum of
     products, passes through more than `depth` roundings.
@@ -44,12 +46,15 @@ def tape_for(network: Network, dense: bool = False) -> Tape:
     inputs = row_width(kind, network.shape)
     limits.require_within(network.parameters + inputs, _LONGEST, "parameters and inputs in floating point")
     full = Points(kind, network.shape, np.ones((1, inputs), object), (0,))
-    return unroll(Evaluator(network, full))
+    return unroll(Evaluator(network, full), shared_points=False)
 
 
-def unroll(evaluator: Evaluator) -> Tape:
+def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
     """The tape for all of an evaluator's points at once: its inputs are their non-zero numbers, block by
-    block, and its last rows are the values of the points that are not zero."""
+    block, and its last rows are the values of the points that are not zero.
+
+    `shared_points` promises that the inputs are the same in every column, which makes them cheaper to use.
+    """
     network = evaluator.network
     circuit = evaluator.circuit(np.arange(network.parameters))
     limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
@@ -59,7 +64,10 @@ def unroll(evaluator: Evaluator) -> Tape:
         first = np.zeros(len(wiring.left), np.int64)
         first[wiring.starts] = 1
         out = starts[n] + np.cumsum(first) - 1
-        rows.append(np.stack([out, starts[a] + wiring.left, starts[b] + wiring.right, first], axis=1))
+        factors = {a: starts[a] + wiring.left, b: starts[b] + wiring.right}
+        scalars = [tensor for tensor in factors if shared_points and len(network.cores) <= tensor < leaves]
+        ordered = [factors[tensor] for tensor in sorted(factors, key=scalars.__contains__)]
+        rows.append(np.stack([out, *ordered, first * _FIRST + bool(scalars) * _SCALAR], axis=1))
         depth += int(np.diff(wiring.starts, append=len(first)).max(initial=0))
     inputs = int(starts[leaves - len(circuit.plan.ones)]) - network.parameters
     return Tape(np.concatenate(rows).astype(np.uint32), network.parameters, inputs, int(starts[-1]), depth)
@@ -75,16 +83,31 @@ def new_workspace(slots: int, batch: int) -> np.ndarray:
 
 @relaxed_kernel
 def forward(steps: np.ndarray, w: np.ndarray) -> None:
-    """Fill the workspace; `w[-1]` becomes the values. Sums may be fused or reordered, never factored."""
-    batch = w.shape[1]
-    for n in range(len(steps)):
-        out, a, b = w[steps[n, 0]], w[steps[n, 1]], w[steps[n, 2]]
-        if steps[n, 3]:
+    """Fill the workspace; `w[-1]` becomes the values. Sums may be fused or reordered."""
+    batch, n = w.shape[1], 0
+    while n < len(steps):
+        # Rows are indexed in place: a view of each would cost more than its arithmetic.
+        out, a, b, flags = steps[n, 0], steps[n, 1], steps[n, 2], steps[n, 3]
+        n += 1
+        if flags & _SCALAR:
+            # Up to three terms of a sum share one pass over the batch.
+            x, y, z, second, third = w[b, 0], 0.0, 0.0, a, a
+            if n < len(steps) and steps[n, 3] == _SCALAR:
+                y, second, n = w[steps[n, 2], 0], steps[n, 1], n + 1
+            if n < len(steps) and steps[n, 3] == _SCALAR:
+                z, third, n = w[steps[n, 2], 0], steps[n, 1], n + 1
+            if flags & _FIRST:
+                for i in range(batch):
+                    w[out, i] = w[a, i] * x + w[second, i] * y + w[third, i] * z
+            else:
+                for i in range(batch):
+                    w[out, i] += w[a, i] * x + w[second, i] * y + w[third, i] * z
+        elif flags & _FIRST:
             for i in range(batch):
-                out[i] = a[i] * b[i]
+                w[out, i] = w[a, i] * w[b, i]
         else:
             for i in range(batch):
-                out[i] += a[i] * b[i]
+                w[out, i] += w[a, i] * w[b, i]
 
 
 @relaxed_kernel
@@ -96,9 +119,8 @@ def reverse(steps: np.ndarray, w: np.ndarray, g: np.ndarray) -> None:
     batch = w.shape[1]
     g[:-1] = 0.0
     for n in range(len(steps) - 1, -1, -1):
-        out, a, b = g[steps[n, 0]], w[steps[n, 1]], w[steps[n, 2]]
-        by_a, by_b = g[steps[n, 1]], g[steps[n, 2]]
+        out, a, b = steps[n, 0], steps[n, 1], steps[n, 2]
         for i in range(batch):
-            by_a[i] += out[i] * b[i]
+            g[a, i] += g[out, i] * w[b, i]
         for i in range(batch):
-            by_b[i] += out[i] * a[i]
+            g[b, i] += g[out, i] * w[a, i]

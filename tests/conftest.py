@@ -1,0 +1,48 @@
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from shatter.cli.main import main
+
+CASES = Path(__file__).parent / "cases"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def _words(line, more):
+    return [*line.split(), *map(str, more)]
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process. Arguments after the first are not split."""
+
+    def run(line, *more):
+        status = main(_words(line, more))
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+def fresh_process(line, *more):
+    done = subprocess.run(
+        [sys.executable, "-m", "shatter", *_words(line, more)], capture_output=True, text=True
+    )
+    return Outcome(done.returncode, done.stdout, done.stderr)

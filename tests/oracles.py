@@ -1,0 +1,74 @@
+"""Slow and obvious references: a plain contraction, z3, and small random instances."""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+
+import shatter
+
+FAMILIES = ("rank-one", "matrix", "cp", "tucker", "tt", "tr", "ht", "cac", "peps")
+
+
+def full_tensor(network, cores):
+    """W, by summing over every value of every index."""
+    tensor = np.zeros(network.shape, object)
+    for values in itertools.product(*map(range, network.sizes)):
+        factors = (core[tuple(values[i] for i in indices)] for core, indices in zip(cores, network.cores))
+        tensor[tuple(values[i] for i in network.output)] += math.prod(factors)
+    return tensor
+
+
+def values_at(network, points, cores):
+    """F_i for each point."""
+    tensor, found = full_tensor(network, cores), []
+    for row, threshold in zip(points.rows, points.thresholds):
+        if points.kind == "indices":
+            value = tensor[tuple(row)]
+        else:
+            dense = np.ones(1, object)
+            for span in points.spans:
+                dense = np.outer(dense, row[span]).ravel()
+            value = sum(w * x for w, x in zip(tensor.flat, dense) if x)
+        found.append(value - threshold)
+    return found
+
+
+def signs_at(network, points, cores):
+    return "".join("+" if v > 0 else "-" if v < 0 else "0" for v in values_at(network, points, cores))
+
+
+def z3_answers(network, points, patterns, milliseconds):
+    """For each pattern, True if z3 realises it, False if z3 refutes it, and None if it gives up."""
+    import z3
+
+    variables = np.array([z3.Real(f"x{j}") for j in range(network.parameters)], object)
+    flat = np.split(variables, network.offsets[1:-1])
+    values = values_at(network, points, [c.reshape(s) for c, s in zip(flat, network.core_shapes)])
+    for pattern in patterns:
+        solver = z3.SolverFor("QF_NRA")
+        solver.set("timeout", milliseconds)
+        solver.add([value > 0 if sign == "+" else value < 0 for value, sign in zip(values, pattern)])
+        yield {"sat": True, "unsat": False}.get(str(solver.check()))
+
+
+def random_instance(family, seed):
+    """A small network with a number of points near its dimension, so that both verdicts occur."""
+    from shatter.constructions.dimension import dimension
+
+    rng = np.random.default_rng([FAMILIES.index(family), seed])
+    order = {"matrix": 2, "peps": 4}.get(family) or rng.integers(2, 4)
+    shape = rng.integers(2, 5 if order == 2 else 4 if order == 3 else 3, order)
+    network = shatter.network(family, shape=shape, r=None if family == "rank-one" else rng.integers(1, 3))
+    k = int(np.clip(dimension(network) + rng.integers(-3, 3), 2, min(12, network.entries + 1)))
+    kind = rng.choice(["indices", "factors", "dense"])
+    if kind == "indices":
+        rows = np.transpose(np.unravel_index(rng.permutation(network.entries)[:k], network.shape))
+    else:
+        width = sum(network.shape) if kind == "factors" else network.entries
+        rows = rng.integers(-4, 5, (k, width))
+    thresholds = (
+        [Fraction(int(t), 2) for t in rng.integers(-4, 5, len(rows))] if rng.random() < 0.25 else None
+    )
+    return network, shatter.points(network, thresholds=thresholds, **{kind: rows})
