@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
 
 # Enough for vectorised reductions, while tests for NaN and infinity keep their meaning.
@@ -24,12 +24,36 @@ def _source_stamps(function: Any, stamps: dict[str, int]) -> dict[str, int]:
     return stamps
 
 
+class _LabelledFiles(IndexDataCacheFile):
+    """Machine code that carries its own key. Code under another key, or a damaged file, is a miss."""
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):  # unpickling damaged data raises many kinds
+            return super()._load_index()
+        return {}
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, ((self._source_stamp, key), data))
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(Exception):
+            label, data = super().load(key)
+            return data if label == (self._source_stamp, key) else None
+        return None
+
+
 class _SafeCache(FunctionCache):
     """Numba's disk cache with two gaps closed.
 
-    Numba writes an index and then the machine code, so two processes can pair one's key with the other's
-    code: a lock orders them. It also misses edits to a callee in another file: the key covers those.
+    Numba writes an index and then the machine code. Two processes at once, or one that is killed in between,
+    can so pair a key with other code. A lock orders the writers, and labels catch what a lock cannot. Numba
+    also misses edits to a callee in another file: the key covers those.
     """
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        name, stamp = f"{self._impl.filename_base}.labelled", self._impl.locator.get_source_stamp()
+        self._cache_file = _LabelledFiles(self.cache_path, name, stamp)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), tuple(sorted(_source_stamps(self._py_func, {}).values()))

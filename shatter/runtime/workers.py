@@ -3,6 +3,7 @@
 Starting worker processes takes about a second, so a run begins in this process and spreads only once it has
 shown itself to be long. Results come back in the order of their tasks, so they do not depend on where they
 were computed. A backend chosen with `joblib.parallel_config`, such as dask, is used in place of processes.
+A batch has workers that are running already: inside `lending`, every task goes to those.
 """
 
 import contextlib
@@ -10,7 +11,9 @@ import functools
 import signal
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from shatter.runtime.stopping import Stop
@@ -18,7 +21,33 @@ from shatter.runtime.stopping import Stop
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+Spread = Callable[[Callable[[Any, Stop], Any], Sequence[Any], Stop], Generator[Any, None, None]]
+"""Yields `work(task, stop)` for each task in order."""
+
 SECONDS_ALONE = 1.0
+_LENT: ContextVar[Spread | None] = ContextVar("lent", default=None)
+
+
+@contextlib.contextmanager
+def lending(spread: Spread) -> Iterator[None]:
+    """Send the tasks of every search in this thread through `spread`."""
+    token = _LENT.set(spread)
+    try:
+        yield
+    finally:
+        _LENT.reset(token)
+
+
+def quietly(results: Generator[Result, None, None]) -> Generator[Result, None, None]:
+    """joblib's results, without its warning that those not waited for were cancelled."""
+    try:
+        # `yield from` would close the results before the warning is silenced.
+        for result in results:  # noqa: UP028
+            yield result
+    finally:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            results.close()
 
 
 @functools.cache
@@ -50,7 +79,7 @@ class Workers:
         self.jobs, self.stop, self._began = jobs or -1, stop, time.process_time()
         self._spreading = False
 
-    def _spread(
+    def _start(
         self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task]
     ) -> Generator[Result, None, None]:
         import joblib
@@ -59,22 +88,35 @@ class Workers:
         local = isinstance(backend, joblib.parallel.LokyBackend)
         with joblib.parallel_config("loky", inner_max_num_threads=1) if local else contextlib.nullcontext():
             calls = (joblib.delayed(_in_worker)(work, task, self.stop.deadline) for task in tasks)
-            results = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)(calls)
-        try:
-            yield from results
-        except Exception:
-            # A worker that was still starting dies of Ctrl-C.
-            if not self.stop.interrupted:
-                raise
-        finally:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # that the tasks not waited for were cancelled
-                results.close()
+            parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
+            return quietly(parallel(calls))
+
+    def _spread(
+        self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task]
+    ) -> Generator[Result, None, None]:
+        """One death ends all of joblib's processes. The tasks that are left get one more try."""
+        done = 0
+        for last_try in (False, True):
+            try:
+                with contextlib.closing(self._start(work, tasks[done:])) as results:
+                    for result in results:
+                        done += 1
+                        yield result
+                return
+            except Exception as error:
+                # A worker that was still starting dies of Ctrl-C.
+                if self.stop.interrupted:
+                    return
+                if last_try or not isinstance(error, BrokenExecutor):
+                    raise
 
     def run(
         self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task], is_long: Callable[[], bool]
     ) -> Generator[Result, None, None]:
         """Yield `work(task, stop)` for each task in order. `is_long` says whether much work remains."""
+        if lent := _LENT.get():
+            yield from lent(work, tasks, self.stop)
+            return
         for done, task in enumerate(tasks):
             waited = time.process_time() - self._began > SECONDS_ALONE
             if self.jobs != 1 and len(tasks) - done > 1 and waited and (self._spreading or is_long()):

@@ -1,0 +1,102 @@
+"""How each kind of job calls the library."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from shatter.constructions.catalogue import construct
+from shatter.inputs.pointsets import all_entries, points
+from shatter.jobs.job import Job
+from shatter.proofs.result import Result
+from shatter.runtime.stopping import Progress
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.points import Points
+
+_EFFORT = ("seed", "budget", "timeout")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where a job's input files are, and how it is to run. A search keeps `out` up to date."""
+
+    paths: dict[str, Path]
+    threads: int = 1
+    resume: Path | None = None
+    out: Path | None = None
+    progress: Progress | None = None
+
+    @property
+    def for_search(self) -> dict[str, Any]:
+        return {"jobs": 1, "resume": self.resume, "out": self.out, "progress": self.progress}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A command's JSON object and certificate. It is `final` if more time could not have improved it."""
+
+    result: dict[str, Any]
+    certificate: Certificate | None
+    final: bool
+
+
+def _own_points(job: Job, setting: Setting) -> Points | None:
+    paths = setting.paths
+    if not paths:
+        return None
+    files = {key: paths.get(key) for key in ("indices", "factors", "thresholds")} | {
+        "dense": paths.get("points")
+    }
+    return points(job.network, **files, **job.given("one_based", "header"))  # type: ignore[arg-type]
+
+
+def _kept(result: Result | None) -> Certificate | None:
+    """Enumeration has a certificate only for a refutation."""
+    return result.certificate if result and (not result.enumeration or result.verdict == "refuted") else None
+
+
+def _verify(job: Job, setting: Setting) -> Answer:
+    from shatter.proofs.verify import verify
+
+    given, witness = _own_points(job, setting), job.arguments.get("witness")
+    hints: dict[str, Any] = {"witness": witness, "cores": setting.paths.get("cores")}
+    if setting.resume:
+        # With the points given, a checkpoint of any other set is refused.
+        given, hints = given or construct(job.network, str(witness), **job.given("seed", "budget")).points, {}
+    if job.arguments["method"] == "enumerate":
+        setting = replace(setting, out=None)
+    options = hints | job.given("method", *_EFFORT) | setting.for_search
+    (result,) = verify(job.network, given, **options).results
+    final = result.verdict != "undecided" and witness != "tangent"  # whose annealing may have been cut
+    return Answer(replace(result, witness=witness).as_json(), _kept(result), final)
+
+
+def _count(job: Job, setting: Setting) -> Answer:
+    from shatter.proofs.count import count
+
+    given = _own_points(job, setting) or (all_entries(job.network) if setting.resume else None)
+    found = count(job.network, given, **job.given(*_EFFORT), **setting.for_search)
+    return Answer(found.as_json(), _kept(found.evidence), found.lower == found.upper)
+
+
+def _halfspaces(job: Job, setting: Setting) -> Answer:
+    from shatter.counting.halfspaces import count_halfspaces
+    from shatter.inputs.tables import read_table
+
+    table = read_table(setting.paths["points"], **job.given("header"))
+    found = count_halfspaces(table, jobs=setting.threads, **job.given("affine", "timeout"))
+    return Answer(found.as_json(), None, found.exact)
+
+
+def _bounds(job: Job, setting: Setting) -> Answer:
+    from shatter.capacity.bounds import bounds
+
+    return Answer(bounds(job.network, **job.given("samples", "delta", *_EFFORT)).as_json(), None, False)
+
+
+RUNNERS: dict[str, Callable[[Job, Setting], Answer]] = {
+    "verify": _verify,
+    "count": _count,
+    "halfspaces": _halfspaces,
+    "bounds": _bounds,
+}

@@ -1,0 +1,72 @@
+"""A job's `expect`: the values that columns of its row must have."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from shatter.jobs.keys import require_known
+from shatter.runtime.wording import decimal_text
+from shatter.trusted.certificate import VERDICTS
+from shatter.trusted.errors import InputError
+from shatter.trusted.points import KINDS
+
+Expectation = dict[str, tuple[Any, Any]]
+
+_COUNT = ("k", "lower", "upper")
+_CAPACITIES = (
+    f"{name}_{inputs}_{end}" for name in ("vc", "pseudo") for inputs in KINDS for end in _COUNT[1:]
+)
+RESULT_COLUMNS = {
+    "verify": ("verdict", "k"),
+    "grow": ("verdict", "k"),
+    "count": _COUNT,
+    "halfspaces": _COUNT,
+    "bounds": ("dim", *_CAPACITIES),
+}
+
+
+def _interval(column: str, written: Any) -> tuple[Any, Any]:
+    if column == "verdict":
+        require_known([written], VERDICTS, "verdict")
+        return written, written
+    ends = written if type(written) is dict else {"min": written, "max": written}
+    require_known(ends, ("min", "max"))
+    if not ends or any(type(end) is not int for end in ends.values()):
+        raise InputError(f"expect.{column} must be an integer, or a table such as {{ min = 12 }}")
+    return ends.get("min"), ends.get("max")
+
+
+def read_expectation(kind: str, written: Any) -> Expectation:
+    """From a table of columns, a verdict, or the exact value of a count."""
+    columns = RESULT_COLUMNS[kind]
+    if type(written) is str and "verdict" in columns:
+        written = {"verdict": written}
+    elif type(written) is int and "lower" in columns:
+        written = {"lower": written, "upper": written}
+    if type(written) is not dict:
+        raise InputError(f"expect must be a table such as {{ {columns[1]} = 12 }}, got {written!r:.60}")
+    require_known(written, columns, "key in expect,")
+    return {column: _interval(column, value) for column, value in written.items()}
+
+
+def _holds(found: Any, least: Any, most: Any) -> bool:
+    if found in (None, "") or isinstance(least, str):
+        return bool(found == least)
+    from flint import fmpz
+
+    return (least is None or least <= fmpz(found)) and (most is None or fmpz(found) <= most)
+
+
+def _words(least: Any, most: Any) -> str:
+    ends = [end if end is None or isinstance(end, str) else decimal_text(end) for end in (least, most)]
+    if least == most:
+        return f"= {ends[0]}"
+    return " and ".join(f"{sign} {end}" for sign, end in zip((">=", "<="), ends) if end is not None)
+
+
+def misses(expectation: Expectation, row: Mapping[str, Any]) -> list[str]:
+    """One phrase for each column that is not as expected."""
+    return [
+        f"expected {column} {_words(least, most)}"
+        for column, (least, most) in expectation.items()
+        if not _holds(row.get(column), least, most)
+    ]

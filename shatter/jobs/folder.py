@@ -1,0 +1,127 @@
+"""The folder of results. Only the driver writes to it, under a lock, and one whole file at a time.
+
+A job is finished when its record is there. The record is written last, and holds hashes of itself and of its
+certificate.
+"""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from shatter import __version__
+from shatter.jobs.job import FINISHED, Job, Outcome, digest
+from shatter.runtime.atomic import make_folder, require_writable, write_atomically
+from shatter.trusted.errors import InputError
+
+FORMAT, VERSION = "shatter-result", 1
+_PARTS = ("records", "certificates", "checkpoints")
+
+Record = dict[str, Any]
+
+
+def read_or_empty(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _checksum(record: Record) -> str:
+    return digest(json.dumps(record, sort_keys=True).encode())
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @property
+    def table(self) -> Path:
+        return self.path / "results.csv"
+
+    def _record(self, job: Job) -> Path:
+        return self.path / f"records/{job.id}.json"
+
+    def checkpoint(self, job: Job) -> Path:
+        """Where an unfinished search keeps its certificate."""
+        return self.path / f"checkpoints/{job.id}.json"
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the folder's one writer. The system drops the lock when its holder dies."""
+        from filelock import FileLock, Timeout
+
+        make_folder(self.path)
+        require_writable(self.table)
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"another batch is writing to {self.path}; wait for it, or use another folder"
+            ) from None
+        except (OSError, NotImplementedError) as error:
+            raise InputError(f"cannot lock {self.path}: {error}") from None
+        try:
+            for part in _PARTS:
+                make_folder(self.path / part)
+            for part in (".", *_PARTS):
+                for draft in (self.path / part).glob(f".{'?' * 12}.part"):
+                    draft.unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def load(self, job: Job) -> Record | None:
+        """The job's record, or None if it or its certificate is missing or damaged."""
+        try:
+            record = json.loads(read_or_empty(self._record(job)))
+        except (ValueError, RecursionError):
+            return None
+        if type(record) is not dict or record.pop("checksum", None) != _checksum(record):
+            return None
+        if (record.get("format"), record.get("version")) != (FORMAT, VERSION):
+            raise InputError(f"{self._record(job)} is from another release, which uses another format")
+        proof = record["certificate"]
+        intact = proof is None or digest(read_or_empty(self.path / proof["file"])) == proof["sha256"]
+        return record if intact and record["id"] == job.id else None
+
+    def is_finished(self, job: Job) -> bool:
+        record = self.load(job)
+        return record is not None and record["status"] in FINISHED
+
+    def _save_certificate(self, job: Job, outcome: Outcome) -> dict[str, str] | None:
+        if outcome.certificate is None:
+            return None
+        if outcome.status not in FINISHED:
+            write_atomically(self.checkpoint(job), outcome.certificate)
+            return None
+        name = f"certificates/{job.id}.json"
+        write_atomically(self.path / name, outcome.certificate)
+        return {"file": name, "sha256": digest(outcome.certificate)}
+
+    def save(self, job: Job, outcome: Outcome) -> None:
+        record = {
+            "format": FORMAT,
+            "version": VERSION,
+            "shatter": __version__,
+            "id": job.id,
+            "command": job.command,
+            "arguments": job.arguments,
+            "files": job.files,
+            "status": outcome.status,
+            "message": outcome.message,
+            "result": outcome.result,
+            "certificate": self._save_certificate(job, outcome),
+            "resumed": outcome.resumed,
+            "seconds": outcome.seconds,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        }
+        write_atomically(
+            self._record(job), json.dumps(record | {"checksum": _checksum(record)}).encode() + b"\n"
+        )
+        if outcome.status in FINISHED:
+            self.checkpoint(job).unlink(missing_ok=True)

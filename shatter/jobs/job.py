@@ -1,0 +1,84 @@
+"""One job, and what became of it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+from shatter.inputs.notation import network
+from shatter.jobs.keys import NETWORK_KEYS
+from shatter.trusted.network import Network
+
+FINISHED = ("done", "skipped")
+FAILED = ("error", "timeout", "crashed")
+_GRACE_SECONDS = 60.0
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Job:
+    """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
+
+    `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
+    constructions of a `verify` that named none.
+    """
+
+    kind: str
+    arguments: dict[str, Any]
+    files: dict[str, str] = field(default_factory=dict)
+    name: str = ""
+    expect: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    implied: bool = False
+
+    @property
+    def command(self) -> str:
+        return "count" if self.kind == "halfspaces" else self.kind
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of all that a finished result depends on. Only `grow` finishes by running out of time."""
+        ignored = ("grace", "spread") if self.kind == "grow" else ("grace", "spread", "timeout")
+        facts = {key: value for key, value in self.arguments.items() if key not in ignored}
+        facts |= {key: [content, PurePath(facts[key]).suffix.lower()] for key, content in self.files.items()}
+        return digest(json.dumps([self.kind, facts], sort_keys=True).encode())[:20]
+
+    @property
+    def network(self) -> Network:
+        return network(self.arguments["network"], **self.given(*NETWORK_KEYS))
+
+    @property
+    def timeout(self) -> float | None:
+        return self.arguments.get("timeout")
+
+    @property
+    def grace(self) -> float:
+        return self.arguments.get("grace", _GRACE_SECONDS)
+
+    @property
+    def limit(self) -> float | None:
+        """The seconds after which a job that has not heeded its timeout is killed."""
+        return self.timeout and self.timeout + self.grace
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        """Those of these arguments that the job has."""
+        return {key: self.arguments[key] for key in keys if key in self.arguments}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`status` is in `FINISHED` or `FAILED`, or `hard` for a search that should get all the workers.
+
+    `result` is the command's JSON object. `resumed` says whether the job went on from a checkpoint.
+    """
+
+    status: str
+    result: dict[str, Any] | None = None
+    message: str = ""
+    certificate: bytes | None = None
+    seconds: float | None = None
+    resumed: bool = False

@@ -1,0 +1,114 @@
+"""The keys of a job file: which commands take each one, and what its values may be."""
+
+import difflib
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shatter.constructions.catalogue import WITNESSES
+from shatter.proofs.verify import METHODS
+from shatter.trusted.errors import InputError
+from shatter.trusted.points import KINDS
+
+COMMANDS = ("verify", "count", "bounds", "grow")
+NETWORK_KEYS = ("d", "r", "p", "shape", "grid", "sizes")
+FILE_KEYS = ("indices", "factors", "points", "thresholds", "cores")
+
+
+@dataclass(frozen=True)
+class Value:
+    """One kind of value, in words and as a test."""
+
+    words: str
+    accepts: Callable[[Any], bool]
+
+
+def _integer(least: int) -> Value:
+    return Value(f"an integer of at least {least}", lambda value: type(value) is int and value >= least)
+
+
+def _choice(choices: Sequence[str]) -> Value:
+    return Value("one of " + ", ".join(choices), lambda value: value in choices)
+
+
+def _below(words: str, most: float) -> Value:
+    return Value(words, lambda value: type(value) in (int, float) and 0 < value < most)
+
+
+def _all_sizes(values: Iterable[Any]) -> bool:
+    return all(map(_SIZE.accepts, values))
+
+
+_SIZE = _integer(1)
+_SIZES = Value("a list of positive integers", lambda value: type(value) is list and _all_sizes(value))
+_TEXT = Value("text", lambda value: type(value) is str)
+_FLAG = Value("true or false", lambda value: type(value) is bool)
+_SECONDS = _below("a positive number of seconds", math.inf)
+
+VALUES = {
+    "network": _TEXT,
+    "d": _SIZE,
+    "r": Value("a positive integer or a list of them", lambda r: _SIZE.accepts(r) or _SIZES.accepts(r)),
+    "p": _SIZE,
+    "shape": _SIZES,
+    "grid": _SIZES,
+    "sizes": Value(
+        "a table such as { i = 3 }", lambda sizes: type(sizes) is dict and _all_sizes(sizes.values())
+    ),
+    **dict.fromkeys(FILE_KEYS, _TEXT),
+    **dict.fromkeys(("one_based", "header", "affine", "spread"), _FLAG),
+    "witness": _choice(WITNESSES),
+    "method": _choice(METHODS),
+    "inputs": _choice(KINDS),
+    "samples": _SIZE,
+    "delta": _below("a number between 0 and 1", 1),
+    "seed": _integer(0),
+    "budget": _SIZE,
+    "timeout": _SECONDS,
+    "grace": _SECONDS,
+}
+
+_ALWAYS = ("network", "timeout", "grace")
+_NETWORK = (*_ALWAYS, *NETWORK_KEYS, "budget")
+_TREE = (*_NETWORK, "seed", "indices", "factors", "points", "thresholds", "one_based", "header", "spread")
+KEYS = {
+    "verify": (*_TREE, "witness", "cores", "method"),
+    "count": _TREE,
+    "halfspaces": (*_ALWAYS, "points", "header", "affine"),
+    "bounds": (*_NETWORK, "samples", "delta"),
+    "grow": (*_NETWORK, "seed", "inputs"),
+}
+"""By the kind of job: its command, or `halfspaces` for a count with that word as its network."""
+
+
+def require_known(names: Iterable[str], known: Sequence[str], what: str = "key") -> None:
+    """Refuse the first name that is not known, and suggest the nearest that is."""
+    for name in names:
+        if name not in known:
+            nearest = difflib.get_close_matches(str(name), known, 1)
+            advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+            raise InputError(f"unknown {what} {name!r}; {advice}")
+
+
+def _range(key: str, ends: dict[str, Any]) -> range:
+    require_known(ends, ("from", "to", "step"), f"key in the range of {key},")
+    first, last, step = ends.get("from"), ends.get("to"), ends.get("step", 1)
+    if not (type(first) is type(last) is type(step) is int and first <= last < 2**62 and first >= 0 < step):
+        raise InputError(f"a range of {key} is written {{ from = 1, to = 5 }}, with an optional step")
+    return range(first, last + 1, step)
+
+
+def axis(key: str, written: Any) -> Sequence[Any]:
+    """The values that a key takes in the grid: one, a list, or a range that includes both ends."""
+    values: Sequence[Any] = [written]
+    if type(written) is dict and key != "sizes":
+        values = _range(key, written)
+    elif type(written) is list and not (VALUES[key] is _SIZES and written and _SIZES.accepts(written)):
+        values = written
+    if not values:
+        raise InputError(f"{key} is an empty list")
+    for value in (values[0], values[-1]) if isinstance(values, range) else values:
+        if not VALUES[key].accepts(value):
+            raise InputError(f"{key} must be {VALUES[key].words}, got {value!r:.60}")
+    return values

@@ -1,0 +1,148 @@
+"""From a job file to its jobs. The whole file is checked at once, but its grids are never held in memory."""
+
+import hashlib
+import itertools
+import math
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from shatter.constructions.catalogue import witnesses_of
+from shatter.inputs.tables import read_text
+from shatter.jobs.expectations import Expectation, read_expectation
+from shatter.jobs.job import Job
+from shatter.jobs.keys import COMMANDS, FILE_KEYS, KEYS, VALUES, axis, require_known
+from shatter.runtime.atomic import PathLike
+from shatter.trusted import limits
+from shatter.trusted.errors import InputError
+
+MOST_JOBS = 10**6
+_POINT_KEYS = ("indices", "factors", "points")
+_DEFAULTS = {"seed": 0, "method": "auto"}
+_NEEDS = {"halfspaces": "points", "grow": "inputs"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One [[job]] table. `files` has the SHA-256 of each file that it names."""
+
+    kind: str
+    axes: dict[str, Sequence[Any]]
+    name: str
+    expect: Expectation
+    files: dict[str, str]
+
+    def _points(self) -> Iterator[dict[str, Any]]:
+        for network in self.axes["network"]:
+            axes = self.axes | {"network": [network]}
+            if network == "rank-one" and len(self.axes["network"]) > 1:
+                axes.pop("r", None)
+            yield from (dict(zip(axes, values)) for values in itertools.product(*axes.values()))
+
+    def __iter__(self) -> Iterator[Job]:
+        for arguments in self._points():
+            files = {key: self.files[arguments[key]] for key in FILE_KEYS if key in arguments}
+            job = Job(self.kind, arguments, files, self.name, self.expect)
+            if self.kind == "verify" and not job.given("witness", *_POINT_KEYS):
+                for witness in witnesses_of(job.network):
+                    yield replace(job, arguments=arguments | {"witness": witness}, implied=True)
+            else:
+                yield job
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The jobs of one file, in its order. Input files are relative to `folder`."""
+
+    folder: Path
+    results: Path
+    grids: tuple[Grid, ...]
+
+    def __iter__(self) -> Iterator[Job]:
+        return itertools.chain.from_iterable(self.grids)
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot read {path}: it is not a file")
+        limits.require_within(path.stat().st_size, limits.FILE_BYTES, f"bytes in {path}")
+        with open(path, "rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _kind(table: dict[str, Any]) -> str:
+    if "command" not in table:
+        raise InputError(f"it needs a command: {', '.join(COMMANDS)}")
+    require_known([table["command"]], COMMANDS, "command")
+    return (
+        "halfspaces"
+        if (table["command"], table.get("network")) == ("count", "halfspaces")
+        else table["command"]
+    )
+
+
+def _require_complete(kind: str, axes: dict[str, Sequence[Any]]) -> None:
+    for key in ("network", _NEEDS.get(kind, "network")):
+        if key not in axes:
+            raise InputError(f"it needs the key {key!r}")
+    sources = [key for key in (*_POINT_KEYS, "witness") if key in axes]
+    if len(sources) > 1:
+        raise InputError(f"give {sources[0]} or {sources[1]}, not both")
+    for key in ("thresholds", "cores", "one_based"):
+        if key in axes and sources in ([], ["witness"]):
+            raise InputError(f"{key} needs points: indices, factors or points")
+
+
+def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid:
+    require_known(table, ("command", "name", "expect", *VALUES))
+    kind = _kind(defaults | table)
+    own = {key: value for key, value in table.items() if key in VALUES}
+    if strays := [key for key in own if key not in KEYS[kind]]:
+        raise InputError(f"{kind} takes no {strays[0]}")
+    written = own | {key: value for key, value in (_DEFAULTS | defaults).items() if key not in own}
+    axes = {key: axis(key, value) for key, value in written.items() if key in KEYS[kind]}
+    _require_complete(kind, axes)
+    limits.require_within(math.prod(map(len, axes.values())), MOST_JOBS, "jobs")
+    if type(name := table.get("name", "")) is not str:
+        raise InputError(f"name must be text, got {name!r:.60}")
+    files = {file: _file_digest(folder / file) for key in FILE_KEYS for file in axes.get(key, ())}
+    return Grid(kind, axes, name, read_expectation(kind, table.get("expect", {})), files)
+
+
+def _count_jobs(grid: Grid) -> int:
+    """This builds each network, so that one that cannot exist is refused before any work starts."""
+    return sum(job.kind == "halfspaces" or job.network is not None for job in grid)
+
+
+def _plan(document: dict[str, Any], path: Path) -> Plan:
+    require_known(document, ("job", "defaults", "results"), "top-level key")
+    tables, defaults = document.get("job"), document.get("defaults", {})
+    if type(tables) is not list or not tables or any(type(table) is not dict for table in tables):
+        raise InputError("it needs one or more tables headed [[job]]")
+    results = document.get("results", f"{path.stem}.results")
+    if type(defaults) is not dict or type(results) is not str or not results.isprintable():
+        raise InputError("defaults must be a table headed [defaults], and results the name of a folder")
+    require_known(defaults, ("command", *VALUES), "key in [defaults],")
+    grids, jobs = [], 0
+    for number, table in enumerate(tables, 1):
+        try:
+            grids.append(_grid(table, defaults, path.parent))
+            jobs += _count_jobs(grids[-1])
+        except ValueError as error:
+            raise InputError(f"[[job]] number {number}: {error}") from None
+        limits.require_within(jobs, MOST_JOBS, "jobs")
+    return Plan(path.parent, path.parent / results, tuple(grids))
+
+
+def read_plan(path: PathLike) -> Plan:
+    """Read and check a job file, and hash the files that it names."""
+    text = read_text(path)
+    try:
+        return _plan(tomllib.loads(text), Path(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,86 @@
+"""The table of results: one row for each job, as values and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from shatter.inputs.notation import describe
+from shatter.jobs.expectations import RESULT_COLUMNS, misses
+from shatter.jobs.folder import Record
+from shatter.jobs.job import FINISHED, Job
+from shatter.jobs.keys import NETWORK_KEYS
+
+Row = dict[str, Any]
+
+_FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "options", "seed", "status")
+_LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
+_INPUT_KEYS = ("witness", "indices", "factors", "points", "inputs")
+_IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *_INPUT_KEYS)
+_FREE_TEXT = ("name", "input", "note")
+
+
+def columns_of(kinds: Iterable[str]) -> list[str]:
+    """The columns of a table with these kinds of job."""
+    present = set(kinds)
+    results = (column for kind, columns in RESULT_COLUMNS.items() if kind in present for column in columns)
+    return [*_FIRST, *dict.fromkeys(results), *_LAST]
+
+
+def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in result.items():
+        yield from _flattened(value, f"{prefix}{key}_") if type(value) is dict else [(prefix + key, value)]
+
+
+def _question(job: Job) -> Row:
+    row: Row = {"name": job.name, "command": job.command, "network": job.kind, "id": job.id}
+    row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
+    if job.kind != "halfspaces":
+        network = job.network
+        row |= {"network": describe(network), "parameters": network.parameters, "p": len(network.shape)}
+    options = (
+        f"{key}={str(value).lower() if type(value) is bool else value}"
+        for key, value in job.arguments.items()
+        if key not in _IN_OTHER_COLUMNS and (key, value) != ("method", "auto")
+    )
+    return row | {"input": "".join(job.given(*_INPUT_KEYS).values()), "options": " ".join(options)}
+
+
+def row_of(job: Job, record: Record | None) -> Row:
+    """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer."""
+    row = _question(job) | {"status": "pending"}
+    if record is None:
+        return row
+    result = dict(_flattened(record["result"] or {}))
+    row |= {column: result[column] for column in RESULT_COLUMNS[job.kind] if result.get(column) is not None}
+    row |= {"status": record["status"], "shatter": record["shatter"]}
+    if record["seconds"] is not None:
+        row["seconds"] = round(record["seconds"], 4)
+    if record["certificate"]:
+        row["certificate"] = record["certificate"]["file"]
+    notes = [record["message"], f"no cores give {result['pattern']}" if result.get("pattern") else ""]
+    if job.expect and record["status"] in FINISHED and not (job.implied and record["status"] == "skipped"):
+        missed = misses(job.expect, row)
+        row["expect"], notes = "missed" if missed else "met", missed + notes
+    return row | {"note": "; ".join(filter(None, notes))}
+
+
+def one_line(text: str) -> str:
+    """Control characters could start a new row of a spreadsheet, or steer a terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet reads a cell that starts with no letter as a formula, a number or a date, if it can."""
+    text = one_line(text)
+    return f"'{text}" if text and not text[0].isalpha() else text
+
+
+def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
+    data = io.BytesIO()
+    text = io.TextIOWrapper(data, "utf-8", newline="")
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(row | {column: _as_text(row.get(column, "")) for column in _FREE_TEXT} for row in rows)
+    text.flush()
+    return data.getvalue()

@@ -1,0 +1,102 @@
+"""Drivers that are killed or interrupted. Each test waits for a state on disk, never for a length of time."""
+
+import contextlib
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import shatter
+from shatter.jobs.plan import read_plan
+from shatter.testing import assert_valid
+from tests.batch_faults import files_in, job_file, small, wait_for
+
+# A count that cannot end keeps the driver alive until its signal, however late that comes.
+ENDLESS = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nshape = [6, 5]\nr = 2\nbudget = 1_000_000_000\n'
+
+
+@contextlib.contextmanager
+def driver(path):
+    command = [sys.executable, "-m", "shatter", "batch", str(path), "--jobs", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def stop_at(process, condition, how, delay=0.0):
+    """Signal the driver once the condition holds, and see that its workers end with it."""
+    children = psutil.Process(process.pid).children
+    wait_for(lambda: process.poll() is not None or (condition() and children()))
+    assert process.poll() is None, process.communicate()
+    workers = children()
+    time.sleep(delay)
+    process.send_signal(how)
+    process.wait()
+    wait_for(lambda: all(map(has_ended, workers)))
+
+
+def stamps(folder):
+    """A record that is written again gets a new inode or time."""
+    return {
+        path.name: (path.stat().st_ino, path.stat().st_mtime_ns) for path in folder.glob("records/*.json")
+    }
+
+
+@pytest.mark.parametrize("kills", [3, pytest.param(25, marks=pytest.mark.slow)])
+def test_kill_9_at_random_moments_loses_and_repeats_nothing(tmp_path, kills):
+    rng, folder, total = random.Random(kills), tmp_path / "jobs.results", 40 * kills
+    path, finished = job_file(tmp_path, small(range(total)), ENDLESS), {}
+    for _ in range(kills):
+        target = min(total, len(finished) + rng.randint(1, 10))
+        with driver(path) as process:
+            stop_at(process, lambda n=target: len(stamps(folder)) >= n, signal.SIGKILL, rng.uniform(0, 0.01))
+        assert stamps(folder).items() >= finished.items()
+        finished = stamps(folder)
+        assert shatter.batch(path, dry_run=True).counts["done"] == len(finished)
+
+    result = shatter.batch(job_file(tmp_path, small(range(total))), jobs=2)
+    assert result.ok and result.ran == total - len(finished) and stamps(folder).items() >= finished.items()
+    assert len(set(files_in(folder / "certificates").values())) == 1 and not list(folder.rglob("*.part"))
+    assert_valid(next(folder.glob("certificates/*")), verdict="shattered", k=8)
+
+
+def test_ctrl_c_keeps_what_is_done_and_writes_the_table(tmp_path):
+    folder = tmp_path / "jobs.results"
+    with driver(job_file(tmp_path, small(range(50)), ENDLESS)) as process:
+        stop_at(process, lambda: stamps(folder), signal.SIGINT)
+        output, errors = process.communicate()
+    assert (process.returncode, errors) == (130, "") and "pending" in output
+    assert (folder / "results.csv").read_text().count(",done,") == len(stamps(folder)) > 0
+
+
+def boxes(path):
+    return {json.dumps(node) for node in json.loads(path.read_text())["tree"] if "box" in json.dumps(node)}
+
+
+def test_a_killed_hard_job_resumes_from_its_open_leaves(tmp_path):
+    path = job_file(tmp_path, ENDLESS + "spread = true")
+    (job,) = read_plan(path)
+    checkpoint = tmp_path / "jobs.results" / "checkpoints" / f"{job.id}.json"
+    with driver(path) as process:
+        stop_at(process, checkpoint.exists, signal.SIGKILL)
+    before, proved = shatter.check(checkpoint).tally, boxes(checkpoint)
+
+    (row,) = shatter.batch(job_file(tmp_path, ENDLESS + "timeout = 0.5"), jobs=1).rows()
+    after = shatter.check(checkpoint).tally
+    assert row["status"] == "timeout" and proved and boxes(checkpoint) >= proved
+    assert before.lower <= after.lower == int(row["lower"]) and after.upper <= before.upper
+    assert json.loads((tmp_path / "jobs.results" / "records" / checkpoint.name).read_text())["resumed"]
