@@ -1,0 +1,75 @@
+"""Spanning forests of a network's bonds: the trees that it contains, and the gauge that it can shed."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from shatter.constructions.dimension import bond_ends, tree_dimension, useful_sizes
+from shatter.trusted.network import Network
+
+Forest = dict[int, list[int]]
+"""For each bond that is kept, the cores that it still joins."""
+
+
+def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) -> Forest:
+    """Keep each bond in turn on up to `most_ends` of its cores, where that closes no loop."""
+    ends, part, forest = bond_ends(network), list(range(len(network.cores))), {}
+
+    def root(core: int) -> int:
+        while part[core] != core:
+            part[core] = part[part[core]]
+            core = part[core]
+        return core
+
+    for bond in bonds:
+        apart = list({root(core): core for core in ends[bond]}.items())[:most_ends]
+        if len(apart) > 1:
+            forest[bond] = [core for _, core in apart]
+            for top, _ in apart:
+                part[top] = apart[0][0]
+    return forest
+
+
+def widest_first(network: Network) -> list[int]:
+    return sorted(bond_ends(network), key=lambda bond: -network.sizes[bond])
+
+
+def _stars_first(network: Network) -> list[int]:
+    """First the bonds of cores whose neighbours are all unused, as such a core keeps all its entries."""
+    ends, used, first = bond_ends(network), set[int](), list[int]()
+    for core in sorted(network.cores, key=len, reverse=True):
+        bonds = [index for index in core if len(ends.get(index, ())) == 2]
+        star = {c for bond in bonds for c in ends[bond]}
+        if not star & used:
+            used |= star
+            first += bonds
+    return first + widest_first(network)
+
+
+def _tree_inside(network: Network, bonds: list[int]) -> Network:
+    """Each mode stays on its first core. Bonds outside the forest get size 1 and stay on one core."""
+    forest = spanning_forest(network, bonds)
+    holders = {bond: forest.get(bond, cores[:1]) for bond, cores in bond_ends(network).items()}
+    holders |= {mode: [core] for mode, core in zip(network.output, network.carriers)}
+    cores = tuple(tuple(i for i in core if c in holders[i]) for c, core in enumerate(network.cores))
+    kept = {*forest, *network.output}
+    return Network(
+        cores, network.output, tuple(size if i in kept else 1 for i, size in enumerate(network.sizes))
+    )
+
+
+def inner_tree_dimension(network: Network) -> int:
+    """dim of a large tree network whose tensors this network can all give."""
+    orders = widest_first(network), _stars_first(network)
+    return max(tree_dimension(_tree_inside(network, bonds)) or 0 for bonds in orders)
+
+
+def free_parameters(network: Network) -> int:
+    """The parameters that remain when the gauge is fixed along a spanning tree. dim is at most this."""
+    network = replace(network, sizes=tuple(useful_sizes(network)))
+    ordinary = [bond for bond in widest_first(network) if network.degrees[bond] == 2]
+    gauge = sum(network.sizes[bond] ** 2 - 1 for bond in spanning_forest(network, ordinary))
+    everywhere = [
+        network.sizes[bond] for bond in bond_ends(network) if network.degrees[bond] == len(network.cores)
+    ]
+    scalings = (len(network.cores) - 1) * (max(everywhere, default=1) - 1)
+    return network.parameters - (len(network.cores) - 1) - max(gauge, scalings)

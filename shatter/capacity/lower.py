@@ -1,0 +1,120 @@
+"""Lower bounds on the capacities and dim: formulas and records, then computation if they fall short."""
+
+import contextlib
+from dataclasses import replace
+
+from shatter.capacity.blocks import record_bounds
+from shatter.capacity.bound import CERTIFIED, COMPUTED, DIM, Bound, best_lower
+from shatter.capacity.forests import free_parameters, inner_tree_dimension
+from shatter.capacity.formats import Format, formats_in
+from shatter.capacity.products import product_bound
+from shatter.capacity.records import records
+from shatter.capacity.slices import lifted
+from shatter.capacity.thesis_table import theorem_bounds
+from shatter.constructions.dimension import bond_ends, dimension, tree_dimension
+from shatter.runtime.stopping import Stop
+from shatter.trusted.errors import LimitError
+from shatter.trusted.network import Network
+from shatter.trusted.points import KINDS
+
+_ANNEAL_SECONDS = 0.5  # in the cost model, not on a clock
+_QUICK_PARAMETERS = 400
+# Designed cores for hyperedges need no annealing, so they are worth trying on larger networks.
+_MOST_PARAMETERS, _MOST_WITH_HYPEREDGES = 1200, 6000
+
+
+def _with_dim(bound: Bound) -> list[Bound]:
+    """For a set of entries on which the Jacobian has full rank."""
+    return [bound, replace(bound, capacity=DIM)]
+
+
+def _cp_bounds(cp: Format) -> list[Bound]:
+    found = lifted(Bound("vc-indices", 1, "one entry"), replace(cp, shape=(1,) * len(cp.shape)), cp)
+    shape = sorted(cp.shape, reverse=True)
+    if len(shape) >= 3:
+        for rank in {min(size, cp.rank) for size in shape[2:]}:
+            small = Format("cp", tuple(size for size in shape if size >= rank), rank)
+            size = rank * (sum(small.shape) - len(small.shape) + 1)
+            found += lifted(Bound("vc-indices", size, f"diagonal cores of CP rank {rank}"), small, cp)
+    return [each for bound in found for each in _with_dim(bound)]
+
+
+def known_bounds(network: Network) -> list[Bound]:
+    """Those that need no computation beyond arithmetic on the sizes."""
+    formats = formats_in(network)
+    where = "" if tree_dimension(network) else " on a spanning tree"
+    found = _with_dim(Bound("vc-indices", inner_tree_dimension(network), f"cross interpolation{where}"))
+    found += theorem_bounds(network)
+    for each in formats:
+        found += [bound for record in records() for bound in record_bounds(record, each)]
+        found += _cp_bounds(each) if each.name == "cp" else []
+    return found + [
+        bound for each in formats for kind in KINDS for bound in product_bound(each, f"vc-{kind}")
+    ]
+
+
+def _rank(network: Network, reason: str) -> list[Bound]:
+    rank = dimension(network)
+    return [] if rank is None else [Bound(DIM, rank, reason, COMPUTED)]
+
+
+def _tangent(network: Network, reason: str, budget: int | None, stop: Stop) -> list[Bound]:
+    from shatter.constructions.catalogue import construct
+    from shatter.search.anneal import move_seconds
+    from shatter.trusted.checker import check_certificate
+
+    with contextlib.suppress(LimitError):
+        moves = budget or 1 + int(_ANNEAL_SECONDS / move_seconds(network, 2 * network.parameters))
+        tally = check_certificate(construct(network, "tangent", 0, moves, stop))
+        return _with_dim(Bound("vc-indices", tally.k, reason, CERTIFIED))
+    return []
+
+
+def _miniature(large: Format) -> Format | None:
+    """A small CP tensor or ring whose slices are already as free as those of `large`."""
+    if large.name not in ("cp", "tr"):
+        return None
+    d, p = min(*large.shape, large.rank + 1), 3
+    while p < len(large.shape) and d > 1 and d ** (p - 2) < large.rank ** (2 if large.name == "tr" else 1):
+        p += 1
+    small = Format(large.name, (d,) * min(p + 1, len(large.shape)), large.rank)
+    return small if d > 1 and small.family.network.parameters <= _QUICK_PARAMETERS else None
+
+
+def _through_miniature(large: Format, budget: int | None, stop: Stop) -> list[Bound]:
+    if (small := _miniature(large)) is None:
+        return []
+    inner = small.family.network
+    proved = _rank(inner, f"rank of the Jacobian of {small}") + _tangent(
+        inner, f"tangent of {small}", budget, stop
+    )
+    return [each for bound in proved for each in lifted(bound, small, large)]
+
+
+def _worth_constructing(network: Network, found: list[Bound]) -> bool:
+    reached = best_lower("vc-indices", found).value
+    if network.parameters <= _MOST_PARAMETERS:
+        return reached < best_lower(DIM, found).value
+    hyperedges = any(len(cores) > 2 for cores in bond_ends(network).values())
+    return hyperedges and network.parameters <= _MOST_WITH_HYPEREDGES and reached < dim_ceiling(network)
+
+
+def dim_ceiling(network: Network) -> int:
+    """dim is at most this."""
+    return min(free_parameters(network), network.entries)
+
+
+def lower_bounds(network: Network, budget: int | None, stop: Stop) -> list[Bound]:
+    """Every lower bound that is known or quickly proved. `budget` is the annealing moves for `tangent`."""
+    found = known_bounds(network)
+    if best_lower(DIM, found).value == dim_ceiling(network) or stop.due():
+        return found
+    covered = False
+    for large in formats_in(network) if network.parameters > _QUICK_PARAMETERS else ():
+        found += (through := _through_miniature(large, budget, stop))
+        covered |= bool(through) and large.family.network == network
+    if not covered and not stop.due():
+        found += _rank(network, "rank of the Jacobian")
+    if (budget or _worth_constructing(network, found)) and not stop.due():
+        found += _tangent(network, "tangent", budget, stop)
+    return found

@@ -1,0 +1,95 @@
+"""The bounds, and the thesis's, as one of d, r or p varies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from shatter.capacity.bounds import Bounds, bounds
+from shatter.inputs.families import FAMILIES, family, positive_integers
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.figures import new_figure, save_figure
+from shatter.runtime.stopping import Progress
+from shatter.trusted.errors import InputError
+
+_LABELS = {"d": "mode size d", "r": "rank r", "p": "number of modes p"}
+_MOST_VALUES = 16
+
+
+def _varied(name: str, vary: str | None, sizes: dict[str, Any]) -> str:
+    if name not in FAMILIES:
+        raise InputError("a plot needs a named family, whose d, r or p can vary")
+    possible = [key for key in "pdr" if sizes.get(key) is not None and np.size(sizes[key]) == 1]
+    if name == "matrix" or sizes.get("shape") is not None or sizes.get("grid") is not None:
+        possible = [key for key in possible if key != "p"]
+    if not possible:
+        raise InputError("a plot needs one of d, r or p to be given as a single number")
+    if vary is not None and vary not in possible:
+        raise InputError(f"only {' or '.join(possible)} can vary here, got {vary!r}")
+    return vary or possible[0]
+
+
+def _default_values(name: str, vary: str, given: int) -> list[int]:
+    """From the smallest case to the given one, and at least to 8."""
+    if name == "peps" and vary == "p":
+        return [side * side for side in range(2, max(3, round(given**0.5)) + 1)]
+    spaced = np.linspace(1 if vary == "r" else 2, max(given, 8), _MOST_VALUES)
+    return sorted({int(value) for value in np.rint(spaced)})
+
+
+def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
+    def line(label: str, heights: list[int | None], style: str, colour: str) -> np.ndarray:
+        floats = np.array(heights, float)
+        if not np.isnan(floats).all():
+            axes.plot(values, floats, style, color=colour, label=label, markersize=4, linewidth=1.4)
+        return floats
+
+    line("thesis, upper (Theorem 8)", [each.thesis.upper for each in found], "v--", "0.5")
+    upper = line("upper, all six capacities", [each.pseudo["dense"].upper for each in found], "v-", "C3")
+    lower = line("lower, vc-dense", [each.vc["dense"].lower for each in found], "^-", "C0")
+    line("lower, all six capacities", [each.vc["indices"].lower for each in found], ".:", "C2")
+    line("thesis, lower (Table 3.1)", [each.thesis.lower for each in found], "^--", "0.5")
+    axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
+    axes.set_yscale("log")
+    axes.set_ylabel("points shattered")
+    axes.locator_params(axis="x", integer=True)
+    axes.grid(alpha=0.25)
+
+
+def plot_bounds(
+    path: PathLike,
+    name: str,
+    *,
+    vary: str | None = None,
+    values: Sequence[int] | None = None,
+    progress: Progress | None = None,
+    **sizes: Any,
+) -> dict[int, Bounds]:
+    """Draw the family `name` with the `sizes` of `shatter.network`, and return the bounds that were drawn.
+
+    `vary` is "d", "r" or "p", by default the first of p, d and r that was given; it runs over `values`.
+    """
+    vary = _varied(name, vary, sizes)
+    family(name, **sizes)
+    given = positive_integers(sizes[vary], vary)[0]
+    steps = sorted(set(positive_integers(values, vary))) if values else _default_values(name, vary, given)
+    figure, networks = (
+        new_figure(path, 7.0, 5.0),
+        [family(name, **dict(sizes, **{vary: n})).network for n in steps],
+    )
+    found = []
+    for network in networks:
+        found.append(bounds(network))
+        if progress:
+            progress(len(found) / len(steps))
+    axes = figure.subplots()
+    _draw(axes, steps, found)
+    held = (
+        f"{key} = {','.join(map(str, np.ravel(n)))}"
+        for key, n in sizes.items()
+        if n is not None and key != vary
+    )
+    axes.set(xlabel=_LABELS[vary], title=", ".join([f"Capacity of {name}", *held]))
+    figure.legend(loc="outside lower center", ncols=3, fontsize="small", frameon=False)
+    save_figure(figure, path)
+    return dict(zip(steps, found))

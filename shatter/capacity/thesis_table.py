@@ -1,0 +1,70 @@
+"""What the thesis says of a network: the bounds of its Table 3.1 and Theorem 8."""
+
+import contextlib
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from flint import arb, ctx
+
+from shatter.capacity.bound import Bound, value_of
+from shatter.constructions.thesis import THEOREMS, ConditionFails
+from shatter.inputs.families import identify
+from shatter.trusted.network import Network
+
+
+@dataclass(frozen=True)
+class ThesisBounds:
+    """`lower` is from the theorem `source`, and `upper` from Theorem 8. `table_upper` is the rounder
+    formula of Table 3.1, at the largest size and rank. Each is None where the thesis has nothing."""
+
+    lower: int | None
+    source: str | None
+    upper: int
+    table_upper: int | None
+
+    def __str__(self) -> str:
+        lower = "no lower bound" if self.lower is None else f"at least {self.lower:,} ({self.source})"
+        table = "" if self.table_upper is None else f"; Table 3.1 has {self.table_upper:,}"
+        return f"{lower}, at most {self.upper:,} (Theorem 8{table})"
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def theorem_8(parameters: int, cores: int) -> int:
+    """⌊2N log₂(12v)⌋, with the logarithm rounded up.
+
+    >>> theorem_8(126, 6)
+    1554
+    """
+    with ctx.workprec(parameters.bit_length() + 96):
+        bound = 2 * parameters * arb(12 * cores).log() / arb.const_log2()
+        return int(bound.upper().floor().fmpz())
+
+
+def theorem_bounds(network: Network) -> list[Bound]:
+    """Theorems 12 to 15, where they apply."""
+    family, found = identify(network), []
+    for name, theorem in THEOREMS.items():
+        if family and family.name in theorem.families:
+            with contextlib.suppress(ConditionFails):
+                found.append(Bound("vc-indices", theorem.size(family), f"{theorem.source}, {name}"))
+    return found
+
+
+def _table_upper(network: Network) -> int | None:
+    if (family := identify(network)) is None:
+        return None
+    d, r, p = max(family.shape), max(family.ranks, default=1), len(family.shape)
+    if family.name == "tucker":
+        return theorem_8(r**p + p * r * d, 2 * p) if r**p < 2**1024 else None
+    power = {"rank-one": 0, "matrix": 1, "cp": 1, "tt": 2, "tr": 2}.get(family.name)
+    return None if power is None else theorem_8(p * r**power * d, p)
+
+
+def thesis_bounds(network: Network) -> ThesisBounds:
+    best = max(theorem_bounds(network), key=value_of, default=None)
+    upper = theorem_8(network.parameters, len(network.cores))
+    return ThesisBounds(
+        best.value if best else None, best.reason if best else None, upper, _table_upper(network)
+    )

@@ -1,0 +1,140 @@
+"""`grow`: its searches, its file, and how it stops."""
+
+import itertools
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import shatter
+from shatter.capacity import grow as growing
+from shatter.capacity.orderings import certificate_of, count_holes
+from shatter.constructions.dimension import dimension
+from shatter.runtime.stopping import Stop
+from shatter.search.effort import Effort
+from shatter.trusted.product import check_product
+
+TRAIN = shatter.network("tt", d=3, r=2, p=3)
+
+
+@pytest.fixture
+def no_records(monkeypatch):
+    monkeypatch.setattr(growing, "records", tuple)
+
+
+@pytest.mark.parametrize(("k", "p"), [(3, 2), (6, 2), (7, 2), (9, 3), (12, 3)])
+def test_holes_are_the_patterns_that_no_choice_of_prefixes_gives(k, p):
+    rng = np.random.default_rng(k)
+    orders = np.array([rng.permutation(k - 1) for _ in range(p)])
+    reached = {0}
+    for order in orders.tolist():
+        prefixes = list(itertools.accumulate((1 << point for point in order), initial=0))
+        reached = {pattern ^ prefix for pattern in reached for prefix in prefixes}
+    assert count_holes(orders, Effort(rng, Stop())) == 2 ** (k - 1) - len(reached)
+    proof = certificate_of(shatter.network("rank-one", d=2, p=p + 1), orders)
+    assert check_product(proof.network, proof.points, np.zeros(k, np.int8), proof.tree[0]) == 2 * len(reached)
+
+
+@pytest.mark.parametrize(("p", "least"), [(2, 4), (3, 8), (4, 12), (5, 15), (6, 20)])
+def test_the_xor_search_finds_large_sets_afresh(no_records, p, least):
+    assert shatter.grow(shatter.network("rank-one", d=2, p=p), "factors", budget=40_000).k >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "p", "inputs"),
+    [
+        ("matrix", 3, 2, "indices"),
+        ("matrix", 4, 2, "dense"),
+        ("cp", 3, 3, "factors"),
+        ("tucker", 3, 3, "dense"),
+        ("tt", 2, 5, "factors"),
+        ("tr", 2, 5, "factors"),
+    ],
+)
+def test_each_family_gets_past_dim_afresh(no_records, tmp_path, name, d, p, inputs):
+    network, out = shatter.network(name, d=d, r=2, p=p), tmp_path / "best.json.gz"
+    found = shatter.grow(network, inputs, out=out, budget=30_000, jobs=1)
+    saved = shatter.check(out)
+    assert (saved.k, saved.verdict, saved.points.kind) == (found.k, "shattered", inputs)
+    assert found.k > dimension(network) == found.dim
+
+
+def test_it_starts_from_the_record_and_ends_at_the_upper_bound():
+    network = shatter.network("matrix", d=4, r=2)
+    found = shatter.grow(network, "factors")
+    assert (found.k, found.known, found.ended) == (16, 16, "no larger set exists")
+
+
+def test_one_seed_and_budget_give_one_file(no_records, tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        shatter.grow(TRAIN, "factors", out=tmp_path / name, seed=seed, budget=10_000)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
+
+
+@pytest.mark.parametrize("resume", [True, False])
+def test_a_better_file_is_left_alone(no_records, tmp_path, resume):
+    out = tmp_path / "best.json"
+    k, before = shatter.grow(TRAIN, "factors", out=out, budget=20_000).k, out.read_bytes()
+    found = shatter.grow(TRAIN, "dense", out=out, resume=resume, budget=1)
+    assert out.read_bytes() == before
+    assert found.kept == k and (found.k == k) == resume
+
+
+def test_a_better_file_that_appears_during_the_run_is_left_alone(no_records, tmp_path):
+    out, better = tmp_path / "best.json", shatter.grow(TRAIN, "factors", budget=50_000).result
+    found = shatter.grow(TRAIN, "factors", out=out, budget=1000, progress=lambda _: better.save(out))
+    assert found.dim <= found.k < shatter.check(out).k == better.k
+
+
+def test_a_file_that_holds_something_else_is_refused(tmp_path):
+    notes, other, wider = (tmp_path / name for name in ("notes", "other", "wider"))
+    notes.write_text("my notes")
+    shatter.verify(shatter.network("tt", d=2, r=2, p=3), out=other)
+    shatter.verify(TRAIN, shatter.points(TRAIN, dense=[[1] * 27]), out=wider)
+    for out in (notes, other, wider):
+        before = out.read_bytes()
+        with pytest.raises(shatter.InputError, match="will not replace"):
+            shatter.grow(TRAIN, "factors", out=out)
+        assert out.read_bytes() == before
+
+
+def test_ctrl_c_delivers_and_keeps_the_best_so_far(no_records, tmp_path):
+    calls = itertools.count()
+
+    def interrupt(_):
+        if next(calls) == 6:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(shatter.Interrupted) as stop:
+        shatter.grow(TRAIN, "factors", out=tmp_path / "best.json", progress=interrupt)
+    found = stop.value.result
+    assert found.ended == "interrupted" and shatter.check(tmp_path / "best.json").k == found.k >= found.dim
+
+
+def test_a_timeout_that_falls_at_once_still_leaves_a_proof(tmp_path):
+    found = shatter.grow(TRAIN, "dense", out=tmp_path / "best.json", timeout=1e-9)
+    assert found.ended == "timeout" and shatter.check(tmp_path / "best.json").k == found.k
+
+
+def test_the_command_names_its_own_file(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = cli("grow rank-one --d 2 --p 3 --inputs factors --json")
+    assert (done.status, done.json["k"], done.json["verdict"]) == (0, 8, "shattered")
+    assert shatter.check("rank-one-d2-p3.factors.json.gz").k == 8
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "",
+        "--inputs all",
+        "--inputs dense --budget 0",
+        "--inputs dense --timeout 0",
+        "--inputs dense --out no/such/file",
+    ],
+)
+def test_bad_input(cli, arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli(f"grow tt --d 2 --r 2 --p 3 {arguments}").status == 2
+    assert not os.listdir()

@@ -1,0 +1,208 @@
+"""Keeps this folder, its table and the package's index of records in step.
+
+`python -m witnesses.build [CERTIFICATE…]` first checks and files each certificate from `shatter grow`
+that beats what is known. `--thesis` also rebuilds the certificates of the thesis's constructions.
+"""
+
+import argparse
+import contextlib
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import shatter
+from shatter.capacity.records import INDEX, records
+from shatter.capacity.thesis_table import thesis_bounds
+from shatter.constructions.catalogue import construct, witnesses_of
+from shatter.constructions.dimension import dimension
+from shatter.constructions.thesis import ConditionFails
+from shatter.inputs.families import FAMILIES, Family, family, identify
+from shatter.runtime.storing import save_certificate
+from shatter.trusted.certificate import Certificate
+from shatter.trusted.points import KINDS, Points
+from shatter.trusted.reading import read_certificate
+from shatter.trusted.writing import encode_certificate
+
+FOLDER = Path(__file__).parent
+RECORDS, THESIS, TABLE = FOLDER / "records", FOLDER / "thesis", FOLDER / "README.md"
+MOST_BYTES = 10**6
+
+GRID = {
+    "rank-one": [(2, 1, 3), (2, 1, 8), (3, 1, 4), (5, 1, 6)],
+    "matrix": [(4, 2, 2), (8, 3, 2)],
+    "cp": [(2, 4, 3), (3, 3, 4), (3, 4, 3), (4, 2, 5)],
+    "tucker": [(3, 3, 3), (4, 2, 3), (4, 3, 4)],
+    "tt": [(2, 2, 3), (2, 2, 9), (2, 4, 6), (3, 2, 5), (3, 3, 3), (3, 3, 6), (4, 4, 6)],
+    "tr": [(2, 2, 4), (2, 2, 6), (3, 2, 4), (3, 3, 6)],
+}
+"""The (d, r, p) whose constructions are kept."""
+
+_HEAD = """# Witnesses
+
+Every set here is shattered at zero thresholds. `python -m witnesses.build` writes this page and the package's
+index of records from the files. `python -m witnesses.build FILE` adds a record that `shatter grow` has found.
+
+A `.json.gz` file is a certificate. Where one would pass 1 MB unpacked, a `.csv` file holds the points, and
+`shatter verify` proves them again and writes the certificate. Run the table's commands in this folder.
+"""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A file of `records`: a certificate, or the points alone."""
+
+    path: Path
+    family: Family
+    points: Points
+
+    @property
+    def command(self) -> list[str]:
+        """The arguments of `shatter` that prove the record from the `witnesses` folder."""
+        file = f"records/{self.path.name}"
+        if self.path.suffix != ".csv":
+            return ["check", file]
+        d, r, p = _sizes(self.family)
+        sizes = f"--d {d} --p {p}" if self.family.name == "rank-one" else f"--d {d} --r {r} --p {p}"
+        option = "points" if self.points.kind == "dense" else self.points.kind
+        return f"verify {self.family.name} {sizes} --{option} {file} --seed 0 --out proof.json.gz".split()
+
+
+def _sizes(named: Family) -> tuple[int, int, int]:
+    return named.shape[0], max(named.ranks, default=1), len(named.shape)
+
+
+def _family(name: str, d: int, r: int, p: int) -> Family:
+    return family(name, d=d, r=None if name == "rank-one" else r, p=p)
+
+
+def _stem(named: Family) -> str:
+    d, r, p = _sizes(named)
+    return f"rank-one-{d}-{p}" if named.name == "rank-one" else f"{named.name}-{d}-{r}-{p}"
+
+
+def _named(certificate: Certificate) -> Family:
+    named = identify(certificate.network)
+    if named is None or named.name not in GRID or named != _family(named.name, *_sizes(named)):
+        raise shatter.InputError(f"a record must be for one of {', '.join(GRID)}, with one d and one r")
+    if certificate.verdict != "shattered" or certificate.points.has_thresholds:
+        raise shatter.InputError("a record must shatter its points at zero thresholds")
+    if not all(isinstance(number, int | np.integer) for number in certificate.points.rows.flat):
+        raise shatter.InputError("a record's points must be integers")
+    return named
+
+
+def _read(path: Path) -> Witness:
+    if path.suffix != ".csv":
+        certificate = read_certificate(path)
+        return Witness(path, _named(certificate), certificate.points)
+    name, d, r, p, kind = re.findall(r"^(\D+)-(\d+)(?:-(\d+))?-(\d+)-k\d+\.(\w+)", path.name)[0]
+    named = _family(name, int(d), int(r or 1), int(p))
+    return Witness(path, named, shatter.points(named.network, **{kind: path}))
+
+
+def witnesses() -> list[Witness]:
+    def place(each: Witness) -> tuple[object, ...]:
+        return FAMILIES.index(each.family.name), _sizes(each.family), KINDS.index(each.points.kind)
+
+    return sorted(map(_read, RECORDS.iterdir()), key=place)
+
+
+def index_text(found: list[Witness]) -> str:
+    entries = (
+        {
+            "file": each.path.name,
+            "format": "cp" if each.family.name == "matrix" else each.family.name,
+            "shape": each.family.shape,
+            "rank": _sizes(each.family)[1],
+            "inputs": each.points.kind,
+            "rows": [list(map(int, row)) for row in each.points.rows],
+        }
+        for each in found
+    )
+    return "[\n" + ",\n".join(json.dumps(entry, separators=(",", ":")) for entry in entries) + "\n]\n"
+
+
+def _start_of_row(named: Family) -> str:
+    return f"| {named} | {thesis_bounds(named.network).lower or 'none'} | {dimension(named.network)} |"
+
+
+def _thesis_rows() -> Iterator[str]:
+    for name, grid in GRID.items():
+        for named in (_family(name, *sizes) for sizes in grid):
+            paths = sorted(THESIS.glob(f"{_stem(named)}.*"))
+            links = (
+                f"[{path.name.split('.')[1]}](thesis/{path.name}) {len(read_certificate(path).points)}"
+                for path in paths
+            )
+            yield f"{_start_of_row(named)} {', '.join(links)} |"
+
+
+def table_text(found: list[Witness]) -> str:
+    lines = [
+        _HEAD,
+        "## Records\n",
+        "| Network | Thesis | dim | Record | Inputs | Proof |",
+        "|---|--:|--:|--:|---|---|",
+    ]
+    lines += [
+        f"{_start_of_row(each.family)} {len(each.points)} | {each.points.kind} "
+        f"| `shatter {' '.join(each.command)}` |"
+        for each in found
+    ]
+    lines += [
+        "\n## Constructions\n",
+        "| Network | Thesis | dim | Certificates, and their entries |",
+        "|---|--:|--:|---|",
+    ]
+    return "\n".join([*lines, *_thesis_rows()]) + "\n"
+
+
+def _write_thesis() -> None:
+    for name, grid in GRID.items():
+        for named in (_family(name, *sizes) for sizes in grid):
+            for witness in witnesses_of(named.network):
+                with contextlib.suppress(ConditionFails):
+                    path = THESIS / f"{_stem(named)}.{witness}.json.gz"
+                    save_certificate(shatter.check(construct(named.network, witness)).certificate, path)
+
+
+def _add(source: str) -> None:
+    certificate = read_certificate(source)
+    named, points = _named(certificate), certificate.points
+    known = shatter.bounds(named.network).vc[points.kind].lower
+    print(f"{source}: {len(points)} points, where {known} are known")
+    if len(points) <= known:
+        return
+    shatter.check(certificate)
+    for old in RECORDS.glob(f"{_stem(named)}-k*.{points.kind}.*"):
+        old.unlink()
+    name, text = f"{_stem(named)}-k{len(points)}.{points.kind}", encode_certificate(certificate)
+    if len(text) <= MOST_BYTES:
+        (RECORDS / f"{name}.json.gz").write_bytes(gzip.compress(text, mtime=0))
+    else:
+        np.savetxt(RECORDS / f"{name}.csv", points.rows, fmt="%d", delimiter=",")
+    INDEX.write_text(index_text(witnesses()))
+    records.cache_clear()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("certificates", nargs="*")
+    parser.add_argument("--thesis", action="store_true")
+    args = parser.parse_args()
+    if args.thesis:
+        _write_thesis()
+    for source in args.certificates:
+        _add(source)
+    found = witnesses()
+    INDEX.write_text(index_text(found))
+    TABLE.write_text(table_text(found))
+
+
+if __name__ == "__main__":
+    main()
