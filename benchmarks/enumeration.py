@@ -1,20 +1,21 @@
 """`--method enumerate` beside its peers, in patterns per CPU second: `python -m benchmarks.enumeration`.
 
-Our figure is all 2^k patterns, each confirmed, over the CPU time of one warm `verify` call.
+Our figure is all 2^k patterns, each confirmed, over the CPU time of one warm `verify` call, and again over
+that of the whole command, start-up included.
 """
 
+import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 import shatter
+from benchmarks.clock import CASES, whole_process
 from benchmarks.peers import jax_rate, scipy_rate, z3_rate
+from shatter.inputs.families import identify
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
-
-CASES = Path(__file__).parent.parent / "tests" / "cases"
 
 
 def instances() -> Iterator[tuple[str, Network, Points]]:
@@ -40,13 +41,25 @@ def our_rate(network: Network, points: Points) -> float:
     return 2**result.k / (time.process_time() - began)
 
 
+def command_rate(network: Network, points: Points) -> float:
+    family, option = identify(network), {"dense": "points"}.get(points.kind, points.kind)
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, points.rows.astype(np.int64))
+        words = f"{family.name} --d {family.shape[0]} --r {family.ranks[0]} --p {len(family.shape)}"
+        timing = whole_process(f"verify {words} --{option} {file.name} --method enumerate --jobs 1")
+    return 2 ** len(points) / timing.cpu * (timing.status == 0)
+
+
 def main() -> None:
-    print("| Points | shatter | JAX (share found) | Ratio | L-BFGS | z3 |\n|---|--:|--:|--:|--:|--:|")
+    print(
+        "| Points | shatter | JAX (share found) | Ratio | With start-up | L-BFGS | z3 |\n|---|" + "--:|" * 6
+    )
     for number, (name, network, points) in enumerate(instances()):
         ours, (theirs, share) = our_rate(network, points), jax_rate(network, points)
-        exact = f"{z3_rate(network, points):,.1f}" if number == 0 else ""
-        cells = f"{ours:,.0f}", f"{theirs:,.0f} ({share:.0%})", f"{ours / theirs:,.0f}×"
-        print(f"| {name} | {' | '.join(cells)} | {scipy_rate(network, points):,.0f} | {exact} |", flush=True)
+        cells = [name, f"{ours:,.0f}", f"{theirs:,.0f} ({share:.0%})", f"{ours / theirs:,.0f}×"]
+        cells += [f"{command_rate(network, points) / theirs:,.0f}×", f"{scipy_rate(network, points):,.0f}"]
+        cells += [f"{z3_rate(network, points):,.1f}" if number == 0 else ""]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

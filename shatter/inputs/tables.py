@@ -113,23 +113,39 @@ def _split(text: str, source: str) -> list[Line]:
     return lines
 
 
+def _is_title(cells: list[str], width: int) -> bool:
+    """A row with no number, or a sentence that mentions one and could not be a row of the table."""
+    numbers = [bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells]
+    return not any(numbers) or (len(cells) != width and not numbers[0] and 2 * sum(numbers) <= len(cells) > 1)
+
+
+def _has_index_column(names: list[str], rows: list[Line]) -> bool:
+    """Whether the header leaves the first column without a name, as pandas and R do for row labels."""
+    firsts = [cells[0] for _, cells in rows if cells]
+    if names[:1] in ([""], ["Unnamed: 0"]) and len(names) == len(rows[0][1]):
+        return any(firsts)
+    counting = any(firsts == list(map(str, range(first, first + len(firsts)))) for first in (0, 1))
+    return len(names) == len(rows[0][1]) - 1 > 1 and counting
+
+
 def _drop_headers(lines: list[Line], source: str, header: bool | None) -> tuple[list[Line], int]:
-    is_data = (any(map(_MEANT_AS_NUMBER.fullmatch, cells)) for _, cells in lines)
-    start = next((n for n, found in enumerate(is_data) if found), len(lines))
-    if start == len(lines):
+    start = next((n for n, (_, cells) in enumerate(lines) if not _is_title(cells, len(lines[-1][1]))), None)
+    if start is None:
         return [], 0
     number, first = lines[start]
-    above = lines[start - 1][1] if start else []
-    numbered = [cell for cell in first if cell] == [str(n) for n in range(len(first) - (first[0] == ""))]
-    named = len(above) == len(first)
-    margin = all(cells[:1] == [""] for _, cells in lines[start:])
-    names = (lines[start - 1][0], above) if named else (number, first) if numbered else None
-    if names and names[1][0] in ("", "Unnamed: 0") and not margin:
-        raise _error(source, names[0], 0, "this looks like pandas' index column; save with index=False")
+    margin = first[0] == ""
+    numbered = first[margin:] == [str(n) for n in range(len(first) - margin)]
+    named = start > 0 and len(lines[start - 1][1]) == len(first)
+    for place in [start - 1] * (start > 0) + [start] * (numbered and start + 1 < len(lines)):
+        if _has_index_column(lines[place][1], lines[place + 1 :]):
+            raise _error(
+                source, lines[place][0], 0, "this looks like pandas' index column; save with index=False"
+            )
     if numbered and not named and header is None:
         message = "it counts 0, 1, … and may be pandas' header; say which with --header or --no-header"
         raise _error(source, number, None, message)
     start += bool(header and (numbered or not named))
+    margin = all(cells[:1] == [""] for _, cells in lines[start:])
     return [(number, cells[margin:]) for number, cells in lines[start:]], start
 
 

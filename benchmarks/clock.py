@@ -1,0 +1,40 @@
+"""Timing one command: as a whole process, and as a call in a process that is already running."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from shatter.cli.main import main
+
+CASES = Path(__file__).resolve().parent.parent / "tests" / "cases"
+
+
+@dataclass(frozen=True)
+class Timing:
+    wall: float
+    cpu: float
+    megabytes: float
+    status: int
+
+
+def whole_process(line: str, **environment: str) -> Timing:
+    """Wall time, and the CPU time and peak memory of the command's own process."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "shatter", *line.split()]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Timing(time.perf_counter() - began, cpu, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
+
+
+def in_process(line: str) -> float:
+    """Seconds for the library function behind the command, with its files read and its result printed."""
+    began = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        main(line.split())
+    return time.perf_counter() - began

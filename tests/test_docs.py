@@ -1,0 +1,78 @@
+"""Every example in the README and the manual runs, in order, in an empty folder with `cases/` in it."""
+
+import contextlib
+import doctest
+import io
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from shatter.cli.main import COMMANDS, main
+from tests.conftest import CASES
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_command(line):
+    """`shatter …`, perhaps sent to a file with `>`, and perhaps marked `# exit N`."""
+    words = shlex.split(line, comments=True)
+    expected = re.search(r"# exit (\d+)", line)
+    end = words.index(">") if ">" in words else len(words)
+    assert words[0] == "shatter", line
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        status = main(words[1:end])
+    assert status == (int(expected[1]) if expected else 0), line
+    if end < len(words):
+        Path(words[end + 1]).write_text(output.getvalue())
+    return output.getvalue()
+
+
+def without_figures(text):
+    return " ".join(re.sub(r"\d+\.\d+", "", text).split())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    shutil.copytree(CASES, tmp_path / "cases")
+    monkeypatch.chdir(tmp_path)
+    names, runner = {}, doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for language, file, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if file:
+            Path(file).write_text(text)
+        elif language == "console":
+            for example in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+                line, _, shown = example.partition("\n")
+                printed = run_command(line)
+                if page.name == "README.md":
+                    assert without_figures(shown) in without_figures(printed)
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
+            assert not runner.run(example, clear_globs=False).failed
+            names = example.globs
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(
+            r"\]\((?!http|#)([^)#\s]+)", BLOCK.sub("", page.read_text(encoding="utf-8"))
+        ):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = (
+        line for line in PAGES[0].read_text(encoding="utf-8").splitlines() if line.endswith("-m pytest")
+    )
+    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_help_has_an_example(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    assert f"example:\n  shatter {command}" in capsys.readouterr().out
