@@ -13,6 +13,9 @@ import shatter
 from shatter.trusted.certificate import Box, Identity, Product
 from shatter.trusted.checker import check_certificate
 from shatter.trusted.errors import InputError, InvalidCertificate
+from shatter.trusted.exact import Evaluator
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points
 from shatter.trusted.reading import decode_certificate
 from shatter.trusted.sparse import Vector
 from shatter.trusted.writing import encode_certificate
@@ -171,7 +174,10 @@ FALSE = {
     "index twice in the output": with_network(output=[0, 0]),
     "output on no core": with_network(cores=[[0]]),
     "no points": on_entries([OPEN], []),
-    "unknown kind": document(PLANE, "other", [[0]], [OPEN]),
+    "unknown kind": document(LINE, "other", [[0]], [OPEN]),
+    "list for an object": on_entries([OPEN]) | {"network": ["cores", "output", "sizes"]},
+    "object for a list": on_entries([OPEN]) | {"pinned": {}},
+    "pin with no sign": on_entries([OPEN], pinned=[[0]]),
     "negative entry": on_entries([OPEN], [[0, -1]]),
     "entry past its size": on_entries([OPEN], [[0, 2]]),
     "entry that wraps to 0": on_entries([OPEN], [[0, 2 * WRAP]]),
@@ -327,6 +333,8 @@ def vector(*values, dtype=object):
         Box(vector(1, dtype=float), vector()),
         Box(vector(np.int64(1)), vector()),
         Box(Vector(np.zeros(1), np.ones(1, object)), vector()),
+        Box(Vector(np.zeros(1, np.int64), np.ones(2, object)), vector()),
+        Box(Vector(np.zeros((1, 1), np.int64), np.ones((1, 1), object)), vector()),
         Box(vector(1), vector(), np.int64(1)),
         Identity(((1.0, (0,)),)),
         Product((0,), (((1.0,),),)),
@@ -338,6 +346,25 @@ def test_a_leaf_made_in_python_may_hold_exact_integers_only(leaf):
     certificate = decode_certificate(json.dumps(content).encode())
     with pytest.raises(InputError, match=r"integer|a leaf must be"):
         check_certificate(replace(certificate, tree=(leaf,), verdict="shattered"))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: Network(((0,),), (0,), (np.int64(2),)),
+        lambda: Network(((False,),), (0,), (2,)),
+        lambda: Points("dense", (1,), np.array([[0.5]], object), (0,)),
+        lambda: Points("dense", (1,), np.array([[1]], np.int64), (0,)),
+        lambda: Points("dense", (1,), np.array([[1]], object), (0.5,)),
+        lambda: Points("dense", (1,), np.array([1], object), (0,)),
+        lambda: Points("dense", (1,), np.empty((0, 1), object), ()),
+        lambda: Points("indices", (2,), np.array([[0.5]]), (0,)),
+        lambda: Evaluator(Network(((0,),), (0,), (2,)), Points("indices", (3,), np.array([[2]]), (0,))),
+    ],
+)
+def test_networks_and_points_made_in_python_must_be_exact_and_fit(build):
+    with pytest.raises(InputError):
+        build()
 
 
 VERSION_1 = {
