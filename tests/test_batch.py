@@ -46,6 +46,14 @@ network = "rank-one"
 d = 2
 p = 3
 expect = { dim = 4, vc_indices_lower = 4 }
+[[job]]
+command = "grow"
+network = "matrix"
+d = 3
+r = 2
+inputs = "indices"
+spread = true
+expect = { k = 9, dim = 8 }
 """
 
 
@@ -66,14 +74,21 @@ def test_every_kind_of_job_from_another_working_directory(tmp_path, monkeypatch,
     assert main(["batch", "study/jobs.toml", "--jobs", "1"]) == 1
     assert "1 skipped; 1 missed expect" in capsys.readouterr().out
 
-    middle, blocks, tangent, count, halfspaces, bounds, square, enumerated = table_of(home / "jobs.results")
+    middle, blocks, tangent, count, halfspaces, bounds, grown, square, enumerated = table_of(
+        home / "jobs.results"
+    )
     assert (middle["k"], blocks["status"], blocks["expect"], tangent["k"]) == ("12", "skipped", "", "16")
     assert (middle["name"], count["name"]) == ("'=1+1\\n@x", "'007")
     assert (count["lower"], count["upper"], count["expect"]) == ("16", "16", "met")
     assert (halfspaces["lower"], halfspaces["expect"]) == ("14", "missed")
     assert halfspaces["note"] == "expected lower >= 15"
-    assert bounds["expect"] == enumerated["expect"] == "met"
-    for row, verdict in ((tangent, "shattered"), (square, "refuted"), (count, "refuted")):
+    assert bounds["expect"] == grown["expect"] == enumerated["expect"] == "met"
+    for row, verdict in (
+        (tangent, "shattered"),
+        (grown, "shattered"),
+        (square, "refuted"),
+        (count, "refuted"),
+    ):
         assert_valid(home / "jobs.results" / row["certificate"], verdict=verdict, k=int(row["k"]))
 
     record = json.loads((home / "jobs.results" / "records" / f"{square['id']}.json").read_text())
@@ -149,6 +164,13 @@ def test_a_hard_job_spreads_and_gives_the_certificate_of_one_process(tmp_path, m
     result = shatter.batch(job_file(tmp_path, HARD), jobs=2)
     assert len(subtrees) > 2 and not files_in(result.folder / "checkpoints")
     assert list(files_in(result.folder / "certificates").values()) == [(tmp_path / "alone.json").read_bytes()]
+
+
+def test_hard_jobs_with_timeouts_run_side_by_side(tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "_PATIENCE_PER_WORKER", 0.0)
+    monkeypatch.delattr(running.Run, "_on_all_workers")
+    result = shatter.batch(job_file(tmp_path, HARD + "seed = [1, 2]\ntimeout = 1000"), jobs=1)
+    assert [row["verdict"] for row in result.rows()] == ["shattered"] * 2
 
 
 def order_for(path, **more):

@@ -8,14 +8,17 @@ import itertools
 import pickle
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import joblib
 from joblib._dask import DaskDistributedBackend
 
 from shatter.jobs.isolation import Child, Suspected
-from shatter.jobs.pool import Call, Pool, PoolFailure
+from shatter.jobs.pool import RECEIVERS, Call, Pool, PoolFailure
 from shatter.runtime.extras import import_extra
+
+distributed = import_extra("distributed", "cluster")
 
 _QUEUED = 256  # calls at the scheduler, so that workers which join late find some
 _CONNECTING_SECONDS = 15
@@ -35,9 +38,15 @@ class _Backend(DaskDistributedBackend):
     joblib's own waits for ever on a task that dask has given up, since it reports only results.
     """
 
-    def __init__(self, client: Any, size: int, calls: dict[int, Call]) -> None:
+    def __init__(self, client: Any, size: int, receivers: Executor) -> None:
         super().__init__(client=client)
-        self._size, self._calls = size, calls
+        self._size, self._receivers = size, receivers
+        self._calls: dict[int, Call] = {}
+        self._tickets = itertools.count()
+
+    def task(self, call: Call) -> Any:
+        self._calls[ticket := next(self._tickets)] = call
+        return joblib.delayed(call_on_worker)(ticket, call.packed, call.limit)
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return max(2, self._size)
@@ -45,26 +54,31 @@ class _Backend(DaskDistributedBackend):
     def get_nested_backend(self) -> tuple[None, None]:
         return None, None
 
+    def _reply(self, out: Any) -> bytes:
+        if isinstance(out, distributed.KilledWorker):
+            return pickle.dumps(Suspected("crashed", "its dask worker died each time it was tried"))
+        try:
+            if isinstance(out, BaseException):
+                raise out
+            return super().retrieve_result_callback(out)[0]
+        except BaseException as error:  # a cancellation is no Exception
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise PoolFailure(f"the cluster failed: {cause}") from None
+
     def submit(self, func: Any, callback: Any = None) -> Any:
         ((_, (ticket, *_), _),) = func.items
-        future = super().submit(func, lambda out: callback((ticket, out)))
-        future.add_done_callback(lambda done: done.exception() and callback((ticket, done.exception())))
+        call = self._calls.pop(ticket)
+
+        def arrive(out: Any) -> None:
+            with contextlib.suppress(RuntimeError):  # the pool has closed
+                self._receivers.submit(lambda: [call.finish(self._reply(out))]).add_done_callback(callback)
+
+        future = super().submit(func, arrive)
+        future.add_done_callback(lambda done: arrive(done.exception()) if done.exception() else None)
         return future
 
-    def retrieve_result_callback(self, arrival: tuple[int, Any]) -> list[Any]:
-        from distributed import KilledWorker
-
-        ticket, out = arrival
-        if isinstance(out, KilledWorker):
-            reply = pickle.dumps(Suspected("crashed", "its dask worker died each time it was tried"))
-        else:
-            try:
-                if isinstance(out, BaseException):
-                    raise out
-                (reply,) = super().retrieve_result_callback(out)
-            except BaseException as error:  # a cancellation is no Exception
-                raise PoolFailure(f"the cluster failed: {type(error).__name__}: {error}") from None
-        return [self._calls.pop(ticket).finish(reply)]
+    def retrieve_result_callback(self, finished: Future[list[Any]]) -> list[Any]:
+        return finished.result()
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         super().abort_everything(ensure_ready)
@@ -73,24 +87,17 @@ class _Backend(DaskDistributedBackend):
 
 
 class _ClusterPool(Pool):
-    def __init__(self, client: Any, expected: int) -> None:
-        self._client, self.local = client, False
-        self.size = max(expected, sum(client.nthreads().values()))
+    def __init__(self, client: Any, size: int, receivers: Executor) -> None:
+        self._client, self._receivers, self.size, self.local = client, receivers, size, False
 
     def _start(self, calls: Iterable[Call], **options: Any) -> Generator[Any, None, None]:
-        waiting: dict[int, Call] = {}
-        tickets = itertools.count()
-
-        def task(call: Call) -> Any:
-            waiting[ticket := next(tickets)] = call
-            return joblib.delayed(call_on_worker)(ticket, call.packed, call.limit)
-
-        backend, queued = _Backend(self._client, self.size, waiting), max(_QUEUED, 4 * self.size)
-        return joblib.Parallel(-1, backend=backend, pre_dispatch=queued, **options)(map(task, calls))
+        if self._client.status != "running":
+            raise PoolFailure("the cluster failed: the connection to its scheduler is lost")
+        backend, queued = _Backend(self._client, self.size, self._receivers), max(_QUEUED, 4 * self.size)
+        return joblib.Parallel(-1, backend=backend, pre_dispatch=queued, **options)(map(backend.task, calls))
 
 
 def _connect(address: str) -> Any:
-    distributed = import_extra("distributed", "cluster")
     try:
         return distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
@@ -101,6 +108,8 @@ def _connect(address: str) -> Any:
 def cluster_pool(scheduler: Any, jobs: int | None, note: Callable[[str], None] | None) -> Iterator[Pool]:
     """The workers of a scheduler's address or a dask `Client`. `jobs` is how many are expected in the end."""
     with _connect(scheduler) if isinstance(scheduler, str) else contextlib.nullcontext(scheduler) as client:
-        if note and not client.nthreads():
+        threads = sum(client.nthreads().values())
+        if note and not threads:
             note("The cluster has no worker yet. The jobs wait until one joins.")
-        yield _ClusterPool(client, max(1, jobs or 1))
+        with ThreadPoolExecutor(RECEIVERS) as receivers:
+            yield _ClusterPool(client, max(1, threads, jobs or 1), receivers)

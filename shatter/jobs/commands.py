@@ -94,9 +94,19 @@ def _bounds(job: Job, setting: Setting) -> Answer:
     return Answer(bounds(job.network, **job.given("samples", "delta", *_EFFORT)).as_json(), None, False)
 
 
+def _grow(job: Job, setting: Setting) -> Answer:
+    from shatter.capacity.grow import grow
+
+    # grow goes on from the file that it writes.
+    options: dict[str, Any] = job.given("inputs", *_EFFORT) | {"jobs": 1, "progress": setting.progress}
+    found = grow(job.network, out=setting.out or setting.resume, **options)
+    return Answer(replace(found, out=None).as_json(), found.result.certificate, True)
+
+
 RUNNERS: dict[str, Callable[[Job, Setting], Answer]] = {
     "verify": _verify,
     "count": _count,
     "halfspaces": _halfspaces,
     "bounds": _bounds,
+    "grow": _grow,
 }

@@ -17,10 +17,10 @@ _CAPACITIES = (
 )
 RESULT_COLUMNS = {
     "verify": ("verdict", "k"),
-    "grow": ("verdict", "k"),
+    "grow": ("verdict", "k", "dim"),
     "count": _COUNT,
     "halfspaces": _COUNT,
-    "bounds": ("dim", *_CAPACITIES),
+    "bounds": ("dim", *_CAPACITIES, "thesis_lower", "thesis_upper", "generalisation_value"),
 }
 
 
@@ -53,7 +53,9 @@ def _holds(found: Any, least: Any, most: Any) -> bool:
         return bool(found == least)
     from flint import fmpz
 
-    return (least is None or least <= fmpz(found)) and (most is None or fmpz(found) <= most)
+    # A count is decimal text, and may be longer than `int` will read.
+    number = int(fmpz(found)) if isinstance(found, str) else found
+    return (least is None or least <= number) and (most is None or number <= most)
 
 
 def _words(least: Any, most: Any) -> str:

@@ -112,14 +112,15 @@ class Child:
 
     def call(self, call: bytes, limit: float | None) -> bytes:
         """A packed call's value or exception, pickled. It is `Lost` after `limit` seconds or two deaths."""
+        lost = Lost("crashed", "its process was closed")
         for _ in range(_ATTEMPTS):
+            if self._closed or lost.args[0] == "timeout":
+                break
             try:
                 return self._exchange(call, limit)
-            except Lost as lost:
-                reply = pickle.dumps(lost)
-                if self._closed or lost.args[0] == "timeout":
-                    break
-        return reply
+            except Lost as error:
+                lost = error
+        return pickle.dumps(lost)
 
 
 class _Clock:

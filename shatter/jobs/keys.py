@@ -77,7 +77,7 @@ KEYS = {
     "count": _TREE,
     "halfspaces": (*_ALWAYS, "points", "header", "affine"),
     "bounds": (*_NETWORK, "samples", "delta"),
-    "grow": (*_NETWORK, "seed", "inputs"),
+    "grow": (*_NETWORK, "seed", "inputs", "spread"),
 }
 """By the kind of job: its command, or `halfspaces` for a count with that word as its network."""
 

@@ -8,7 +8,8 @@ import abc
 import contextlib
 import pickle
 import queue
-from collections.abc import Callable, Generator, Iterable, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,9 @@ import joblib
 
 from shatter.jobs.isolation import Child
 from shatter.runtime.workers import quietly
+
+RECEIVERS = 4
+"""Results that may be written at once, while the workers go on: a write mostly waits for the disk."""
 
 
 class PoolFailure(Exception):
@@ -26,7 +30,7 @@ class PoolFailure(Exception):
 class Call:
     """A packed call and its limit in seconds. `receive` gets its value or exception, in any thread.
 
-    A worker is given no more work until `receive` returns, so results cannot pile up in memory.
+    joblib counts the call as running until `receive` returns, so results cannot pile up in memory.
     """
 
     packed: bytes
@@ -56,11 +60,11 @@ class Pool(abc.ABC):
 class _LocalPool(Pool):
     def __init__(self, size: int) -> None:
         self.size, self.local = size, True
-        self.children = [Child() for _ in range(size)]
+        self._children = [Child() for _ in range(size)]
         self._idle: queue.LifoQueue[Child] = queue.LifoQueue()
-        for child in self.children:
+        for child in self._children:
             self._idle.put(child)
-        self.open = True
+        self._open, self._receiving = True, threading.Semaphore(RECEIVERS)
 
     def _call(self, call: Call) -> Any:
         child = self._idle.get()
@@ -70,21 +74,23 @@ class _LocalPool(Pool):
             raise PoolFailure(f"cannot start a worker: {error}") from None
         finally:
             self._idle.put(child)
-        return call.finish(reply) if self.open else None
+        with self._receiving:
+            return call.finish(reply) if self._open else None
 
     def _start(self, calls: Iterable[Call], **options: Any) -> Generator[Any, None, None]:
-        return joblib.Parallel(self.size, backend="threading", **options)(
-            map(joblib.delayed(self._call), calls)
-        )
+        parallel = joblib.Parallel(self.size + RECEIVERS, backend="threading", **options)
+        return parallel(map(joblib.delayed(self._call), calls))
 
-
-@contextlib.contextmanager
-def local_pool(jobs: int | None) -> Iterator[Pool]:
-    """Up to `jobs` processes, by default one for each core. Each starts when it is first needed."""
-    pool = _LocalPool(joblib.cpu_count() if jobs in (None, -1) else jobs or 1)
-    try:
-        yield pool
-    finally:
-        pool.open = False
-        for child in pool.children:
+    def close(self) -> None:
+        """End the children, and wait for the results that are being written."""
+        self._open = False
+        for child in self._children:
             child.close()
+        for _ in range(RECEIVERS):
+            self._receiving.acquire()
+        self._receiving.release(RECEIVERS)
+
+
+def local_pool(jobs: int | None) -> contextlib.AbstractContextManager[Pool]:
+    """Up to `jobs` processes, by default one for each core. Each starts when it is first needed."""
+    return contextlib.closing(_LocalPool(jobs if jobs and jobs > 0 else joblib.cpu_count()))

@@ -14,7 +14,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,8 +66,9 @@ class Run:
             self.progress((self.ran + share_of_next) / self.total)
 
     def _patience(self, job: Job) -> float:
-        if "spread" in job.arguments:
-            return 0.0 if job.arguments["spread"] else math.inf
+        # grow uses all the effort that it is given, so every one of those would look hard.
+        if "spread" in job.arguments or job.kind == "grow":
+            return 0.0 if job.arguments.get("spread") else math.inf
         return min(_MOST_PATIENCE, _PATIENCE_PER_WORKER * min(self.total, self.pool.size))
 
     def _order(self, job: Job, resume: bool, patience: float) -> Order:
@@ -111,16 +112,28 @@ class Run:
         except Exception as error:
             return error
 
+    def _do_hard_jobs(self) -> None:
+        """Several with timeouts go back to one worker each, since in turn their timeouts would add up."""
+        hard = [self._hard.popleft() for _ in range(len(self._hard))]
+        timed = {job.id: job for job, _ in hard if job.timeout and "spread" not in job.arguments}
+        if len(timed) > 1:
+            hard = [(job, resume) for job, resume in hard if job.id not in timed]
+            kept = (replace(job, arguments=job.arguments | {"spread": False}) for job in timed.values())
+            self._each_on_one_worker(kept, len(timed))
+        for job, resume in hard:
+            if not resume:
+                self.folder.checkpoint(job).unlink(missing_ok=True)
+            self._record(job, self._on_all_workers(job, resume))
+            self._report()
+
     def _each_on_one_worker(self, jobs: Iterable[Job], left: int) -> None:
-        """Hard jobs start when half of the workers are idle, so one slow job does not hold them up."""
+        """Hard jobs start when most workers are idle, so one slow job does not hold them up."""
         with contextlib.closing(self.pool.run(map(self._call, jobs), ordered=False)) as arrivals:
             for _ in arrivals:
                 left -= 1
                 self._report()
-                while self._hard and left <= self.pool.size // 2:
-                    job, resume = self._hard.popleft()
-                    self._record(job, self._on_all_workers(job, resume))
-                    self._report()
+                if 2 * left < self.pool.size:
+                    self._do_hard_jobs()
 
     def do(self, jobs: Iterable[Job], total: int, pool: Pool) -> None:
         """Run and record these jobs, which number `total`."""

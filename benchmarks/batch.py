@@ -1,0 +1,116 @@
+"""The cost of a batch: overhead for each job, the driver's memory, and what a second worker gains.
+
+Run `python -m benchmarks.batch`, and add `--long` for a dask cluster on 127.0.0.1 and for one hard job. Each
+batch is a fresh `shatter batch` process. Times are wall-clock and include start-up, so use a quiet machine.
+"""
+
+import argparse
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import shatter
+
+Row = tuple[str, str, str]
+
+SMALL = 'command = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\nwitness = "middle-core"'
+MEDIUM = 'command = "verify"\nnetwork = "tt"\nd = 3\nr = 3\np = 6\nwitness = "blocks"\nmethod = "search"'
+HARD = 'command = "count"\nnetwork = "matrix"\nshape = [5, 4]\nr = 2\nspread = true'
+# A child's peak memory starts at its parent's, so the driver reads its own from /proc.
+DRIVER = """
+import re, sys
+from shatter.cli.main import main
+status = main(sys.argv[1:])
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def run_batch(job: str, count: int, *options: str) -> Cost:
+    """`count` copies of the job, with different seeds, in an empty folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "jobs.toml")
+        path.write_text(f"[[job]]\n{job}\nseed = {{ from = 1, to = {count} }}")
+        before, began = os.times(), time.perf_counter()
+        command = [sys.executable, "-c", DRIVER, "batch", str(path), *options]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        seconds, after = time.perf_counter() - began, os.times()
+    return Cost(seconds, sum(after[2:4]) - sum(before[2:4]), int(output.split()[-1]) / 1024)
+
+
+def plain_loop_seconds(count: int) -> float:
+    """The small jobs by direct calls in a warm process, with nothing written."""
+    network = shatter.network("tt", d=2, r=2, p=3)
+    shatter.verify(network, witness="middle-core")
+    began = time.perf_counter()
+    for seed in range(count):
+        shatter.verify(network, witness="middle-core", seed=seed)
+    return time.perf_counter() - began
+
+
+def overhead(where: str, cost: Cost, plain: float) -> Row:
+    figure = (
+        f"{cost.seconds - plain:.1f} ms a job ({cost.seconds:.1f} s against {plain:.1f} s in a plain loop)"
+    )
+    cpu = f"; {cost.cpu_seconds:.1f} s of CPU"
+    return f"overhead of 1,000 small jobs, {where}", figure + cpu, "at most 10 ms"
+
+
+def speed_up(what: str, job: str, count: int, target: str) -> Row:
+    one, two = (run_batch(job, count, "--jobs", workers) for workers in "12")
+    figure = f"{one.seconds / two.seconds:.2f} times ({one.seconds:.1f} s to {two.seconds:.1f} s"
+    return (
+        f"two workers against one, {what}",
+        f"{figure}; {two.cpu_seconds / two.seconds:.2f} cores busy)",
+        target,
+    )
+
+
+@contextlib.contextmanager
+def dask_cluster() -> Iterator[str]:
+    from distributed import LocalCluster
+
+    ports = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": logging.ERROR}
+    with LocalCluster(**options, **ports) as cluster:
+        yield cluster.scheduler_address
+
+
+def rows(long: bool) -> Iterator[Row]:
+    run_batch(MEDIUM, 1)  # fills the Numba cache
+    plain, thousand = plain_loop_seconds(1000), run_batch(SMALL, 1000, "--jobs", "1")
+    yield overhead("one process", thousand, plain)
+    peaks = f"{thousand.megabytes:.0f} MB and {run_batch(SMALL, 10_000).megabytes:.0f} MB"
+    yield "the driver's peak memory at 1,000 and 10,000 jobs", peaks, "flat"
+    yield speed_up("1,000 searches", MEDIUM, 1000, "at least 1.7")
+    if long:
+        yield speed_up("one hard count", HARD, 1, "")
+        with dask_cluster() as address:
+            yield overhead("two dask workers", run_batch(SMALL, 1000, "--scheduler", address), plain / 2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--long", action="store_true", help="add a dask cluster and one hard job")
+    long = parser.parse_args().long
+    print("| Measure | Result | Target |\n|---|---|---|")
+    for row in rows(long):
+        print("| " + " | ".join(row) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
