@@ -1,6 +1,7 @@
 """Reading a certificate file, which may come from a stranger. The format is in `docs/certificate.md`."""
 
 import codecs
+import contextlib
 import json
 import os
 import re
@@ -68,6 +69,8 @@ def _rational(value: Any) -> Rational:
 
 
 def _vector(value: Any, what: str) -> Vector:
+    if type(value) is Vector:
+        return value
     values, at = _fields(value, what, ("values",), ("at",))
     values = _array(_integers(values, f"the values of {what}"))
     if at is None:
@@ -123,10 +126,14 @@ def _points(value: Any, network: Network) -> Points:
     return Points(kind, network.shape, array, tuple(map(_rational, thresholds)))
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Vector:
     result = dict(pairs)
     if len(result) < len(pairs) or any(value is None for value in result.values()):
         raise InvalidCertificate("an object has a repeated key or a null")
+    if "values" in result:
+        # Packed at once, a tree's numbers take a fifth of the memory. A fault is reported later, by name.
+        with contextlib.suppress(InvalidCertificate):
+            return _vector(result, "a vector")
     return result
 
 
