@@ -35,6 +35,11 @@ def test_lists_and_ranges_make_a_grid(tmp_path):
     ]
 
 
+def test_rank_one_takes_no_default_rank(tmp_path):
+    text = TT.replace("tt", "rank-one").replace("r = 2", "") + "[defaults]\nr = [2, 3]"
+    assert arguments(tmp_path, text, "r", "witness") == [(None, "star"), (None, "tangent")]
+
+
 def test_a_shape_or_a_rank_per_bond_is_one_value(tmp_path):
     text = '[[job]]\ncommand = "bounds"\nnetwork = "tt"\nshape = [2, 3, 4]\nr = [[2, 3], 2]'
     assert arguments(tmp_path, text, "shape", "r") == [([2, 3, 4], [2, 3]), ([2, 3, 4], 2)]

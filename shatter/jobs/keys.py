@@ -1,7 +1,6 @@
 """The keys of a job file: which commands take each one, and what its values may be."""
 
 import difflib
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +43,7 @@ _SIZE = _integer(1)
 _SIZES = Value("a list of positive integers", lambda value: type(value) is list and _all_sizes(value))
 _TEXT = Value("text", lambda value: type(value) is str)
 _FLAG = Value("true or false", lambda value: type(value) is bool)
-_SECONDS = _below("a positive number of seconds", math.inf)
+_SECONDS = _below("a positive number of seconds, under 10^9", 10**9)
 
 VALUES = {
     "network": _TEXT,

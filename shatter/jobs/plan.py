@@ -105,6 +105,8 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
     if strays := [key for key in own if key not in KEYS[kind]]:
         raise InputError(f"{kind} takes no {strays[0]}")
     written = own | {key: value for key, value in (_DEFAULTS | defaults).items() if key not in own}
+    if written.get("network") == "rank-one" and "r" not in own:
+        written.pop("r", None)
     axes = {key: axis(key, value) for key, value in written.items() if key in KEYS[kind]}
     _require_complete(kind, axes)
     limits.require_within(math.prod(map(len, axes.values())), MOST_JOBS, "jobs")
