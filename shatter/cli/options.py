@@ -75,8 +75,8 @@ def network_from(args: argparse.Namespace) -> Network:
         raise InputError("write a family's name alone, or einsum and then an equation such as 'ia,ja->ij'")
     options = {name: getattr(args, name) for name in NETWORK_OPTIONS}
     if args.family == "einsum":
-        return network(args.equation, **options | {"sizes": args.sizes or {}})
-    return network(args.family, **options)
+        options["sizes"] = args.sizes or {}
+    return network(args.equation if args.family == "einsum" else args.family, **options)
 
 
 def add_witness(parser: argparse.ArgumentParser, default: str) -> None:

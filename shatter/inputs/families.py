@@ -1,10 +1,11 @@
 """The named families of networks. A family only constructs a `Network`; nothing later depends on its name."""
 
 import math
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Integral
+from typing import Any
 
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
@@ -119,13 +120,16 @@ def _rank_count(name: str, p: int) -> int:
     return {"rank-one": 0, "tucker": p, "tt": p - 1, "tr": p}.get(name, 1)
 
 
-def positive_integers(values: int | Sequence[int], name: str) -> Sizes:
+def positive_integers(values: Any, name: str) -> Sizes:
     """One or more sizes as a tuple of Python integers, each at least 1."""
-    listed = list(values) if hasattr(values, "__iter__") and not isinstance(values, str) else [values]
+    values = values.tolist() if hasattr(values, "tolist") else values
+    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     for value in listed:
-        if isinstance(value, bool) or not hasattr(value, "__index__") or operator.index(value) < 1:
+        if isinstance(value, Integral):
+            limits.require_within(abs(int(value)), limits.SIZE, name)
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
             raise InputError(f"{name} must be an integer of at least 1, got {value!r}")
-    return tuple(map(operator.index, listed))  # type: ignore[arg-type]
+    return tuple(map(int, listed))
 
 
 def _shape(name: str, d: int | None, p: int | None, shape: Sequence[int] | None, grid: Sizes) -> Sizes:

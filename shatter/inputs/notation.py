@@ -55,6 +55,8 @@ def network(
     >>> network("ia,ja->ij", sizes={"i": 4, "j": 3, "a": 2}).parameters
     14
     """
+    if not isinstance(name, str) or not isinstance(sizes, Mapping | None):
+        raise InputError("a network is a family's name, or an equation with a dict of sizes")
     if sizes is None and "->" not in name:
         return family(name, d=d, r=r, p=p, shape=shape, grid=grid).network
     if any(value is not None for value in (d, r, p, shape, grid)):

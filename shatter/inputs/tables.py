@@ -188,6 +188,9 @@ def array_table(values: Any, source: str = "the array") -> Table:
         limits.require_within(values.size, limits.COORDINATES, f"numbers in {source}")
     if isinstance(values, str | bytes) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise InputError(f"{source} must be a sequence of rows")
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size:
+        whole = list(map(tuple, values.reshape(len(values), -1).tolist()))
+        return Table(whole, range(1, len(whole) + 1), source, cell_shape=values.shape[1:])
     rows = [list(_flatten(row)) for row in values]
     binary = any(isinstance(value, float | np.floating) and value % 1 for row in rows for value in row)
     table = _convert(source, enumerate(rows, 1), exact_number)

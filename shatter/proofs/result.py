@@ -13,7 +13,7 @@ from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.storing import save_certificate
 from shatter.runtime.wording import plural
-from shatter.search.realiser import leaf_for, realiser
+from shatter.search.realiser import leaf_for, open_pattern, realiser
 from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product
 from shatter.trusted.checker import Path, Tally, signs_of, walk
 from shatter.trusted.errors import InputError
@@ -90,9 +90,9 @@ class Result:
         """The leaves of the tree; for `enumerate`, the patterns that were confirmed."""
         return self.tally.lower if self.enumeration else self.certificate.leaves
 
-    def _first(self, rule: type) -> tuple[Path, Any]:
+    def _refutation(self) -> tuple[Path, Identity]:
         leaves = walk(self.points, self.certificate.pinned, self.certificate.tree)
-        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, rule))
+        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, Identity))
 
     @cached_property
     def pattern(self) -> str | None:
@@ -100,15 +100,15 @@ class Result:
         if self.verdict == "shattered":
             return None
         if self.verdict == "refuted":
-            path = self._first(Identity)[0]
-        else:
-            path = self.enumeration.open_path or () if self.enumeration else self._first(Open | Product)[0]  # type: ignore[arg-type]
-        return pattern_text(signs_of(path, self.k))
+            return pattern_text(signs_of(self._refutation()[0], self.k))
+        if self.enumeration:
+            return pattern_text(signs_of(self.enumeration.open_path or (), self.k))
+        return pattern_text(open_pattern(self.certificate))
 
     @cached_property
     def culprits(self) -> tuple[int, ...]:
         """If refuted, the rows whose signs in `pattern` are already impossible together."""
-        return tuple(self._first(Identity)[1].points) if self.verdict == "refuted" else ()
+        return tuple(self._refutation()[1].points) if self.verdict == "refuted" else ()
 
     def _widest_path(self) -> Path | None:
         """The highest node below which every leaf is a box."""
@@ -207,7 +207,12 @@ class Result:
         ]
 
     def as_json(self) -> dict[str, Any]:
-        keys = {"witness": self.witness, "k": self.k, "verdict": self.verdict, "leaves": self.leaves}
+        keys: dict[str, Any] = {
+            "witness": self.witness,
+            "k": self.k,
+            "verdict": self.verdict,
+            "leaves": self.leaves,
+        }
         keys |= {"seconds": self.seconds, "method": self.method}
         if self.verdict == "refuted":
             return keys | {"pattern": self.pattern, "culprits": self.culprits}

@@ -8,14 +8,17 @@ the tree. A leaf on which every rung failed waits until the others are done, and
 import contextlib
 import math
 import time
+from collections import deque
 from collections.abc import Iterable
 
 from shatter.runtime.workers import Workers, one_thread
+from shatter.search.lemmas import Lemmas
 from shatter.search.root import choose_root
 from shatter.search.run import Run
 from shatter.search.subtree import Growth, Task, effort_at, grow_subtree, ladder_for, pack, shorter
 from shatter.search.tree import Tree
 from shatter.trusted import limits
+from shatter.trusted.certificate import Identity
 from shatter.trusted.checker import Path
 
 _DEFAULT_SECONDS = 120.0  # of modelled work, as are the quotas
@@ -37,12 +40,13 @@ class Search:
         self.tree, self.run, self.complete, self.enumerating = tree, run, complete, enumerating
         self._problem = pack(tree.network, tree.points, enumerating)
         self.ladder = ladder_for(self._problem)
-        self.budget = run.budget or self.ladder.prices.steps(_DEFAULT_SECONDS)
+        walk = 2 ** len(tree.points) * self.ladder.confirmer.pattern_seconds if self.ladder.confirmer else 0
+        self.budget = run.budget or self.ladder.prices.steps(_DEFAULT_SECONDS + walk)
         self.pending: list[Path] = []
         self.stuck: list[Path] = []
         self.realised = self.refuted = self.spent = 0
         self.widest: Path | None = None
-        self._room = limits.FILE_BYTES * 3 // 4
+        self._lemmas, self._room, self._total = Lemmas(), limits.FILE_BYTES * 3 // 4, 1
         self._workers, self._next_checkpoint = Workers(run.jobs, run.stop), time.monotonic() + 1
 
     def plant(self) -> None:
@@ -62,10 +66,11 @@ class Search:
 
     def _absorb(self, growth: Growth) -> None:
         for path, node in growth.nodes.items():
-            if self.enumerating:
-                self.tree.nodes.clear()
-                self.tree.add(path, node)  # type: ignore[arg-type]
+            if self.enumerating and isinstance(node, Identity):
+                self.tree.add(path, node)
             self.tree.nodes[path] = node
+        for lemma in growth.lemmas:
+            self._lemmas.add(lemma)
         self.widest = shorter(self.widest, growth.widest)
         self.pending += growth.pending
         self.stuck += growth.stuck if len(self.stuck) < _STUCK_KEPT else []
@@ -91,19 +96,23 @@ class Search:
         self.pending.sort(key=lambda path: [sign for _, sign in path])
         paths, self.pending = self.pending[:_ROUND], self.pending[_ROUND:]
         quota = min(self.ladder.prices.steps(_QUOTA_SECONDS), self.budget - self.spent)
-        tasks = [Task(self._problem, path, self.run.seed, level, quota, self.complete) for path in paths]
-        done = 0
+        lemmas = tuple(self._lemmas.known)
+        tasks = [
+            Task(self._problem, path, self.run.seed, level, quota, self.complete, lemmas) for path in paths
+        ]
+        unfinished = deque(paths)
 
         def is_long() -> bool:
             return (time.monotonic() - began) * (1 - self._share()) > _WORTH_SPREADING * self._share()
 
         with contextlib.closing(self._workers.run(grow_subtree, tasks, is_long)) as results:
-            for done, growth in enumerate(results, 1):  # noqa: B007
+            for growth in results:
+                unfinished.popleft()
                 self._absorb(growth)
                 if self._over():
                     break
                 self._report()
-        self.pending += paths[done:]
+        self.pending += unfinished
 
     def finish(self) -> None:
         """Work until the question is settled or the effort runs out."""

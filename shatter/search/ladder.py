@@ -1,6 +1,6 @@
 """Settling one node of the tree, by the cheapest means that works.
 
-The rungs: an identity that this subtree already knows; a warm start from the neighbouring leaf; Gauss-Newton
+The rungs: an identity that is already known; a warm start from the neighbouring leaf; Gauss-Newton
 with restarts; identities by parity and linear programming; more restarts; for indices, annealed sparse cores;
 and constrained optimisation one core at a time. Whatever a rung proposes, exact arithmetic decides.
 """
@@ -75,6 +75,8 @@ class Ladder:
         self, signs: np.ndarray, found: np.ndarray, boxes: Iterable[Box], state: np.ndarray, effort: Effort
     ) -> Solution | None:
         """The first box that is accepted under the signs `found`. The farthest points are split on first."""
+        if (found != signs)[signs != 0].any():
+            return None
         box = next((box for box in boxes if self.accepts(found, box, effort)), None)
         clearance = np.abs(self.fitter.distances(state.copy())[0])
         splits = sorted(np.flatnonzero(found != signs).tolist(), key=lambda point: -clearance[point])
@@ -149,7 +151,8 @@ class Ladder:
         if rows := self._culprits(signs, effort):
             yield from propose_identities(self.network, self.points, signs, rows, self.prices, effort)
 
-    def _refute(self, signs: np.ndarray, proposals: Iterator[Identity], effort: Effort) -> Solution | None:
+    def refute(self, signs: np.ndarray, proposals: Iterable[Identity], effort: Effort) -> Solution | None:
+        """The first proposal that the checker accepts."""
         return next((Solution((), found) for found in proposals if self.accepts(signs, found, effort)), None)
 
     def _stubborn_starts(self, signs: np.ndarray, effort: Effort) -> Iterator[np.ndarray | None]:
@@ -171,10 +174,10 @@ class Ladder:
             yield self._delicately(signs, self.delicate, effort)
         yield self._from_start(signs, self.fitter.start(effort) if warm is None else warm, effort, sure=False)
         if parity := parity_identity(self.network, self.points, signs):
-            yield self._refute(signs, iter([parity]), effort)
+            yield self.refute(signs, [parity], effort)
         start = self.fitter.realise(np.where(signs, signs, IGNORED).astype(np.int8), _FIRST_TRIES, effort)
         yield None if start is None else self._from_start(signs, start, effort, sure=True)
-        yield self._refute(signs, self._identities(signs, effort), effort)
+        yield self.refute(signs, self._identities(signs, effort), effort)
         for start in self._stubborn_starts(signs, effort):
             yield None if start is None else self._from_start(signs, start, effort, sure=True)
 

@@ -73,7 +73,7 @@ class _Newton:
     def linearise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Distances from zero, rows of the Jacobian with largest entry 1, both over 2^bits; and the slopes."""
         box = self.box(moves=np.ones((1, len(self.moving)), object))
-        values, jacobian = self.evaluator.linearise(box.theta)
+        values, jacobian = self.evaluator.linearise(box.theta, moving=self.moving)
         rows = np.zeros((len(values), len(self.theta)), object)
         rows[jacobian.rows, jacobian.columns] = jacobian.values
         rows = rows[:, self.moving] * box.moves.values

@@ -4,8 +4,10 @@ from shatter.counting.formulas import cover
 from shatter.runtime.stopping import Stop
 from shatter.trusted import limits
 from shatter.trusted.certificate import Product
+from shatter.trusted.errors import LimitError
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
+from shatter.trusted.product import require_collectable
 
 _MOST_DICHOTOMIES = 4000
 _FEWEST_PAST_DIM = 5
@@ -29,8 +31,12 @@ def product_leaf(network: Network, points: Points, stop: Stop) -> Product | None
     ]
     if vectors != [(mode,) for mode in network.output] or k < sum(shape) - len(shape) + 1 + _FEWEST_PAST_DIM:
         return None
-    total = sum(cover(k, d) for d in shape) // 2
-    if total > _MOST_DICHOTOMIES or (4 * total << k - 7) > limits.PRODUCT_WORDS:
+    counts = [cover(k, d) // 2 for d in shape]
+    if sum(counts) > _MOST_DICHOTOMIES:
+        return None
+    try:
+        require_collectable(map(range, counts), k)
+    except LimitError:
         return None
     from shatter.counting.dichotomies import dichotomies
 

@@ -1,11 +1,12 @@
 """Cores for one pattern, read off a certificate."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 from shatter.inputs.cores import Cores
-from shatter.trusted.certificate import Box, Certificate, Leaf, Product
+from shatter.trusted.certificate import Box, Certificate, Leaf, Open, Product
 from shatter.trusted.checker import signs_of, walk
 from shatter.trusted.errors import InvalidCertificate
 from shatter.trusted.exact import Evaluator
@@ -80,6 +81,29 @@ def _product_cores(certificate: Certificate, product: Product, pattern: np.ndarr
     )
     theta[: network.offsets[1]] *= int(left[0])
     return Cores(network, Vector.of(theta))
+
+
+def open_pattern(certificate: Certificate) -> np.ndarray:
+    """A pattern that an undecided certificate does not cover. A sign of 0 may be either."""
+    points, k = certificate.points, len(certificate.points)
+    for path, leaf in walk(points, certificate.pinned, certificate.tree):
+        signs = signs_of(path, k)
+        if isinstance(leaf, Open):
+            return signs
+        if isinstance(leaf, Product):
+            # The product's patterns are bits of the free points, lowest first, as in the checker.
+            order, free = np.argsort(signs != 0, kind="stable"), k - len(path)
+            parts = [
+                [pattern_bits(s, order) for s in part]
+                for part in part_signs(certificate.network, points, leaf)
+            ]
+            (words,) = deque(reached_patterns(pattern_bits(signs, order), parts, k), maxlen=1)
+            word = int(np.argmax(~words != 0))
+            missing = 64 * word + (int(words[word]) + 1 & ~int(words[word])).bit_length() - 1
+            if missing < 1 << min(free, k - 1):
+                signs[order[:free]] = [-1 if missing >> bit & 1 else 1 for bit in range(free)]
+                return signs
+    raise InvalidCertificate("the certificate leaves no pattern open")
 
 
 def realiser(certificate: Certificate, pattern: np.ndarray) -> Cores | None:

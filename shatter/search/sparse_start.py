@@ -16,17 +16,22 @@ from shatter.trusted.sparse import Vector
 def annealed_certificate(
     fitter: Fitter, points: Points, seconds: float, effort: Effort
 ) -> Certificate | None:
-    """One tight box for all of `points`, if annealing finds it within this much modelled time."""
+    """One tight box for all of `points`, if annealing finds it within this much modelled time.
+
+    Sets that have such a box come close to it early, so a run that is still far off is given up.
+    """
     network, k = fitter.network, len(points)
     price, start = move_seconds(network, k), np.zeros(network.parameters, np.int8)
     seconds = min(seconds, 10_000 * network.parameters * price)
+    done = 0
     for moves, score, theta in annealing(network, points.rows, start, k, effort.rng):
         effort.spent += fitter.prices.steps(moves * price)
-        seconds -= moves * price
+        done += moves
         if score == k:
             found = tight_certificate(Cores(network, Vector.of(theta.astype(np.int64))), points)
             return found if found and len(found.points) == k else None
-        if seconds <= 0 or effort.stop.due():
+        hopeless = done > 60 * network.parameters and score < 0.85 * k
+        if done * price >= seconds or hopeless or effort.stop.due():
             break
     return None
 
@@ -37,5 +42,6 @@ def annealed_start(fitter: Fitter, signs: np.ndarray, seconds: float, effort: Ef
     if not 0 < len(rows) <= fitter.rank:
         return None
     found = annealed_certificate(fitter, fitter.points.take(rows), seconds, effort)
-    cores = found and realiser(found, signs[rows])
-    return cores and np.append(np.concatenate([core.ravel() for core in cores.floats]), 1.0)
+    if found is None or (cores := realiser(found, signs[rows])) is None:
+        return None
+    return np.append(np.concatenate([core.ravel() for core in cores.floats]), 1.0)

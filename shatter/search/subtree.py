@@ -10,6 +10,7 @@ import numpy as np
 from shatter.runtime.stopping import Stop
 from shatter.search.effort import Effort
 from shatter.search.ladder import Ladder, Solution
+from shatter.search.lemmas import Lemma, Lemmas, lemma_of
 from shatter.trusted.certificate import Box, Identity, Node, Split
 from shatter.trusted.checker import Path, signs_of
 from shatter.trusted.network import Network
@@ -29,6 +30,7 @@ class Task:
     level: int
     quota: int
     complete: bool
+    lemmas: tuple[Lemma, ...]
 
 
 def shorter(a: Path | None, b: Path | None) -> Path | None:
@@ -45,6 +47,7 @@ class Growth:
     nodes: dict[Path, Node] = field(default_factory=dict)
     pending: list[Path] = field(default_factory=list)
     stuck: list[Path] = field(default_factory=list)
+    lemmas: list[Lemma] = field(default_factory=list)
     widest: Path | None = None
     realised: int = 0
     refuted: int = 0
@@ -90,17 +93,16 @@ def effort_at(path: Path, seed: int, level: int, stop: Stop) -> Effort:
 
 
 def grow_subtree(task: Task, stop: Stop) -> Growth:
-    """Warm starts and known identities stay inside the task, so its result depends on nothing else."""
+    """Warm starts stay inside the task, so its result depends on nothing else."""
     ladder, effort = ladder_for(task.problem), effort_at(task.path, task.seed, task.level, stop)
     k, growth, confirming = len(ladder.points), Growth(), 0
-    known: list[tuple[list[int], np.ndarray, Identity]] = []
+    lemmas = Lemmas(task.lemmas)
     stack: list[tuple[Path, np.ndarray | None]] = [(task.path, None)]
     while stack and effort.spent + confirming < task.quota and not stop.due():
         path, warm = stack.pop()
         signs = signs_of(path, k)
-        # An identity's validity depends only on the signs of its own points, which were checked with it.
-        again = next((found for rows, fixed, found in known if (signs[rows] == fixed).all()), None)
-        solution = Solution((), again) if again else ladder.solve(signs, warm, effort)
+        again = ladder.refute(signs, lemmas.proposals(signs), effort)
+        solution = again or ladder.solve(signs, warm, effort)
         if solution is None:
             (growth.pending if stop.due() else growth.stuck).append(path)
             continue
@@ -112,7 +114,8 @@ def grow_subtree(task: Task, stop: Stop) -> Growth:
         if isinstance(solution.leaf, Identity) and not again:
             if not task.complete:
                 break
-            known.append((solution.leaf.points, signs[solution.leaf.points], solution.leaf))
+            growth.lemmas.append(lemma_of(solution.leaf, signs))
+            lemmas.add(growth.lemmas[-1])
     growth.pending += [path for path, _ in stack]
     growth.spent = effort.spent
     return growth

@@ -12,7 +12,7 @@ import numpy as np
 
 from shatter.runtime.kernels import kernel, relaxed_kernel
 from shatter.trusted import limits
-from shatter.trusted.exact import Evaluator
+from shatter.trusted.exact import Circuit, Evaluator
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points, row_width
 
@@ -56,7 +56,7 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
     `shared_points` promises that the inputs are the same in every column, which makes them cheaper to use.
     """
     network = evaluator.network
-    circuit = evaluator.circuit(np.arange(network.parameters))
+    circuit = Circuit(evaluator, np.arange(network.parameters))
     limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
     starts = np.cumsum([0, *(support.count for support in circuit.supports)])
     rows, depth, leaves = [], 0, len(circuit.forward) + 1

@@ -5,8 +5,8 @@ import numpy as np
 from shatter.trusted import limits, work
 from shatter.trusted.certificate import Box
 from shatter.trusted.errors import InvalidCertificate
-from shatter.trusted.exact import Evaluator, Jacobian, magnitude_bits
-from shatter.trusted.sparse import Support, Vector, join
+from shatter.trusted.exact import Evaluator, Jacobian
+from shatter.trusted.sparse import Support, Vector, join, magnitude_bits
 
 _ROW, _PARAMETER, _COLUMN = range(3)
 
@@ -24,21 +24,11 @@ def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> t
     """A = J B as (rows, columns, values), for J of shape (k, n) and B of shape (n, m)."""
     values = moves.values.astype(object)
     bits = magnitude_bits(jacobian.values) + magnitude_bits(values)
-    if n * (k + m) + k * m <= 4 * (len(jacobian.values) + len(values)):
-        from flint import fmpz_mat
-
-        limits.require_within(k * n * m * bits, 64 * limits.PRODUCT_BITS, "work in the product J B")
-        work.spend_matrix_product(k, n, m, bits)
-        dense = np.zeros((k, n), object)
-        dense[jacobian.rows, jacobian.columns] = jacobian.values
-        columns = fmpz_mat(m, n, moves.dense(n * m).tolist())
-        product = fmpz_mat(k, n, dense.ravel().tolist()) * columns.transpose()
-        return *np.divmod(np.arange(k * m), m), np.array(list(map(int, product.entries())), object)
     left = Support(len(jacobian.values), {_ROW: jacobian.rows, _PARAMETER: jacobian.columns})
     right = Support(len(values), {_COLUMN: moves.at // n, _PARAMETER: moves.at % n})
-    support, wiring = join(left, right, (_ROW, _COLUMN), {_ROW: k, _PARAMETER: n, _COLUMN: m})
-    limits.require_within(len(wiring.left) * bits, limits.PRODUCT_BITS, "work in the product J B")
-    work.spend_products(3 * len(wiring.left), bits)
+    support, wiring = join(left, right, (_ROW, _COLUMN), {_ROW: k, _PARAMETER: n, _COLUMN: m}, gain=0)
+    limits.require_within(wiring.products * bits, limits.PRODUCT_BITS, "work in the product J B")
+    work.spend_products(3 * wiring.products, bits)
     return support.coordinates[_ROW], support.coordinates[_COLUMN], wiring.apply(jacobian.values, values)
 
 
@@ -48,7 +38,7 @@ def _remainder(evaluator: Evaluator, box: Box) -> np.ndarray:
     size = Vector(box.theta.at, np.abs(box.theta.values.astype(object)))
     rho = Vector.summing(box.moves.at % n, np.abs(box.moves.values.astype(object)))
     outer = Vector.summing(np.concatenate([size.at, rho.at]), np.concatenate([size.values, rho.values]))
-    values, jacobian = evaluator.linearise(size, absolute=True)
+    values, jacobian = evaluator.linearise(size, absolute=True, moving=rho.at)
     work.spend_products(len(jacobian.values), magnitude_bits(jacobian.values) + magnitude_bits(rho.values))
     place = np.searchsorted(rho.at, jacobian.columns)
     moved = np.append(rho.at, -1)[place] == jacobian.columns
@@ -68,7 +58,7 @@ def check_box(evaluator: Evaluator, signs: np.ndarray, box: Box) -> None:
     if not len(free):
         margins = (evaluator.values(box.theta) - offsets) * signs.astype(object)
     else:
-        values, jacobian = evaluator.linearise(box.theta)
+        values, jacobian = evaluator.linearise(box.theta, moving=box.moves.at % n)
         values = values - offsets
         rows, columns, first_order = _first_order(jacobian, box.moves, k, n, len(free))
         spread = Vector.summing(rows, np.abs(first_order)).dense(k)

@@ -10,10 +10,11 @@ import numpy as np
 from shatter.trusted import limits, work
 from shatter.trusted.certificate import Identity, Term
 from shatter.trusted.errors import InvalidCertificate
-from shatter.trusted.exact import Evaluator, magnitude_bits
+from shatter.trusted.exact import Evaluator
 from shatter.trusted.merging import merge_cores
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points, Rational, bounded, clear_denominators
+from shatter.trusted.sparse import magnitude_bits
 
 
 class Expansion:

@@ -31,7 +31,7 @@ class Plan:
     steps: tuple[tuple[int, int], ...]
 
 
-def _pair_order(inputs: list[Indices], sizes: tuple[int, ...]) -> list[tuple[int, ...]]:
+def _pair_order(inputs: list[Indices], kept: Indices, sizes: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Pairs to contract, smallest result first; each result takes the next number."""
     sharing = Counter(index for indices in set(inputs) for index in indices)
     pairs = sum(count * (count - 1) // 2 for count in sharing.values())
@@ -44,7 +44,7 @@ def _pair_order(inputs: list[Indices], sizes: tuple[int, ...]) -> list[tuple[int
         limits.require_within(size.bit_length(), 1024, "bits in the size of an intermediate tensor")
         return size
 
-    return list(ssa_greedy_optimize(inputs, frozenset(), dict(enumerate(sizes)), cost_fn=result_size))
+    return list(ssa_greedy_optimize(inputs, kept, dict(enumerate(sizes)), cost_fn=result_size))
 
 
 @lru_cache(maxsize=32)
@@ -69,7 +69,7 @@ def contraction_plan(network: Network, kind: str) -> Plan:
         return len(indices) - 1
 
     # A core waits with the vectors that belong to it until the order reaches it.
-    items = [[c] for c in range(count)] + ([[count]] if kind == "dense" else [])
+    items = [[c] for c in range(count)]
     home = {index: c for c, core in enumerate(network.cores) for index in core}
     vectors = [] if kind == "dense" else list(enumerate(network.output, count))
     vectors += enumerate(ones, count + len(blocks))
@@ -83,7 +83,9 @@ def contraction_plan(network: Network, kind: str) -> Plan:
             result = contract(result, tensor)
         return result
 
-    for pair in _pair_order([indices[item[0]] - private for item in items], network.sizes):
+    # Dense points come last: W is then built once for all of them, and the large steps are matrix products.
+    kept = frozenset(modes if kind == "dense" else ())
+    for pair in _pair_order([indices[item[0]] - private for item in items], kept, network.sizes):
         first, second = sorted((items[i] for i in pair), key=len)
         a = merge(first)
         if kind == "indices" and POINT in indices[a] and indices[a] - {POINT} <= indices[second[0]]:
@@ -91,7 +93,7 @@ def contraction_plan(network: Network, kind: str) -> Plan:
             items.append([merge([a, *reversed(second)])])
         else:
             items.append([contract(a, merge(second))])
-    merge(items[-1])
+    merge(items[-1] + [count] * (kind == "dense"))
     if indices[-1] != {POINT} or sorted(n for step in steps for n in step) != list(range(len(indices) - 1)):
         raise RuntimeError("the order of contraction does not use every tensor exactly once")
     return Plan(tuple(indices), tuple(ones), tuple(steps))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ def row_width(kind: str, shape: Sequence[int]) -> int:
 def clear_denominators(values: Iterable[Rational]) -> tuple[list[int], int]:
     """Integers n and the least q ≥ 1 with values = n / q."""
     values = list(values)
+    if set(map(type, values)) == {int}:
+        work.spend(100 * len(values))
+        return values, 1
     denominator = 1
     for other in {value.denominator for value in values}:
         work.spend_fractions(1, denominator.bit_length() + other.bit_length())
@@ -50,17 +54,16 @@ def _coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
     integers, denominator = clear_denominators(values)
     work.spend_fractions(len(integers), max(map(abs, integers)).bit_length())
     common = math.gcd(*integers) or 1
-    return [value // common for value in integers], Fraction(denominator, common)
+    return [value // common for value in integers] if common > 1 else integers, Fraction(denominator, common)
 
 
-def _require_rational(values: Iterable[object]) -> None:
-    for value in values:
-        if type(value) is not int and type(value) is not Fraction:
-            raise InputError(
-                f"coordinates and thresholds must be int or Fraction, got {type(value).__name__}"
-            )
-        if abs(value.numerator) >= _TOO_LARGE or value.denominator >= _TOO_LARGE:
-            raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
+def _require_rational(values: Sequence[Any]) -> None:
+    kinds = set(map(type, values))
+    for other in kinds - {int, Fraction}:
+        raise InputError(f"coordinates and thresholds must be int or Fraction, got {other.__name__}")
+    parts = values if kinds == {int} else [part for value in values for part in value.as_integer_ratio()]
+    if max(parts) >= _TOO_LARGE or min(parts) <= -_TOO_LARGE:
+        raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +92,7 @@ class Points:
         )
         _require_rational(self.thresholds)
         if self.kind != "indices":
-            _require_rational(self.rows.flat)
+            _require_rational(list(self.rows.flat))
         elif self.rows.dtype != np.int64 or ((self.rows < 0) | (self.rows >= self.shape)).any():
             raise InputError("every index value must be an integer from 0 to its mode's size less 1")
 
