@@ -104,7 +104,7 @@ def test_rank_one_records_and_their_products():
         ("tr", 2, 10, 200, 19_420),
         ("cp", 100, 50, 40, 50 * (40 * 99 + 1)),
         ("tucker", 3, 2, 64, 2**64 + 64 * 2),
-        ("peps", 2, 2, 400, 4 * 400 - 4),
+        ("peps", 2, 2, 400, 18 * 18 * 16),
     ],
 )
 def test_networks_whose_tensor_could_never_be_built(name, d, r, p, least):

@@ -17,11 +17,12 @@ from shatter.capacity.forests import free_parameters, inner_tree_dimension
 from shatter.capacity.formats import Format, formats_in
 from shatter.capacity.lower import known_bounds
 from shatter.capacity.records import records
-from shatter.capacity.slices import slice_gain
+from shatter.capacity.slices import grid_entries, slice_gain
 from shatter.capacity.upper import _faces, upper_bounds
 from shatter.constructions.catalogue import construct
 from shatter.constructions.dimension import jacobian_rank, tree_dimension, useful_sizes
 from shatter.inputs.cores import Cores
+from shatter.inputs.families import family
 from shatter.search.tight import tight_certificate
 from shatter.trusted.exact import Evaluator
 from shatter.trusted.network import Network
@@ -130,6 +131,12 @@ def test_slices_add_no_more_than_the_rank_gains(name, modes, new, r):
     assert jacobian_rank(small.family.network) + slice_gain(small, large) <= jacobian_rank(
         large.family.network
     )
+
+
+@pytest.mark.parametrize(("grid", "d", "r"), [((2, 3), 2, 2), ((3, 3), 2, 2), ((2, 3), 2, 3), ((3, 3), 3, 2)])
+def test_a_grid_built_from_slices_is_within_its_rank(grid, d, r):
+    peps = family("peps", d=d, r=r, grid=grid)
+    assert jacobian_rank(peps.network) // 3 < grid_entries(peps) <= jacobian_rank(peps.network)
 
 
 def test_slices_do_not_reach_a_format_that_is_smaller_somewhere():

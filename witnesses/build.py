@@ -178,11 +178,14 @@ def _add(source: str) -> None:
     print(f"{source}: {len(points)} points, where {known} are known")
     if len(points) <= known:
         return
-    shatter.check(certificate)
+    name, text = f"{_stem(named)}-k{len(points)}.{points.kind}", encode_certificate(certificate)
+    kept = len(text) <= MOST_BYTES
+    if (shatter.check(certificate) if kept else shatter.verify(named.network, points)).verdict != "shattered":
+        print("not filed: its certificate is too large to keep, and `shatter verify` does not rebuild it")
+        return
     for old in RECORDS.glob(f"{_stem(named)}-k*.{points.kind}.*"):
         old.unlink()
-    name, text = f"{_stem(named)}-k{len(points)}.{points.kind}", encode_certificate(certificate)
-    if len(text) <= MOST_BYTES:
+    if kept:
         (RECORDS / f"{name}.json.gz").write_bytes(gzip.compress(text, mtime=0))
     else:
         np.savetxt(RECORDS / f"{name}.csv", points.rows, fmt="%d", delimiter=",")

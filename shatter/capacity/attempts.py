@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -15,37 +16,37 @@ from shatter.trusted.certificate import Identity, Product
 from shatter.trusted.checker import Path, signs_of
 from shatter.trusted.points import Points
 
-_WORD_SECONDS, _REALISER_SECONDS = 1e-8, 5e-4
+_WORD_SECONDS, _REALISER_SECONDS = 1.5e-9, 1e-4
 _LONGEST = 1e9
+# Past this many entries in the Jacobian, one step of the search can take too long to wait for.
+_QUICK_JACOBIAN = 30_000
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """Each of `hard` has the signs −1 and 1 on some points, and 0 on those that play no part."""
+    """`proof` is there if the set is shattered. Each of `hard` is signs, with 0 where they play no part."""
 
-    proved: bool
+    proof: Result | None
     seconds: float
     hard: list[np.ndarray] = field(default_factory=list)
 
 
+def _proof(tree: Tree, began: float) -> Result | None:
+    result = Result(*tree.certificate(), time.perf_counter() - began)
+    return result if result.verdict == "shattered" else None
+
+
 def _by_product(hunt: Hunt, points: Points, product: Product) -> Attempt:
-    began, tree = time.perf_counter(), Tree(hunt.network, points, nodes={(): product})
-    found = unless_stopped(tree.certificate, hunt.stop)
-    proved = hunt.offer(found and Result(*found, time.perf_counter() - began))
-    return Attempt(
-        proved,
-        sum(map(len, product.realisers)) * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (len(points) - 7)),
-    )
+    seconds = sum(map(len, product.realisers)) * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (len(points) - 7))
+    return Attempt(_proof(Tree(hunt.network, points, nodes={(): product}), time.perf_counter()), seconds)
 
 
-def _refuted_signs(tree: Tree) -> list[np.ndarray]:
-    found = []
-    for path, node in tree.nodes.items():
-        if isinstance(node, Identity):
-            found.append(
-                signs_of([(row, sign) for row, sign in path if row in node.points], len(tree.points))
-            )
-    return found
+def _refuted_paths(tree: Tree) -> list[Path]:
+    return [
+        tuple((row, sign) for row, sign in path if row in node.points)
+        for path, node in tree.nodes.items()
+        if isinstance(node, Identity)
+    ]
 
 
 def _by_tree(hunt: Hunt, points: Points, patience: float, seed: int) -> Attempt:
@@ -63,17 +64,24 @@ def _by_tree(hunt: Hunt, points: Points, patience: float, seed: int) -> Attempt:
     search.plant()
     search.finish()
     seconds = search.spent * prices.step + prices.leaf
-    if search.pending or search.stuck or search.refuted:
-        left = [path for path in stuck if path not in search.tree.nodes] + search.stuck
-        return Attempt(
-            False, seconds, _refuted_signs(search.tree) + [signs_of(path, len(points)) for path in left]
-        )
-    return Attempt(hunt.offer(Result(*search.tree.certificate(), time.perf_counter() - began)), seconds)
+    if not (search.pending or search.stuck or search.refuted):
+        return Attempt(_proof(search.tree, began), seconds)
+    hard = _refuted_paths(search.tree) + [
+        p for p in dict.fromkeys([*stuck, *search.stuck]) if p not in search.tree.nodes
+    ]
+    return Attempt(None, seconds, [signs_of(path, len(points)) for path in hard])
 
 
 def attempt(hunt: Hunt, points: Points, patience: float, seed: int = 0) -> Attempt:
     """Offer the hunt a proof, and charge it. A stubborn leaf leaves about `patience` more seconds."""
     product = product_leaf(hunt.network, points, hunt.stop)
-    done = _by_product(hunt, points, product) if product else _by_tree(hunt, points, patience, seed)
+    work = (
+        partial(_by_product, hunt, points, product)
+        if product
+        else partial(_by_tree, hunt, points, patience, seed)
+    )
+    quick = not product and len(points) * hunt.network.parameters <= _QUICK_JACOBIAN
+    done = (work() if quick else unless_stopped(work, hunt.stop)) or Attempt(None, 0.0)
     hunt.spent += done.seconds
+    hunt.offer(done.proof)
     return done

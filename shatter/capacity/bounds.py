@@ -132,7 +132,7 @@ def bounds(
     """The best lower and upper bound on the VC- and pseudo-dimension, for each kind of input.
 
     `samples` adds Theorem 10's generalisation bound, which fails with probability `delta` (default 0.05).
-    Where no formula reaches dim, `tangent` is annealed for `budget` moves (default: about 0.5 s).
+    Where no formula reaches dim, `tangent` is annealed for `budget` moves (default: up to 2 s).
 
     >>> from shatter import network
     >>> found = bounds(network("rank-one", d=2, p=3)).vc["factors"]

@@ -7,10 +7,12 @@ from shatter.capacity.hunt import Hunt
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fitter
 from shatter.search.newton import IGNORED
+from shatter.trusted import limits
 from shatter.trusted.points import Points, row_width
 
 _SCALE = 30  # of the integer coordinates
 _MOST_DENSE_ENTRIES = 4096
+_LARGEST_JACOBIAN = 4 * 10**6
 _POOL, _TRIES, _MOVES = 40, 6, 150
 _SETUP_SECONDS = 1e-6  # per coordinate
 
@@ -109,12 +111,13 @@ def climb(hunt: Hunt) -> None:
     kind = "factors" if hunt.inputs == "dense" and hunt.network.entries > _MOST_DENSE_ENTRIES else hunt.inputs
     if hunt.over() or (hunt.best.k == hunt.ceiling and hunt.best.points.kind == kind):
         return
+    limits.require_within(hunt.best.k * hunt.network.parameters, _LARGEST_JACOBIAN, "points times parameters")
     rows, patience, pool = _first_rows(hunt, kind), 0.0, list[np.ndarray]()
     while len(rows) <= hunt.ceiling and not hunt.over():
         done = attempt(hunt, _points(hunt, kind, rows), patience, int(hunt.rng.integers(2**31)))
-        if done.proved and len(rows) == hunt.ceiling:
+        if done.proof and len(rows) == hunt.ceiling:
             return
-        if done.proved:
+        if done.proof:
             rows, patience, pool = _extended(hunt, kind, rows), 4 * done.seconds, []
         elif not hunt.over():
             pool[:] = (done.hard + pool)[:_POOL]

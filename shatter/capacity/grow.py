@@ -22,10 +22,10 @@ from shatter.constructions.dimension import dimension
 from shatter.inputs.families import Family
 from shatter.inputs.notation import describe
 from shatter.proofs.check import check
-from shatter.proofs.result import KIND_WORDS, Result
+from shatter.proofs.result import Result
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
-from shatter.runtime.wording import table
+from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
 from shatter.search.run import require_counts
 from shatter.trusted import limits
@@ -35,7 +35,7 @@ from shatter.trusted.network import Network
 from shatter.trusted.points import KINDS, Points
 from shatter.trusted.sparse import Vector
 
-_DEFAULT_SECONDS = 30.0  # of modelled work
+_DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 4
 # Eight modes already shatter as many points as a product leaf may have.
 _MOST_ORDERS = 8
@@ -81,12 +81,9 @@ class Grown:
         return repr(self.result)
 
     def __str__(self) -> str:
-        result = self.result
+        result, proof = self.result, self.result.proof.partition(": ")[2]
         rows = [
-            (
-                "shattered",
-                f"{self.k:,} {KIND_WORDS[result.points.kind]}, certified: {result.proof.partition(': ')[2]}",
-            ),
+            ("shattered", f"{plural(self.k, 'point')} ({result.points.kind}), certified: {proof}"),
             ("dim", f"{self.dim:,}"),
             (
                 f"vc-{self.inputs}",
@@ -166,7 +163,7 @@ def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
     """Returns why it ended."""
     shape, seconds = hunt.network.shape, hunt.seconds
     try:
-        hunt.seconds = math.inf if records_are_free else seconds
+        hunt.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
         _prove_records(hunt)
         hunt.seconds, hunt.spent = seconds, 0.0 if records_are_free else hunt.spent
         if hunt.inputs == "factors" and hunt.network == Family("rank-one", (2,) * len(shape), ()).network:

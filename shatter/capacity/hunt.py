@@ -125,19 +125,18 @@ class Hunt:
         return settled or self.left <= 0 or self.stop.due()
 
     def report(self, pending: float = 0.0) -> None:
-        if self.progress:
+        if self.progress and not self.stop.due():
             timed = (time.time() - self.began) / max(self.stop.deadline - self.began, 1e-9)
             self.progress(min(1.0, max(timed, (self.spent + pending) / self.seconds)))
 
-    def offer(self, result: Result | None) -> bool:
-        """Take a checked result if it is larger, or as large with the kind of points that was asked for."""
-        if result is None or result.verdict != "shattered":
-            return False
+    def offer(self, result: Result | None) -> None:
+        """Take a checked, shattered set if it is larger, or as large and of the kind that was asked for."""
+        if result is None:
+            return
         new, old = ((each.k, each.points.kind == self.inputs) for each in (result, self.best))
         if new > old:
             self.best = result
             self.save()
-        return True
 
     def save(self) -> None:
         if self.keeper:

@@ -41,7 +41,7 @@ def latex_table(bounds: Bounds) -> str:
     )
     if bounds.generalisation:
         caption += f" Theorem 10: {bounds.generalisation}."
-    source = r"p{0.27\linewidth}"
+    source = r"p{0.24\linewidth}"
     return "\n".join(
         [
             r"\begin{table}",

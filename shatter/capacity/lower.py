@@ -9,15 +9,17 @@ from shatter.capacity.forests import free_parameters, inner_tree_dimension
 from shatter.capacity.formats import Format, formats_in
 from shatter.capacity.products import product_bound
 from shatter.capacity.records import records
-from shatter.capacity.slices import lifted
+from shatter.capacity.slices import grid_entries, lifted
 from shatter.capacity.thesis_table import theorem_bounds
 from shatter.constructions.dimension import bond_ends, dimension, tree_dimension
+from shatter.inputs.families import identify
 from shatter.runtime.stopping import Stop
 from shatter.trusted.errors import LimitError
 from shatter.trusted.network import Network
 from shatter.trusted.points import KINDS
 
-_ANNEAL_SECONDS = 0.5  # in the cost model, not on a clock
+# Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
+_SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0
 _QUICK_PARAMETERS = 400
 # Designed cores for hyperedges need no annealing, so they are worth trying on larger networks.
 _MOST_PARAMETERS, _MOST_WITH_HYPEREDGES = 1200, 6000
@@ -45,6 +47,8 @@ def known_bounds(network: Network) -> list[Bound]:
     where = "" if tree_dimension(network) else " on a spanning tree"
     found = _with_dim(Bound("vc-indices", inner_tree_dimension(network), f"cross interpolation{where}"))
     found += theorem_bounds(network)
+    if (family := identify(network)) and family.name == "peps":
+        found += _with_dim(Bound("vc-indices", grid_entries(family), "one entry; slice lemma"))
     for each in formats:
         found += [bound for record in records() for bound in record_bounds(record, each)]
         found += _cp_bounds(each) if each.name == "cp" else []
@@ -64,7 +68,8 @@ def _tangent(network: Network, reason: str, budget: int | None, stop: Stop) -> l
     from shatter.trusted.checker import check_certificate
 
     with contextlib.suppress(LimitError):
-        moves = budget or 1 + int(_ANNEAL_SECONDS / move_seconds(network, 2 * network.parameters))
+        seconds = _SHORT_SECONDS if network.parameters <= _SMALL_PARAMETERS else _LONG_SECONDS
+        moves = budget or 1 + int(seconds / move_seconds(network, 2 * network.parameters))
         tally = check_certificate(construct(network, "tangent", 0, moves, stop))
         return _with_dim(Bound("vc-indices", tally.k, reason, CERTIFIED))
     return []
@@ -85,9 +90,9 @@ def _through_miniature(large: Format, budget: int | None, stop: Stop) -> list[Bo
     if (small := _miniature(large)) is None:
         return []
     inner = small.family.network
-    proved = _rank(inner, f"rank of the Jacobian of {small}") + _tangent(
-        inner, f"tangent of {small}", budget, stop
-    )
+    proved = _rank(inner, f"rank of the Jacobian of {small}")
+    if _worth_constructing(inner, known_bounds(inner) + proved):
+        proved += _tangent(inner, f"tangent of {small}", budget, stop)
     return [each for bound in proved for each in lifted(bound, small, large)]
 
 

@@ -3,11 +3,15 @@
 A new mode starts from size 1, so this carries any bound on a small format to a larger one of its kind.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from shatter.capacity.bound import BY_THEOREM, Bound
 from shatter.capacity.formats import Format
+from shatter.inputs.families import Family
 
 
 def _reach(sizes: Iterator[int], rank: int) -> int:
@@ -64,3 +68,19 @@ def lifted(bound: Bound, small: Format, large: Format) -> list[Bound]:
     if not gain:
         return [] if gain is None else [bound]
     return [Bound(bound.capacity, bound.value + gain, f"{bound.reason}; slice lemma", BY_THEOREM)]
+
+
+def grid_entries(peps: Family) -> int:
+    """The entries that a PEPS gains as its modes grow from size 1, the outer ones first.
+
+    Each bond of a core runs straight on through its row or column, where the modes spell it.
+    """
+    (rows, columns), (rank,), total = peps.grid, peps.ranks, 1
+    sizes, wanted = np.ones(peps.grid, object), np.array(peps.shape, object).reshape(peps.grid)
+    for y, x in sorted(
+        np.ndindex(rows, columns), key=lambda at: min(*at, rows - 1 - at[0], columns - 1 - at[1])
+    ):
+        rays = sizes[y, :x], sizes[y, x + 1 :], sizes[:y, x], sizes[y + 1 :, x]
+        total += (wanted[y, x] - 1) * math.prod(_reach(iter(ray), rank) for ray in rays)
+        sizes[y, x] = wanted[y, x]
+    return total
