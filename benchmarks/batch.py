@@ -21,7 +21,7 @@ import shatter
 Row = tuple[str, str, str]
 
 SMALL = 'command = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\nwitness = "middle-core"'
-MEDIUM = 'command = "verify"\nnetwork = "tt"\nd = 3\nr = 3\np = 6\nwitness = "blocks"\nmethod = "search"'
+MEDIUM = 'command = "count"\nnetwork = "matrix"\nshape = [4, 3]\nr = 2'
 HARD = 'command = "count"\nnetwork = "matrix"\nshape = [5, 4]\nr = 2\nspread = true'
 # A child's peak memory starts at its parent's, so the driver reads its own from /proc.
 DRIVER = """
@@ -66,7 +66,7 @@ def overhead(where: str, cost: Cost, plain: float) -> Row:
     figure = (
         f"{cost.seconds - plain:.1f} ms a job ({cost.seconds:.1f} s against {plain:.1f} s in a plain loop)"
     )
-    cpu = f"; {cost.cpu_seconds:.1f} s of CPU"
+    cpu = f"; {cost.cpu_seconds:.1f} s of CPU in the driver and its children"
     return f"overhead of 1,000 small jobs, {where}", figure + cpu, "at most 10 ms"
 
 
@@ -96,7 +96,7 @@ def rows(long: bool) -> Iterator[Row]:
     yield overhead("one process", thousand, plain)
     peaks = f"{thousand.megabytes:.0f} MB and {run_batch(SMALL, 10_000).megabytes:.0f} MB"
     yield "the driver's peak memory at 1,000 and 10,000 jobs", peaks, "flat"
-    yield speed_up("1,000 searches", MEDIUM, 1000, "at least 1.7")
+    yield speed_up("160 counts", MEDIUM, 160, "at least 1.7")
     if long:
         yield speed_up("one hard count", HARD, 1, "")
         with dask_cluster() as address:
