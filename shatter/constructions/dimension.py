@@ -1,11 +1,11 @@
 """dim: the largest rank of the Jacobian of θ ↦ W(θ)."""
 
 import math
-from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
 
+from shatter.search.graph import bond_ends, spanning_forest
 from shatter.trusted.errors import LimitError
 from shatter.trusted.exact import Evaluator
 from shatter.trusted.network import Network
@@ -14,16 +14,6 @@ from shatter.trusted.sparse import Vector
 
 _PRIME = 2**61 - 1
 _MOST_PARAMETERS = 1200
-
-
-def bond_ends(network: Network) -> dict[int, list[int]]:
-    """The cores on each summed index."""
-    ends = defaultdict(list)
-    for c, core in enumerate(network.cores):
-        for index in core:
-            ends[index].append(c)
-    modes = set(network.output)
-    return {index: cores for index, cores in ends.items() if index not in modes}
 
 
 def useful_sizes(network: Network) -> list[int]:
@@ -46,23 +36,13 @@ def useful_sizes(network: Network) -> list[int]:
 
 def tree_dimension(network: Network) -> int | None:
     """The parameters less the gauge, if the bonds form a forest and no index is a hyperedge."""
-    sizes, part = useful_sizes(network), list(range(len(network.cores)))
-    if any(network.degrees[index] > 1 and sizes[index] > 1 for index in network.output):
+    sizes, ends = useful_sizes(network), bond_ends(network)
+    bonds = [bond for bond in ends if sizes[bond] > 1]
+    if any(network.degrees[i] > (2 if i in ends else 1) and size > 1 for i, size in enumerate(sizes)):
         return None
-
-    def root(c: int) -> int:
-        while part[c] != c:
-            part[c] = part[part[c]]
-            c = part[c]
-        return c
-
-    gauge = len(network.cores) - 1
-    for index, cores in bond_ends(network).items():
-        if sizes[index] > 1:
-            if len(cores) > 2 or root(cores[0]) == root(cores[1]):
-                return None
-            part[root(cores[0])] = root(cores[1])
-            gauge += sizes[index] ** 2 - 1
+    if len(spanning_forest(network, bonds)) < len(bonds):
+        return None
+    gauge = len(network.cores) - 1 + sum(sizes[bond] ** 2 - 1 for bond in bonds)
     return sum(math.prod(sizes[index] for index in core) for core in network.cores) - gauge
 
 

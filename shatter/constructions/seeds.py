@@ -1,12 +1,13 @@
 """Sparse cores whose Jacobian has full rank, or nearly, by design. `tangent` tries them in order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from shatter.constructions.dimension import useful_sizes
 from shatter.constructions.paths import blank_paths, core_of, cores_along
-from shatter.inputs.families import Family, identify
+from shatter.search.graph import bond_ends, spanning_forest, widest_first
 from shatter.search.reachable import layout_of
 from shatter.trusted.network import Network
 
@@ -16,40 +17,52 @@ def _diagonal(network: Network, rng: np.random.Generator | None) -> np.ndarray:
     sizes, modes = np.array(useful_sizes(network)), list(network.output)
     paths = blank_paths(network, int(np.delete(sizes, modes).max(initial=1)))
     paths[:] = np.arange(len(paths))[:, None] % sizes
-    for mode in modes if rng else ():
+    for mode in modes:
         if rng and sizes[mode] < len(paths):
             paths[:, mode] = rng.permutation(paths[:, mode])
     return cores_along(network, paths)
 
 
-def _strings(family: Family, rng: np.random.Generator) -> np.ndarray:
-    """A tensor train, on its own or inside a ring, whose bond states are distinct prefixes or suffixes.
+def _strings(network: Network, sizes: list[int], rng: np.random.Generator) -> np.ndarray:
+    """A tree inside the network, with these sizes, whose bond states are distinct pieces of a few strings.
 
-    Across each core, every state of the wider bond gets one edge to the narrower one. Edges that meet
-    there carry different digits, so both unfoldings of the core have full rank. The digits are otherwise
-    random, to make the strings' flip vectors independent.
+    In each core, every state of the widest bond gets one entry, and no two get the same values of the other
+    indices. Those cover each other bond, so the core has full rank towards every bond. The modes' digits are
+    otherwise random, to make the strings' flip vectors independent.
     """
-    network, p = family.network, len(family.shape)
-    train = Family("tt", family.shape, family.ranks[family.name == "tr" :]).network
-    ranks, theta = useful_sizes(train)[p:], np.zeros(layout_of(network).offsets[-1], np.int8)
-    for c, size in enumerate(family.shape):
-        left, right = ranks[c : c + 2]
-        states, narrow = np.arange(max(left, right)), min(left, right)
-        digits = (states // narrow + rng.integers(size, size=narrow)[states % narrow]) % size
-        core_of(network, theta, c)[states % left, digits, states % right] = 1
+    theta, modes = np.zeros(layout_of(network).offsets[-1], np.int8), set(network.output)
+    for c, core in enumerate(network.cores):
+        widest, *others = sorted(core, key=lambda index: (index in modes, -sizes[index]))
+        states = np.arange(1 if widest in modes else sizes[widest])
+        values, place = {widest: states}, 1
+        for index in others:
+            size = sizes[index]
+            shifts = rng.integers(size, size=place) if index in modes else rng.permutation(place)
+            values[index] = (states // place + shifts[states % place]) % size
+            place = min(place * size, len(states))
+        core_of(network, theta, c)[tuple(values[index] for index in core)] = 1
     return theta
+
+
+def _tree_sizes(network: Network) -> list[int] | None:
+    """Useful sizes once the bonds that close loops are cut to 1; None if there is a hyperedge."""
+    ends = bond_ends(network)
+    if not all(network.cores) or any(degree > 1 + (i in ends) for i, degree in network.degrees.items()):
+        return None
+    cut = set(ends) - set(spanning_forest(network, widest_first(network)))
+    return useful_sizes(
+        replace(network, sizes=tuple(1 if i in cut else n for i, n in enumerate(network.sizes)))
+    )
 
 
 def seeds(network: Network, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The most promising first."""
-    family = identify(network)
-    sizes = useful_sizes(network)
-    fits = max(np.delete(sizes, network.output), default=1) <= min(network.shape)
-    chain = family is not None and family.name in ("tt", "tr")
-    if fits or not chain:
+    fits = max(np.delete(useful_sizes(network), network.output), default=1) <= min(network.shape)
+    tree = _tree_sizes(network)
+    if fits or not tree:
         yield _diagonal(network, None)
     for _ in range(max(1, min(12, 10**6 // (network.parameters * len(network.cores))))):
-        if family and chain:
-            yield _strings(family, rng)
+        if tree:
+            yield _strings(network, tree, rng)
         elif not fits:
             yield _diagonal(network, rng)

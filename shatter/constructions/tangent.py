@@ -18,8 +18,8 @@ from shatter.trusted.network import Network
 from shatter.trusted.points import Points
 from shatter.trusted.sparse import Vector
 
-_ANNEAL_SECONDS = 15.0  # in the cost model, not on a clock
-_FEWEST_MOVES = 300
+_ANNEAL_SECONDS = 10.0  # in the cost model, not on a clock
+_FEWEST_MOVES = 100  # below which annealing is not worth starting
 
 
 def _at(network: Network, theta: np.ndarray) -> Certificate | None:
@@ -41,14 +41,15 @@ def _annealed(
 
     network, box = best.network, best.tree[0]
     assert isinstance(box, Box)
-    moves = budget or int(_ANNEAL_SECONDS / move_seconds(network, 2 * network.parameters))
-    if not budget and moves < _FEWEST_MOVES:
+    price = move_seconds(network, 2 * network.parameters)
+    left = budget or int(_ANNEAL_SECONDS / price)
+    patience = budget or min(left // 3, 1000 * network.parameters)
+    if not budget and left < _FEWEST_MOVES:
         return best
-    # Small networks settle in far fewer moves than their share of time would allow.
-    moves = budget or min(moves, 2000 * network.parameters)
+    record, waited = _size(best), 0
     for made, score, theta in annealing(network, None, box.theta.dense(network.parameters), target, rng):
-        moves -= made
-        if moves <= 0 or score >= target or stop.due():
+        left, waited, record = left - made, 0 if score > record else waited + made, max(record, score)
+        if left <= 0 or waited > patience or score >= target or stop.due():
             found = _at(network, theta) if score > _size(best) else None
             return found if found and _size(found) > _size(best) else best
     return best
@@ -60,16 +61,17 @@ def tangent(
     """The best of the designed cores and of those in `known`, annealed if it is short of dim."""
     rng = np.random.default_rng(seed)
     target = dimension(network) or min(network.parameters, network.entries)
-    best, refusal = None, LimitError("no sparse cores reach any entry")
+    best = None
     for theta in itertools.chain(seeds(network, rng), known):
         try:
             best = max(best, _at(network, theta), key=_size)
-        except LimitError as error:
-            refusal = error
+        except LimitError:
+            # A set that is merely smaller than the designed one would pass for the network's dimension.
+            if best is None:
+                raise
         if best and (_size(best) >= target or stop.due()):
             return best
-    if best is None:
-        raise refusal
+    assert best is not None, "the first seed has a whole path"
     with contextlib.suppress(LimitError):
         return _annealed(best, target, rng, budget, stop)
     return best

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.search.graph import independent_parts
 from shatter.trusted.certificate import Identity
 from shatter.trusted.checker import Path
 from shatter.trusted.identity import gram_matrix
@@ -68,25 +69,6 @@ def linear_refutation(points: Points) -> Refutation | None:
     path = tuple((i, side if weight > 0 else -side) for i, weight in weights.items())
     terms = [(abs(weight) * constant.denominator, (i,)) for i, weight in weights.items()]
     return path, Identity((*terms, *([(abs(constant.numerator), ())] if constant else [])))
-
-
-def independent_parts(network: Network) -> tuple[int, ...]:
-    """For each core, its part: parts share no mode, and no bond larger than 1."""
-    from_index: dict[int, int] = {}
-    parent, modes = list(range(len(network.cores))), set(network.output)
-
-    def root(c: int) -> int:
-        while parent[c] != c:
-            c = parent[c]
-        return c
-
-    for c, core in enumerate(network.cores):
-        for index in core:
-            if network.sizes[index] > 1 or index in modes:
-                low, high = sorted((root(from_index.setdefault(index, c)), root(c)))
-                parent[high] = low
-    numbers: dict[int, int] = {}
-    return tuple(numbers.setdefault(root(c), len(numbers)) for c in range(len(parent)))
 
 
 def _even_sets(

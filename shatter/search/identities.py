@@ -14,7 +14,7 @@ import numpy as np
 
 from shatter.search.dependence import null_vector, pivot_columns
 from shatter.search.effort import Effort, Prices
-from shatter.search.reachable import layout_of
+from shatter.search.graph import connected_order
 from shatter.trusted.certificate import Identity
 from shatter.trusted.errors import InputError
 from shatter.trusted.exact import Evaluator
@@ -80,7 +80,7 @@ class _Samples:
 
 def _groupings(network: Network, kind: str) -> Iterator[Groups]:
     """Cuts of the network in two, then each core alone, then the network as it is."""
-    count, order = len(network.cores), layout_of(network).order.tolist()
+    count, order = len(network.cores), connected_order(network)
     if kind != "dense":
         sides: Iterator[Sequence[int]] = (
             order[a:b] for a in range(1, count) for b in range(a + 1, count + 1)

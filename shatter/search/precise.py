@@ -13,7 +13,7 @@ import numpy as np
 from shatter.search.boxes import absorb_scale, scaled_box
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fitter
-from shatter.search.reachable import layout_of
+from shatter.search.graph import connected_order
 from shatter.trusted.certificate import Box
 from shatter.trusted.errors import LimitError
 from shatter.trusted.exact import Evaluator
@@ -31,7 +31,7 @@ def _midpoints(matrix: Any, bits: int) -> np.ndarray:
 
 def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
     """A short run of neighbouring cores that can move the centred points as well as all the cores can."""
-    order, offsets = layout_of(fitter.network).order.tolist(), fitter.network.offsets
+    order, offsets = connected_order(fitter.network), fitter.network.offsets
     jacobian = fitter.distances(state.copy())[1][signs == 0]
     rank, width = np.linalg.matrix_rank(jacobian, 1e-6), 1
     while width < len(order):

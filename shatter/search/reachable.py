@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.runtime.kernels import kernel
+from shatter.search.graph import connected_order
 from shatter.trusted import limits
 from shatter.trusted.errors import LimitError
 from shatter.trusted.network import Network
@@ -31,19 +32,9 @@ class Layout(NamedTuple):
 @lru_cache(maxsize=16)
 def layout_of(network: Network) -> Layout:
     limits.require_within(network.parameters, limits.COORDINATES, "parameters of a construction")
-    holders: dict[int, list[int]] = {}
-    for c, core in enumerate(network.cores):
-        for index in core:
-            holders.setdefault(index, []).append(c)
-    order: dict[int, None] = {}
-    stack = list(reversed(range(len(network.cores))))
-    while stack:
-        if (c := stack.pop()) not in order:
-            order[c] = None
-            stack += [other for index in network.cores[c] for other in reversed(holders.pop(index, []))]
     legs = [index for core in network.cores for index in core]
     starts = np.cumsum([0, *map(len, network.cores)])
-    arrays = legs, starts, network.offsets, network.sizes, network.output, list(order)
+    arrays = legs, starts, network.offsets, network.sizes, network.output, connected_order(network)
     return Layout(*(np.array(array, np.int64) for array in arrays))
 
 
