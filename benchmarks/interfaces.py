@@ -1,5 +1,6 @@
-"""Every command, family and kind of point, small and about ten times as large: `python -m benchmarks.interfaces`.
+"""Every command, family and kind of point, small and about ten times as large.
 
+Run `python -m benchmarks.interfaces`.
 Each cell is the wall time of the whole warm process, then that of the Python function alone.
 """
 

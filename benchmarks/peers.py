@@ -112,7 +112,7 @@ def jax_rate(network: Network, points: Points) -> tuple[float, float]:
 
 
 def scipy_rate(network: Network, points: Points, seconds: float = 1.0) -> float:
-    """L-BFGS on a squared hinge, with exact gradients from our compiled evaluator, stopped at the first hit."""
+    """L-BFGS on a squared hinge, with exact gradients from our evaluator, stopped at the first hit."""
     from scipy.optimize import minimize
 
     problem, n, k = round_problem(network, points)[0], network.parameters, len(points)

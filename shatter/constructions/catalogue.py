@@ -53,7 +53,7 @@ def _thesis_cores(network: Network) -> list[np.ndarray]:
 def construct(
     network: Network, name: str, seed: int = 0, budget: int | None = None, stop: Stop | None = None
 ) -> Certificate:
-    """The named construction with its one box, not yet checked. Raises `ConditionFails` if it does not apply."""
+    """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
     if name not in WITNESSES:
         raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
     if name == "tangent":

@@ -44,7 +44,7 @@ def _require(holds: bool, condition: str) -> None:
 def _count_through(
     paths: np.ndarray, family: Family, modes: Sequence[int], bonds: Sequence[int] = ()
 ) -> None:
-    """Path a spells a in the mixed base of `modes`, lowest digit first; each bond holds what is spelt so far."""
+    """Path a spells a in the mixed base of `modes`, low digit first; a bond holds what is spelt so far."""
     rest, place = np.arange(len(paths)), 1
     for n, mode in enumerate(modes):
         rest, paths[:, mode] = np.divmod(rest, family.shape[mode])

@@ -59,8 +59,8 @@ class Count:
         ]
         if self.lower == self.upper:
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
-        heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}, in {self.seconds:.2f} s"
-        return f"{heading}\n{table(rows, '<><')}"
+        heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
+        return f"{heading}, in {self.seconds:.2f} s\n{table(rows, '<><')}"
 
 
 def _warren(network: Network, k: int) -> int | None:

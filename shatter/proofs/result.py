@@ -200,9 +200,10 @@ class Result:
         dimensions = (
             "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"
         )
+        about = " about their thresholds" * points.has_thresholds
         standing = "Confirmed one by one" if self.enumeration else "Certified"
         return [
-            f"{standing}: the network gives {what} all 2^{k} sign patterns{' about their thresholds' * points.has_thresholds}.",
+            f"{standing}: the network gives {what} all 2^{k} sign patterns{about}.",
             f"So its {dimensions} at least {k:,}, on {kinds} inputs.",
         ]
 

@@ -15,7 +15,7 @@ def alternate(fitter: Fitter, signs: np.ndarray, effort: Effort) -> np.ndarray |
     """A state with the fixed signs, or None.
 
     With the other cores held, the values are linear in one core, so each step is a linear programme. It
-    minimises the shortfall of the margins, and keeps the core's component along its old self, so it cannot vanish.
+    minimises the margins' shortfall, and keeps the core's component along its old self, so it cannot vanish.
     """
     import cvxpy as cp
 

@@ -16,6 +16,7 @@ from shatter.search.tape import forward, new_workspace, reverse, tape_for
 from shatter.trusted.network import Network
 
 _ONE = np.uint64(1)
+_LANES = 32
 _CALL_SECONDS = 0.03
 
 
@@ -42,34 +43,36 @@ def _rank(vectors: np.ndarray) -> int:
 
 
 @kernel
-def _score(layout: Layout, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray) -> int:
-    n, k, slots = len(theta), len(entries), np.int64(steps[-1, 0]) + 1
-    batch, slices = (k + 15) // 16 * 16, 0
-    w, g = new_workspace(slots, batch), new_workspace(slots, batch)
+def _score(
+    layout: Layout, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, w: np.ndarray, g: np.ndarray
+) -> int:
+    """The entries go through the evaluator `_LANES` at a time, which keeps the workspaces in cache."""
+    n, slices = len(theta), 0
+    for index in layout.output:
+        slices += layout.sizes[index]
     for j in range(n):
         w[j] = theta[j]
-    for mode in range(entries.shape[1]):
-        size = layout.sizes[layout.output[mode]]
-        w[n + slices : n + slices + size] = 0.0
-        for i in range(k):
-            w[n + slices + entries[i, mode], i] = 1.0
-        slices += size
-    forward(steps, w)
-    for i in range(batch):
-        g[-1, i] = i < k and w[-1, i] == 0
-    reverse(steps, w, g)
     # The Jacobian's columns and the flips touch different points, so one rank is the sum of the two.
-    vectors = np.zeros((n + slices, (k + 63) // 64), np.uint64)
-    for i in range(k):
-        if w[-1, i] != 0:
-            for j in range(n, n + slices):
-                vectors[j, i >> 6] |= np.uint64(w[j, i]) << np.uint64(i & 63)
-    for j in range(n):
-        for word in range(vectors.shape[1]):
-            bits, part = np.uint64(0), g[j, 64 * word : 64 * word + 64]
-            for i in range(len(part)):
-                bits |= (np.uint64(np.int64(part[i])) & _ONE) << np.uint64(i)
-            vectors[j, word] = bits
+    vectors = np.zeros((n + slices, (len(entries) + 63) // 64), np.uint64)
+    for first in range(0, len(entries), _LANES):
+        count, slot = min(_LANES, len(entries) - first), n
+        w[n : n + slices] = 0.0
+        for mode in range(entries.shape[1]):
+            for i in range(count):
+                w[slot + entries[first + i, mode], i] = 1.0
+            slot += layout.sizes[layout.output[mode]]
+        forward(steps, w)
+        for i in range(_LANES):
+            g[-1, i] = i < count and w[-1, i] == 0
+        reverse(steps, w, g)
+        for j in range(n, n + slices):
+            for i in range(_LANES):
+                g[j, i] = w[j, i] * (w[-1, i] != 0)
+        for j in range(n + slices):
+            bits = np.uint64(0)
+            for i in range(_LANES):
+                bits |= (np.uint64(np.int64(g[j, i])) & _ONE) << np.uint64(i)
+            vectors[j, first >> 6] |= bits << np.uint64(first & 63)
     return _rank(vectors)
 
 
@@ -107,19 +110,6 @@ def _propose(layout: Layout, theta: np.ndarray, entries: np.ndarray) -> None:
 
 
 @kernel
-def _energy(
-    layout: Layout, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, room: np.ndarray
-) -> int:
-    """The score on the given entries, or, if there are none, on all that θ reaches."""
-    if not len(entries):
-        count = reach(layout, theta, layout.order, room, 400 * len(room) * len(layout.order))
-        if count <= 0:
-            return count
-        entries = room[:count]
-    return _score(layout, steps, theta, entries)
-
-
-@kernel
 def _anneal(
     layout: Layout,
     steps: np.ndarray,
@@ -131,11 +121,15 @@ def _anneal(
     moves: int,
     seed: int,
 ) -> int:
-    """Move `state[0]`. Returns the best score, whose θ goes to `state[1]` if it beats `record`."""
+    """Move `state[0]`. Returns the best score, whose θ goes to `state[1]` if it beats `record`.
+
+    The score is on the given entries, or, if there are none, on all that θ reaches.
+    """
     np.random.seed(seed)
     room = np.empty((0 if len(entries) else 4 * state.shape[1] + 64, len(layout.output)), np.int64)
     theta, trial = state[0].copy(), state[0].copy()
-    current = -1.0
+    slots, current = np.int64(steps[-1, 0]) + 1, -1.0
+    w, g = new_workspace(slots, _LANES), new_workspace(slots, _LANES)
     for move in range(moves):
         ones = 0
         for j in range(len(theta)):
@@ -144,7 +138,12 @@ def _anneal(
             _propose(layout, trial, entries)
         for j in range(len(theta)):
             ones += trial[j]
-        score = _energy(layout, steps, trial, entries, room)
+        count = len(entries) or reach(layout, trial, layout.order, room, 400 * len(room) * len(layout.order))
+        score = (
+            _score(layout, steps, trial, (entries if len(entries) else room)[:count], w, g)
+            if count > 0
+            else count
+        )
         # A small charge per non-zero clears away the entries that do nothing and would block later moves.
         value = score - 0.15 * ones
         if not move or (

@@ -74,7 +74,7 @@ def linear_refutation(points: Points) -> Refutation | None:
 def _even_sets(
     network: Network, points: Points, rows: Sequence[int]
 ) -> Iterator[tuple[list[int], int, Identity]]:
-    """Sets of points that meet every share of every part evenly, with the sign that their product must have."""
+    """Sets of points that meet every share of every part evenly, with the sign that their product has."""
     groups = independent_parts(network)
     if points.has_thresholds or points.kind == "dense" or not max(groups) or not len(rows):
         return
@@ -90,7 +90,7 @@ def _even_sets(
 
 
 def parity_refutation(network: Network, points: Points) -> Refutation | None:
-    """Where the network falls into parts, the product of the F_i over an even set is a multiple of a square."""
+    """If the network falls into parts, the product of the F_i over an even set is a multiple of a square."""
     for used, sign, identity in _even_sets(network, points, range(len(points))):
         return (*((i, 1) for i in used[:-1]), (used[-1], -sign)), identity
     return None

@@ -1,8 +1,9 @@
 """The one tree search behind `verify`, `realise` and `count`.
 
 Open leaves are worked in rounds. A round gives each of the first few, in tree order, to one task with a fixed
-quota of steps, and takes the results in that order. So neither the number of workers nor their speed can change
-the tree. A leaf on which every rung failed waits until the others are done, and is then tried harder.
+quota of steps and the identities known so far, and takes the results in that order. So neither the number of
+workers nor their speed can change the tree. A leaf on which every rung failed waits until the others are
+done, and is then tried harder.
 """
 
 import contextlib

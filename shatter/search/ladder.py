@@ -41,7 +41,7 @@ class Solution:
 
 
 class Ladder:
-    """Solves nodes of one problem. With `enumerating`, a box counts only once each pattern in it is confirmed."""
+    """Solves nodes of one problem. With `enumerating`, each pattern of a box is confirmed by itself."""
 
     def __init__(self, network: Network, points: Points, enumerating: bool = False) -> None:
         self.network, self.points = network, points

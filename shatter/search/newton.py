@@ -158,7 +158,7 @@ def settle(
             if margin < _SMALLEST_MARGIN or memory[1] > 2 * pushed * margin * margin:
                 return STALLED, step
             memory[0], memory[1], memory[2] = margin / 5, math.inf, 0
-        # The cheapest way to zero a point is to shrink all of W. So the points that are clear are held, loosely.
+        # The cheapest way to zero a point is to shrink all of W. So the clear points are held, loosely.
         for i in range(k):
             if abs(signs[i]) == 1 and signs[i] * distance[i] >= 0.5 * margin:
                 rows[n], slack[n] = i, _SLACK * distance[i] ** 2

@@ -71,7 +71,7 @@ class _Newton:
         return scaled_box(evaluator.network, theta, rows, exponent, evaluator.points.has_thresholds)
 
     def linearise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Distances from zero, rows of the Jacobian with largest entry 1, both over 2^bits; and the slopes."""
+        """Distances from zero and Jacobian rows with largest entry 1, both over 2^bits; and the slopes."""
         box = self.box(moves=np.ones((1, len(self.moving)), object))
         values, jacobian = self.evaluator.linearise(box.theta, moving=self.moving)
         rows = np.zeros((len(values), len(self.theta)), object)

@@ -209,8 +209,8 @@ class Evaluator:
     def linearise(
         self, theta: Vector, absolute: bool = False, moving: np.ndarray | None = None
     ) -> tuple[np.ndarray, Jacobian]:
-        """⟨W(θ), X_i⟩ for every point, and its Jacobian. Given `moving` positions of θ, the Jacobian leaves out
-        the cores that have none of them."""
+        """⟨W(θ), X_i⟩ for every point, and its Jacobian. Given `moving` positions of θ, the Jacobian leaves
+        out the cores that have none of them."""
         cores = tuple(range(len(self.network.cores)))
         if moving is not None:
             cores = tuple(

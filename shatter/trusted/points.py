@@ -25,7 +25,7 @@ def row_width(kind: str, shape: Sequence[int]) -> int:
     return len(shape) if kind == "indices" else sum(shape) if kind == "factors" else math.prod(shape)
 
 
-def clear_denominators(values: Iterable[Rational]) -> tuple[list[int], int]:
+def clear_denominators(values: Iterable[Any]) -> tuple[list[int], int]:
     """Integers n and the least q ≥ 1 with values = n / q."""
     values = list(values)
     if set(map(type, values)) == {int}:

@@ -65,7 +65,7 @@ class Wiring:
 
 @dataclass(frozen=True, eq=False)
 class MatrixWiring:
-    """`left` and `right` place the entries in two matrices, in C order. The result is all of their product."""
+    """`left` and `right` place the entries in two matrices, in C order. The result is their product."""
 
     left: np.ndarray
     right: np.ndarray
