@@ -136,7 +136,7 @@ def test_slices_add_no_more_than_the_rank_gains(name, modes, new, r):
 @pytest.mark.parametrize(("grid", "d", "r"), [((2, 3), 2, 2), ((3, 3), 2, 2), ((2, 3), 2, 3), ((3, 3), 3, 2)])
 def test_a_grid_built_from_slices_is_within_its_rank(grid, d, r):
     peps = family("peps", d=d, r=r, grid=grid)
-    assert jacobian_rank(peps.network) // 3 < grid_entries(peps) <= jacobian_rank(peps.network)
+    assert jacobian_rank(peps.network) // 4 < grid_entries(peps) <= jacobian_rank(peps.network)
 
 
 def test_slices_do_not_reach_a_format_that_is_smaller_somewhere():

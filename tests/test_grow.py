@@ -82,8 +82,8 @@ def test_a_better_file_is_left_alone(no_records, tmp_path, resume):
 
 
 def test_a_better_file_that_appears_during_the_run_is_left_alone(no_records, tmp_path):
-    out, better = tmp_path / "best.json", shatter.grow(TRAIN, "factors", budget=50_000).result
-    found = shatter.grow(TRAIN, "factors", out=out, budget=1000, progress=lambda _: better.save(out))
+    out, better = tmp_path / "best.json", shatter.grow(TRAIN, "factors", budget=10_000).result
+    found = shatter.grow(TRAIN, "factors", out=out, budget=1, progress=lambda _: better.save(out))
     assert found.dim <= found.k < shatter.check(out).k == better.k
 
 

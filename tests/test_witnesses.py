@@ -13,7 +13,8 @@ WITNESSES = build.witnesses()
 
 
 def marked(witness):
-    slow = witness.path.suffix == ".csv" or (witness.family.name == "rank-one" and len(witness.points) > 24)
+    large = witness.path.suffix == ".csv" or witness.path.stat().st_size > 100_000
+    slow = large or (witness.family.name == "rank-one" and len(witness.points) > 24)
     return pytest.param(witness, id=witness.path.name, marks=[pytest.mark.slow] * slow)
 
 

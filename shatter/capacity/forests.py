@@ -4,10 +4,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from shatter.constructions.dimension import bond_ends, tree_dimension, useful_sizes
+from shatter.trusted import limits
 from shatter.trusted.network import Network
 
 Forest = dict[int, list[int]]
 """For each bond that is kept, the cores that it still joins."""
+
+
+def fused(network: Network) -> Network:
+    """The same tensors, with bonds that join the same cores made into one. The others get size 1."""
+    sizes, first = list(network.sizes), dict[tuple[int, ...], int]()
+    for bond, cores in bond_ends(network).items():
+        main = first.setdefault(tuple(cores), bond)
+        if main != bond and sizes[main] * sizes[bond] <= limits.SIZE:
+            sizes[main], sizes[bond] = sizes[main] * sizes[bond], 1
+    return replace(network, sizes=tuple(sizes))
 
 
 def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) -> Forest:
@@ -59,13 +70,14 @@ def _tree_inside(network: Network, bonds: list[int]) -> Network:
 
 def inner_tree_dimension(network: Network) -> int:
     """dim of a large tree network whose tensors this network can all give."""
+    network = fused(network)
     orders = widest_first(network), _stars_first(network)
     return max(tree_dimension(_tree_inside(network, bonds)) or 0 for bonds in orders)
 
 
 def free_parameters(network: Network) -> int:
     """The parameters that remain when the gauge is fixed along a spanning tree. dim is at most this."""
-    network = replace(network, sizes=tuple(useful_sizes(network)))
+    network = replace(network, sizes=tuple(useful_sizes(fused(network))))
     ordinary = [bond for bond in widest_first(network) if network.degrees[bond] == 2]
     gauge = sum(network.sizes[bond] ** 2 - 1 for bond in spanning_forest(network, ordinary))
     everywhere = [

@@ -6,7 +6,7 @@ Records and the lemmas that extend them are stated for these, so they reach any 
 from dataclasses import dataclass
 from itertools import pairwise
 
-from shatter.capacity.forests import spanning_forest, widest_first
+from shatter.capacity.forests import fused, spanning_forest, widest_first
 from shatter.constructions.dimension import bond_ends
 from shatter.inputs.families import Family, family
 from shatter.trusted.network import Network
@@ -78,6 +78,7 @@ def _stars(sizes: dict[int, int], links: Links) -> list[Format]:
 
 def formats_in(network: Network) -> list[Format]:
     """Formats whose tensors the network can all give, once its modes are put in their order."""
+    network = fused(network)
     found = [Format("cp", network.shape, _cp_rank(network))]
     sizes = dict(zip(network.carriers, network.shape))
     if len(sizes) == len(network.shape):

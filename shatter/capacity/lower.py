@@ -20,7 +20,7 @@ from shatter.trusted.points import KINDS
 
 # Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
 _SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0
-_QUICK_PARAMETERS = 400
+_QUICK_PARAMETERS, _LONG = 400, 12
 # Designed cores for hyperedges need no annealing, so they are worth trying on larger networks.
 _MOST_PARAMETERS, _MOST_WITH_HYPEREDGES = 1200, 6000
 
@@ -76,14 +76,16 @@ def _tangent(network: Network, reason: str, budget: int | None, stop: Stop) -> l
 
 
 def _miniature(large: Format) -> Format | None:
-    """A small CP tensor or ring whose slices are already as free as those of `large`."""
-    if large.name not in ("cp", "tr"):
+    """A small CP tensor or ring with far more entries than parameters, so that its slices are fully free."""
+    if large.name not in ("cp", "tr") or (least := min(large.shape)) == 1:
         return None
-    d, p = min(*large.shape, large.rank + 1), 3
-    while p < len(large.shape) and d > 1 and d ** (p - 2) < large.rank ** (2 if large.name == "tr" else 1):
+    freedom = large.rank ** (2 if large.name == "tr" else 1)
+    d, p = min(least, large.rank + 1), min(4, len(large.shape))
+    while d ** (p - 3) < freedom and p < len(large.shape):
         p += 1
-    small = Format(large.name, (d,) * min(p + 1, len(large.shape)), large.rank)
-    return small if d > 1 and small.family.network.parameters <= _QUICK_PARAMETERS else None
+    while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= _QUICK_PARAMETERS:
+        d += 1
+    return Format(large.name, (d,) * p, large.rank) if p * d * freedom <= _QUICK_PARAMETERS else None
 
 
 def _through_miniature(large: Format, budget: int | None, stop: Stop) -> list[Bound]:
@@ -116,10 +118,16 @@ def lower_bounds(network: Network, budget: int | None, stop: Stop) -> list[Bound
         return found
     covered = False
     for large in formats_in(network) if network.parameters > _QUICK_PARAMETERS else ():
-        found += (through := _through_miniature(large, budget, stop))
-        covered |= bool(through) and large.family.network == network
-    if not covered and not stop.due():
-        found += _rank(network, "rank of the Jacobian")
+        inner = large.family.network
+        if dim_ceiling(inner) > best_lower("vc-indices", found).value:
+            found += (through := _through_miniature(large, budget, stop))
+            covered |= bool(through) and large.name == "tr" and inner == network
+    # On a long ring the rest is slow, and its miniature has given as much.
+    if stop.due() or (
+        covered and not budget and len(set(network.shape)) == 1 and len(network.cores) >= _LONG
+    ):
+        return found
+    found += _rank(network, "rank of the Jacobian")
     if (budget or _worth_constructing(network, found)) and not stop.due():
         found += _tangent(network, "tangent", budget, stop)
     return found
