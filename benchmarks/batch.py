@@ -96,7 +96,7 @@ def rows(long: bool) -> Iterator[Row]:
     yield overhead("one process", thousand, plain)
     peaks = f"{thousand.megabytes:.0f} MB and {run_batch(SMALL, 10_000).megabytes:.0f} MB"
     yield "the driver's peak memory at 1,000 and 10,000 jobs", peaks, "flat"
-    yield speed_up("160 counts", MEDIUM, 160, "at least 1.7")
+    yield speed_up("400 counts", MEDIUM, 400, "at least 1.7")
     if long:
         yield speed_up("one hard count", HARD, 1, "")
         with dask_cluster() as address:
