@@ -36,7 +36,7 @@ from shatter.trusted.points import KINDS, Points
 from shatter.trusted.sparse import Vector
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
-_STRIDE = 4
+_STRIDE = 2
 # Eight modes already shatter as many points as a product leaf may have.
 _MOST_ORDERS = 8
 
