@@ -2,7 +2,7 @@
 
 import sys
 
-from shatter.cli.main import main
+from shatter.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -1,14 +1,11 @@
 """Spanning forests of a network's bonds: the trees that it contains, and the gauge that it can shed."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
-from shatter.constructions.dimension import bond_ends, tree_dimension, useful_sizes
+from shatter.constructions.dimension import tree_dimension, useful_sizes
+from shatter.search.graph import bond_ends, spanning_forest, widest_first
 from shatter.trusted import limits
 from shatter.trusted.network import Network
-
-Forest = dict[int, list[int]]
-"""For each bond that is kept, the cores that it still joins."""
 
 
 def fused(network: Network) -> Network:
@@ -19,29 +16,6 @@ def fused(network: Network) -> Network:
         if main != bond and sizes[main] * sizes[bond] <= limits.SIZE:
             sizes[main], sizes[bond] = sizes[main] * sizes[bond], 1
     return replace(network, sizes=tuple(sizes))
-
-
-def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) -> Forest:
-    """Keep each bond in turn on up to `most_ends` of its cores, where that closes no loop."""
-    ends, part, forest = bond_ends(network), list(range(len(network.cores))), {}
-
-    def root(core: int) -> int:
-        while part[core] != core:
-            part[core] = part[part[core]]
-            core = part[core]
-        return core
-
-    for bond in bonds:
-        apart = list({root(core): core for core in ends[bond]}.items())[:most_ends]
-        if len(apart) > 1:
-            forest[bond] = [core for _, core in apart]
-            for top, _ in apart:
-                part[top] = apart[0][0]
-    return forest
-
-
-def widest_first(network: Network) -> list[int]:
-    return sorted(bond_ends(network), key=lambda bond: -network.sizes[bond])
 
 
 def _stars_first(network: Network) -> list[int]:

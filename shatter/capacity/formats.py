@@ -6,9 +6,9 @@ Records and the lemmas that extend them are stated for these, so they reach any 
 from dataclasses import dataclass
 from itertools import pairwise
 
-from shatter.capacity.forests import fused, spanning_forest, widest_first
-from shatter.constructions.dimension import bond_ends
+from shatter.capacity.forests import fused
 from shatter.inputs.families import Family, family
+from shatter.search.graph import bond_ends, spanning_forest, widest_first
 from shatter.trusted.network import Network
 
 Links = list[dict[int, int]]

@@ -11,9 +11,10 @@ from shatter.capacity.products import product_bound
 from shatter.capacity.records import records
 from shatter.capacity.slices import grid_entries, lifted
 from shatter.capacity.thesis_table import theorem_bounds
-from shatter.constructions.dimension import bond_ends, dimension, tree_dimension
+from shatter.constructions.dimension import dimension, tree_dimension
 from shatter.inputs.families import identify
 from shatter.runtime.stopping import Stop
+from shatter.search.graph import bond_ends
 from shatter.trusted.errors import LimitError
 from shatter.trusted.network import Network
 from shatter.trusted.points import KINDS

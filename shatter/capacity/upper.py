@@ -9,8 +9,9 @@ from flint import arb, ctx
 from shatter.capacity.bound import Bound
 from shatter.capacity.forests import free_parameters
 from shatter.capacity.thesis_table import theorem_8
-from shatter.constructions.dimension import bond_ends, useful_sizes
+from shatter.constructions.dimension import useful_sizes
 from shatter.counting.formulas import cover
+from shatter.search.graph import bond_ends
 from shatter.trusted.network import Network
 
 _LARGEST_COUNTED_MODE = 32

@@ -1,6 +1,7 @@
 """Dispatch to one command, and turn errors into one line and an exit status."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -72,3 +73,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return report.BROKEN_PIPE
+
+
+def program() -> int:
+    """`main` for a process of its own, where start-up is most of a small job's time."""
+    # Parallel work is done by workers. Idle BLAS threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing Numba makes many objects and no garbage. Nor is collecting worth it on the way out.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
