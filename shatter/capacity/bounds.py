@@ -10,9 +10,9 @@ from shatter.capacity.lower import dim_ceiling, lower_bounds
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.capacity.upper import upper_bounds
 from shatter.inputs.notation import describe
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.stopping import stopping
 from shatter.runtime.wording import table
-from shatter.search.run import require_counts
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
@@ -140,7 +140,7 @@ def bounds(
     (8, 8)
     """
     require_network(network)
-    require_counts(budget=budget)
+    require_effort(budget=budget)
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )

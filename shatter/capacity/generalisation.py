@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
+from shatter.runtime.arguments import whole_number
 from shatter.trusted.errors import InputError
 
 # Far more than the rounding error of the few operations in the formula, so the value stays an upper bound.
@@ -54,8 +54,7 @@ def generalisation_bound(
     1.261
     """
     for name, count in (("parameters", parameters), ("cores", cores), ("samples", samples)):
-        if not isinstance(count, Integral) or count < 1:
-            raise InputError(f"the number of {name} must be a positive integer, got {count}")
+        whole_number(f"the number of {name}", count)
     if not 0 < delta < 1:
         raise InputError(f"delta must lie strictly between 0 and 1, got {delta}")
     parameters, cores, samples, delta = int(parameters), int(cores), int(samples), float(delta)

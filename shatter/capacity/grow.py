@@ -23,11 +23,11 @@ from shatter.inputs.families import Family
 from shatter.inputs.notation import describe
 from shatter.proofs.check import check
 from shatter.proofs.result import Result
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
-from shatter.search.run import require_counts
 from shatter.trusted import limits
 from shatter.trusted.certificate import Box, Certificate
 from shatter.trusted.errors import InputError, LimitError
@@ -202,7 +202,7 @@ def grow(
     require_network(network)
     if inputs not in KINDS:
         raise InputError(f"inputs must be one of {', '.join(KINDS)}, got {inputs!r}")
-    require_counts(seed=seed, jobs=jobs, budget=budget)
+    require_effort(seed=seed, jobs=jobs, budget=budget)
     seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
     keeper, capacity = None if out is None else Keeper(out, network, inputs), f"vc-{inputs}"
     with stopping(timeout) as stop:

@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 from shatter.cli import options, report
+from shatter.runtime.wording import printable
 from shatter.trusted.errors import InputError, InvalidCertificate
 
 EXAMPLE = "shatter check proof.json --expect shattered"
@@ -28,7 +29,7 @@ def _check_one(path: str, expect: str | None) -> tuple[int, dict[str, Any], str]
     except InputError as error:
         entry = {"valid": False, "k": None, "verdict": None, "error": str(error)}
         if isinstance(error, InvalidCertificate):
-            return report.NO, entry, f"invalid: {report.printable(str(error))}"
+            return report.NO, entry, f"invalid: {printable(str(error))}"
         return report.fail(f"{path}: {error}"), entry, ""
     unexpected = expect not in (None, claim.result.verdict)
     heading = f"valid, but {claim.result.verdict} where {expect} was expected" if unexpected else "valid"
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         worst = max(worst, status)
         entries.append({"file": path, **entry})
         if text and not args.json:
-            print(f"{report.printable(path)}: {text}", flush=True)
+            print(f"{printable(path)}: {text}", flush=True)
     if args.json:
         report.print_json({"results": entries})
     return worst

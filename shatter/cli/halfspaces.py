@@ -15,7 +15,7 @@ from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.schedule import duration
 from shatter.inputs.tables import Table, read_table
 from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
-from shatter.runtime.wording import big_number, decimal_text, plural
+from shatter.runtime.wording import big_number, decimal_text, plural, printable
 from shatter.trusted.errors import InputError
 
 _COUNTING_BEFORE_A_LIST = 2.0
@@ -44,7 +44,7 @@ def _count(args: argparse.Namespace, table: Table, timeout: float | None, progre
 def _list(args: argparse.Namespace, table: Table) -> int:
     """Stdout gets the dichotomies alone, or one JSON object with them in it. The rest goes to stderr."""
     started = time.perf_counter()
-    print(report.printable(table.describe("point")), file=sys.stderr)
+    print(printable(table.describe("point")), file=sys.stderr)
     with stopping(args.timeout) as stop:
         try:
             known = _count_before_listing(args, table)

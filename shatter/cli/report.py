@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from shatter.runtime.stopping import Interrupted, Progress
+from shatter.runtime.wording import printable
 
 OK, NO, BAD_INPUT, UNDECIDED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 130, 141
 STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided": UNDECIDED}
@@ -15,11 +16,6 @@ STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided"
 
 def status_of(result: Any) -> int:
     return STATUS_OF_VERDICT[result.verdict]
-
-
-def printable(text: str) -> str:
-    """One line with no control characters, so that a file's name or content cannot steer the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def fail(message: str) -> int:

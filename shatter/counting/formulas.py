@@ -4,12 +4,12 @@ A result may be longer than the 4,300 digits that `str` accepts: `runtime.wordin
 """
 
 import math
-import operator
 from collections.abc import Sequence
 
 from flint import arb, ctx, fmpz
 
-from shatter.runtime.wording import big_number, decimal_text
+from shatter.runtime.arguments import whole_number
+from shatter.runtime.wording import big_number
 from shatter.trusted.errors import InputError, LimitError
 
 MAX_BITS = 2**30
@@ -25,7 +25,7 @@ def cover(n: int, d: int) -> int:
     >>> cover(4, 3)
     14
     """
-    return 2 * _binomial_sum(_whole("n", n, 1) - 1, _whole("d", d, 0))
+    return 2 * _binomial_sum(whole_number("n", n, 1) - 1, whole_number("d", d, 0))
 
 
 def sauer(n: int, vc: int) -> int:
@@ -34,7 +34,7 @@ def sauer(n: int, vc: int) -> int:
     >>> sauer(4, 3)
     15
     """
-    return _binomial_sum(_whole("n", n, 0), _whole("vc", vc, 0) + 1)
+    return _binomial_sum(whole_number("n", n, 0), whole_number("vc", vc, 0) + 1)
 
 
 def warren(n: int, parameters: int, cores: int) -> int | None:
@@ -45,7 +45,11 @@ def warren(n: int, parameters: int, cores: int) -> int | None:
     >>> warren(4, 3, 1), warren(3, 3, 1)
     (3047, None)
     """
-    n, size, degree = _whole("n", n, 0), _whole("parameters", parameters, 1), _whole("cores", cores, 1)
+    n, size, degree = (
+        whole_number("n", n, 0),
+        whole_number("parameters", parameters, 1),
+        whole_number("cores", cores, 1),
+    )
     if not n > size > 2:
         return None
     precision = _affordable(size * (11 * degree * n // size + 1).bit_length())
@@ -67,22 +71,12 @@ def train_lower_bound(shape: Sequence[int], bond: int) -> int:
     >>> train_lower_bound((4, 4), 2)
     4096
     """
-    sizes = [_whole("a mode's size", size, 1) for size in shape]
+    sizes = [whole_number("a mode's size", size, 1) for size in shape]
     if not sizes:
         raise InputError("the shape must have at least one mode")
-    per_slice = cover(math.prod(sizes[1:]), _whole("the bond", bond, 1))
+    per_slice = cover(math.prod(sizes[1:]), whole_number("the bond", bond, 1))
     _affordable((per_slice.bit_length() - 1) * sizes[0])
     return int(fmpz(per_slice) ** sizes[0])
-
-
-def _whole(name: str, value: int, least: int) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InputError(f"{name} must be an integer, got {value!r}") from None
-    if number < least:
-        raise InputError(f"{name} must be at least {least}, got {decimal_text(number)}")
-    return number
 
 
 def _affordable(bits: int) -> int:

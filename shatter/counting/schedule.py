@@ -14,9 +14,10 @@ from fractions import Fraction
 
 from shatter.counting.formulas import cover
 from shatter.counting.walker import WORKSPACE_BYTES, Residues, Span, Walker, tree_work, workspace_bytes
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.wording import plural
-from shatter.trusted.errors import InputError, LimitError
+from shatter.trusted.errors import LimitError
 
 SECOND = 10**9
 """In the units of `tree_work`."""
@@ -37,8 +38,7 @@ class Effort:
     patient: bool = False
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, int) and (self.jobs > 0 or self.jobs == -1)):
-            raise InputError(f"jobs must be a positive integer, or -1 for every core, got {self.jobs!r}")
+        require_effort(jobs=self.jobs)
 
     @property
     def threads(self) -> int:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from numbers import Integral
 from typing import Any
 
+from shatter.runtime.arguments import whole_number
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
@@ -124,12 +124,9 @@ def positive_integers(values: Any, name: str) -> Sizes:
     """One or more sizes as a tuple of Python integers, each at least 1."""
     values = values.tolist() if hasattr(values, "tolist") else values
     listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    for value in listed:
-        if isinstance(value, Integral):
-            limits.require_within(abs(int(value)), limits.SIZE, name)
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-            raise InputError(f"{name} must be an integer of at least 1, got {value!r}")
-    return tuple(map(int, listed))
+    sizes = tuple(whole_number(name, value) for value in listed)
+    limits.require_within(max(sizes, default=1), limits.SIZE, name)
+    return sizes
 
 
 def _shape(name: str, d: int | None, p: int | None, shape: Sequence[int] | None, grid: Sizes) -> Sizes:

@@ -13,9 +13,9 @@ from shatter.jobs.pool import Pool, PoolFailure, local_pool
 from shatter.jobs.rows import columns_of, encode_table
 from shatter.jobs.running import Run
 from shatter.jobs.summary import Batch, Census, rows_of
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.atomic import PathLike, write_atomically
 from shatter.runtime.stopping import Interrupted, Progress
-from shatter.search.run import require_counts
 from shatter.trusted.errors import InputError
 
 
@@ -62,7 +62,7 @@ def batch(
     and does not raise. `note` is called with lines for people. Ctrl-C raises `Interrupted`, whose `result`
     is the batch so far.
     """
-    require_counts(jobs=jobs)
+    require_effort(jobs=jobs)
     began, plan = time.perf_counter(), read_plan(path)
     folder = Folder(plan.results if out is None else Path(out))
     run = Run(plan.folder, folder, progress)

@@ -10,6 +10,7 @@ from shatter.jobs.expectations import RESULT_COLUMNS, misses
 from shatter.jobs.folder import Record
 from shatter.jobs.job import FINISHED, Job
 from shatter.jobs.keys import NETWORK_KEYS
+from shatter.runtime.wording import printable
 
 Row = dict[str, Any]
 
@@ -65,14 +66,9 @@ def row_of(job: Job, record: Record | None) -> Row:
     return row | {"note": "; ".join(filter(None, notes))}
 
 
-def one_line(text: str) -> str:
-    """Control characters could start a new row of a spreadsheet, or steer a terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
-
-
 def _as_text(text: str) -> str:
     """A spreadsheet reads a cell that starts with no letter as a formula, a number or a date, if it can."""
-    text = one_line(text)
+    text = printable(text)
     return f"'{text}" if text and not text[0].isalpha() else text
 
 

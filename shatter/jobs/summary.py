@@ -9,8 +9,8 @@ from typing import Any
 from shatter.jobs.folder import Folder
 from shatter.jobs.job import FAILED, FINISHED
 from shatter.jobs.plan import Plan
-from shatter.jobs.rows import Row, one_line, row_of
-from shatter.runtime.wording import plural, table
+from shatter.jobs.rows import Row, row_of
+from shatter.runtime.wording import plural, printable, table
 
 _SHOWN = 40
 _MOST_DIGITS = 24
@@ -63,7 +63,7 @@ def _lines(rows: list[Row]) -> str:
     ]
     wanted = ("name", "command", "network", "input", "options", "seed", "status", "result", "seconds", "note")
     columns = [column for column in wanted if any(row.get(column) for row in cells)]
-    body = ([one_line(str(row.get(column, ""))) for column in columns] for row in cells)
+    body = ([printable(str(row.get(column, ""))) for column in columns] for row in cells)
     return table(
         [columns, *body], "".join(">" if column in ("seed", "seconds") else "<" for column in columns)
     )
@@ -125,6 +125,6 @@ class Batch:
             return f"{_lines(list(self.rows()))}\n\n{self._totals()}. This was a dry run."
         shown = self.census.first + self.census.later_problems
         more = f"… and {self.jobs - len(shown):,} more\n" if len(shown) < self.jobs else ""
-        place = one_line(str(Folder(self.folder).table))
+        place = printable(str(Folder(self.folder).table))
         totals = f"{self._totals()}. Ran {self.ran:,} in {self.seconds:.1f} s."
         return f"{_lines(shown)}\n{more}\n{totals}\nResults: {place}"

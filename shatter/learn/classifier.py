@@ -12,9 +12,10 @@ from sklearn.utils import check_random_state
 from shatter.inputs.families import family
 from shatter.learn.estimator import BinaryClassifier
 from shatter.learn.features import FEATURE_MAPS, normalised, to_unit_interval
-from shatter.learn.settings import require_count, require_entries, require_number, require_shape
+from shatter.learn.settings import require_entries, require_number, require_shape
 from shatter.learn.start import starting_point
 from shatter.learn.training import Descent, full_weight, product_values, train
+from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.search.tape import tape_for
 from shatter.trusted.errors import InputError
@@ -175,7 +176,7 @@ class NetworkClassifier(BinaryClassifier):
                     f"for {rows.shape} it gave {vectors.shape}"
                 )
             return vectors
-        size = require_count("local_size", self.local_size, 2)
+        size = whole_number("local_size", self.local_size, 2)
         require_within(size, _LARGEST_LOCAL_SIZE, "local_size")
         require_entries(rows.size * size, "the feature vectors")
         return FEATURE_MAPS[self.feature_map_](to_unit_interval(rows, *self.range_), size)

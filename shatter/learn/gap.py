@@ -12,8 +12,9 @@ from shatter.capacity.generalisation import GeneralisationBound, generalisation_
 from shatter.inputs.families import family
 from shatter.learn.gap_plot import draw_gap
 from shatter.learn.repeats import Estimate, repeat
-from shatter.learn.settings import as_list, require_count, require_entries, require_number, require_shape
+from shatter.learn.settings import as_list, require_entries, require_number, require_shape
 from shatter.learn.training import Descent, full_weight, train
+from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.tape import tape_for
@@ -145,7 +146,7 @@ def _run(
 
 
 def _rising(name: str, values: int | Sequence[int]) -> list[int]:
-    return sorted({require_count(f"each of {name}", value) for value in as_list(name, values)})
+    return sorted({whole_number(f"each of {name}", value) for value in as_list(name, values)})
 
 
 def generalisation_experiment(
@@ -174,9 +175,9 @@ def generalisation_experiment(
     >>> round(result.results[0].bound.value, 3), result.vacuous
     (1.261, True)
     """
-    shape, target_rank = require_shape(shape), require_count("the target rank", target_rank)
+    shape, target_rank = require_shape(shape), whole_number("the target rank", target_rank)
     ranks, samples = _rising("the ranks", ranks), _rising("the sample sizes", samples)
-    test_samples = require_count("the number of test samples", test_samples)
+    test_samples = whole_number("the number of test samples", test_samples)
     require_entries(max(*samples, test_samples) * math.prod(shape))
     rate = require_number("the learning rate", learning_rate)
     target = family("tt", shape=shape, r=target_rank).network

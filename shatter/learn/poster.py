@@ -12,9 +12,10 @@ from shatter.learn.clustering import LinearClustering, OneClusterWarning, Tensor
 from shatter.learn.poster_plot import draw_poster
 from shatter.learn.repeats import Estimate, repeat
 from shatter.learn.ridge import FlatRidge, TensorRidge
-from shatter.learn.settings import as_list, require_count, require_entries, require_shape
+from shatter.learn.settings import as_list, require_entries, require_shape
 from shatter.learn.spiked import draw_samples, rank_one_data
 from shatter.learn.theory import METHODS, Prediction, normal_tail, predicted_error
+from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural, table
 
@@ -186,7 +187,7 @@ def _experiment(
     timeout: float | None,
     **work: Any,
 ) -> PosterResult:
-    shape, samples = require_shape(sizes[0]), require_count("the number of samples", sizes[1], 2)
+    shape, samples = require_shape(sizes[0]), whole_number("the number of samples", sizes[1], 2)
     require_entries(samples * math.prod(shape))
     norms = as_list("the norms", sizes[2])
     methods = [method for method in METHODS if method.endswith(name)]

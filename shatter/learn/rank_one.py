@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
-from shatter.learn.settings import require_count, require_number
+from shatter.learn.settings import require_number
 from shatter.learn.theory import noise_edge
+from shatter.runtime.arguments import whole_number
 from shatter.trusted.errors import InputError
 
 # At finite sizes, fits of pure noise pass the limiting edge by up to about one standard deviation.
@@ -201,8 +202,8 @@ def fit_rank_one(
     array = np.asarray(tensor)
     if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
         raise InputError(f"the tensor must be a real array with entries, got {array.dtype} {array.shape}")
-    restarts = require_count("restarts", restarts, 0)
-    tolerance, sweeps = require_number("the tolerance", tolerance, zero=True), require_count("sweeps", sweeps)
+    restarts = whole_number("restarts", restarts, 0)
+    tolerance, sweeps = require_number("the tolerance", tolerance, zero=True), whole_number("sweeps", sweeps)
     # Modes of size 1 are left out, as the noise edge would count them.
     kept = [mode for mode, size in enumerate(array.shape) if size > 1] or [0]
     squeezed = np.ascontiguousarray(array, dtype=float).reshape([array.shape[mode] for mode in kept])

@@ -13,7 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from shatter.learn.settings import require_count
+from shatter.runtime.arguments import require_effort, whole_number
 from shatter.runtime.stopping import Progress, Stop
 from shatter.trusted.errors import LimitError
 
@@ -62,8 +62,8 @@ def repeat(
 
     Runs go round the settings, and a stop keeps the whole rounds, so all settings have equally many.
     """
-    runs, seed = require_count("the number of runs", runs), require_count("the seed", seed, 0)
-    workers = -1 if jobs in (None, -1) else require_count("jobs", jobs)
+    require_effort(seed=seed, jobs=jobs)
+    runs = whole_number("the number of runs", runs)
 
     def attempt(setting: Setting, run: int) -> Outcome | None:
         return None if stop.due() else task(setting, run, np.random.default_rng([seed, run]))
@@ -76,7 +76,7 @@ def repeat(
 
     outcomes: list[Any] = []
     with threadpool_limits(1):
-        for outcome in Parallel(workers, prefer="threads", return_as="generator")(calls()):
+        for outcome in Parallel(jobs or -1, prefer="threads", return_as="generator")(calls()):
             outcomes.append(outcome)
             if progress:
                 progress(len(outcomes) / (runs * len(settings)))

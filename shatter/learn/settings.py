@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from shatter.inputs.families import positive_integers
@@ -10,13 +10,6 @@ from shatter.trusted.errors import InputError
 from shatter.trusted.limits import require_within
 
 _MOST_ENTRIES = 2**28
-
-
-def require_count(name: str, value: Any, least: int = 1) -> int:
-    """`value` as an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
-    return int(value)
 
 
 def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool = False) -> float:

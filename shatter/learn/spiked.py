@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shatter.learn.rank_one import outer
-from shatter.learn.settings import require_count, require_entries, require_number, require_shape
+from shatter.learn.settings import require_entries, require_number, require_shape
+from shatter.runtime.arguments import whole_number
 
 
 def draw_samples(signal: np.ndarray, samples: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +28,7 @@ def rank_one_data(
     >>> X.shape, int(y.sum()), M.shape
     ((10, 3, 4), 0, (3, 4))
     """
-    shape, samples = require_shape(shape), require_count("the number of samples", samples)
+    shape, samples = require_shape(shape), whole_number("the number of samples", samples)
     require_entries(samples * math.prod(shape))
     rng = np.random.default_rng(seed)
     direction = outer([rng.standard_normal(size) for size in shape]).reshape(shape)

@@ -13,7 +13,8 @@ from typing import Any
 
 from scipy.optimize import brentq
 
-from shatter.learn.settings import require_count, require_number, require_shape
+from shatter.learn.settings import require_number, require_shape
+from shatter.runtime.arguments import whole_number
 from shatter.trusted.errors import InputError, LimitError
 
 METHODS = ("flat ridge", "tensor ridge", "linear clustering", "tensor clustering")
@@ -109,7 +110,7 @@ def predicted_error(method: str, shape: Sequence[int], samples: int, norm: float
     if method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(METHODS)}; got {method!r}")
     shape = require_shape(shape)
-    samples = require_count("the number of samples", samples)
+    samples = whole_number("the number of samples", samples)
     norm = require_number("the norm", norm, zero=True)
     if math.prod(shape) * samples > _LARGEST or norm > _LARGEST:
         raise LimitError("predictions are limited to 1e100 entries in all, and to a norm of 1e100")

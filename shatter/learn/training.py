@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.learn.settings import require_count, require_entries
+from shatter.learn.settings import require_entries
+from shatter.runtime.arguments import whole_number
 from shatter.runtime.kernels import relaxed_kernel
 from shatter.runtime.stopping import Stop
 from shatter.search.tape import Tape, forward, reverse, tape_for
@@ -32,8 +33,8 @@ class Descent:
     adam: bool
 
     def __post_init__(self) -> None:
-        require_count("the number of epochs", self.epochs)
-        require_count("the batch size", self.batch_size)
+        whole_number("the number of epochs", self.epochs)
+        whole_number("the batch size", self.batch_size)
 
 
 @relaxed_kernel

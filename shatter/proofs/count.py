@@ -13,11 +13,12 @@ from shatter.inputs.notation import describe
 from shatter.inputs.pointsets import all_entries
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.proofs.searching import checkpointing, resumed_certificate, search_tree
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.atomic import PathLike, require_writable
 from shatter.runtime.figures import new_figure
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
-from shatter.search.run import Run, require_counts
+from shatter.search.run import Run
 from shatter.trusted.certificate import Certificate
 from shatter.trusted.errors import InputError, LimitError
 from shatter.trusted.network import Network
@@ -121,7 +122,7 @@ def count(
     >>> count(network("matrix", shape=(4, 3), r=2))
     <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
     """
-    require_counts(seed=seed, jobs=jobs, budget=budget)
+    require_effort(seed=seed, jobs=jobs, budget=budget)
     began, evidence = time.perf_counter(), None
     resumed = None if resume is None else resumed_certificate(resume, network, points)
     lower = _lower_by_theorem(network) if points is None and resumed is None else []

@@ -7,10 +7,11 @@ from typing import Any
 from shatter.inputs.cores import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.proofs.result import Result, refutation_lines
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.atomic import PathLike, require_writable
 from shatter.runtime.stopping import Progress, stopping
 from shatter.search.realiser import leaf_for, realiser
-from shatter.search.run import Run, require_counts
+from shatter.search.run import Run
 from shatter.trusted.certificate import Identity
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
@@ -83,7 +84,7 @@ def realise(
         )
     from shatter.proofs.searching import pattern_tree
 
-    require_counts(seed=seed, jobs=jobs, budget=budget)
+    require_effort(seed=seed, jobs=jobs, budget=budget)
     if out is not None:
         require_writable(out)
     began, signs = time.perf_counter(), parse_pattern(pattern, len(points))

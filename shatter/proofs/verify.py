@@ -11,10 +11,11 @@ from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.cores import Cores, read_cores
 from shatter.inputs.notation import describe
 from shatter.proofs.result import Result
+from shatter.runtime.arguments import require_effort
 from shatter.runtime.atomic import PathLike, make_folder, require_writable
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import table
-from shatter.search.run import Run, require_counts
+from shatter.search.run import Run
 from shatter.search.tight import tight_certificate
 from shatter.trusted.certificate import Certificate
 from shatter.trusted.checker import Tally, check_certificate
@@ -189,7 +190,7 @@ def verify(
     <tt (d=3, r=3, p=6): 27 points shattered, 52 points shattered, 81 points shattered>
     """
     _require_consistent(method, points, witness, cores, out, resume)
-    require_counts(seed=seed, jobs=jobs, budget=budget)
+    require_effort(seed=seed, jobs=jobs, budget=budget)
     output, so_far = _Output(out), Verification(network, ())
     own = _own_question(network, points, cores, resume) if points or resume is not None else None
     names: list[Any] = [None] if own else [witness] if witness is not None else witnesses_of(network)

@@ -8,6 +8,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 # Enough for vectorised reductions, while tests for NaN and infinity keep their meaning.
 _RELAXED = {"contract", "reassoc", "nsz", "arcp"}
@@ -66,8 +67,11 @@ class _SafeCache(FunctionCache):
             yield
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first load its whole compiler, which is half of a small job's time. Machine code needs
+        # only the memory runtime, and a miss goes on to load the compiler anyway.
+        rtsys.initialize(target_context)
         with contextlib.suppress(OSError), self._locked():
-            return super().load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:

@@ -1,0 +1,27 @@
+"""Checks of the whole numbers that users pass to any function."""
+
+from numbers import Integral
+from typing import Any
+
+from shatter.runtime.wording import big_number
+from shatter.trusted.errors import InputError
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    """`value` as a Python integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
+    if (number := int(value)) < least:
+        raise InputError(
+            f"{name} must be an integer of at least {least}, got {'-' * (number < 0)}{big_number(abs(number))}"
+        )
+    return number
+
+
+def require_effort(*, seed: int = 0, jobs: int | None = None, budget: int | None = None) -> None:
+    """None is the default for `jobs` and `budget`. For `jobs`, −1 also means every core, as in joblib."""
+    whole_number("the seed", seed, 0)
+    if jobs not in (None, -1):
+        whole_number("jobs", jobs)
+    if budget is not None:
+        whole_number("the budget", budget)
