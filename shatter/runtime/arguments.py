@@ -10,12 +10,12 @@ from shatter.trusted.errors import InputError
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as a Python integer of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise InputError(f"{name} must be an integer of at least {least}, got {value!r}")
-    if (number := int(value)) < least:
-        raise InputError(
-            f"{name} must be an integer of at least {least}, got {'-' * (number < 0)}{big_number(abs(number))}"
-        )
-    return number
+        shown = repr(value)
+    elif (number := int(value)) < least:
+        shown = "-" * (number < 0) + big_number(abs(number))
+    else:
+        return number
+    raise InputError(f"{name} must be an integer of at least {least}, got {shown}")
 
 
 def require_effort(*, seed: int = 0, jobs: int | None = None, budget: int | None = None) -> None:
