@@ -12,7 +12,7 @@ import pytest
 import shatter
 from shatter.runtime import workers
 from shatter.trusted.writing import encode_certificate
-from tests.conftest import CASES
+from tests.conftest import CASES, fresh_process
 
 NETWORK = shatter.network("tt", d=3, r=2, p=4)
 K30 = CASES / "tt-3-2-4-k30.factors.csv"
@@ -76,3 +76,12 @@ def test_ctrl_c_leaves_a_report_and_a_valid_checkpoint(tmp_path):
     assert (process.returncode, row["verdict"]) == (130, "undecided")
     assert shatter.check(tmp_path / "proof.json").share == row["share"] > 0
     assert b"Traceback" not in err
+
+
+def test_a_first_run_and_a_warm_one_write_the_same_certificate(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    for name in ("first", "warm"):
+        assert (
+            fresh_process("verify tt --d 3 --r 2 --p 4 --factors", K30, "--out", tmp_path / name).status == 0
+        )
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "warm").read_bytes()

@@ -81,7 +81,10 @@ class _SafeCache(FunctionCache):
 
 
 def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
-    dispatcher: Any = numba.njit(nogil=True, fastmath=fastmath, error_model="numpy")(function)
+    # A callee that is not inlined is linked to whichever copy of it was loaded first. Copies may reorder their
+    # sums differently, and then a first run and a warm one would not give the same certificate.
+    options: dict[str, Any] = {"fastmath": fastmath, "forceinline": bool(fastmath)}
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Numba raises RuntimeError if no cache folder is writable. The kernel then compiles on each run.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _SafeCache(function)

@@ -1,6 +1,6 @@
 """The policy for parallel work.
 
-Starting worker processes takes about a second, so a run begins in this process and spreads only once it has
+Starting worker processes takes about half a second, so a run begins in this process and spreads only once it has
 shown itself to be long. Results come back in the order of their tasks, so they do not depend on where they
 were computed. A backend chosen with `joblib.parallel_config`, such as dask, is used in place of processes.
 A batch has workers that are running already: inside `lending`, every task goes to those.
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 Spread = Callable[[Callable[[Any, Stop], Any], Sequence[Any], Stop], Generator[Any, None, None]]
 """Yields `work(task, stop)` for each task in order."""
 
-SECONDS_ALONE = 1.0
+SECONDS_ALONE = 0.4
 _LENT: ContextVar[Spread | None] = ContextVar("lent", default=None)
 
 
