@@ -81,7 +81,7 @@ class _SafeCache(FunctionCache):
 
 
 def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
-    # A callee that is not inlined is linked to whichever copy of it was loaded first. Copies may reorder their
+    # A callee that is not inlined is linked to whichever copy of it was loaded first. Copies may order their
     # sums differently, and then a first run and a warm one would not give the same certificate.
     options: dict[str, Any] = {"fastmath": fastmath, "forceinline": bool(fastmath)}
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)

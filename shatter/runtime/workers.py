@@ -1,6 +1,6 @@
 """The policy for parallel work.
 
-Starting worker processes takes about half a second, so a run begins in this process and spreads only once it has
+Starting worker processes takes about a second, so a run begins in this process and spreads only once it has
 shown itself to be long. Results come back in the order of their tasks, so they do not depend on where they
 were computed. A backend chosen with `joblib.parallel_config`, such as dask, is used in place of processes.
 A batch has workers that are running already: inside `lending`, every task goes to those.
