@@ -54,3 +54,16 @@ def test_a_small_budget_leaves_an_honest_interval():
 def test_the_growth_plot(tmp_path):
     shatter.count(shatter.network("matrix", d=3, r=1), plot=tmp_path / "growth.png")
     assert (tmp_path / "growth.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_zero_point_leaves_no_pattern_unless_it_has_a_threshold():
+    network, rows = shatter.network("matrix", d=2, r=1), [[1, 1, 1, 3], [0, 0, 2, 5]]
+    for thresholds, patterns in (([0, 0], 0), ([0, 1], 2)):
+        counted = shatter.count(network, shatter.points(network, factors=rows, thresholds=thresholds))
+        assert counted.lower == counted.upper == patterns
+
+
+def test_rank_one_is_exact_at_any_size():
+    for p, patterns in ((2, 2**5), (40, 2**81)):
+        counted = shatter.count(shatter.network("rank-one", d=3, p=p))
+        assert counted.lower == counted.upper == patterns

@@ -67,6 +67,7 @@ def test_layouts_of_the_same_points(read, text):
         ("nan,nan,nan\n1,2,3\n", "row 1, column 1: 'nan' is not a finite number"),
         ("1,2,3\n#N/A,5,6\n", "row 2, column 1"),
         ("1,2,3\n4,5,#DIV/0!\n", "row 2, column 3"),
+        ("1.0D+00 2.0D+00 3.0D+00\n4 5 6\n", "row 1, column 1"),
         ("l,2,3\n4,5,6\n", "row 1, column 1: 'l' is not"),
         ("1,2,3\ntotal,,\n", "row 2, column 1"),
         ("1,2,1/0\n", "divides by zero"),
@@ -110,7 +111,13 @@ def test_thresholds(read, tmp_path, text):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1\n", "1 thresholds for 2"), ("0\n1\n2\n", "--header"), ("1,5\n2,5\n", "decimal comma")],
+    [
+        ("1\n", "1 thresholds for 2"),
+        ("0\n1\n2\n", "--header"),
+        ("1,5\n2,5\n", "decimal comma"),
+        ('t\n1\n""\n2\n', "row 3, column 1: the cell is empty"),
+        ('t\n""\n1\n2\n', "row 2, column 1: the cell is empty"),
+    ],
 )
 def test_bad_thresholds(read, tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)

@@ -85,3 +85,22 @@ def test_a_first_run_and_a_warm_one_write_the_same_certificate(tmp_path, monkeyp
             fresh_process("verify tt --d 3 --r 2 --p 4 --factors", K30, "--out", tmp_path / name).status == 0
         )
     assert (tmp_path / "first").read_bytes() == (tmp_path / "warm").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["verify", "count"])
+def test_a_shorter_run_does_not_destroy_a_longer_one(cli, tmp_path, command):
+    path, line = tmp_path / "proof.json", f"{command} tt --d 3 --r 2 --p 4 --budget"
+    for longer in (20_000, 10**6):
+        cli(line, longer, "--factors", K30, "--out", path)
+        before = path.read_bytes()
+        assert "was left as it was" in cli(line, 3000, "--factors", K30, "--out", path).out
+        assert path.read_bytes() == before
+    assert shatter.check(path).verdict == "shattered"
+
+
+def test_an_input_is_never_overwritten(cli, tmp_path):
+    (path := tmp_path / "points.csv").write_text("1,1\n")
+    assert (
+        cli("verify matrix --d 2 --r 1 --indices", path, "--out", tmp_path / "." / "points.csv").status == 2
+    )
+    assert path.read_text() == "1,1\n"

@@ -9,9 +9,8 @@ from flint import arb, ctx
 from shatter.capacity.bound import Bound
 from shatter.capacity.forests import free_parameters
 from shatter.capacity.thesis_table import theorem_8
-from shatter.constructions.dimension import useful_sizes
+from shatter.constructions.dimension import is_rank_one
 from shatter.counting.formulas import cover
-from shatter.search.graph import bond_ends
 from shatter.trusted.network import Network
 
 _LARGEST_COUNTED_MODE = 32
@@ -58,13 +57,6 @@ def _rank_one_bounds(shape: tuple[int, ...]) -> list[Bound]:
 
         found.append(Bound("vc-factors", _last_before(too_many, max(shape)), "Cover's count in each mode"))
     return found
-
-
-def is_rank_one(network: Network) -> bool:
-    """Whether every tensor of the network is an outer product of vectors."""
-    sizes, bonds = useful_sizes(network), bond_ends(network)
-    alone = all(sum(i not in bonds and sizes[i] > 1 for i in core) <= 1 for core in network.cores)
-    return alone and all(sizes[bond] == 1 for bond in bonds)
 
 
 def upper_bounds(network: Network) -> list[Bound]:

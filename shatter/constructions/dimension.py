@@ -34,6 +34,13 @@ def useful_sizes(network: Network) -> list[int]:
     return sizes
 
 
+def is_rank_one(network: Network) -> bool:
+    """Whether every tensor of the network is an outer product of vectors."""
+    sizes, bonds = useful_sizes(network), bond_ends(network)
+    alone = all(sum(i not in bonds and sizes[i] > 1 for i in core) <= 1 for core in network.cores)
+    return alone and all(sizes[bond] == 1 for bond in bonds)
+
+
 def tree_dimension(network: Network) -> int | None:
     """The parameters less the gauge, if the bonds form a forest and no index is a hyperedge."""
     sizes, ends = useful_sizes(network), bond_ends(network)

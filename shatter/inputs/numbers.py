@@ -1,5 +1,6 @@
 """One number, as a user writes it or passes it, turned into an exact rational."""
 
+import math
 import numbers
 import re
 from decimal import Decimal
@@ -50,6 +51,8 @@ def exact_number(value: object) -> Rational:
     """A float means its binary value; a string or `Decimal` means what is written."""
     if type(value) is int:
         return value
+    if type(value) is float and math.isfinite(value):
+        return int(value) if value.is_integer() else Fraction(value)
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             raise InputError(f"{value} is not a finite number")

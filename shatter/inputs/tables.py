@@ -1,6 +1,7 @@
 """Tables of exact numbers, from text files, `.npy` files and arrays. No row of numbers is dropped unasked."""
 
 import csv
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,7 +19,12 @@ from shatter.trusted.points import Rational
 # A spreadsheet's error values start with # too, and they are data.
 _COMMENT = re.compile(r"(?:^\s*\"?%|\"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*")
 # What marks a row as data, even if it is not a valid number: it must be refused, not skipped as a title.
-_MEANT_AS_NUMBER = re.compile(r"[-+]?(nan|inf|infinity|n/?a|null|none|#.*)|[\W_]*\d[\d\W_e]*", re.IGNORECASE)
+_MEANT_AS_NUMBER = re.compile(
+    r"[-+]?(nan|inf|infinity|n/?a|null|none|#.*)|[\W_]*\d[\d\W_deij]*", re.IGNORECASE
+)
+
+_MOST_TITLES = 100
+_MOST_DOUBLES = 5 * 10**6  # each becomes a Fraction of some hundred bytes
 
 Line = tuple[int, list[str]]
 
@@ -95,7 +101,11 @@ def _delimiter(texts: list[str]) -> str | None:
 def _split(text: str, source: str) -> list[Line]:
     """The cells of each row that is neither blank nor a comment."""
     stripped = (_COMMENT.sub("", line) if "#" in line or "%" in line else line for line in text.split("\n"))
-    numbered = [(number, line) for number, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a')]
+    # pandas writes a missing value in a single column as "", and skipping that would shift every later row.
+    numbered = [
+        (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
+    ]
+    limits.require_within(len(numbered), limits.POINTS + _MOST_TITLES, f"rows in {source}")
     delimiter = _delimiter([line for _, line in numbered[-1000:]])
     lines = []
     for number, line in numbered:
@@ -107,7 +117,7 @@ def _split(text: str, source: str) -> list[Line]:
             ]
         except csv.Error as error:
             raise _error(source, number, None, str(error)) from None
-        while cells and not cells[-1]:
+        while len(cells) > 1 and not cells[-1]:
             cells.pop()
         lines.append((number, cells))
     return lines
@@ -116,6 +126,8 @@ def _split(text: str, source: str) -> list[Line]:
 def _is_title(cells: list[str], width: int) -> bool:
     """A row with no number, or a sentence that mentions one and could not be a row of the table."""
     numbers = [bool(_MEANT_AS_NUMBER.fullmatch(cell)) for cell in cells]
+    if cells == [""]:
+        return False
     return not any(numbers) or (len(cells) != width and not numbers[0] and 2 * sum(numbers) <= len(cells) > 1)
 
 
@@ -134,7 +146,7 @@ def _drop_headers(lines: list[Line], source: str, header: bool | None) -> tuple[
         return [], 0
     number, first = lines[start]
     margin = first[0] == ""
-    numbered = first[margin:] == [str(n) for n in range(len(first) - margin)]
+    numbered = first != [""] and first[margin:] == [str(n) for n in range(len(first) - margin)]
     named = start > 0 and len(lines[start - 1][1]) == len(first)
     for place in [start - 1] * (start > 0) + [start] * (numbered and start + 1 < len(lines)):
         if _has_index_column(lines[place][1], lines[place + 1 :]):
@@ -185,7 +197,9 @@ def array_table(values: Any, source: str = "the array") -> Table:
     """One row per item along the first axis, each flattened in C order. Rows may differ in length."""
     if hasattr(values, "__array__"):
         values = np.asarray(values)
-        limits.require_within(values.size, limits.COORDINATES, f"numbers in {source}")
+        most = _MOST_DOUBLES if values.dtype.kind == "f" else limits.COORDINATES
+        limits.require_within(values.size, most, f"numbers in {source}")
+        limits.require_within(math.prod(values.shape[:1]), limits.POINTS, f"rows in {source}")
     if isinstance(values, str | bytes) or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
         raise InputError(f"{source} must be a sequence of rows")
     if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.size:

@@ -118,7 +118,11 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
 
 def _count_jobs(grid: Grid) -> int:
     """This builds each network, so that one that cannot exist is refused before any work starts."""
-    return sum(job.kind == "halfspaces" or job.network is not None for job in grid)
+    # The far corner comes first, since a range that is too long would otherwise be found out last.
+    corner = replace(grid, axes={key: values[-1:] for key, values in grid.axes.items()})
+    return [
+        sum(job.kind == "halfspaces" or job.network is not None for job in jobs) for jobs in (corner, grid)
+    ][-1]
 
 
 def _plan(document: dict[str, Any], path: Path) -> Plan:

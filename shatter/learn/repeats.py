@@ -16,6 +16,9 @@ from threadpoolctl import threadpool_limits
 from shatter.runtime.arguments import require_effort, whole_number
 from shatter.runtime.stopping import Progress, Stop
 from shatter.trusted.errors import LimitError
+from shatter.trusted.limits import require_within
+
+_MOST_RUNS = 100_000
 
 Setting = TypeVar("Setting")
 Outcome = TypeVar("Outcome")
@@ -64,6 +67,7 @@ def repeat(
     """
     require_effort(seed=seed, jobs=jobs)
     runs = whole_number("the number of runs", runs)
+    require_within(runs, _MOST_RUNS, "runs")
 
     def attempt(setting: Setting, run: int) -> Outcome | None:
         return None if stop.due() else task(setting, run, np.random.default_rng([seed, run]))

@@ -3,22 +3,25 @@
 import contextlib
 import time
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
-from shatter.constructions.dimension import dimension
+from shatter.constructions.dimension import dimension, is_rank_one
 from shatter.counting.formulas import train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.inputs.families import identify
 from shatter.inputs.notation import describe
 from shatter.inputs.pointsets import all_entries
+from shatter.proofs.output import CertificateFile
 from shatter.proofs.result import KIND_WORDS, Result
-from shatter.proofs.searching import checkpointing, resumed_certificate, search_tree
+from shatter.proofs.searching import resumed_certificate, search_tree
 from shatter.runtime.arguments import require_effort
-from shatter.runtime.atomic import PathLike, require_writable
+from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import new_figure
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
 from shatter.search.run import Run
+from shatter.trusted import limits
 from shatter.trusted.certificate import Certificate
 from shatter.trusted.errors import InputError, LimitError
 from shatter.trusted.network import Network
@@ -27,6 +30,8 @@ from shatter.trusted.points import Points
 _MOST_ENTRIES = 512
 _MOST_PAST_DIM = 16  # a tree over all the entries has at least 2 to this power leaves
 _MOST_BITS = 10**7
+
+Bound = tuple[int, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,10 +48,11 @@ class Count:
     reasons: tuple[str, str]
     seconds: float
     evidence: Result | None
+    note: str = ""
 
     def as_json(self) -> dict[str, Any]:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
-        return {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons}
+        return {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
 
     def __repr__(self) -> str:
         counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
@@ -61,23 +67,33 @@ class Count:
         if self.lower == self.upper:
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
         heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
-        return f"{heading}, in {self.seconds:.2f} s\n{table(rows, '<><')}"
+        return f"{heading}, in {self.seconds:.2f} s\n{table(rows, '<><')}\n{self.note}".rstrip()
 
 
 def _warren(network: Network, k: int) -> int | None:
     return warren(k, network.parameters, len(network.cores))
 
 
-def _lower_by_theorem(network: Network) -> list[tuple[int, str]]:
-    """For all the entries."""
-    slices = sum(network.shape) - len(network.shape) + 1
-    if slices > _MOST_BITS:
-        raise LimitError(f"the count has more than {_MOST_BITS:,} bits")
-    found = [(1 << slices, "by theorem: the patterns of rank one")]
-    family = identify(network)
-    if family and family.name in ("matrix", "tt", "tr") and family.ranks:
-        found.insert(0, (train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"))
-    return found
+def _by_theorem(network: Network, points: Points | None) -> tuple[list[Bound], list[Bound]]:
+    """Lower and upper bounds that need no tree. No points stands for all the entries."""
+    k, slices = (
+        network.entries if points is None else len(points),
+        sum(network.shape) - len(network.shape) + 1,
+    )
+    lower: list[Bound] = []
+    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
+    if points is None:
+        limits.require_within(slices, _MOST_BITS, "bits in the count")
+        if (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
+            lower.append((train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"))
+        lower.append((1 << slices, "by theorem: the patterns of rank one"))
+        if is_rank_one(network):
+            return lower[-1:], lower[-1:]
+    with contextlib.suppress(LimitError):
+        upper += [(bound, "by theorem: Warren")] if (bound := _warren(network, k)) else []
+    if not upper:
+        raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
+    return lower, upper
 
 
 def _is_small(network: Network) -> bool:
@@ -93,9 +109,8 @@ def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | N
 def _plot(path: PathLike, whole: Result, run: Run) -> None:
     """Count again for the first n points."""
     sizes, run = sample_sizes(whole.k), replace(run, progress=None)
-    tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]] + [
-        whole.tally
-    ]
+    tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]]
+    tallies.append(whole.tally)
     bounds = {"Warren's bound": [_warren(whole.network, n) for n in sizes]}
     lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
     plot_growth(path, sizes, lower, upper, bounds, title=describe(whole.network))
@@ -125,36 +140,28 @@ def count(
     require_effort(seed=seed, jobs=jobs, budget=budget)
     began, evidence = time.perf_counter(), None
     resumed = None if resume is None else resumed_certificate(resume, network, points)
-    lower = _lower_by_theorem(network) if points is None and resumed is None else []
-    points = (
-        resumed.points
-        if resumed
-        else points or (all_entries(network) if budget or _is_small(network) else None)
-    )
+    points = resumed.points if resumed else points
+    lower, upper = _by_theorem(network, points)
+    if points is None and (budget or _is_small(network)):
+        points = all_entries(network)
     if points is None and (out, plot) != (None, None):
         raise InputError(
-            "this tensor is too large for a tree, so it has no certificate or plot; a budget forces one"
+            "this tensor is too large for a tree, so it has no certificate or plot without a budget"
         )
-    if out is not None:
-        require_writable(out)
+    file = CertificateFile(out)
     if plot is not None:
         new_figure(plot)
-    k = network.entries if points is None else len(points)
-    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
-    with contextlib.suppress(LimitError) if upper else contextlib.nullcontext():
-        upper += [(bound, "by theorem: Warren")] if (bound := _warren(network, k)) else []
-    if not upper:
-        raise LimitError(f"the count has more than {_MOST_BITS:,} bits")
     with stopping(timeout) as stop:
         if points is not None:
             run = Run(seed, jobs, budget, stop, progress)
-            evidence = _by_tree(network, points, checkpointing(run, out), resumed)
-            reason = "certified: " + evidence.proof.partition(": ")[2]
-            lower, upper = [(evidence.tally.lower, reason), *lower], [(evidence.tally.upper, reason), *upper]
-            if out is not None:
-                evidence.save(out)
+            evidence = _by_tree(network, points, file.checkpointing(run), resumed)
+            tally, reason = evidence.tally, "certified: " + evidence.proof.partition(": ")[2]
+            lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
+            file.offer(evidence.certificate, tally.lower == tally.upper)
             if plot is not None:
                 _plot(plot, evidence, run)
-    least, most = max(lower, key=lambda bound: bound[0]), min(upper, key=lambda bound: bound[0])
-    seconds = time.perf_counter() - began
-    return stop.deliver(Count(network, k, least[0], most[0], (least[1], most[1]), seconds, evidence))
+    (least, why_least), (most, why_most) = max(lower, key=itemgetter(0)), min(upper, key=itemgetter(0))
+    k, seconds = len(points) if points else network.entries, time.perf_counter() - began
+    return stop.deliver(
+        Count(network, k, least, most, (why_least, why_most), seconds, evidence, file.held_back)
+    )

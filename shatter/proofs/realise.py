@@ -6,9 +6,10 @@ from typing import Any
 
 from shatter.inputs.cores import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.proofs.output import CertificateFile
 from shatter.proofs.result import Result, refutation_lines
 from shatter.runtime.arguments import require_effort
-from shatter.runtime.atomic import PathLike, require_writable
+from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
 from shatter.search.realiser import leaf_for, realiser
 from shatter.search.run import Run
@@ -85,12 +86,10 @@ def realise(
     from shatter.proofs.searching import pattern_tree
 
     require_effort(seed=seed, jobs=jobs, budget=budget)
-    if out is not None:
-        require_writable(out)
+    file = CertificateFile(out)
     began, signs = time.perf_counter(), parse_pattern(pattern, len(points))
     with stopping(timeout) as stop:
         tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
     evidence = Result(*tree.certificate(), time.perf_counter() - began)
-    if out is not None:
-        evidence.save(out)
+    file.offer(evidence.certificate, finished=True)
     return stop.deliver(Realisation.from_result(evidence, signs))

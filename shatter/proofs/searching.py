@@ -1,19 +1,18 @@
 """Running the tree search for a question: the shortcuts that come first, resuming, and checkpoints."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from shatter.proofs.check import check
+from shatter.proofs.output import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.storing import save_certificate
-from shatter.search.dependence import linear_refutation, parity_refutation
+from shatter.search.dependence import linear_refutation, parity_refutation, zero_rows
 from shatter.search.driver import Run, Search
 from shatter.search.products import product_leaf
 from shatter.search.tree import Tree
-from shatter.trusted.certificate import Certificate, Open
+from shatter.trusted.certificate import Certificate, Identity, Open
 from shatter.trusted.checker import Path, Tally, check_leaf, signs_of
 from shatter.trusted.errors import InputError, LimitError
 from shatter.trusted.exact import Evaluator
@@ -30,23 +29,20 @@ def resumed_certificate(path: PathLike, network: Network, points: Points | None)
     certificate = check(path).certificate
     if certificate.network != network:
         raise InputError(f"{path} is a certificate for another network")
-    own = certificate.points
-    if points and (own.kind, own.thresholds, own.rows.tolist()) != (
-        points.kind,
-        points.thresholds,
-        points.rows.tolist(),
-    ):
+    if points and not same_points(points, certificate.points):
         raise InputError(f"{path} is a certificate for other points")
     return certificate
 
 
-def checkpointing(run: Run, out: PathLike | None) -> Run:
-    """The same run, keeping `out` up to date."""
-    return (
-        run
-        if out is None
-        else replace(run, checkpoint=lambda tree: save_certificate(tree.certificate()[0], out))
-    )
+def _without_patterns(network: Network, points: Points) -> Tree | None:
+    """A zero point with a zero threshold has neither strict sign."""
+    for row in zero_rows(points)[:1]:
+        tree, identity = Tree(network, points), Identity(((1, (row,)),))
+        for path in (((row, -1),), ((row, 1),)):
+            check_leaf(Evaluator(network, points), signs_of(path, len(points)), identity)
+            tree.add(path, identity)
+        return tree
+    return None
 
 
 def _refuted_outright(network: Network, points: Points) -> Tree | None:
@@ -75,7 +71,7 @@ def search_tree(
 ) -> Tree:
     """The tree of `verify`, which stops at a refutation, or with `complete` the tree of `count`."""
     if resume is None:
-        tree = None if complete else _refuted_outright(network, points)
+        tree = (_without_patterns if complete else _refuted_outright)(network, points)
         if tree := tree or _one_leaf(network, points, run):
             return tree
         search = Search(Tree(network, points), run, complete)

@@ -1,18 +1,17 @@
 """`verify`: does the network shatter these points, or the points of its constructions?"""
 
-import os
 import time
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.cores import Cores, read_cores
 from shatter.inputs.notation import describe
+from shatter.proofs.output import Destination
 from shatter.proofs.result import Result
 from shatter.runtime.arguments import require_effort
-from shatter.runtime.atomic import PathLike, make_folder, require_writable
+from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import table
 from shatter.search.run import Run
@@ -35,6 +34,7 @@ class Verification:
     network: Network
     results: tuple[Result, ...]
     skipped: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> str:
@@ -56,6 +56,7 @@ class Verification:
             "verdict": self.verdict,
             "results": results,
             "skipped": self.skipped,
+            "notes": self.notes,
         }
 
     def __repr__(self) -> str:
@@ -78,7 +79,7 @@ class Verification:
                 lines += ["", *result.explanation()]
         if self.best.method == "construction":
             lines.append("To prove the same with no hint from the construction, add --method search.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class _Question:
     resume: Certificate | None = None
 
 
-def _answer(network: Network, question: _Question, method: str, run: Run, out: PathLike | None) -> Result:
+def _answer(network: Network, question: _Question, method: str, run: Run) -> Result:
     def finish(certificate: Certificate, tally: Tally, **more: Any) -> Result:
         return Result(
             certificate, tally, time.perf_counter() - question.began, question.witness, method, **more
@@ -105,7 +106,7 @@ def _answer(network: Network, question: _Question, method: str, run: Run, out: P
 
     if method == "enumerate":
         return searching.enumerate_patterns(network, question.points, run, finish)
-    method, run = "search", searching.checkpointing(run, out)
+    method = "search"
     return finish(*searching.search_tree(network, question.points, run, False, question.resume).certificate())
 
 
@@ -122,24 +123,10 @@ def _own_question(network: Network, points: Points | None, cores: Any, resume: P
     return _Question(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
 
 
-class _Output:
-    """Where certificates go: one file for the best result so far, or a folder with a file for each."""
-
-    def __init__(self, out: PathLike | None) -> None:
-        self._out = out
-        self._folder = out is not None and (os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep)))
-        if out is not None:
-            if self._folder:
-                make_folder(out)
-            require_writable(Path(out) / "file" if self._folder else out)
-
-    def path(self, witness: str | None) -> PathLike | None:
-        return Path(self._out or "") / f"{witness or 'points'}.json" if self._folder else self._out
-
-    def save(self, so_far: Verification) -> None:
-        result = so_far.results[-1] if self._folder else so_far.best
-        if (path := self.path(result.witness)) is not None:
-            result.save(path)
+def _construction_question(network: Network, name: str, run: Run) -> _Question:
+    began = time.perf_counter()
+    hint = construct(network, name, run.seed, run.budget, run.stop)
+    return _Question(hint.points, began, name, hint)
 
 
 def _require_consistent(
@@ -149,14 +136,14 @@ def _require_consistent(
         raise InputError(f"the method must be one of {', '.join(METHODS)}, got {method!r}")
     if points is not None and not isinstance(points, Points):
         raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
+    resumed, hinted = resume is not None, witness is not None or cores is not None
+    stored = resumed or out is not None
     conflicts = {
         "give a witness or points, not both": witness is not None and points is not None,
-        "resume takes its points from the file, so give no witness or cores": resume is not None
-        and (witness, cores is None) != (None, True),
+        "resume takes its points from the file, so give no witness or cores": resumed and hinted,
         "cores need the points that they are meant to shatter": cores is not None and points is None,
         f"cores are a hint, and the method {method} takes none": cores is not None and method != "auto",
-        "enumerate streams its patterns, so it has no out or resume": method == "enumerate"
-        and (out, resume) != (None, None),
+        "enumerate streams its patterns, so it has no out or resume": method == "enumerate" and stored,
     }
     for message, found in conflicts.items():
         if found:
@@ -191,7 +178,7 @@ def verify(
     """
     _require_consistent(method, points, witness, cores, out, resume)
     require_effort(seed=seed, jobs=jobs, budget=budget)
-    output, so_far = _Output(out), Verification(network, ())
+    output, so_far = Destination(out), Verification(network, ())
     own = _own_question(network, points, cores, resume) if points or resume is not None else None
     names: list[Any] = [None] if own else [witness] if witness is not None else witnesses_of(network)
     with stopping(timeout) as stop:
@@ -201,17 +188,13 @@ def verify(
                 so_far.skipped[name] = _STOPPED
                 continue
             try:
-                began, hint = (
-                    time.perf_counter(),
-                    None if own else construct(network, name, seed, budget, stop),
-                )
-                question = own or _Question(hint.points, began, name, hint)  # type: ignore[union-attr]
-                result = _answer(network, question, method, run, output.path(name))
+                question = own or _construction_question(network, name, run)
+                result = _answer(network, question, method, output.file(name).checkpointing(run))
             except (ConditionFails, LimitError) as error:
                 if len(names) == 1 or (name == names[-1] and not so_far.results):
                     raise
                 so_far.skipped[name] = str(error).removeprefix(f"{name} ")
                 continue
             so_far = replace(so_far, results=(*so_far.results, result))
-            output.save(so_far)
-    return stop.deliver(so_far)
+            output.save(result, so_far.best)
+    return stop.deliver(replace(so_far, notes=output.notes))

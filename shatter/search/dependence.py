@@ -39,6 +39,12 @@ def null_vector(matrix: np.ndarray) -> list[int] | None:
     return [value // math.gcd(*vector) for value in vector] if nullity else None
 
 
+def zero_rows(points: Points) -> list[int]:
+    """The points at which F is zero for every θ."""
+    blank = np.any([(block == 0).all(axis=1) for block in points.integral.blocks], axis=0)
+    return [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
+
+
 def _dependence(points: Points) -> dict[int, int] | None:
     """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow."""
     if points.kind == "indices":

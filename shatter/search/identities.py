@@ -137,7 +137,11 @@ def _monomial_sets(samples: _Samples, degree: int, breadth: int) -> Iterator[Mon
         sets[grade.tobytes()].append(monomial)
     for found in sorted(sets.values(), key=len, reverse=True):
         # The points were cut down to those that matter, so an identity has to use them all.
-        if 1 < len(found) <= breadth * _COLUMNS and len(set().union(*found)) >= len(points):
+        if (
+            (degree == 1 or len(found) > 1)
+            and len(found) <= breadth * _COLUMNS
+            and len(set().union(*found)) >= len(points)
+        ):
             yield found
 
 
