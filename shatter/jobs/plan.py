@@ -118,11 +118,7 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
 
 def _count_jobs(grid: Grid) -> int:
     """This builds each network, so that one that cannot exist is refused before any work starts."""
-    # The far corner comes first, since a range that is too long would otherwise be found out last.
-    corner = replace(grid, axes={key: values[-1:] for key, values in grid.axes.items()})
-    return [
-        sum(job.kind == "halfspaces" or job.network is not None for job in jobs) for jobs in (corner, grid)
-    ][-1]
+    return sum(job.kind == "halfspaces" or job.network is not None for job in grid)
 
 
 def _plan(document: dict[str, Any], path: Path) -> Plan:
@@ -138,6 +134,8 @@ def _plan(document: dict[str, Any], path: Path) -> Plan:
     for number, table in enumerate(tables, 1):
         try:
             grids.append(_grid(table, defaults, path.parent))
+            # The far corner comes first, since a range that is too long would otherwise be found out last.
+            _count_jobs(replace(grids[-1], axes={key: each[-1:] for key, each in grids[-1].axes.items()}))
             jobs += _count_jobs(grids[-1])
         except ValueError as error:
             raise InputError(f"[[job]] number {number}: {error}") from None

@@ -35,7 +35,7 @@ def _standing(certificate: Certificate) -> tuple[bool, int]:
 
 
 class CertificateFile:
-    """The file, if any, that one question's certificate goes to. `held_back` says why it was last left alone."""
+    """The file, if any, for one question's certificate. `held_back` says why it was last left alone."""
 
     def __init__(self, path: PathLike | None) -> None:
         self._path, self.held_back = path, ""
@@ -59,7 +59,7 @@ class CertificateFile:
         return False
 
     def offer(self, certificate: Certificate, finished: bool = False) -> None:
-        """Write the certificate, unless it is unfinished and the file had got further with the same points."""
+        """Write it, unless it is unfinished and the file had got further with the same points."""
         self.held_back = ""
         if not finished and self._would_lose(certificate):
             self.held_back = f"{self._path} had got further with these points, so it was left as it was."
