@@ -23,7 +23,7 @@ _MEANT_AS_NUMBER = re.compile(
     r"[-+]?(nan|inf|infinity|n/?a|null|none|#.*)|[\W_]*\d[\d\W_deij]*", re.IGNORECASE
 )
 
-_MOST_TITLES = 100
+_MOST_OTHER_LINES = 10_000
 _MOST_DOUBLES = 5 * 10**6  # each becomes a Fraction of some hundred bytes
 
 Line = tuple[int, list[str]]
@@ -105,7 +105,6 @@ def _split(text: str, source: str) -> list[Line]:
     numbered = [
         (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
     ]
-    limits.require_within(len(numbered), limits.POINTS + _MOST_TITLES, f"rows in {source}")
     delimiter = _delimiter([line for _, line in numbered[-1000:]])
     lines = []
     for number, line in numbered:
@@ -177,9 +176,10 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def text_table(text: str, source: str, header: bool | None) -> Table:
     """The rows of a text, which may differ in length."""
-    limits.require_within(text.count("\n"), 2 * limits.POINTS, f"lines in {source}")
+    limits.require_within(text.count("\n"), limits.POINTS + _MOST_OTHER_LINES, f"lines in {source}")
     limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
     lines, skipped = _drop_headers(_split(text, source), source, header)
+    limits.require_within(len(lines), limits.POINTS, f"rows in {source}")
     return replace(_convert(source, lines, parse_number), skipped=skipped)
 
 

@@ -80,20 +80,23 @@ def _by_theorem(network: Network, points: Points | None) -> tuple[list[Bound], l
         network.entries if points is None else len(points),
         sum(network.shape) - len(network.shape) + 1,
     )
-    lower: list[Bound] = []
-    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
+    rank_one: list[Bound] = []
     if points is None:
         limits.require_within(slices, _MOST_BITS, "bits in the count")
-        if (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
-            lower.append((train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"))
-        lower.append((1 << slices, "by theorem: the patterns of rank one"))
+        rank_one = [(1 << slices, "by theorem: the patterns of rank one")]
         if is_rank_one(network):
-            return lower[-1:], lower[-1:]
+            return rank_one, rank_one
+    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
     with contextlib.suppress(LimitError):
         upper += [(bound, "by theorem: Warren")] if (bound := _warren(network, k)) else []
     if not upper:
         raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
-    return lower, upper
+    if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
+        return [
+            (train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"),
+            *rank_one,
+        ], upper
+    return rank_one, upper
 
 
 def _is_small(network: Network) -> bool:
