@@ -1,6 +1,8 @@
 """Running the tree search for a question: the shortcuts that come first, resuming, and checkpoints."""
 
+import contextlib
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,11 +10,12 @@ from shatter.proofs.check import check
 from shatter.proofs.output import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
-from shatter.search.dependence import linear_refutation, parity_refutation, zero_rows
-from shatter.search.driver import Run, Search
+from shatter.search.dependence import Refutation, linear_refutation, parity_refutation, zero_refutations
+from shatter.search.driver import Search
 from shatter.search.products import product_leaf
+from shatter.search.run import Run
 from shatter.search.tree import Tree
-from shatter.trusted.certificate import Certificate, Identity, Open
+from shatter.trusted.certificate import Certificate, Open
 from shatter.trusted.checker import Path, Tally, check_leaf, signs_of
 from shatter.trusted.errors import InputError, LimitError
 from shatter.trusted.exact import Evaluator
@@ -34,26 +37,20 @@ def resumed_certificate(path: PathLike, network: Network, points: Points | None)
     return certificate
 
 
-def _without_patterns(network: Network, points: Points) -> Tree | None:
-    """A zero point with a zero threshold has neither strict sign."""
-    for row in zero_rows(points)[:1]:
-        tree, identity = Tree(network, points), Identity(((1, (row,)),))
-        for path in (((row, -1),), ((row, 1),)):
-            check_leaf(Evaluator(network, points), signs_of(path, len(points)), identity)
-            tree.add(path, identity)
-        return tree
-    return None
+def _tree_of(network: Network, points: Points, refutations: list[Refutation]) -> Tree | None:
+    """A tree with these leaves, each checked; None if there are none."""
+    tree = Tree(network, points)
+    for path, identity in refutations:
+        check_leaf(Evaluator(network, points), signs_of(path, len(points)), identity)
+        tree.add(path, identity)
+    return tree if refutations else None
 
 
 def _refuted_outright(network: Network, points: Points) -> Tree | None:
-    for find in (linear_refutation, lambda points: parity_refutation(network, points)):
-        try:
+    for find in (linear_refutation, partial(parity_refutation, network)):
+        with contextlib.suppress(LimitError):
             if found := find(points):
-                check_leaf(Evaluator(network, points), signs_of(found[0], len(points)), found[1])
-                (tree := Tree(network, points)).add(*found)
-                return tree
-        except LimitError:
-            continue
+                return _tree_of(network, points, [found])
     return None
 
 
@@ -71,7 +68,10 @@ def search_tree(
 ) -> Tree:
     """The tree of `verify`, which stops at a refutation, or with `complete` the tree of `count`."""
     if resume is None:
-        tree = (_without_patterns if complete else _refuted_outright)(network, points)
+        if complete:
+            tree = _tree_of(network, points, zero_refutations(points))
+        else:
+            tree = _refuted_outright(network, points)
         if tree := tree or _one_leaf(network, points, run):
             return tree
         search = Search(Tree(network, points), run, complete)

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.counting.vectors import primitive
 from shatter.search.graph import independent_parts
 from shatter.trusted.certificate import Identity
 from shatter.trusted.checker import Path
@@ -30,19 +31,19 @@ def pivot_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     return np.argmax(rows != 0, axis=1).tolist(), rows
 
 
-def null_vector(matrix: np.ndarray) -> list[int] | None:
+def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
     from flint import fmpz_mat
 
     basis, nullity = fmpz_mat(matrix.tolist()).nullspace()
-    vector = [int(basis[row, 0]) for row in range(matrix.shape[1])]
-    return [value // math.gcd(*vector) for value in vector] if nullity else None
+    return primitive([int(basis[row, 0]) for row in range(matrix.shape[1])]) if nullity else None
 
 
-def zero_rows(points: Points) -> list[int]:
-    """The points at which F is zero for every θ."""
+def zero_refutations(points: Points) -> list[Refutation]:
+    """A zero point with a zero threshold has neither strict sign. Both are refuted for the first one."""
     blank = np.any([(block == 0).all(axis=1) for block in points.integral.blocks], axis=0)
-    return [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
+    rows = [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
+    return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
 
 
 def _dependence(points: Points) -> dict[int, int] | None:
@@ -52,7 +53,8 @@ def _dependence(points: Points) -> dict[int, int] | None:
         repeats = ((first.setdefault(row.tobytes(), i), i) for i, row in enumerate(points.rows))
         return next(({a: 1, b: -1} for a, b in repeats if a != b), None)
     # One more point than the space has dimensions is dependent; a few more offer a shorter circuit.
-    points = points.take(range(min(len(points), math.prod(points.shape) + 200)))
+    if len(points) > (enough := math.prod(points.shape) + 200):
+        points = points.take(range(enough))
     gram = gram_matrix(points)
     pivots, reduced = pivot_columns(gram)
     others = sorted(set(range(len(points))) - set(pivots))
@@ -61,7 +63,7 @@ def _dependence(points: Points) -> dict[int, int] | None:
     ):
         if vector := null_vector(gram[np.ix_(circuit, circuit)]):
             weights, _ = clear_denominators(x * points.integral.scales[i] for i, x in zip(circuit, vector))
-            return {i: weight // math.gcd(*weights) for i, weight in zip(circuit, weights) if weight}
+            return {i: weight for i, weight in zip(circuit, primitive(weights)) if weight}
     return None
 
 

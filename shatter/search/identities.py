@@ -12,6 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.counting.vectors import primitive
 from shatter.search.dependence import null_vector, pivot_columns
 from shatter.search.effort import Effort, Prices
 from shatter.search.graph import connected_order
@@ -209,6 +210,5 @@ def propose_identities(
             effort.spent += prices.steps(5e-4 + 2e-4 * len(monomials) + 2e-9 * len(monomials) ** 3)
             if terms := _solve(samples, signs[rows], monomials):
                 integers, _ = clear_denominators(c for c, _ in terms)
-                common = math.gcd(*integers)
-                named = ((c // common, tuple(rows[i] for i in m)) for c, (_, m) in zip(integers, terms))
+                named = ((c, tuple(rows[i] for i in m)) for c, (_, m) in zip(primitive(integers), terms))
                 yield Identity(tuple(named), (), samples.groups)
