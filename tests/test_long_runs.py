@@ -104,3 +104,10 @@ def test_an_input_is_never_overwritten(cli, tmp_path):
         cli("verify matrix --d 2 --r 1 --indices", path, "--out", tmp_path / "." / "points.csv").status == 2
     )
     assert path.read_text() == "1,1\n"
+
+
+def test_an_undecided_realise_does_not_destroy_a_proof(tmp_path):
+    path, points = tmp_path / "proof.json", shatter.points(NETWORK, factors=K30)
+    shatter.verify(NETWORK, points, out=path)
+    assert shatter.realise(NETWORK, "+-" * 15, points, out=path, timeout=1e-9).verdict == "undecided"
+    assert shatter.check(path).verdict == "shattered"

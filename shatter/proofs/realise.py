@@ -91,5 +91,6 @@ def realise(
     with stopping(timeout) as stop:
         tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
     evidence = Result(*tree.certificate(), time.perf_counter() - began)
-    file.offer(evidence.certificate, finished=True)
-    return stop.deliver(Realisation.from_result(evidence, signs))
+    found = Realisation.from_result(evidence, signs)
+    file.offer(evidence.certificate, found.verdict != "undecided")
+    return stop.deliver(found)
