@@ -21,7 +21,7 @@ from shatter.capacity.slices import grid_entries, slice_gain
 from shatter.capacity.upper import _faces, upper_bounds
 from shatter.constructions.catalogue import construct
 from shatter.constructions.dimension import jacobian_rank, tree_dimension, useful_sizes
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.families import family
 from shatter.search.tight import tight_certificate
 from shatter.trusted.exact import Evaluator

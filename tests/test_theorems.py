@@ -6,7 +6,7 @@ import pytest
 
 import shatter
 from shatter.constructions import thesis
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.families import family as family_of
 from shatter.testing import assert_construction, assert_shattered
 from shatter.trusted.sparse import Vector

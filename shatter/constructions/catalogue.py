@@ -4,7 +4,7 @@ import numpy as np
 
 from shatter.constructions.tangent import tangent
 from shatter.constructions.thesis import THEOREMS, ConditionFails, Frame
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.families import identify
 from shatter.runtime.stopping import Stop
 from shatter.search.tight import tight_certificate

@@ -8,7 +8,7 @@ import numpy as np
 
 from shatter.constructions.dimension import dimension
 from shatter.constructions.seeds import seeds
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.runtime.stopping import Stop
 from shatter.search.reachable import reachable_entries
 from shatter.search.tight import tight_certificate

@@ -1,15 +1,15 @@
-"""Values for a network's cores, from users' files and arrays, and back into text that reads the same."""
+"""Values for a network's cores, from users' files and arrays."""
 
 import json
 import math
 import os
-from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from shatter.inputs.core_values import Cores
 from shatter.inputs.numbers import exact_number, parse_number
 from shatter.inputs.tables import array_table, read_text, text_table
 from shatter.trusted import limits
@@ -17,40 +17,6 @@ from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
 from shatter.trusted.points import clear_denominators
 from shatter.trusted.sparse import Vector
-
-
-@dataclass(frozen=True, eq=False)
-class Cores:
-    """Exact values for every core: θ = `theta` / `denominator`."""
-
-    network: Network
-    theta: Vector
-    denominator: int = 1
-
-    @property
-    def integers(self) -> list[np.ndarray]:
-        """The cores' numerators, as arrays of Python integers."""
-        network = self.network
-        limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
-        flat = np.split(self.theta.dense(network.parameters), network.offsets[1:-1])
-        return [core.reshape(shape) for core, shape in zip(flat, network.core_shapes)]
-
-    @property
-    def fractions(self) -> list[np.ndarray]:
-        """The cores as arrays of `Fraction`."""
-        return [np.asarray(core * Fraction(1, self.denominator)) for core in self.integers]
-
-    @property
-    def floats(self) -> list[np.ndarray]:
-        """The cores rounded to doubles, in the shapes that tensorly uses."""
-        return [core.astype(float) for core in self.fractions]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"cores": [core.tolist() for core in self.integers], "denominator": self.denominator}
-
-    def __str__(self) -> str:
-        """One core per row, flattened in C order."""
-        return "\n".join(",".join(map(str, core.flat)) for core in self.fractions)
 
 
 def _from_json(text: str, path: str) -> tuple[Any, Any]:

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.proofs.output import CertificateFile
 from shatter.proofs.result import Result, refutation_lines

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.notation import describe
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.runtime.atomic import PathLike

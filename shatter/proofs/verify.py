@@ -6,7 +6,8 @@ from typing import Any
 
 from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.constructions.thesis import ConditionFails
-from shatter.inputs.cores import Cores, read_cores
+from shatter.inputs.core_values import Cores
+from shatter.inputs.cores import read_cores
 from shatter.inputs.notation import describe
 from shatter.proofs.output import Destination
 from shatter.proofs.result import Result

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.trusted.certificate import Box, Certificate, Leaf, Open, Product
 from shatter.trusted.checker import signs_of, walk
 from shatter.trusted.errors import InvalidCertificate

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.search.anneal import annealing, move_seconds
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fitter

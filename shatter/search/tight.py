@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.inputs.cores import Cores
+from shatter.inputs.core_values import Cores
 from shatter.trusted.certificate import Box, Certificate
 from shatter.trusted.exact import Evaluator, Jacobian
 from shatter.trusted.points import Points
