@@ -21,6 +21,7 @@ from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
 from shatter.counting.vectors import minor_bound
+from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Interrupted
 from shatter.trusted.errors import InputError, LimitError
 
@@ -263,6 +264,8 @@ def test_the_plot_counts_the_first_points(monkeypatch, tmp_path):
 
 def test_the_plot_takes_intervals_gaps_and_counts_past_doubles(tmp_path):
     bounds = {"late": [None, None, 2**3000], "never": [None] * 3}
-    figure = plot_growth(tmp_path / "growth.png", [1, 9, 4000], [0, 5, 2**2000], [2, 50, 2**2500], bounds)
+    figure = plot_growth(
+        PlotFile(tmp_path / "growth.png"), [1, 9, 4000], [0, 5, 2**2000], [2, 50, 2**2500], bounds
+    )
     labels = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
     assert labels == ["count, at least", "still open", "late", "$2^n$"]

@@ -22,7 +22,7 @@ from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.constructions.dimension import dimension
 from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.families import FAMILIES, Family, family, identify
-from shatter.runtime.storing import save_certificate
+from shatter.runtime.storing import stored_bytes
 from shatter.trusted.certificate import Certificate
 from shatter.trusted.points import KINDS, Points
 from shatter.trusted.reading import read_certificate
@@ -168,7 +168,8 @@ def _write_thesis() -> None:
             for witness in witnesses_of(named.network):
                 with contextlib.suppress(ConditionFails):
                     path = THESIS / f"{_stem(named)}.{witness}.json.gz"
-                    save_certificate(shatter.check(construct(named.network, witness)).certificate, path)
+                    proved = shatter.check(construct(named.network, witness))
+                    path.write_bytes(stored_bytes(proved.certificate, packed=True))
 
 
 def _add(source: str) -> None:

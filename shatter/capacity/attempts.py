@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from shatter.capacity.hunt import Hunt, unless_stopped
+from shatter.capacity.hunt import Hunt
 from shatter.proofs.result import Result
+from shatter.runtime.background import unless_stopped
 from shatter.search.driver import Search
 from shatter.search.products import product_leaf
 from shatter.search.run import Run

@@ -1,8 +1,8 @@
 """`grow`: search for larger shattered sets, keeping the best proof so far on disk."""
 
+import contextlib
 import math
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,9 +10,8 @@ import numpy as np
 
 from shatter.capacity.attempts import attempt
 from shatter.capacity.bound import DIM, Bound, at_most, best_lower, best_upper
-from shatter.capacity.bounds import require_network
 from shatter.capacity.climbing import climb
-from shatter.capacity.hunt import STEP_SECONDS, Hunt, Keeper, unless_stopped
+from shatter.capacity.hunt import STEP_SECONDS, Hunt
 from shatter.capacity.lower import known_bounds
 from shatter.capacity.orderings import certificate_of, shattering_orders
 from shatter.capacity.records import records
@@ -22,10 +21,13 @@ from shatter.constructions.dimension import dimension
 from shatter.inputs.families import Family
 from shatter.inputs.notation import describe
 from shatter.proofs.check import check
+from shatter.proofs.output import LargestSet, ProofFile
 from shatter.proofs.result import Result
-from shatter.runtime.arguments import require_effort
+from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.background import unless_stopped
+from shatter.runtime.guard import Refused
+from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
 from shatter.trusted import limits
@@ -47,6 +49,7 @@ class Grown:
 
     `known` and `upper` bound this capacity without the run, `dim` is a lower bound on dim, and `ended` says
     why the run ended. The file `out` proves `kept` points, which is more than `k` if it was better already.
+    `note` says why the result is not in it.
     """
 
     result: Result
@@ -57,6 +60,7 @@ class Grown:
     ended: str
     out: str | None
     kept: int
+    note: str = ""
 
     @property
     def k(self) -> int:
@@ -74,7 +78,8 @@ class Grown:
             "record": self.k > self.known,
         }
         return found | {
-            key: getattr(self, key) for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept")
+            key: getattr(self, key)
+            for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
         }
 
     def __repr__(self) -> str:
@@ -101,7 +106,7 @@ class Grown:
                 else ", left as it was"
             )
             rows.append(("certificate", self.out + state))
-        return "\n".join([describe(result.network), table(rows, "<<")])
+        return "\n".join([describe(result.network), table(rows, "<<"), self.note]).rstrip()
 
 
 def _one_entry(network: Network) -> Result:
@@ -176,11 +181,20 @@ def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
     return "interrupted" if hunt.stop.interrupted else "timeout" if hunt.stop.due() else "budget spent"
 
 
+def _open(out: PathLike, question: LargestSet, stop: Stop, force: bool, resume: bool) -> ProofFile:
+    """An earlier answer is the start of the run, so `force` need not destroy it."""
+    if force and resume:
+        with contextlib.suppress(Refused):
+            return ProofFile(out, question, stop)
+    return ProofFile(out, question, stop, force)
+
+
 def grow(
     network: Network,
     inputs: str,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     resume: bool = True,
     seed: int = 0,
     jobs: int | None = None,
@@ -191,8 +205,9 @@ def grow(
     """Look for the largest set of `inputs` (indices, factors or dense) that is shattered at zero thresholds.
 
     The run starts from `tangent`, the stored records and, with `resume`, the certificate already at `out`.
-    That file is kept up to date and never made worse. 100,000 steps of `budget` are about a second's work; by
-    default the run lasts until `timeout`, or about half a minute past the records. Ctrl-C raises
+    That file is kept up to date and never made worse, and one that holds anything else needs `force`.
+    100,000 steps of `budget` are about a second's work; by default the
+    run lasts until `timeout`, or about half a minute past the records. Ctrl-C raises
     `Interrupted`, whose `result` is the best so far.
 
     >>> from shatter import network
@@ -200,32 +215,28 @@ def grow(
     9
     """
     require_network(network)
-    if inputs not in KINDS:
+    if not isinstance(inputs, str) or inputs not in KINDS:
         raise InputError(f"inputs must be one of {', '.join(KINDS)}, got {inputs!r}")
-    require_effort(seed=seed, jobs=jobs, budget=budget)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force, resume=resume)
     seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
-    keeper, capacity = None if out is None else Keeper(out, network, inputs), f"vc-{inputs}"
+    capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:
+        file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
         first, known = _one_entry(network), known_bounds(network)
-        earlier = keeper.look(stop) if keeper else None
+        held = file.held if file and resume else None
+        start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
         ceiling, rng = best_upper(capacity, upper_bounds(network)).value, np.random.default_rng(seed)
-        hunt = Hunt(
-            inputs,
-            earlier if earlier and resume else first,
-            ceiling,
-            seconds,
-            rng,
-            jobs,
-            stop,
-            progress,
-            keeper,
-        )
+        hunt = Hunt(inputs, start, ceiling, seconds, rng, jobs, stop, progress, file)
         _start(hunt, seed, known)
         if hunt.best is first:
             hunt.save()
         lower = best_lower(capacity, known).value
         ended = _search(hunt, lower, records_are_free=budget is None)
-    file, kept = (os.fspath(keeper.out), keeper.k) if keeper else (None, 0)
+        hunt.save(final=True)
+    kept = file.held.tally.k if file and file.held and file.held.checked else 0
+    path, note = (file.path, file.note) if file else (None, "")
+    best = replace(hunt.best, largest_of=inputs)
     return stop.deliver(
-        Grown(hunt.best, inputs, best_lower(DIM, known).value, lower, ceiling, ended, file, kept)
+        Grown(best, inputs, best_lower(DIM, known).value, lower, ceiling, ended, path, kept, note)
     )

@@ -8,7 +8,7 @@ import numpy as np
 from shatter.capacity.bounds import Bounds, bounds
 from shatter.inputs.families import FAMILIES, family, positive_integers
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import new_figure, save_figure
+from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress
 from shatter.trusted.errors import InputError
 
@@ -62,26 +62,27 @@ def plot_bounds(
     *,
     vary: str | None = None,
     values: Sequence[int] | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     **sizes: Any,
 ) -> dict[int, Bounds]:
     """Draw the family `name` with the `sizes` of `shatter.network`, and return the bounds that were drawn.
 
     `vary` is "d", "r" or "p", by default the first of p, d and r that was given; it runs over `values`.
+    `force` lets the plot replace a file that is not one of our plots.
     """
     vary = _varied(name, vary, sizes)
     family(name, **sizes)
     given = positive_integers(sizes[vary], vary)[0]
     steps = sorted(set(positive_integers(values, vary))) if values else _default_values(name, vary, given)
-    figure, networks = (
-        new_figure(path, 7.0, 5.0),
-        [family(name, **dict(sizes, **{vary: n})).network for n in steps],
-    )
+    file = PlotFile(path, force)
+    networks = [family(name, **dict(sizes, **{vary: n})).network for n in steps]
     found = []
     for network in networks:
         found.append(bounds(network))
         if progress:
             progress(len(found) / len(steps))
+    figure = file.new_figure(7.0, 5.0)
     axes = figure.subplots()
     _draw(axes, steps, found)
     held = (
@@ -91,5 +92,5 @@ def plot_bounds(
     )
     axes.set(xlabel=_LABELS[vary], title=", ".join([f"Capacity of {name}", *held]))
     figure.legend(loc="outside lower center", ncols=3, fontsize="small", frameon=False)
-    save_figure(figure, path)
+    file.draw(figure)
     return dict(zip(steps, found))

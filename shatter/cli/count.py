@@ -3,6 +3,7 @@
 import argparse
 
 from shatter.cli import options, report
+from shatter.cli.writing import writes_files
 from shatter.trusted.errors import InputError
 
 EXAMPLE = """
@@ -29,9 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--list", action="store_true", help="halfspaces: print each dichotomy and a separator"
     )
     parser.add_argument("--out", metavar="FILE", help="write the certificate of a network's count")
-    options.add_common(parser, "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
+    options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
 
 
+@writes_files
 def run(args: argparse.Namespace) -> int:
     if args.family == "halfspaces":
         from shatter.cli import halfspaces
@@ -48,7 +50,9 @@ def run(args: argparse.Namespace) -> int:
 
     network = options.network_from(args)
     points = options.points_from(args, network)
-    keywords = options.effort_from(args) | {"out": args.out, "resume": args.resume, "plot": args.plot}
+    keywords = options.effort_from(args) | {
+        name: getattr(args, name) for name in ("out", "resume", "plot", "force")
+    }
     return report.run_and_show(
         args,
         lambda progress: count(network, points, progress=progress, **keywords),

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from shatter.cli import options, report
+from shatter.cli.writing import writes_files
 
 EXAMPLE = """
 shatter experiment generalisation --plot gap.png
@@ -64,23 +65,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for keyword, (kind, default, meaning) in settings.items():
             flag = "--" + keyword.replace("_", "-")
             experiment.add_argument(flag, type=kind, default=default, help=f"{meaning} (default {default})")
-        options.add_common(experiment, "plot", "json", "seed", "jobs", "timeout")
+        options.add_common(experiment, "plot", "force", "json", "seed", "jobs", "timeout")
 
 
+@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter import learn
-    from shatter.runtime.figures import new_figure, save_figure
+    from shatter.runtime.figures import PlotFile
 
     experiment = getattr(learn, f"{args.name}_experiment")
     keywords = {name: getattr(args, name) for name in _EXPERIMENTS[args.name][1]} | options.effort_from(args)
-    figure = None if args.plot is None else new_figure(args.plot)
+    file = None if args.plot is None else PlotFile(args.plot, args.force)
 
     def finish(result: Any) -> int:
         if result.runs < args.runs:
             report.note(args, f"Only {result.runs} of {args.runs} runs finished before the timeout.")
-        if figure is not None:
-            result.draw(figure)
-            save_figure(figure, args.plot)
+        if file:
+            result.draw(figure := file.new_figure())
+            file.draw(figure)
         return report.OK
 
     return report.run_and_show(args, lambda progress: experiment(**keywords, progress=progress), finish)

@@ -8,6 +8,7 @@ import zlib
 from typing import TYPE_CHECKING
 
 from shatter.cli import options, report
+from shatter.cli.writing import writes_files
 
 if TYPE_CHECKING:
     from shatter.trusted.network import Network
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="keeps the best certificate; one that is there is the start (default: a name from the network)",
     )
-    options.add_common(parser, "json", "seed", "jobs", "budget", "timeout")
+    options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout")
 
 
 def _default_file(network: Network, inputs: str) -> str:
@@ -42,6 +43,7 @@ def _default_file(network: Network, inputs: str) -> str:
     return f"{name}.{inputs}.json.gz"
 
 
+@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.capacity.grow import grow
 
@@ -52,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         if args.out is None
         else {"out": args.out}
     )
-    keywords |= options.effort_from(args)
+    keywords |= options.effort_from(args) | {"force": args.force}
     return report.run_and_show(
         args, lambda progress: grow(network, args.inputs, progress=progress, **keywords), report.status_of
     )

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _count(args: argparse.Namespace, table: Table, timeout: float | None, progress: Progress | None) -> Any:
-    keywords = {"affine": args.affine, "jobs": args.jobs, "plot": args.plot}
+    keywords = {"affine": args.affine, "jobs": args.jobs, "plot": args.plot, "force": args.force}
     return count_halfspaces(table, timeout=timeout, progress=progress, **keywords)
 
 

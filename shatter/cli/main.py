@@ -55,23 +55,11 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _require_inputs_kept(args: argparse.Namespace) -> None:
-    def files(*names: str) -> list[str]:
-        paths = (getattr(args, name, None) for name in names)
-        return [path for path in paths if isinstance(path, str) and os.path.isfile(path)]
-
-    for output in files("out", "plot"):
-        for source in files("indices", "factors", "points", "thresholds", "cores"):
-            if os.path.samefile(output, source):
-                raise InputError(f"{output} is an input of this command, and would be overwritten")
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = _parser(arguments).parse_args(arguments)
-        _require_inputs_kept(args)
         status = args.run(args)
         sys.stdout.flush()
         return int(status)

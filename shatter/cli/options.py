@@ -23,6 +23,7 @@ _COMMON: dict[str, dict[str, Any]] = {
     "timeout": {"type": float, "metavar": "SECONDS", "help": "stop after this long and report what is known"},
     "resume": {"metavar": "FILE", "help": "go on from the open leaves of this certificate"},
     "plot": {"metavar": "FILE", "help": "draw a figure (.png, .pdf or .svg)"},
+    "force": {"action": "store_true", "help": "replace an output file whatever it holds"},
     "header": {
         "action": argparse.BooleanOptionalAction,
         "help": "whether a file's first row of numbers only names the columns",
@@ -31,7 +32,7 @@ _COMMON: dict[str, dict[str, Any]] = {
 
 
 def add_common(parser: argparse.ArgumentParser, *names: str) -> None:
-    """Add any of json, seed, jobs, budget, timeout, resume, plot and header."""
+    """Add any of json, seed, jobs, budget, timeout, resume, plot, force and header."""
     for name in names:
         parser.add_argument(f"--{name}", **_COMMON[name])
 

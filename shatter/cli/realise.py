@@ -3,6 +3,7 @@
 import argparse
 
 from shatter.cli import options, report
+from shatter.cli.writing import writes_files
 
 EXAMPLE = "shatter realise rank-one --d 2 --p 3 --witness star --pattern=+-+"
 
@@ -13,16 +14,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_points(parser)
     parser.add_argument("--pattern", required=True, help="one sign per point; write --pattern=-+- with the =")
     parser.add_argument("--out", metavar="FILE", help="write the certificate")
-    options.add_common(parser, "json", "seed", "jobs", "budget", "timeout")
+    options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout")
 
 
+@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.proofs.realise import realise
 
     network = options.network_from(args)
     # The output is a file of cores that `verify --cores` reads, so the note is a comment in it.
     points = options.points_from(args, network, prefix="# ")
-    keywords = {"witness": args.witness, "out": args.out, **options.effort_from(args)}
+    keywords = {"witness": args.witness, "out": args.out, "force": args.force, **options.effort_from(args)}
     # argparse takes the pattern -- for its own marker, and leaves an empty list.
     pattern = args.pattern or "--"
     return report.run_and_show(

@@ -3,6 +3,7 @@
 import argparse
 
 from shatter.cli import options, report
+from shatter.cli.writing import writes_files
 
 EXAMPLE = """
 shatter verify tt --d 3 --r 3 --p 6 --out proof.json
@@ -26,15 +27,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="PATH", help="a file for the largest proof, or a folder/ for every one"
     )
-    options.add_common(parser, "json", "seed", "jobs", "budget", "timeout", "resume")
+    options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume")
 
 
+@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.proofs.verify import verify
 
     network = options.network_from(args)
     points = options.points_from(args, network)
-    keywords = {name: getattr(args, name) for name in ("witness", "cores", "method", "out", "resume")}
+    keywords = {
+        name: getattr(args, name) for name in ("witness", "cores", "method", "out", "force", "resume")
+    }
     return report.run_and_show(
         args,
         lambda progress: verify(network, points, progress=progress, **keywords, **options.effort_from(args)),

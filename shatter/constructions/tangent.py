@@ -22,7 +22,8 @@ _ANNEAL_SECONDS = 10.0  # in the cost model, not on a clock
 _FEWEST_MOVES = 100  # below which annealing is not worth starting
 
 
-def _at(network: Network, theta: np.ndarray) -> Certificate | None:
+def tangent_at(network: Network, theta: np.ndarray) -> Certificate | None:
+    """The most entries that one tight box at these cores shatters."""
     entries = reachable_entries(network, theta)
     if not len(entries):
         return None
@@ -50,7 +51,7 @@ def _annealed(
     for made, score, theta in annealing(network, None, box.theta.dense(network.parameters), target, rng):
         left, waited, record = left - made, 0 if score > record else waited + made, max(record, score)
         if left <= 0 or waited > patience or score >= target or stop.due():
-            found = _at(network, theta) if score > _size(best) else None
+            found = tangent_at(network, theta) if score > _size(best) else None
             return found if found and _size(found) > _size(best) else best
     return best
 
@@ -64,7 +65,7 @@ def tangent(
     best = None
     for theta in itertools.chain(seeds(network, rng), known):
         try:
-            best = max(best, _at(network, theta), key=_size)
+            best = max(best, tangent_at(network, theta), key=_size)
         except LimitError:
             # A set that is merely smaller than the designed one would pass for the network's dimension.
             if best is None:

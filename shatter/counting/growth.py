@@ -5,8 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import new_figure, save_figure
+from shatter.runtime.figures import PlotFile
 
 _DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)))
 
@@ -22,7 +21,7 @@ def _bits(counts: Iterable[int | None]) -> list[float]:
 
 
 def plot_growth(
-    path: PathLike,
+    file: PlotFile,
     n: Sequence[int],
     lower: Sequence[int],
     upper: Sequence[int],
@@ -32,10 +31,9 @@ def plot_growth(
 ) -> Any:
     """Draw lower[i] ≤ patterns of the first n[i] points ≤ upper[i], save the figure and return it.
 
-    `bounds` maps a label to one value for each n, or None where that bound does not hold. To fail before a
-    long count if `path` cannot be written, call `new_figure(path)` first.
+    `bounds` maps a label to one value for each n, or None where that bound does not hold.
     """
-    figure = new_figure(path)
+    figure = file.new_figure()
     axes = figure.subplots()
     low, high = _bits(lower), _bits(upper)
     curves = {label: _bits(values) for label, values in bounds.items() if any(values)}
@@ -55,5 +53,5 @@ def plot_growth(
     axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
     axes.grid(alpha=0.25)
     axes.legend()
-    save_figure(figure, path)
+    file.draw(figure)
     return figure

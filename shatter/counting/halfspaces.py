@@ -13,8 +13,9 @@ from shatter.counting.position import find_dependent, position_work
 from shatter.counting.schedule import SECOND, Effort, walk_tree
 from shatter.counting.vectors import Vector, essential, integer_vectors, minor_bound, primitive, summands
 from shatter.counting.walker import Residues, Unlucky
+from shatter.runtime.arguments import require_effort, require_flags
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import new_figure
+from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, table
 
@@ -90,18 +91,21 @@ def count_halfspaces(
     timeout: float | None = None,
     progress: Progress | None = None,
     plot: PathLike | None = None,
+    force: bool = False,
 ) -> HalfspaceCount:
     """Count the sign patterns of ⟨w, x_i⟩, or of ⟨w, x_i⟩ + b if `affine`, in which no sign is zero.
 
     `points` is a path or rows of rational numbers; a float means its binary value. A `timeout` leaves an
     interval. Without one, a count that would take more than a day raises `LimitError` with an estimate.
-    `plot` names a file for the growth curve, which gets half of any timeout.
+    `plot` names a file for the growth curve, which gets half of any timeout. `force` lets it replace
+    a file that is not one of our plots.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
     """
-    if plot is not None:
-        new_figure(plot)
+    require_effort(jobs=jobs, timeout=timeout, progress=progress)
+    require_flags(affine=affine, force=force)
+    picture = None if plot is None else PlotFile(plot, force)
     started = time.perf_counter()
     vectors = integer_vectors(points, affine)
     with stopping(timeout) as stop:
@@ -112,8 +116,8 @@ def count_halfspaces(
         stop.deadline += kept_for_plot
         seconds = time.perf_counter() - started
         result = HalfspaceCount(len(vectors), len(vectors[0]) - affine, affine, lower, upper, seconds)
-        if plot is not None:
-            _plot(plot, vectors, result, effort)
+        if picture:
+            _plot(picture, vectors, result, effort)
         return stop.deliver(result)
 
 
@@ -147,7 +151,7 @@ def _general_by_shortcut(vectors: Sequence[Vector], effort: Effort) -> bool:
     return bool(find_dependent([primitive(vector) for vector in vectors], effort)[0])
 
 
-def _plot(path: PathLike, vectors: Sequence[Vector], result: HalfspaceCount, effort: Effort) -> None:
+def _plot(file: PlotFile, vectors: Sequence[Vector], result: HalfspaceCount, effort: Effort) -> None:
     """Count the first n points for several n, in the time that is left."""
     sizes, dimension = sample_sizes(result.k), len(vectors[0])
     counts = [_count(vectors[:n], replace(effort, patient=True)) for n in sizes[:-1]]
@@ -160,4 +164,4 @@ def _plot(path: PathLike, vectors: Sequence[Vector], result: HalfspaceCount, eff
         "Warren": [warren(n, dimension, 1) for n in sizes],
     }
     kind = "Affine half-spaces" if result.affine else "Half-spaces through the origin"
-    plot_growth(path, sizes, lower, upper, bounds, title=f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$")
+    plot_growth(file, sizes, lower, upper, bounds, title=f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$")

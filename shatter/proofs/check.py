@@ -6,6 +6,7 @@ from typing import Any
 
 from shatter.inputs.notation import describe
 from shatter.proofs.result import KIND_WORDS, Result
+from shatter.runtime.arguments import require_callbacks, require_path
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress
 from shatter.runtime.wording import big_number, decimal_text, table
@@ -16,6 +17,9 @@ from shatter.trusted.reading import read_certificate
 
 def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Result:
     """What a certificate proves. Raises `InvalidCertificate` if it does not prove what it claims."""
+    require_callbacks(progress=progress)
+    if not isinstance(source, Certificate):
+        require_path("a source that is not a Certificate", source)
     began = time.perf_counter()
     certificate = source if isinstance(source, Certificate) else read_certificate(source)
     return Result(

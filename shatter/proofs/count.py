@@ -12,12 +12,13 @@ from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.inputs.families import identify
 from shatter.inputs.notation import describe
 from shatter.inputs.pointsets import all_entries
-from shatter.proofs.output import CertificateFile
+from shatter.proofs.output import Patterns, ProofFile
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.proofs.searching import resumed_certificate, search_tree
-from shatter.runtime.arguments import require_effort
+from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import new_figure
+from shatter.runtime.figures import PlotFile
+from shatter.runtime.guard import require_distinct
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
 from shatter.search.run import Run
@@ -109,14 +110,14 @@ def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | N
     return Result(certificate, tally, time.perf_counter() - began, method="count")
 
 
-def _plot(path: PathLike, whole: Result, run: Run) -> None:
+def _plot(file: PlotFile, whole: Result, run: Run) -> None:
     """Count again for the first n points."""
     sizes, run = sample_sizes(whole.k), replace(run, progress=None)
     tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]]
     tallies.append(whole.tally)
     bounds = {"Warren's bound": [_warren(whole.network, n) for n in sizes]}
     lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
-    plot_growth(path, sizes, lower, upper, bounds, title=describe(whole.network))
+    plot_growth(file, sizes, lower, upper, bounds, title=describe(whole.network))
 
 
 def count(
@@ -126,6 +127,7 @@ def count(
     out: PathLike | None = None,
     resume: PathLike | None = None,
     plot: PathLike | None = None,
+    force: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     budget: int | None = None,
@@ -135,12 +137,17 @@ def count(
     """Count the strict sign patterns of `points`, by default all the entries, with a certificate.
 
     A tensor with too many entries for a tree gets bounds by theorem, unless a `budget` asks for a tree.
+    `out` is a file for the certificate and `plot` for the growth curve. `force` replaces whatever they hold.
 
     >>> from shatter import network
     >>> count(network("matrix", shape=(4, 3), r=2))
     <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
     """
-    require_effort(seed=seed, jobs=jobs, budget=budget)
+    require_points(network, points)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_paths(out=out, resume=resume, plot=plot)
+    require_flags(force=force)
+    require_distinct(out=out, plot=plot)
     began, evidence = time.perf_counter(), None
     resumed = None if resume is None else resumed_certificate(resume, network, points)
     points = resumed.points if resumed else points
@@ -151,20 +158,19 @@ def count(
         raise InputError(
             "this tensor is too large for a tree, so it has no certificate or plot without a budget"
         )
-    file = CertificateFile(out)
-    if plot is not None:
-        new_figure(plot)
+    file, picture = None, None if plot is None else PlotFile(plot, force)
     with stopping(timeout) as stop:
         if points is not None:
+            file = None if out is None else ProofFile(out, Patterns(network, points), stop, force, resume)
             run = Run(seed, jobs, budget, stop, progress)
-            evidence = _by_tree(network, points, file.checkpointing(run), resumed)
+            evidence = _by_tree(network, points, file.checkpointing(run) if file else run, resumed)
             tally, reason = evidence.tally, "certified: " + evidence.proof.partition(": ")[2]
             lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
-            file.offer(evidence.certificate, tally.lower == tally.upper)
-            if plot is not None:
-                _plot(plot, evidence, run)
+            if file:
+                file.offer(evidence.as_proof())
+            if picture:
+                _plot(picture, evidence, run)
+    note = "\n".join(each.note for each in (file, picture) if each and each.note)
     (least, why_least), (most, why_most) = max(lower, key=itemgetter(0)), min(upper, key=itemgetter(0))
     k, seconds = len(points) if points else network.entries, time.perf_counter() - began
-    return stop.deliver(
-        Count(network, k, least, most, (why_least, why_most), seconds, evidence, file.held_back)
-    )
+    return stop.deliver(Count(network, k, least, most, (why_least, why_most), seconds, evidence, note))

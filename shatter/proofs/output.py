@@ -1,19 +1,33 @@
-"""Where a run's certificates go, and the rule that an unfinished run never destroys more work than it did."""
+"""Guards for certificates: which files are about the same question, and which certificate proves more."""
 
 import contextlib
 import os
-from dataclasses import replace
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from shatter.proofs.result import Result
-from shatter.runtime.atomic import PathLike, make_folder, require_writable
-from shatter.runtime.storing import save_certificate
-from shatter.search.run import Run
-from shatter.trusted.certificate import Box, Certificate, Product
-from shatter.trusted.checker import tally
+import numpy as np
+
+from shatter.inputs.notation import describe
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.background import unless_stopped
+from shatter.runtime.guard import Guard, Keep
+from shatter.runtime.stopping import Stop
+from shatter.runtime.storing import stored_bytes
+from shatter.search.realiser import leaf_for
+from shatter.trusted.certificate import Box, Certificate, Open, Product
+from shatter.trusted.checker import Tally, check_certificate, signs_of, tally, walk
 from shatter.trusted.errors import InputError
-from shatter.trusted.points import Points
-from shatter.trusted.reading import read_certificate
+from shatter.trusted.network import Network
+from shatter.trusted.points import KINDS, Points
+from shatter.trusted.reading import decode_certificate
+
+if TYPE_CHECKING:
+    from shatter.search.run import Run
+
+_GRACE_SECONDS = 0.5  # for checking a file, even when the run's time is up
 
 
 def same_points(a: Points, b: Points) -> bool:
@@ -22,8 +36,149 @@ def same_points(a: Points, b: Points) -> bool:
     ).all()
 
 
-def _standing(certificate: Certificate) -> tuple[bool, int]:
-    """Whether the tree claims a verdict, and how many patterns it claims to settle. Nothing is checked."""
+@dataclass
+class Proof:
+    """A certificate with the bounds on its patterns, which are only its claim until it is `checked`."""
+
+    certificate: Certificate
+    tally: Tally
+    checked: bool = True
+
+    def settles(self, pattern: np.ndarray) -> bool:
+        return not isinstance(leaf_for(self.certificate, pattern)[0], Open)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tally.upper - self.tally.lower == 1 << self.tally.k
+
+    @property
+    def only_pattern(self) -> np.ndarray | None:
+        """The pattern, if it settles exactly one, as a certificate of `realise` does."""
+        found, points = self.certificate, self.certificate.points
+        if self.tally.upper - self.tally.lower != (1 << len(points)) - 1:
+            return None
+        leaves = walk(points, found.pinned, found.tree)
+        return next(signs_of(path, len(points)) for path, leaf in leaves if not isinstance(leaf, Open))
+
+
+def _includes(a: Proof, b: Proof) -> bool:
+    """Whether `a` bounds the patterns of the same points at least as tightly as `b`, on both sides."""
+    if a.tally.lower < b.tally.lower or a.tally.upper > b.tally.upper:
+        return False
+    return (pattern := b.only_pattern) is None or a.settles(pattern)
+
+
+def _by_bounds(old: Proof, new: Proof) -> Keep:
+    return Keep.NEW if _includes(new, old) else Keep.OLD if _includes(old, new) else Keep.BOTH
+
+
+def _by_verdict(old: Proof, new: Proof) -> Keep:
+    """As by bounds, but where those conflict a verdict is worth more than an unfinished search."""
+    if (keep := _by_bounds(old, new)) is Keep.BOTH:
+        if old.tally.verdict != "undecided":
+            return Keep.OLD
+        if new.tally.verdict != "undecided" and old.only_pattern is None:
+            return Keep.NEW
+    return keep
+
+
+class Question(ABC):
+    """What a certificate for `network` is to answer."""
+
+    network: Network
+
+    @abstractmethod
+    def objection(self, old: Proof) -> str | None:
+        """Why a certificate for the same network is about another question, if it is."""
+
+    @abstractmethod
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        """Which of two answers to keep."""
+
+
+@dataclass
+class Patterns(Question):
+    """How many patterns do these points have?"""
+
+    network: Network
+    points: Points
+
+    def objection(self, old: Proof) -> str | None:
+        return None if same_points(old.certificate.points, self.points) else "it is for other points"
+
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        return _by_bounds(old, new)
+
+
+class Shattering(Patterns):
+    """Are these points shattered?"""
+
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        return _by_verdict(old, new)
+
+
+@dataclass
+class OnePattern(Patterns):
+    """Can these points have the signs in `pattern`?"""
+
+    pattern: np.ndarray
+
+    def objection(self, old: Proof) -> str | None:
+        if other := super().objection(old):
+            return other
+        return None if old.is_empty or old.settles(self.pattern) else "it is about other patterns"
+
+
+@dataclass
+class LargestSet(Question):
+    """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?"""
+
+    network: Network
+    inputs: str
+
+    def objection(self, old: Proof) -> str | None:
+        points = old.certificate.points
+        if KINDS.index(points.kind) > KINDS.index(self.inputs):
+            return f"its points are {points.kind}, not {self.inputs}"
+        if points.has_thresholds or old.tally.verdict != "shattered":
+            return "it does not shatter its points at zero thresholds"
+        return None
+
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        return Keep.NEW if new.tally.k >= old.tally.k else Keep.OLD
+
+
+@dataclass
+class LargestConstruction(Question):
+    """How many points does a construction shatter? `seed`, `budget` and `stop` are those of the run.
+
+    `known` are points that are known to be a construction's.
+    """
+
+    network: Network
+    seed: int
+    budget: int | None
+    stop: Stop
+    known: Points | None = None
+
+    def objection(self, old: Proof) -> str | None:
+        from shatter.constructions.recognition import is_constructed
+
+        if self.known and same_points(old.certificate.points, self.known):
+            return None
+        if is_constructed(old.certificate, self.seed, self.budget, self.stop):
+            return None
+        return "it is for other points than a construction's"
+
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        if same_points(old.certificate.points, new.certificate.points):
+            return _by_verdict(old, new)
+        if old.tally.verdict == "shattered":
+            return Keep.NEW if new.tally.verdict == "shattered" and new.tally.k >= old.tally.k else Keep.OLD
+        return Keep.NEW if new.tally.k >= old.tally.k or old.is_empty else Keep.BOTH
+
+
+def _claim(certificate: Certificate) -> Proof:
     k = len(certificate.points)
     claimed = tally(
         certificate.points,
@@ -31,73 +186,113 @@ def _standing(certificate: Certificate) -> tuple[bool, int]:
         certificate.tree,
         lambda path, leaf: isinstance(leaf, Box | Product) << (k - len(path)),
     )
-    return claimed.verdict != "undecided", claimed.lower - claimed.upper
+    return Proof(certificate, claimed, checked=False)
 
 
-class CertificateFile:
-    """The file, if any, for one question's certificate. `held_back` says why it was last left alone."""
+class ProofFile(Guard[Proof]):
+    """The file for the certificate that answers `question`.
 
-    def __init__(self, path: PathLike | None) -> None:
-        self._path, self.held_back = path, ""
-        self._before: Certificate | None = None
-        if path is not None:
-            require_writable(path)
-            with contextlib.suppress(InputError):
-                self._before = read_certificate(path) if os.path.isfile(path) else None
+    A certificate that is there is checked, for as long as `stop` allows, and refused if it is false. `resume`
+    names a file that the caller has checked already.
+    """
 
-    def _would_lose(self, certificate: Certificate) -> bool:
-        before = self._before
-        if (
-            before
-            and before.network == certificate.network
-            and same_points(before.points, certificate.points)
-        ):
-            with contextlib.suppress(InputError):
-                if _standing(certificate) < _standing(before):
-                    return True
-        self._before = None
-        return False
+    def __init__(
+        self,
+        path: PathLike,
+        question: Question,
+        stop: Stop,
+        force: bool = False,
+        resume: PathLike | None = None,
+        parents: bool = False,
+    ) -> None:
+        self._question, self._stop = question, stop
+        super().__init__(path, force, parents)
+        if self.held:
+            with contextlib.suppress(OSError):
+                self.held.checked = resume is not None and os.path.samefile(resume, path)
+            try:
+                self.confirm(self.held)
+            except InputError as error:
+                raise self.refusal(error) from None
 
-    def offer(self, certificate: Certificate, finished: bool = False) -> None:
-        """Write it, unless it is unfinished and the file had got further with the same points."""
-        self.held_back = ""
-        if not finished and self._would_lose(certificate):
-            self.held_back = f"{self._path} had got further with these points, so it was left as it was."
-        elif self._path is not None:
-            save_certificate(certificate, self._path)
+    def encode(self, new: Proof) -> bytes:
+        return stored_bytes(new.certificate, self.path.endswith(".gz"))
 
-    def checkpointing(self, run: Run) -> Run:
+    def recognise(self, data: bytes) -> Proof:
+        try:
+            old = _claim(decode_certificate(data))
+        except InputError:
+            raise InputError("it is not a certificate that can be read") from None
+        if old.certificate.network != self._question.network:
+            raise InputError(f"it is for {describe(old.certificate.network)}")
+        if objection := self._question.objection(old):
+            raise InputError(objection)
+        return old
+
+    def compare(self, old: Proof, new: Proof) -> Keep:
+        return self._question.compare(old, new)
+
+    def is_same(self, old: Proof, new: Proof) -> bool:
+        return old.certificate is new.certificate
+
+    def confirm(self, old: Proof) -> bool:
+        if not old.checked:
+            stop = self._stop
+            if stop.interrupted or stop.deadline < time.time() + _GRACE_SECONDS:
+                stop = Stop(time.time() + _GRACE_SECONDS)
+            try:
+                found = unless_stopped(lambda: check_certificate(old.certificate), stop)
+            except InputError as error:
+                raise InputError(f"it fails its check ({error})") from None
+            old.tally, old.checked = found or old.tally, found is not None
+        return old.checked
+
+    def checkpointing(self, run: "Run") -> "Run":
         """The same run, keeping the file up to date."""
-        return (
-            run
-            if self._path is None
-            else replace(run, checkpoint=lambda tree: self.offer(tree.certificate()[0]))
-        )
+        return replace(run, checkpoint=lambda tree: self.offer(Proof(*tree.certificate()), final=False))
+
+
+def _is_folder(out: PathLike) -> bool:
+    return os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep))
 
 
 class Destination:
-    """One file for the best result so far, or a folder with a file for each."""
+    """The `out` of `verify`: nothing, one file for the best result, or a folder with a file for each.
 
-    def __init__(self, out: PathLike | None) -> None:
-        self._folder = None
-        self._files: dict[str | None, CertificateFile] = {}
-        if out is not None and (os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep))):
-            make_folder(out)
-            self._folder = Path(out)
-        else:
-            self._files[None] = CertificateFile(out)
+    `names` are the constructions that will be tried, or None alone for the user's own points.
+    """
 
-    def file(self, witness: str | None) -> CertificateFile:
-        if self._folder is None:
-            return self._files[None]
-        if witness not in self._files:
-            self._files[witness] = CertificateFile(self._folder / f"{witness or 'points'}.json")
-        return self._files[witness]
+    def __init__(
+        self,
+        out: PathLike | None,
+        names: list[str | None],
+        question: Question,
+        stop: Stop,
+        force: bool,
+        resume: PathLike | None,
+    ) -> None:
+        self._in_folder = out is not None and _is_folder(out)
+        self._files: dict[str | None, ProofFile] = {}
+        if out is not None and self._in_folder:
+            for name in names:
+                path = Path(out, f"{name or 'points'}.json")
+                self._files[name] = ProofFile(path, question, stop, force, resume, parents=True)
+        elif out is not None:
+            self._files[None] = ProofFile(out, question, stop, force, resume)
 
-    def save(self, latest: Result, best: Result) -> None:
-        result = latest if self._folder else best
-        self.file(result.witness).offer(result.certificate, result.verdict != "undecided")
+    def checkpointing(self, name: str | None, run: "Run") -> "Run":
+        file = self._files.get(name if self._in_folder else None)
+        return file.checkpointing(run) if file else run
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(file.held_back for file in self._files.values() if file.held_back)
+    def offer(self, name: str | None, latest: Proof, best: Proof) -> None:
+        """Store what is known once the set `name` has its result."""
+        if self._in_folder:
+            self._files[name].offer(latest)
+        elif self._files:
+            self._files[None].offer(best, final=False)
+
+    def finish(self, best: Proof) -> tuple[str, ...]:
+        """Returns a note for each result that is not in its file."""
+        if self._files and not self._in_folder:
+            self._files[None].offer(best)
+        return tuple(file.note for file in self._files.values() if file.note)

@@ -1,19 +1,23 @@
 """`realise`: cores for one sign pattern, or a proof that there are none."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
-from shatter.proofs.output import CertificateFile
+from shatter.proofs.output import LargestConstruction, OnePattern, ProofFile, Question
 from shatter.proofs.result import Result, refutation_lines
-from shatter.runtime.arguments import require_effort
+from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.wording import printable
 from shatter.search.realiser import leaf_for, realiser
 from shatter.search.run import Run
 from shatter.trusted.certificate import Identity
+from shatter.trusted.checker import check_certificate
+from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
 
@@ -21,13 +25,15 @@ from shatter.trusted.points import Points
 @dataclass(frozen=True, eq=False, repr=False)
 class Realisation:
     """`verdict` is `realised`, `refuted` or `undecided`. `cores` give the pattern if it is realised, and
-    `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate."""
+    `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate, and `note`
+    says why that is not in the file `out`."""
 
     pattern: str
     verdict: str
     cores: Cores | None
     culprits: tuple[int, ...]
     evidence: Result
+    note: str = ""
 
     @staticmethod
     def from_result(evidence: Result, pattern: Pattern) -> "Realisation":
@@ -40,12 +46,17 @@ class Realisation:
 
     def as_json(self) -> dict[str, Any]:
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
+        details |= {"note": self.note} if self.note else {}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
     def __repr__(self) -> str:
         return f"<pattern {self.pattern} {self.verdict}>"
 
     def __str__(self) -> str:
+        # The text is a file of cores that `verify --cores` reads, so a note is a comment in it.
+        return (f"# {printable(self.note)}\n" if self.note else "") + self._account()
+
+    def _account(self) -> str:
         if self.cores:
             return (
                 f"# realised: these cores, one per row in C order, give exactly {self.pattern}\n{self.cores}"
@@ -62,6 +73,7 @@ def realise(
     *,
     witness: str | None = None,
     out: PathLike | None = None,
+    force: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     budget: int | None = None,
@@ -70,27 +82,44 @@ def realise(
 ) -> Realisation:
     """Find exact cores that give `points`, or a construction (by default `tangent`), the signs in `pattern`.
 
+    `out` is a file for the certificate. One that is about other points or patterns needs `force`.
+
     >>> from shatter import network, points
     >>> matrix = network("matrix", d=2, r=1)
     >>> square = points(matrix, indices=[(0, 0), (0, 1), (1, 0), (1, 1)])
     >>> realise(matrix, "+--+", square), realise(matrix, "+++-", square)
     (<pattern +--+ realised>, <pattern +++- refuted>)
     """
-    from shatter.proofs.verify import verify
-
-    if points is None or witness is not None:
-        keywords: dict[str, Any] = {"out": out, "seed": seed, "budget": budget, "timeout": timeout}
-        return Realisation.from_result(
-            verify(network, points, witness=witness or "tangent", **keywords).best, pattern
-        )
+    from shatter.constructions.catalogue import construct
     from shatter.proofs.searching import pattern_tree
 
-    require_effort(seed=seed, jobs=jobs, budget=budget)
-    file = CertificateFile(out)
-    began, signs = time.perf_counter(), parse_pattern(pattern, len(points))
+    require_points(network, points)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force)
+    if not isinstance(pattern, Iterable):
+        raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
+    if points is not None and witness is not None:
+        raise InputError("give a witness or points, not both")
     with stopping(timeout) as stop:
-        tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
-    evidence = Result(*tree.certificate(), time.perf_counter() - began)
+
+        def guarded(question: Question) -> ProofFile | None:
+            return None if out is None else ProofFile(out, question, stop, force)
+
+        if points is None:
+            file = guarded(LargestConstruction(network, seed, budget, stop))
+            began = time.perf_counter()
+            name = "tangent" if witness is None else witness
+            certificate = construct(network, name, seed, budget, stop)
+            signs = parse_pattern(pattern, len(certificate.points))
+            tally = check_certificate(certificate)
+            evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
+        else:
+            signs = parse_pattern(pattern, len(points))
+            file = guarded(OnePattern(network, points, signs))
+            began = time.perf_counter()
+            tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
+            evidence = Result(*tree.certificate(), time.perf_counter() - began)
+        if file:
+            file.offer(evidence.as_proof())
     found = Realisation.from_result(evidence, signs)
-    file.offer(evidence.certificate, found.verdict != "undecided")
-    return stop.deliver(found)
+    return stop.deliver(replace(found, note=file.note if file else ""))

@@ -10,8 +10,17 @@ import numpy as np
 from shatter.inputs.core_values import Cores
 from shatter.inputs.notation import describe
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.proofs.output import (
+    LargestConstruction,
+    LargestSet,
+    Patterns,
+    Proof,
+    ProofFile,
+    Question,
+    Shattering,
+)
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.storing import save_certificate
+from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import plural
 from shatter.search.realiser import leaf_for, open_pattern, realiser
 from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product
@@ -54,7 +63,10 @@ def refutation_lines(pattern: str, culprits: tuple[int, ...]) -> list[str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The verdict on one set of points. `tally` is what exact arithmetic accepted; rows count from 0."""
+    """The verdict on one set of points. `tally` is what exact arithmetic accepted; rows count from 0.
+
+    `largest_of` is the kind of inputs among which `grow` sought the largest set, if it found these points.
+    """
 
     certificate: Certificate
     tally: Tally
@@ -62,6 +74,7 @@ class Result:
     witness: str | None = None
     method: str = "search"
     enumeration: Enumeration | None = None
+    largest_of: str | None = None
 
     @property
     def network(self) -> Network:
@@ -157,11 +170,25 @@ class Result:
             raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
         return Cores(self.network, box.theta, box.denominator)
 
-    def save(self, path: PathLike) -> None:
-        """Write the certificate atomically, gzipped if the name ends in `.gz`."""
+    def as_proof(self) -> Proof:
+        """The certificate and its tally, as an output file takes them."""
+        return Proof(self.certificate, self.tally)
+
+    def _question(self) -> Question:
+        if self.largest_of:
+            return LargestSet(self.network, self.largest_of)
+        if self.witness:
+            return LargestConstruction(self.network, 0, None, Stop(), self.points)
+        return (Patterns if self.method == "count" else Shattering)(self.network, self.points)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the certificate atomically, gzipped if the name ends in `.gz`.
+
+        Unless `force`, raises `InputError` if the file is about another question or proves more.
+        """
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate streams its patterns, so it has no certificate to save")
-        save_certificate(self.certificate, path)
+        ProofFile(path, self._question(), Stop(), force).save(self.as_proof())
 
     @property
     def proof(self) -> str:

@@ -4,14 +4,14 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shatter.constructions.catalogue import construct, witnesses_of
+from shatter.constructions.catalogue import WITNESSES, construct, witnesses_of
 from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
 from shatter.inputs.notation import describe
-from shatter.proofs.output import Destination
+from shatter.proofs.output import Destination, LargestConstruction, Shattering
 from shatter.proofs.result import Result
-from shatter.runtime.arguments import require_effort
+from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import table
@@ -133,10 +133,10 @@ def _construction_question(network: Network, name: str, run: Run) -> _Question:
 def _require_consistent(
     method: str, points: object, witness: object, cores: object, out: object, resume: object
 ) -> None:
-    if method not in METHODS:
-        raise InputError(f"the method must be one of {', '.join(METHODS)}, got {method!r}")
-    if points is not None and not isinstance(points, Points):
-        raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
+    if not isinstance(method, str) or method not in METHODS:
+        raise wrong_type("the method", f"one of {', '.join(METHODS)}", method)
+    if witness is not None and (not isinstance(witness, str) or witness not in WITNESSES):
+        raise InputError(f"unknown witness {witness!r}: choose from {', '.join(WITNESSES)}")
     resumed, hinted = resume is not None, witness is not None or cores is not None
     stored = resumed or out is not None
     conflicts = {
@@ -159,6 +159,7 @@ def verify(
     cores: Any = None,
     method: str = "auto",
     out: PathLike | None = None,
+    force: bool = False,
     resume: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -171,18 +172,24 @@ def verify(
     `cores` (arrays or a file) are sparse cores at which one tight box proves the points; if they do not, the
     search runs. `method="search"` takes no hint from a construction, and `"enumerate"` confirms each of the
     2^k patterns. `out` is a file for the largest proved set or a folder for all, and is kept up to date.
+    A file that is about something else is refused, and one that proves more is left alone, unless `force`.
     Ctrl-C raises `Interrupted`, whose `result` is the verification so far.
 
     >>> from shatter import network
     >>> verify(network("tt", d=3, r=3, p=6))
     <tt (d=3, r=3, p=6): 27 points shattered, 52 points shattered, 81 points shattered>
     """
+    require_points(network, points)
     _require_consistent(method, points, witness, cores, out, resume)
-    require_effort(seed=seed, jobs=jobs, budget=budget)
-    output, so_far = Destination(out), Verification(network, ())
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_paths(out=out, resume=resume)
+    require_flags(force=force)
+    so_far = Verification(network, ())
     own = _own_question(network, points, cores, resume) if points or resume is not None else None
     names: list[Any] = [None] if own else [witness] if witness is not None else witnesses_of(network)
     with stopping(timeout) as stop:
+        asked = Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
+        output = Destination(out, names, asked, stop, force, resume)
         run = Run(seed, jobs, budget, stop, progress)
         for name in names:
             if so_far.results and stop.due():
@@ -190,12 +197,13 @@ def verify(
                 continue
             try:
                 question = own or _construction_question(network, name, run)
-                result = _answer(network, question, method, output.file(name).checkpointing(run))
+                result = _answer(network, question, method, output.checkpointing(name, run))
             except (ConditionFails, LimitError) as error:
                 if len(names) == 1 or (name == names[-1] and not so_far.results):
                     raise
                 so_far.skipped[name] = str(error).removeprefix(f"{name} ")
                 continue
             so_far = replace(so_far, results=(*so_far.results, result))
-            output.save(result, so_far.best)
-    return stop.deliver(replace(so_far, notes=output.notes))
+            output.offer(name, result.as_proof(), so_far.best.as_proof())
+        notes = output.finish(so_far.best.as_proof())
+    return stop.deliver(replace(so_far, notes=notes))

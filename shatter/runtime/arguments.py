@@ -1,27 +1,105 @@
-"""Checks of the whole numbers that users pass to any function."""
+"""Checks of the arguments that users pass to any function. Each raises `InputError` and names the cause."""
 
-from numbers import Integral
-from typing import Any
+from __future__ import annotations
+
+import os
+import reprlib
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 from shatter.runtime.wording import big_number
 from shatter.trusted.errors import InputError
 
+if TYPE_CHECKING:
+    from shatter.trusted.network import Network
+
+
+def wrong_type(name: str, wanted: str, value: Any) -> InputError:
+    """The error for an argument `name` that must be `wanted`. Only a simple value is shown itself."""
+    simple = value is None or isinstance(value, str | float | bool)
+    shown = reprlib.repr(value) if simple else f"a value of type {type(value).__name__}"
+    return InputError(f"{name} must be {wanted}, got {shown}")
+
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as a Python integer of at least `least`."""
+    wanted = f"an integer of at least {least}"
     if isinstance(value, bool) or not isinstance(value, Integral):
-        shown = repr(value)
-    elif (number := int(value)) < least:
-        shown = "-" * (number < 0) + big_number(abs(number))
-    else:
-        return number
-    raise InputError(f"{name} must be an integer of at least {least}, got {shown}")
+        raise wrong_type(name, wanted, value)
+    if (number := int(value)) < least:
+        raise InputError(f"{name} must be {wanted}, got {'-' * (number < 0)}{big_number(abs(number))}")
+    return number
 
 
-def require_effort(*, seed: int = 0, jobs: int | None = None, budget: int | None = None) -> None:
-    """None is the default for `jobs` and `budget`. For `jobs`, −1 also means every core, as in joblib."""
+def require_numbers(**values: Any) -> None:
+    """Each keyword's value must be a real number, or None."""
+    for name, value in values.items():
+        if value is not None and (isinstance(value, bool) or not isinstance(value, Real)):
+            raise wrong_type(name, "a number", value)
+
+
+def require_flags(**values: Any) -> None:
+    """Each keyword's value must be true or false. Text such as "no" would count as true."""
+    for name, value in values.items():
+        if value is not None and (getattr(value, "ndim", 0) != 0 or value not in (True, False)):
+            raise wrong_type(name, "True or False", value)
+
+
+def require_callbacks(**values: Any) -> None:
+    """Each keyword's value must be a function, or None."""
+    for name, value in values.items():
+        if value is not None and not callable(value):
+            raise wrong_type(name, "a function", value)
+
+
+def require_path(name: str, value: Any) -> None:
+    """`open` would take an integer for a file descriptor, and close it."""
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise wrong_type(name, "a path", value)
+
+
+def require_paths(**values: Any) -> None:
+    """Each keyword's value must be a path, or None."""
+    for name, value in values.items():
+        if value is not None:
+            require_path(name, value)
+
+
+def require_effort(
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: object = None,
+) -> None:
+    """None is the default for all but `seed`. For `jobs`, −1 also means every core, as in joblib."""
     whole_number("the seed", seed, 0)
-    if jobs not in (None, -1):
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs == -1):
         whole_number("jobs", jobs)
     if budget is not None:
         whole_number("the budget", budget)
+    require_numbers(timeout=timeout)
+    require_callbacks(progress=progress)
+
+
+def require_network(network: object) -> None:
+    from shatter.trusted.network import Network
+
+    if not isinstance(network, Network):
+        raise wrong_type("the network", "made by shatter.network(…)", network)
+
+
+def require_points(network: Network, points: object) -> None:
+    """`points` must be None, or built for a network of the same shape."""
+    from shatter.trusted.points import Points
+
+    require_network(network)
+    if points is None:
+        return
+    if not isinstance(points, Points):
+        raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
+    if points.shape != network.shape:
+        built, needed = (reprlib.repr(each.shape) for each in (points, network))
+        raise InputError(f"the points were built for the shape {built}, but this network has {needed}")

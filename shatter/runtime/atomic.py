@@ -1,7 +1,9 @@
 """Writes that leave either the old file or the whole new one."""
 
+import contextlib
 import os
 import secrets
+import shutil
 from pathlib import Path
 
 from shatter.trusted.errors import InputError
@@ -11,16 +13,14 @@ PathLike = str | os.PathLike[str]
 
 def write_atomically(path: PathLike, data: bytes) -> None:
     """Replace the file at `path`, or raise `InputError` and leave it as it was."""
-    target = Path(path)
     try:
-        if target.exists() and not target.is_file():
-            # A device or a pipe must be written to, never replaced.
-            target.write_bytes(data)
-            return
-        target = target.resolve()
+        target = Path(os.path.realpath(path))
         draft = target.with_name(f".{secrets.token_hex(6)}.part")
         try:
             with open(draft, "xb") as stream:
+                # A private file stays private. Not every file system has modes.
+                with contextlib.suppress(OSError):
+                    shutil.copymode(target, draft)
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -38,12 +38,16 @@ def make_folder(path: PathLike) -> None:
         raise InputError(f"cannot make the folder {path}: {error.strerror}") from error
 
 
-def require_writable(path: PathLike) -> None:
-    """Fail before a long run, rather than after it, if `path` cannot be written."""
-    folder = Path(path).resolve().parent
-    if os.path.isdir(path):
+def require_writable(path: PathLike, parents: bool = False) -> None:
+    """Fail before a long run, rather than after it, if `path` cannot be written.
+
+    With `parents`, its folder need not exist yet.
+    """
+    target = Path(os.path.realpath(path))
+    if os.path.isdir(target) or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"cannot write {path}: it is a folder")
-    if not folder.is_dir():
+    folder = next(each for each in target.parents if not parents or os.path.lexists(each))
+    if not os.path.isdir(folder):
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: the folder is not writable")
