@@ -18,8 +18,8 @@ def _rebuilt(found: Certificate, seed: int, budget: int | None, stop: Stop) -> I
     for name in witnesses_of(network):
         # Whatever its seed was, `tangent` is determined by the centre of its box.
         if name == "tangent" and isinstance(root, Box):
-            with contextlib.suppress(InputError, OverflowError, IndexError):
-                yield tangent_at(network, root.theta.dense(network.parameters))
+            with contextlib.suppress(InputError, OverflowError, IndexError, MemoryError):
+                yield tangent_at(network, root.theta.dense(network.parameters).astype(np.int64))
         with contextlib.suppress(InputError):
             yield construct(network, name, seed, budget, stop)
 

@@ -27,7 +27,7 @@ from shatter.trusted.reading import decode_certificate
 if TYPE_CHECKING:
     from shatter.search.run import Run
 
-_GRACE_SECONDS = 0.5  # for checking a file, even when the run's time is up
+_GRACE_SECONDS = 0.5  # for checking a certificate, even when the run's time is up
 
 
 def same_points(a: Points, b: Points) -> bool:
@@ -215,8 +215,13 @@ class ProofFile(Guard[Proof]):
             except InputError as error:
                 raise self.refusal(error) from None
 
+    def _with_grace(self) -> Stop:
+        if self._stop.interrupted or self._stop.deadline < time.time() + _GRACE_SECONDS:
+            return Stop(time.time() + _GRACE_SECONDS)
+        return self._stop
+
     def encode(self, new: Proof) -> bytes:
-        return stored_bytes(new.certificate, self.path.endswith(".gz"))
+        return stored_bytes(new.certificate, self.path.endswith(".gz"), self._with_grace())
 
     def recognise(self, data: bytes) -> Proof:
         try:
@@ -237,11 +242,8 @@ class ProofFile(Guard[Proof]):
 
     def confirm(self, old: Proof) -> bool:
         if not old.checked:
-            stop = self._stop
-            if stop.interrupted or stop.deadline < time.time() + _GRACE_SECONDS:
-                stop = Stop(time.time() + _GRACE_SECONDS)
             try:
-                found = unless_stopped(lambda: check_certificate(old.certificate), stop)
+                found = unless_stopped(lambda: check_certificate(old.certificate), self._with_grace())
             except InputError as error:
                 raise InputError(f"it fails its check ({error})") from None
             old.tally, old.checked = found or old.tally, found is not None

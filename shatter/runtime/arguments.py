@@ -41,7 +41,7 @@ def require_numbers(**values: Any) -> None:
 def require_flags(**values: Any) -> None:
     """Each keyword's value must be true or false. Text such as "no" would count as true."""
     for name, value in values.items():
-        if value is not None and (getattr(value, "ndim", 0) != 0 or value not in (True, False)):
+        if getattr(value, "ndim", 0) != 0 or value not in (True, False):
             raise wrong_type(name, "True or False", value)
 
 

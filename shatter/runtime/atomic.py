@@ -3,7 +3,6 @@
 import contextlib
 import os
 import secrets
-import shutil
 from pathlib import Path
 
 from shatter.trusted.errors import InputError
@@ -20,7 +19,7 @@ def write_atomically(path: PathLike, data: bytes) -> None:
             with open(draft, "xb") as stream:
                 # A private file stays private. Not every file system has modes.
                 with contextlib.suppress(OSError):
-                    shutil.copymode(target, draft)
+                    os.chmod(draft, os.stat(target).st_mode & 0o777 | 0o600)
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())

@@ -24,6 +24,10 @@ def metered(allowance: float) -> Iterator[None]:
         _LEFT.reset(token)
 
 
+def left() -> float:
+    return _LEFT.get()
+
+
 def grant(work: float) -> None:
     _LEFT.set(_LEFT.get() + work)
 
