@@ -26,7 +26,7 @@ _COMMON: dict[str, dict[str, Any]] = {
     "force": {"action": "store_true", "help": "replace an output file whatever it holds"},
     "header": {
         "action": argparse.BooleanOptionalAction,
-        "help": "whether a file's first row of numbers only names the columns",
+        "help": "whether a file's first row is a header, where that is in doubt",
     },
 }
 
@@ -86,7 +86,7 @@ def add_witness(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def add_points(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("points (text with one point per row, or .npy)")
+    group = parser.add_argument_group("points (text with one point per row, .npy, .mat, .mtx or JSON)")
     kind = group.add_mutually_exclusive_group()
     kind.add_argument("--indices", metavar="FILE", help="entries of the tensor, counted from 0")
     kind.add_argument(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
 from shatter.inputs.numbers import exact_number, parse_number
 from shatter.inputs.tables import array_table, read_text, text_table
@@ -39,12 +40,6 @@ def _from_npz(path: str) -> list[np.ndarray]:
         raise InputError(f"cannot read {path} as a .npz file of plain arrays: {error}") from None
 
 
-def _nested_shape(core: Any) -> tuple[int, ...]:
-    if isinstance(core, list | tuple):
-        return (len(core), *_nested_shape(core[0])) if core else (0,)
-    return tuple(getattr(core, "shape", ()))
-
-
 def read_cores(network: Network, source: Any) -> Cores:
     """From a list of arrays, or a file: text with one flattened core per row, JSON, or `.npz`."""
     if isinstance(source, Cores):
@@ -62,9 +57,9 @@ def read_cores(network: Network, source: Any) -> Cores:
     if len(rows) != len(network.cores):
         raise InputError(f"{name}: {len(rows)} cores, but the network has {len(network.cores)}")
     for number, (row, core, shape) in enumerate(zip(rows, source, network.core_shapes), 1):
-        given, needed = ([size for size in sizes if size > 1] for sizes in (_nested_shape(core), shape))
+        given, needed = ([size for size in sizes if size > 1] for sizes in (nested_shape(core), shape))
         if len(row) != math.prod(shape) or (len(given) > 1 and given != needed):
-            raise InputError(f"{name}: core {number} needs shape {shape}, got {_nested_shape(core)}")
+            raise InputError(f"{name}: core {number} needs shape {shape}, got {nested_shape(core)}")
     if not exact_number(scale) > 0:
         raise InputError(f"{name}: the denominator must be positive")
     factor = 1 / Fraction(exact_number(scale))

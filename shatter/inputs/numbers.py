@@ -57,6 +57,8 @@ def exact_number(value: object) -> Rational:
         if not np.isfinite(value):
             raise InputError(f"{value} is not a finite number")
         return _simplest(Fraction(*value.as_integer_ratio()))
+    if isinstance(value, np.timedelta64):  # NumPy counts it as an integer
+        raise InputError("expected a real number, got a duration")
     if isinstance(value, numbers.Integral | np.bool_):
         return int(value)
     if isinstance(value, numbers.Rational):

@@ -1,24 +1,54 @@
-"""Sign patterns as users write them: `+-+`, or a sequence of 1 and −1."""
+"""Sign patterns as users write them: `+-+`, or 1 and −1 in a string or a sequence."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
 
 import numpy as np
 
+from shatter.inputs.arrays import entries, nested_shape
+from shatter.inputs.numbers import exact_number, is_number
 from shatter.trusted.errors import InputError
 
 Pattern = str | Iterable[int]
-_SIGNS = {"+": 1, "-": -1, "−": -1, 1: 1, -1: -1}
+_SIGNS = {"+": 1, "-": -1, "−": -1}
+
+
+def _sign(item: Any) -> int:
+    if isinstance(item, str) and item in _SIGNS:
+        return _SIGNS[item]
+    # True equals 1, but it may as well mark the negative points.
+    if isinstance(item, bool | np.bool_):
+        raise InputError(
+            "a pattern is made of 1 and -1, not of True and False; use np.where(positive, 1, -1)"
+        )
+    if is_number(str(item)) and (value := exact_number(item)) in (1, -1):
+        return int(value)
+    raise InputError(f"a pattern is made of + and - (or 1 and -1), got {item!r:.40}")
+
+
+def _items(text: str) -> list[str]:
+    words = re.findall(r"[^\s,;]+", text.strip().strip("[]()"))
+    signs = {word for word in words if set(word) <= set(_SIGNS)}
+    if signs and any(map(is_number, words)):  # "- 1" could be one sign or two
+        raise InputError("write a pattern either as + and -, or as 1 and -1 with commas between them")
+    return [item for word in words for item in (word if word in signs else [word])]
 
 
 def parse_pattern(pattern: Pattern, k: int) -> np.ndarray:
-    """An int8 array of k signs. Spaces and commas in a string are ignored."""
-    items = [item for item in pattern if item not in (" ", ",")]
-    for item in items:
-        if item not in _SIGNS:
-            raise InputError(f"a pattern is made of + and - (or 1 and -1), got {item!r}")
-    if len(items) != k:
-        raise InputError(f"the pattern has {len(items)} signs for {k} points")
-    return np.array([_SIGNS[item] for item in items], np.int8)
+    """An int8 array of k signs, from `"+-"`, `"1,-1"`, `"+1 -1"`, or a sequence such as `[1, -1.0]`."""
+    if isinstance(pattern, str):
+        items = _items(pattern)
+    elif isinstance(pattern, Mapping | Set | bytes) or not isinstance(pattern, Iterable):
+        raise InputError(f"a pattern is a string or a sequence of signs, got {type(pattern).__name__}")
+    elif sum(size > 1 for size in nested_shape(pattern)) > 1:
+        raise InputError(f"a pattern is one row of signs, got shape {nested_shape(pattern)}")
+    else:
+        items = list(entries(pattern, "the pattern"))
+    signs = np.array([_sign(item) for item in items], np.int8)
+    if len(signs) != k:
+        raise InputError(f"the pattern has {len(signs)} signs for {k} points")
+    return signs
 
 
 def pattern_text(signs: Iterable[int]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.inputs.headers import doubt_about
 from shatter.inputs.tables import Table, as_table
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
@@ -54,8 +55,13 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
 
 
 def _thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rational, ...], Table]:
-    # The number of points settles whether a leading 0 is a threshold or pandas' header.
-    table = as_table(source, header=False)
+    # The number of points settles whether a first row is a threshold or a header.
+    try:
+        table = as_table(source, header=False)
+    except InputError:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        table = as_table(source, header)
     if len(table.rows) == k + 1 and not table.skipped and isinstance(source, str | os.PathLike):
         table = as_table(source, header or None)
     if len(table.rows) > 1 and len(table.rows[0]) > 1:
@@ -82,7 +88,7 @@ def points(
     """Exact points for a network, from one of `indices`, `factors` or `dense`: a path or nested numbers.
 
     Text means what is written and a float means its binary value. `header` says whether a file's first
-    row of numbers only names the columns. `note` is called with a line on each table that was read.
+    row is a header, where that is in doubt. `note` is called with a line on each table read.
 
     >>> from shatter import network
     >>> points(network("matrix", d=2, r=1), indices=[(0, 0), (1, 1)])
@@ -105,7 +111,7 @@ def points(
     notes, values = [table.describe("point")], (0,) * len(rows)
     if thresholds is not None:
         values, threshold_table = _thresholds(thresholds, len(rows), header)  # type: ignore[assignment]
-        notes.append(threshold_table.note)
+        notes.append(threshold_table.describe("row"))
     for line in notes if note else ():
         note(line)  # type: ignore[misc]
     return Points(kind, network.shape, rows, values)
@@ -124,6 +130,6 @@ def all_entries(network: Network) -> Points:
 def points_text(given: Points) -> str:
     """The points as CSV. A first row that could be taken for a header gets a real header above it."""
     lines = [",".join(map(str, row)) for row in given.rows.tolist()]
-    if given.rows[0].tolist() == list(range(given.rows.shape[1])):
+    if doubt_about([line.split(",") for line in lines]):
         lines.insert(0, ",".join(f"x{column}" for column in range(given.rows.shape[1])))
     return "\n".join(lines)

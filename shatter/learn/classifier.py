@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils import check_random_state
 
+from shatter.inputs.arrays import real_array
 from shatter.inputs.families import family
 from shatter.learn.estimator import BinaryClassifier
 from shatter.learn.features import FEATURE_MAPS, normalised, to_unit_interval
@@ -169,7 +170,7 @@ class NetworkClassifier(BinaryClassifier):
     def _mapped(self, rows: np.ndarray) -> np.ndarray:
         """The feature vectors, as (samples, modes, size)."""
         if callable(self.feature_map_):
-            vectors = np.asarray(self.feature_map_(rows), dtype=float)
+            vectors = real_array(self.feature_map_(rows), "the feature map's values").astype(float)
             if vectors.ndim != 3 or len(vectors) != len(rows) or not np.isfinite(vectors).all():
                 raise InputError(
                     f"the feature map must return finite numbers of shape (samples, modes, size); "

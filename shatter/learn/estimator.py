@@ -10,15 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shatter.inputs.arrays import real_array, require_unmasked
 from shatter.learn.settings import require_shape
 from shatter.trusted.errors import InputError
 
 
 def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:
     """X with one row per sample, and the samples' shape if they had several axes."""
-    if issparse(X) or hasattr(X, "columns"):
+    if issparse(X):
         return X, None
-    array = np.asarray(X)
+    array = real_array(X, "X")
     if array.ndim <= 2:
         return X, None
     return array.reshape(len(array), math.prod(array.shape[1:])), array.shape[1:]
@@ -30,6 +31,7 @@ class TensorEstimator(BaseEstimator):
     def _training_rows(self, X: ArrayLike, y: Any = "no_validation", shape: Any = None) -> Any:
         """Validate as `validate_data` does, and set `shape_` to the shape of one sample."""
         rows, found = _flattened(X)
+        require_unmasked(y, "y")
         validated = validate_data(self, rows, y, dtype=np.float64, order="C")
         self.shape_ = (found or (self.n_features_in_,)) if shape is None else require_shape(shape)
         self._require_shape(found)
@@ -76,6 +78,11 @@ class BinaryClassifier(ClassifierMixin, TensorEstimator):
         """The class of each sample."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of samples whose class is predicted correctly."""
+        require_unmasked([y, sample_weight], "y or sample_weight")
+        return super().score(X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

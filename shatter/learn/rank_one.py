@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
+from shatter.inputs.arrays import real_array
 from shatter.learn.settings import require_number
 from shatter.learn.theory import noise_edge
 from shatter.runtime.arguments import whole_number
@@ -199,7 +200,7 @@ def fit_rank_one(
     >>> round(fit_rank_one(np.ones((2, 3, 6))).value, 9)
     6.0
     """
-    array = np.asarray(tensor)
+    array = real_array(tensor, "the tensor")
     if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
         raise InputError(f"the tensor must be a real array with entries, got {array.dtype} {array.shape}")
     restarts = whole_number("restarts", restarts, 0)

@@ -1,0 +1,76 @@
+"""Users' arrays, data frames and sparse matrices as NumPy arrays, with nothing lost on the way."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from shatter.trusted import limits
+from shatter.trusted.errors import InputError
+
+
+def require_unmasked(values: Any, name: str) -> None:
+    """Refuse masked entries, in nested lists too: `np.asarray` would use the values under the mask."""
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise InputError(f"some entries of {name} are masked; fill them in or leave those rows out")
+    if isinstance(values, list | tuple):
+        for item in values:
+            if not isinstance(item, int | float):
+                require_unmasked(item, name)
+
+
+def real_array(values: Any, name: str) -> np.ndarray:
+    """`np.asarray(values)`, unless taking it as real numbers would lose a mask, an imaginary part or a unit.
+
+    `name` is what messages call the values.
+    """
+    require_unmasked(values, name)
+    array = np.asarray(values)
+    types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
+    if any(issubclass(kind, complex | np.complexfloating) for kind in types):
+        raise InputError(f"Complex data not supported: {name} must be real")
+    if any(issubclass(kind, np.datetime64 | np.timedelta64) for kind in types):
+        raise InputError(
+            f"there are dates or durations in {name}; turn them into numbers in a unit you choose"
+        )
+    return array
+
+
+def is_array(values: Any) -> bool:
+    """Whether `exact_array` takes this: an array of any library, a data frame or a sparse matrix."""
+    return hasattr(values, "__array__") or hasattr(values, "toarray")
+
+
+def exact_array(values: Any, name: str) -> np.ndarray:
+    """A dense array of real numbers, none of them rounded."""
+    limits.require_within(math.prod(getattr(values, "shape", ())), limits.COORDINATES, f"numbers in {name}")
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    elif hasattr(values, "itertuples") and len(set(values.dtypes)) > 1:
+        # pandas would round a column of large integers to the doubles of the column beside it.
+        values = values.astype(object)
+    return real_array(values, name)
+
+
+def entries(values: Any, name: str) -> Iterator[Any]:
+    """The entries of nested lists and arrays, in C order."""
+    if isinstance(values, int | float | str | bytes):
+        yield values
+    elif isinstance(values, Mapping | Set):
+        raise InputError(f"{name} must have lists of numbers as rows, got a {type(values).__name__}")
+    elif is_array(values):
+        yield from exact_array(values, name).ravel().tolist()
+    elif isinstance(values, Iterable):
+        for item in values:
+            yield from entries(item, name)
+    else:
+        yield values
+
+
+def nested_shape(values: Any) -> tuple[int, ...]:
+    """The shape of an array, or of nested lists as deep as their items agree in shape."""
+    if not isinstance(values, list | tuple):
+        return tuple(getattr(values, "shape", ()))
+    inner = set(map(nested_shape, values))
+    return (len(values), *(inner.pop() if len(inner) == 1 else ()))

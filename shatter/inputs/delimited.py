@@ -1,0 +1,70 @@
+"""Text with one row per line, cut into cells."""
+
+import csv
+import re
+from typing import NamedTuple
+
+from shatter.inputs.numbers import is_number
+from shatter.trusted import limits
+from shatter.trusted.errors import InputError
+
+# A spreadsheet's error values start with # too, and they are data.
+_COMMENT = re.compile(r"(?:^\s*\"?%|\"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*")
+_OCTAVE_STRUCTURE = re.compile(r"^# (type: .*(sparse|diagonal|permutation|range)|ndims: )", re.MULTILINE)
+_MOST_OTHER_LINES = 10_000
+
+
+class Line(NamedTuple):
+    """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell alone was
+    in quotes, and `delimited` that something other than white space separates the cells."""
+
+    number: int
+    cells: list[str]
+    first_quoted: bool
+    delimited: bool
+
+
+def cell_error(source: str, line: int, column: int | None, message: str) -> InputError:
+    """An error that names its place. `line` counts from 1, and `column` from 0."""
+    return InputError(f"{source}, row {line}{'' if column is None else f', column {column + 1}'}: {message}")
+
+
+def _delimiter(texts: list[str]) -> str | None:
+    """The separator of the rows that hold numbers; None stands for any white space."""
+    data = [text for text in texts if all(map(is_number, re.split(r'[\s,;"]+', text.strip(' \t,;"'))[:2]))]
+    data = (data or texts[1:] or texts)[-100:]  # with row labels, no row starts with numbers
+    if any(re.search(r";\s*[^\s;]", text) for text in data):
+        return ";"
+    tabs = {text.count("\t") for text in data}
+    if len(tabs) == 1 and tabs != {0} and not any(re.search(r"\d +[-+−.\d]|,\s", text) for text in data):
+        return "\t"
+    return "," if any("," in text for text in data) else None
+
+
+def split_lines(text: str, source: str) -> list[Line]:
+    """The cells of each row that is neither blank nor a comment."""
+    limits.require_within(text.count("\n"), limits.POINTS + _MOST_OTHER_LINES, f"lines in {source}")
+    limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
+    if _OCTAVE_STRUCTURE.search(text) or text.count("# name: ") > 1 <= text.count("# type: "):
+        raise InputError(f"{source} is in Octave's own format and is not one full matrix; save it with -v7")
+    stripped = (_COMMENT.sub("", line) if "#" in line or "%" in line else line for line in text.split("\n"))
+    # pandas writes a missing value in a single column as "", and skipping that would shift every later row.
+    numbered = [
+        (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
+    ]
+    delimiter = _delimiter([line for _, line in numbered[-1000:]])
+    lines = []
+    for number, line in numbered:
+        line = line.rstrip(" ;") if delimiter else " ".join(line.split()).rstrip(" ;")
+        try:
+            cells = [
+                cell.strip()
+                for cell in next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+            ]
+        except csv.Error as error:
+            raise cell_error(source, number, None, str(error)) from None
+        while len(cells) > 1 and not cells[-1]:
+            cells.pop()
+        first_quoted = line.lstrip().startswith('"') and line.count('"') == 2
+        lines.append(Line(number, cells, first_quoted, delimiter is not None))
+    return lines
