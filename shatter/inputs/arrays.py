@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Set
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def real_array(values: Any, name: str) -> np.ndarray:
     types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise InputError(f"Complex data not supported: {name} must be real")
-    if any(issubclass(kind, np.datetime64 | np.timedelta64) for kind in types):
+    if any(issubclass(kind, np.datetime64 | np.timedelta64 | date | timedelta) for kind in types):
         raise InputError(
             f"there are dates or durations in {name}; turn them into numbers in a unit you choose"
         )

@@ -16,12 +16,12 @@ _MOST_OTHER_LINES = 10_000
 
 class Line(NamedTuple):
     """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell alone was
-    in quotes, and `delimited` that something other than white space separates the cells."""
+    in quotes, and `tabular` that the row is indented or has a separator, as a sentence would not."""
 
     number: int
     cells: list[str]
     first_quoted: bool
-    delimited: bool
+    tabular: bool
 
 
 def cell_error(source: str, line: int, column: int | None, message: str) -> InputError:
@@ -36,7 +36,11 @@ def _delimiter(texts: list[str]) -> str | None:
     if any(re.search(r";\s*[^\s;]", text) for text in data):
         return ";"
     tabs = {text.count("\t") for text in data}
-    if len(tabs) == 1 and tabs != {0} and not any(re.search(r"\d +[-+−.\d]|,\s", text) for text in data):
+    if (
+        len(tabs) == 1
+        and tabs != {0}
+        and not any(re.search(r"\d +[-+−.\d](?!\d:)|,\s", text) for text in data)
+    ):
         return "\t"
     return "," if any("," in text for text in data) else None
 
@@ -55,6 +59,7 @@ def split_lines(text: str, source: str) -> list[Line]:
     delimiter = _delimiter([line for _, line in numbered[-1000:]])
     lines = []
     for number, line in numbered:
+        tabular = delimiter is not None or line[0].isspace()
         line = line.rstrip(" ;") if delimiter else " ".join(line.split()).rstrip(" ;")
         try:
             cells = [
@@ -66,5 +71,5 @@ def split_lines(text: str, source: str) -> list[Line]:
         while len(cells) > 1 and not cells[-1]:
             cells.pop()
         first_quoted = line.lstrip().startswith('"') and line.count('"') == 2
-        lines.append(Line(number, cells, first_quoted, delimiter is not None))
+        lines.append(Line(number, cells, first_quoted, tabular))
     return lines

@@ -38,7 +38,8 @@ class Body(NamedTuple):
 def _is_title(cells: list[str], width: int) -> bool:
     """A row with no number, or a sentence that mentions one and could not be a row of the table."""
     numbers = [bool(_MEANT_AS_NUMBER.fullmatch(cell[:200])) for cell in cells]
-    if cells == [""]:
+    labelled_row = len(cells) > width > 2 and all(numbers[1 - width :])  # the label has a space in it
+    if cells == [""] or labelled_row:
         return False
     return not any(numbers) or (len(cells) != width and not numbers[0] and 2 * sum(numbers) <= len(cells) > 1)
 
@@ -79,13 +80,12 @@ def _numbers_are_header(lines: list[Line], source: str, header: bool | None, nam
         return bool(header) and _counts(rows[0][rows[0][0] == "" :])
     if header is not None:
         return header
-    if rows[0][0] == "" and _counts(rows[0][1:]):
-        if _counts([row[0] for row in rows[1:]]):
+    if rows[0][0] == "" and rows[0][1:] and any(row[0] for row in rows):
+        if _counts(rows[0][1:]) and _counts([row[0] for row in rows[1:]]):
             return True  # pandas' default header above its default index
-        if any(row[0] for row in rows):
-            raise cell_error(
-                source, lines[0].number, 0, "the cell is empty; if this row is a header, add --header"
-            )
+        raise cell_error(
+            source, lines[0].number, 0, "the cell is empty; if this row is a header, add --header"
+        )
     margin = all(row[0] == "" for row in rows) and rows[0] != [""]
     if doubt := doubt_about([row[1:] for row in rows] if margin else rows):
         raise cell_error(source, lines[0].number, None, f"{doubt}; {_ASK}")
@@ -101,7 +101,7 @@ def _has_row_names(above: Line, lines: list[Line], source: str, header: bool | N
     if len(above.cells) == 1 or not all(above.cells) or header is False:
         return False
     could_be_labels = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
-    could_be_names = above.delimited and not any(" " in cell for cell in above.cells)
+    could_be_names = above.tabular and not any(" " in cell for cell in above.cells)
     if could_be_labels or could_be_names:
         if header is None:
             message = "it is one name short: a header above a column of row labels, or else a title"
@@ -114,11 +114,23 @@ def _first_numbers(lines: list[Line], width: int) -> int:
     """The position of the first row that is not a title or a header of words."""
     labelled = False
     for n, (_, cells, _, _) in enumerate(lines):
+        if cells == [""] and n + 1 < len(lines) and _is_title(lines[n + 1].cells, width):
+            continue  # an empty row between a title and the header
         # Below pandas' header, a label with empty cells beside it is a row with missing values.
         if not _is_title(cells, width) or (labelled and cells[0] and len(cells) < width):
             return n
         labelled = cells[0] == "" and len(cells) == width
     return len(lines)
+
+
+def _line_of_names(titles: list[Line], width: int) -> Line | None:
+    """The row among `titles` that may name `width` columns. Rows of its length below it give units."""
+    found = None
+    for line in titles:
+        fits = width - len(line.cells) in (0, 1) or (len(line.cells) > width and line.cells[0] == "")
+        if fits and not (found and (len(found.cells), found.number) == (len(line.cells), line.number - 1)):
+            found = line
+    return found
 
 
 def _below(names: list[str], lines: list[Line], start: int) -> Body:
@@ -141,8 +153,8 @@ def find_body(lines: list[Line], source: str, header: bool | None) -> Body:
     start = _first_numbers(lines, width)
     if start == len(lines):
         return Body(start)
-    above = next((line for line in reversed(lines[:start]) if width - len(line.cells) in (0, 1)), None)
-    names = above.cells if above else []
+    above = _line_of_names(lines[:start], width)
+    names = above.cells[:width] if above else []
     first, *rest = (line.cells for line in lines[start:])
     if above and len(names) < width == len(first) and _has_row_names(above, lines[start:], source, header):
         return Body(start, 1, 1, names)

@@ -144,7 +144,7 @@ def array_table(values: Any, source: str = "the array") -> Table:
     rows = [list(entries(item, source)) for item in items]
     table = _convert(source, enumerate(rows, 1), exact_number)
     doubles = (value for row in rows for value in row if isinstance(value, float | np.floating))
-    binary = any(value % 1 or abs(value) >= 2**53 for value in doubles)
+    binary = any(value % 1 or not -(2.0**53) < float(value) < 2.0**53 for value in doubles)
     return replace(table, binary=binary, names=names, cell_shape=nested_shape(items[0]))
 
 
