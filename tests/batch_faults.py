@@ -20,6 +20,10 @@ factors = {json.dumps(str(CASES / "tt-3-2-4-k30.factors.csv"))}
 """
 
 
+# A count that cannot end keeps the driver alive until its signal, however late that comes.
+ENDLESS = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nshape = [6, 5]\nr = 2\nbudget = 1_000_000_000\n'
+
+
 def small(seeds=0, name="", more=""):
     """A [[job]] table of quick jobs, one for each seed."""
     return f"""

@@ -4,6 +4,9 @@ import csv
 import errno
 import json
 import os
+import tempfile
+import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,10 @@ from shatter.jobs import perform, running
 from shatter.jobs.folder import Folder
 from shatter.jobs.job import digest
 from shatter.jobs.plan import read_plan
+from shatter.jobs.rows import columns_of, encode_table
+from shatter.runtime.processes import Processes
+from shatter.runtime.stopping import Stop
+from shatter.runtime.workers import Pool
 from shatter.testing import assert_valid
 from tests.batch_faults import CASES, HARD, faulty, files_in, job_file, small, statuses
 
@@ -143,34 +150,43 @@ def test_a_job_that_raises_dies_or_hangs_fails_alone_and_is_retried(tmp_path, mo
         result = shatter.batch(path, jobs=2)
     assert statuses(result) == [*["done"] * 5, "error", "crashed", "timeout", "done", "error"]
     notes = [row.get("note") for row in result.rows()]
-    assert notes[5] == "ZeroDivisionError: =on purpose" and "signal 9" in notes[6]
+    assert notes[5] == "ZeroDivisionError: =on purpose" and "SIGKILL" in notes[6]
     assert notes[9].startswith("points.csv, row 2, column 2") and (tmp_path / "once").exists()
 
     again = shatter.batch(job_file(tmp_path, path.read_text().replace("timeout = 0.1", "")), jobs=1)
     assert again.ran == 4 and statuses(again) == [*["done"] * 9, "error"] and not again.ok
 
 
-def test_a_hard_job_spreads_and_gives_the_certificate_of_one_process(tmp_path, monkeypatch):
-    network, subtrees, spread = shatter.network("tt", d=3, r=2, p=4), [], running.Run._spread
+@pytest.mark.parametrize("more", ["spread = true", ""])
+def test_a_hard_job_spreads_and_gives_the_certificate_of_one_process(tmp_path, monkeypatch, more):
+    network, subtrees = shatter.network("tt", d=3, r=2, p=4), []
     points = shatter.points(network, factors=CASES / "tt-3-2-4-k30.factors.csv")
     shatter.verify(network, points, jobs=1, out=tmp_path / "alone.json")
 
-    def counted(run, job, work, tasks, stop):
+    def counted(pool, work, tasks, *rest, **options):
         subtrees.extend(tasks)
-        return spread(run, job, work, tasks, stop)
+        return Pool.map(pool, work, tasks, *rest, **options)
 
-    monkeypatch.setattr(running.Run, "_spread", counted)
-    monkeypatch.setattr(running, "_PATIENCE_PER_WORKER", 0.0)
-    result = shatter.batch(job_file(tmp_path, HARD), jobs=2)
-    assert len(subtrees) > 2 and not files_in(result.folder / "checkpoints")
+    monkeypatch.setattr(Processes, "map", counted)
+    monkeypatch.setattr(running._Attempt, "is_worth_spreading", lambda _: True)
+    result = shatter.batch(job_file(tmp_path, HARD + more), jobs=2)
+    assert result.ran == 1 and len(subtrees) > 2 and not files_in(result.folder / "checkpoints")
     assert list(files_in(result.folder / "certificates").values()) == [(tmp_path / "alone.json").read_bytes()]
 
 
-def test_hard_jobs_with_timeouts_run_side_by_side(tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "_PATIENCE_PER_WORKER", 0.0)
-    monkeypatch.delattr(running.Run, "_on_all_workers")
-    result = shatter.batch(job_file(tmp_path, HARD + "seed = [1, 2]\ntimeout = 1000"), jobs=1)
-    assert [row["verdict"] for row in result.rows()] == ["shattered"] * 2
+@pytest.mark.parametrize(
+    ("more", "age", "spreads"),
+    [
+        ("", 1, False),
+        ("", 900, True),
+        ("spread = false", 900, False),
+        ("timeout = 600", 9, True),
+        ("timeout = 600", 90, False),
+    ],
+)
+def test_which_searches_the_driver_takes_over(tmp_path, more, age, spreads):
+    attempt = running._Attempt(order_for(job_file(tmp_path, HARD + more)), False, time.monotonic() - age)
+    assert attempt.is_worth_spreading() == spreads
 
 
 def order_for(path, **more):
@@ -179,9 +195,14 @@ def order_for(path, **more):
     return perform.Order(job, files, **{"version": shatter.__version__} | more)
 
 
+def performed(order):
+    with tempfile.TemporaryDirectory() as scratch:
+        return perform.perform(replace(order, ticket="out"), Stop(), scratch)
+
+
 def test_a_job_that_times_out_goes_on_from_its_open_leaves(tmp_path):
     order = order_for(job_file(tmp_path, HARD + "timeout = 1e-9"))
-    stopped, folder = perform.perform(order), Folder(tmp_path / "results")
+    stopped, folder = performed(order), Folder(tmp_path / "results")
     assert (stopped.status, stopped.result["verdict"]) == ("timeout", "undecided")
     with folder.claimed():
         folder.save(order.job, stopped)
@@ -189,13 +210,13 @@ def test_a_job_that_times_out_goes_on_from_its_open_leaves(tmp_path):
 
     checkpoint = folder.checkpoint(order.job).read_bytes()
     for content, resumed in ((checkpoint, True), (checkpoint[:-9], False)):
-        outcome = perform.perform(order_for(job_file(tmp_path, HARD), checkpoint=content))
+        outcome = performed(order_for(job_file(tmp_path, HARD), checkpoint=content))
         assert (outcome.status, outcome.result["verdict"], outcome.resumed) == ("done", "shattered", resumed)
 
 
 def test_the_checkpoint_of_another_set_is_not_resumed(tmp_path):
-    other = perform.perform(order_for(job_file(tmp_path, small().replace("middle-core", "blocks"))))
-    outcome = perform.perform(order_for(job_file(tmp_path, small()), checkpoint=other.certificate))
+    other = performed(order_for(job_file(tmp_path, small().replace("middle-core", "blocks"))))
+    outcome = performed(order_for(job_file(tmp_path, small()), checkpoint=other.certificate))
     assert (other.result["k"], outcome.result["k"], outcome.resumed) == (7, 8, False)
 
 
@@ -203,10 +224,8 @@ def test_a_worker_refuses_a_changed_file_or_another_release(tmp_path):
     write_square(tmp_path)
     order = order_for(job_file(tmp_path, SQUARE))
     changed = perform.Order(order.job, {"indices": b"0,0\n"}, version=order.version)
-    assert perform.perform(changed).message == "points.csv changed during the run"
-    assert (
-        "the driver has 0.0.0" in perform.perform(order_for(tmp_path / "jobs.toml", version="0.0.0")).message
-    )
+    assert performed(changed).message == "points.csv changed during the run"
+    assert "the driver has 0.0.0" in performed(order_for(tmp_path / "jobs.toml", version="0.0.0")).message
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_earlier_results_whole(tmp_path, monkeypatch, capsys):
@@ -235,6 +254,29 @@ def test_an_unwritable_folder_is_refused_before_any_work(tmp_path, monkeypatch):
         shatter.batch(path)
 
 
+@pytest.mark.parametrize("text", ["my,data\n1,2\n", "{header},mine\n", "name,command\n"])
+def test_a_strangers_table_is_refused_before_any_work_unless_forced(tmp_path, capsys, text):
+    (table := tmp_path / "results.csv").write_text(text := text.format(header=",".join(columns_of([]))))
+    line = ["batch", str(job_file(tmp_path)), "--out", str(tmp_path), "--jobs", "1"]
+    job_file(tmp_path, small())
+    assert main(line) == 2 and "--force" in capsys.readouterr().err
+    assert table.read_text() == text and len(list(tmp_path.iterdir())) == 2
+    assert main([*line, "--force"]) == main(line) == 0 and table_of(tmp_path)[0]["status"] == "done"
+
+
+def test_no_cell_is_longer_than_a_spreadsheet_holds():
+    row = {"name": "n" * 200_000, "lower": "9" * 32_767, "upper": "9" * 32_768}
+    (read,) = csv.DictReader(encode_table(columns_of(["count"]), [row]).decode().splitlines())
+    assert (
+        read["lower"] == row["lower"] and read["name"] == read["upper"] == "too long for a cell; see --json"
+    )
+
+
+def test_a_count_that_is_too_large_for_a_tree_needs_no_checkpoint(tmp_path):
+    text = '[[job]]\ncommand = "count"\nnetwork = "tt"\nd = 3\nr = 2\np = 9'
+    assert performed(order_for(job_file(tmp_path, text))).status == "done"
+
+
 def test_a_second_driver_is_refused(tmp_path):
     with (
         Folder(tmp_path / "jobs.results").claimed(),
@@ -247,7 +289,7 @@ def test_a_record_in_another_format_is_not_overwritten(tmp_path, monkeypatch):
     order = order_for(job_file(tmp_path, small()))
     with (folder := Folder(tmp_path / "jobs.results")).claimed(), monkeypatch.context() as patch:
         patch.setattr("shatter.jobs.folder.VERSION", 2)
-        folder.save(order.job, perform.perform(order))
+        folder.save(order.job, performed(order))
     with pytest.raises(shatter.InputError, match="another release"):
         shatter.batch(tmp_path / "jobs.toml")
 

@@ -1,13 +1,15 @@
 """Batches on a real dask scheduler with two worker processes, all on 127.0.0.1."""
 
 import logging
+import os
+import signal
 
 import psutil
 import pytest
 
 import shatter
 from shatter.jobs import running
-from tests.batch_faults import HARD, faulty, files_in, job_file, small, statuses
+from tests.batch_faults import ENDLESS, HARD, faulty, files_in, job_file, small, statuses, wait_for
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 
@@ -65,6 +67,45 @@ def test_a_job_that_always_kills_its_dask_worker_is_blamed_alone(cluster, tmp_pa
     path = job_file(tmp_path, small(100, "kill-dask-worker"), small(range(6)))
     result = shatter.batch(path, scheduler=cluster.scheduler_address)
     assert statuses(result) == ["crashed", *["done"] * 6]
+
+
+def test_checkpoints_reach_the_driver_and_a_moved_job_goes_on_from_them(cluster, tmp_path, monkeypatch):
+    path, orders, begin = job_file(tmp_path, ENDLESS + "spread = false"), [], running.Run._begin
+    killed = []
+
+    def noted(run, job):
+        attempt = begin(run, job)
+        orders.append(attempt.order)
+        return attempt
+
+    def watch(share):
+        if not killed and files_in(tmp_path / "jobs.results" / "checkpoints"):
+            (busy,) = (each for each in cluster.scheduler.workers.values() if each.processing)
+            killed.append(cluster.workers[busy.name].pid)
+            os.kill(killed[0], signal.SIGKILL)
+        if len(orders) > 1:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(running.Run, "_begin", noted)
+    with pytest.raises(shatter.Interrupted):
+        shatter.batch(path, scheduler=cluster.scheduler_address, progress=watch)
+    assert not orders[0].checkpoint and b"box" in orders[1].checkpoint
+    with distributed.Client(cluster, set_as_default=False) as client:
+        wait_for(
+            lambda: not any(client.run(lambda dask_worker: dask_worker.state.executing_count).values()), 20
+        )
+
+
+def test_a_batch_with_no_workers_says_so_while_it_waits(tmp_path, capsys):
+    def leave(share):
+        raise KeyboardInterrupt
+
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty,
+        pytest.raises(shatter.Interrupted),
+    ):
+        shatter.batch(job_file(tmp_path, small()), scheduler=empty.scheduler_address, progress=leave)
+    assert "no workers" in capsys.readouterr().err
 
 
 def test_a_bad_address_is_a_clear_error(tmp_path):

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,15 +15,12 @@ import pytest
 import shatter
 from shatter.jobs.plan import read_plan
 from shatter.testing import assert_valid
-from tests.batch_faults import files_in, job_file, small, wait_for
-
-# A count that cannot end keeps the driver alive until its signal, however late that comes.
-ENDLESS = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nshape = [6, 5]\nr = 2\nbudget = 1_000_000_000\n'
+from tests.batch_faults import ENDLESS, files_in, job_file, small, wait_for
 
 
 @contextlib.contextmanager
-def driver(path):
-    command = [sys.executable, "-m", "shatter", "batch", str(path), "--jobs", "2"]
+def driver(*words):
+    command = [sys.executable, "-m", "shatter", *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield process
@@ -46,7 +44,7 @@ def stop_at(process, condition, how, delay=0.0):
     time.sleep(delay)
     process.send_signal(how)
     process.wait()
-    wait_for(lambda: all(map(has_ended, workers)))
+    wait_for(lambda: all(map(has_ended, workers)), 20)
 
 
 def stamps(folder):
@@ -62,7 +60,7 @@ def test_kill_9_at_random_moments_loses_and_repeats_nothing(tmp_path, kills):
     path, finished = job_file(tmp_path, small(range(total)), ENDLESS), {}
     for _ in range(kills):
         target = min(total, len(finished) + rng.randint(1, 10))
-        with driver(path) as process:
+        with driver("batch", path, "--jobs", 2) as process:
             stop_at(process, lambda n=target: len(stamps(folder)) >= n, signal.SIGKILL, rng.uniform(0, 0.01))
         assert stamps(folder).items() >= finished.items()
         finished = stamps(folder)
@@ -74,13 +72,31 @@ def test_kill_9_at_random_moments_loses_and_repeats_nothing(tmp_path, kills):
     assert_valid(next(folder.glob("certificates/*")), verdict="shattered", k=8)
 
 
-def test_ctrl_c_keeps_what_is_done_and_writes_the_table(tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_keeps_what_is_done_and_writes_the_table(tmp_path, how):
     folder = tmp_path / "jobs.results"
-    with driver(job_file(tmp_path, small(range(50)), ENDLESS)) as process:
-        stop_at(process, lambda: stamps(folder), signal.SIGINT)
+    with driver("batch", job_file(tmp_path, small(range(50)), ENDLESS), "--jobs", 1) as process:
+        stop_at(process, lambda: stamps(folder), how)
         output, errors = process.communicate()
-    assert (process.returncode, errors) == (130, "") and "pending" in output
+    assert process.returncode in (130, 128 + how) and not errors and "pending" in output
     assert (folder / "results.csv").read_text().count(",done,") == len(stamps(folder)) > 0
+
+
+def test_the_workers_of_one_search_end_with_a_killed_driver():
+    line = "count matrix --shape 6,5 --r 2 --budget 1000000000 --jobs 2"
+    with driver(*line.split()) as process:
+        children = psutil.Process(process.pid).children
+        stop_at(process, lambda: sum(child.cpu_times().user > 1 for child in children()) > 1, signal.SIGKILL)
+
+
+def test_hard_jobs_with_timeouts_and_grow_all_checkpoint(tmp_path):
+    grow = '[[job]]\ncommand = "grow"\nnetwork = "tt"\nd = 3\nr = 2\np = 4\ninputs = "factors"'
+    path = job_file(tmp_path, "[defaults]\ntimeout = 600", ENDLESS + "seed = [1, 2]", grow)
+    checkpoints = [tmp_path / "jobs.results" / "checkpoints" / f"{job.id}.json" for job in read_plan(path)]
+    with driver("batch", path, "--jobs", 3) as process:
+        stop_at(process, lambda: all(map(Path.exists, checkpoints)), signal.SIGINT)
+    *counts, grown = map(shatter.check, checkpoints)
+    assert all(found.tally.lower > 0 for found in counts) and grown.verdict == "shattered" and grown.k > 1
 
 
 def boxes(path):
@@ -91,7 +107,7 @@ def test_a_killed_hard_job_resumes_from_its_open_leaves(tmp_path):
     path = job_file(tmp_path, ENDLESS + "spread = true")
     (job,) = read_plan(path)
     checkpoint = tmp_path / "jobs.results" / "checkpoints" / f"{job.id}.json"
-    with driver(path) as process:
+    with driver("batch", path, "--jobs", 2) as process:
         stop_at(process, checkpoint.exists, signal.SIGKILL)
     before, proved = shatter.check(checkpoint).tally, boxes(checkpoint)
 

@@ -1,14 +1,14 @@
 """Running the tree of flats: an estimate first, then short pieces on threads, with bounds at every moment.
 
-A tree that is one piece runs in the calling thread. Otherwise joblib starts `jobs` threads, which draw pieces
-from one list until it is empty or the stop falls due. The sum does not depend on who drew what.
+A tree that is one piece runs in the calling thread. Otherwise the pieces are cut as `jobs` threads ask for
+them, until none is left or the stop falls due. The sum does not depend on who counted what.
 """
 
 import math
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -17,6 +17,7 @@ from shatter.counting.walker import WORKSPACE_BYTES, Residues, Span, Walker, tre
 from shatter.runtime.arguments import require_effort
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.wording import plural
+from shatter.runtime.workers import Pool
 from shatter.trusted.errors import LimitError
 
 SECOND = 10**9
@@ -42,9 +43,7 @@ class Effort:
 
     @property
     def threads(self) -> int:
-        from joblib import cpu_count
-
-        return cpu_count() if self.jobs in (None, -1) else min(cpu_count(), self.jobs or 1)
+        return min(Pool(self.jobs).size, Pool(None).size)
 
 
 def _is_piece(span: Span, work: int) -> bool:
@@ -116,9 +115,9 @@ class _Run:
         self.lower, self.upper = 1 << self.root.start, cover(self.root.stop, self.root.rank)
         self._first_gap = self.upper - self.lower
         self._lock = threading.Lock()
-        self._pieces = self._cut()
+        self._own = threading.local()
 
-    def _cut(self) -> Iterator[Span]:
+    def cut(self) -> Iterator[Span]:
         # A confirmed merge costs more with every prime.
         work = _PIECE // (1 + len(self.residues.primes) // 8)
         pending = [self.root]
@@ -130,29 +129,23 @@ class _Run:
                 pending.extend(reversed(span.halves()))
             else:
                 below = self.planner.descend(span)
-                self.lower += 1 << below.start
-                self.upper -= cover(span.start, below.rank) - cover(below.stop, below.rank)
+                with self._lock:
+                    self.lower += 1 << below.start
+                    self.upper -= cover(span.start, below.rank) - cover(below.stop, below.rank)
                 pending.append(below)
 
-    def _draw(self) -> Span | None:
-        with self._lock:
-            return next(self._pieces, None)
+    def count(self, span: Span, _: Stop) -> tuple[Span, int]:
+        """A piece with its number of patterns. Each thread has a walker, which holds its workspace."""
+        if not hasattr(self._own, "walker"):
+            self._own.walker = Walker(self.residues)
+        return span, self._own.walker.count(span)
 
-    def _record(self, span: Span, patterns: int) -> None:
+    def record(self, span: Span, patterns: int) -> None:
         with self._lock:
             self.lower += patterns
             self.upper -= cover(span.stop, span.rank) - cover(span.start, span.rank) - patterns
             if self.effort.progress and span != self.root:
                 self.effort.progress(1 - (self.upper - self.lower) / self._first_gap)
-
-    def work(self, walker: Walker) -> None:
-        try:
-            while span := self._draw():
-                self._record(span, walker.count(span))
-        finally:
-            # If this thread failed, the others must not carry on without it.
-            with self._lock:
-                self._pieces = iter(())
 
 
 def walk_tree(residues: Residues, effort: Effort) -> tuple[int, int]:
@@ -160,10 +153,9 @@ def walk_tree(residues: Residues, effort: Effort) -> tuple[int, int]:
     _require_feasible(residues, effort)
     run = _Run(residues, effort)
     if run.root.work <= _PIECE or effort.threads == 1:
-        run.work(run.planner)
+        counted: Iterable[tuple[Span, int]] = ((span, run.planner.count(span)) for span in run.cut())
     else:
-        from joblib import Parallel, delayed
-
-        parallel = Parallel(n_jobs=effort.threads, prefer="threads", require="sharedmem")
-        parallel(delayed(run.work)(Walker(residues)) for _ in range(effort.threads))
+        counted = Pool(effort.threads).map(run.count, run.cut(), effort.stop, ordered=False)
+    for span, patterns in counted:
+        run.record(span, patterns)
     return run.lower, run.upper

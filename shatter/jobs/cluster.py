@@ -1,115 +1,103 @@
-"""The workers of a batch on a dask.distributed cluster, through joblib's dask backend.
-
-Only byte strings travel, so nothing is scattered that could be lost with a worker.
-"""
+"""The workers of a dask.distributed cluster. Each thread of a dask worker keeps one `Worker` process."""
 
 import contextlib
-import itertools
-import pickle
+import math
+import multiprocessing
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
-import joblib
-from joblib._dask import DaskDistributedBackend
-
-from shatter.jobs.isolation import Child, Suspected
-from shatter.jobs.pool import RECEIVERS, Call, Pool, PoolFailure
 from shatter.runtime.extras import import_extra
+from shatter.runtime.processes import Fetched, Lost, PoolFailure, Processes, Stamps, Worker, changed_files
+from shatter.runtime.stopping import Stop
+from shatter.runtime.workers import Wanted, Work
+from shatter.trusted.errors import InputError
 
 distributed = import_extra("distributed", "cluster")
 
-_QUEUED = 256  # calls at the scheduler, so that workers which join late find some
-_CONNECTING_SECONDS = 15
 _THREAD = threading.local()
 
 
-def call_on_worker(ticket: int, packed: bytes, limit: float | None) -> bytes:
-    """Each thread of a dask worker keeps one child."""
-    if not hasattr(_THREAD, "child"):
-        _THREAD.child = Child()
-    return _THREAD.child.call(packed, limit)
+def _on_dask_worker(work: Work, task: Any, deadline: float, limit: float | None) -> Any:
+    """The call's value or exception. It is given up when dask cancels it, as when the driver dies."""
+    if not hasattr(_THREAD, "worker"):
+        multiprocessing.current_process().daemon = False  # as dask starts it, it could have no children
+        _THREAD.worker = Worker()
+    host = distributed.get_worker()
+    own = host.state.tasks[host.get_current_task()]
+    try:
+        return _THREAD.worker.call(work, task, deadline, limit, lambda: own.state != "cancelled")
+    except Exception as error:
+        return error
 
 
-class _Backend(DaskDistributedBackend):
-    """joblib's backend, which here finishes each call as it arrives and never runs one in the driver.
+class Cluster(Processes):
+    """`scheduler` is an address or a dask `Client`, and `jobs` is how many threads are expected in the end.
 
-    joblib's own waits for ever on a task that dask has given up, since it reports only results.
+    `note` is told, once a minute, while there are no workers.
     """
 
-    def __init__(self, client: Any, size: int, receivers: Executor) -> None:
-        super().__init__(client=client)
-        self._size, self._receivers = size, receivers
-        self._calls: dict[int, Call] = {}
-        self._tickets = itertools.count()
+    def __init__(self, scheduler: Any, jobs: int | None, note: Callable[[str], None]) -> None:
+        self._client, self._own, self._note, self._noted = (
+            scheduler,
+            isinstance(scheduler, str),
+            note,
+            -math.inf,
+        )
+        if self._own:
+            try:
+                self._client = distributed.Client(scheduler, timeout=15, set_as_default=False)
+            except (OSError, ValueError, TypeError) as error:
+                raise InputError(f"cannot reach a dask scheduler at {scheduler}: {error}") from None
+        self.size, self._one_suspect = max(1, jobs or 1), threading.Lock()
+        self._count_workers()
+        self.window = max(256, 2 * self.size)  # so that workers which join late find calls waiting
 
-    def task(self, call: Call) -> Any:
-        self._calls[ticket := next(self._tickets)] = call
-        return joblib.delayed(call_on_worker)(ticket, call.packed, call.limit)
+    def _count_workers(self) -> None:
+        threads = sum(self._client.nthreads().values())
+        self.size = max(self.size, threads)
+        if not threads and time.monotonic() > self._noted + 60:
+            self._noted = time.monotonic()
+            self._note("The cluster has no workers. The jobs wait until one joins.")
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return max(2, self._size)
-
-    def get_nested_backend(self) -> tuple[None, None]:
-        return None, None
-
-    def _reply(self, out: Any) -> bytes:
-        if isinstance(out, distributed.KilledWorker):
-            return pickle.dumps(Suspected("crashed", "its dask worker died each time it was tried"))
+    def _submit(self, call: Callable[[], Any], wanted: Wanted) -> Any:
+        done = threading.Event()
         try:
-            if isinstance(out, BaseException):
-                raise out
-            return super().retrieve_result_callback(out)[0]
-        except BaseException as error:  # a cancellation is no Exception
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
-            raise PoolFailure(f"the cluster failed: {cause}") from None
+            future = self._client.submit(call, pure=False)
+            future.add_done_callback(lambda _: done.set())
+            while not done.wait(0.2) and wanted() and self._client.status == "running":
+                pass
+            if wanted():
+                return future.result(timeout=None if done.is_set() else 1)
+            future.cancel()
+            return CancelledError()
+        except distributed.KilledWorker:
+            raise
+        except Exception as error:
+            raise PoolFailure(
+                f"the cluster failed: {type(error).__name__}: {error}".splitlines()[0]
+            ) from None
 
-    def submit(self, func: Any, callback: Any = None) -> Any:
-        ((_, (ticket, *_), _),) = func.items
-        call = self._calls.pop(ticket)
+    def call(self, work: Work, task: Any, stop: Stop, limit: float | None, wanted: Wanted) -> Any:
+        """dask blames all the calls at a worker that dies. Those it gives up get another try, one by one."""
+        call = partial(_on_dask_worker, work, task, stop.deadline, limit)
+        for turn in (contextlib.nullcontext(), self._one_suspect):
+            with turn, contextlib.suppress(distributed.KilledWorker):
+                if isinstance(value := self._submit(call, wanted), Exception):
+                    raise value
+                return value
+        raise Lost("crashed", "its dask worker died each time it was tried")
 
-        def arrive(out: Any) -> None:
-            with contextlib.suppress(RuntimeError):  # the pool has closed
-                self._receivers.submit(lambda: [call.finish(self._reply(out))]).add_done_callback(callback)
+    def fetch(self, stamps: Stamps) -> list[Fetched]:
+        found = [changed_files(stamps)]
+        with contextlib.suppress(OSError, RuntimeError):  # the calls report a scheduler that is gone
+            self._count_workers()
+            found += self._client.run(changed_files, stamps, on_error="ignore").values()
+        return [file for files in found for file in files]
 
-        future = super().submit(func, arrive)
-        future.add_done_callback(lambda done: arrive(done.exception()) if done.exception() else None)
-        return future
-
-    def retrieve_result_callback(self, finished: Future[list[Any]]) -> list[Any]:
-        return finished.result()
-
-    def abort_everything(self, ensure_ready: bool = True) -> None:
-        super().abort_everything(ensure_ready)
-        for future in list(self._results):
-            future.release()
-
-
-class _ClusterPool(Pool):
-    def __init__(self, client: Any, size: int, receivers: Executor) -> None:
-        self._client, self._receivers, self.size, self.local = client, receivers, size, False
-
-    def _start(self, calls: Iterable[Call], **options: Any) -> Generator[Any, None, None]:
-        if self._client.status != "running":
-            raise PoolFailure("the cluster failed: the connection to its scheduler is lost")
-        backend, queued = _Backend(self._client, self.size, self._receivers), max(_QUEUED, 4 * self.size)
-        return joblib.Parallel(-1, backend=backend, pre_dispatch=queued, **options)(map(backend.task, calls))
-
-
-def _connect(address: str) -> Any:
-    try:
-        return distributed.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise PoolFailure(f"cannot reach a dask scheduler at {address}: {error}") from None
-
-
-@contextlib.contextmanager
-def cluster_pool(scheduler: Any, jobs: int | None, note: Callable[[str], None] | None) -> Iterator[Pool]:
-    """The workers of a scheduler's address or a dask `Client`. `jobs` is how many are expected in the end."""
-    with _connect(scheduler) if isinstance(scheduler, str) else contextlib.nullcontext(scheduler) as client:
-        threads = sum(client.nthreads().values())
-        if note and not threads:
-            note("The cluster has no worker yet. The jobs wait until one joins.")
-        with ThreadPoolExecutor(RECEIVERS) as receivers:
-            yield _ClusterPool(client, max(1, threads, jobs or 1), receivers)
+    def close(self) -> None:
+        if self._own:
+            self._client.close()

@@ -1,5 +1,6 @@
 """How each kind of job calls the library."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,9 +22,9 @@ class Setting:
     """Where a job's input files are, and how it is to run. A search keeps `out` up to date."""
 
     paths: dict[str, Path]
+    out: Path
     threads: int = 1
     resume: Path | None = None
-    out: Path | None = None
     progress: Progress | None = None
 
     @property
@@ -63,19 +64,22 @@ def _verify(job: Job, setting: Setting) -> Answer:
     if setting.resume:
         # With the points given, a checkpoint of any other set is refused.
         given, hints = given or construct(job.network, str(witness), **job.given("seed", "budget")).points, {}
-    if job.arguments["method"] == "enumerate":
-        setting = replace(setting, out=None)
     options = hints | job.given("method", *_EFFORT) | setting.for_search
+    if job.arguments["method"] == "enumerate" or (job.arguments["method"] == "auto" and witness):
+        options["out"] = None  # there is no tree to save on the way
     (result,) = verify(job.network, given, **options).results
     final = result.verdict != "undecided" and witness != "tangent"  # whose annealing may have been cut
     return Answer(replace(result, witness=witness).as_json(), _kept(result), final)
 
 
 def _count(job: Job, setting: Setting) -> Answer:
-    from shatter.proofs.count import count
+    from shatter.proofs.count import count, is_small
 
     given = _own_points(job, setting) or (all_entries(job.network) if setting.resume else None)
-    found = count(job.network, given, **job.given(*_EFFORT), **setting.for_search)
+    options = job.given(*_EFFORT) | setting.for_search
+    if not (given or "budget" in options or is_small(job.network)):
+        options["out"] = None  # only theorems bound this count
+    found = count(job.network, given, **options)
     return Answer(found.as_json(), _kept(found.evidence), found.lower == found.upper)
 
 
@@ -97,10 +101,11 @@ def _bounds(job: Job, setting: Setting) -> Answer:
 def _grow(job: Job, setting: Setting) -> Answer:
     from shatter.capacity.grow import grow
 
-    # grow goes on from the file that it writes.
+    if setting.resume:  # grow goes on from the file that it writes
+        shutil.copyfile(setting.resume, setting.out)
     options: dict[str, Any] = job.given("inputs", *_EFFORT) | {"jobs": 1, "progress": setting.progress}
-    found = grow(job.network, out=setting.out or setting.resume, **options)
-    return Answer(replace(found, out=None).as_json(), found.result.certificate, True)
+    found = grow(job.network, out=setting.out, **options)
+    return Answer(replace(found, out=None, kept=0).as_json(), found.result.certificate, True)
 
 
 RUNNERS: dict[str, Callable[[Job, Setting], Answer]] = {

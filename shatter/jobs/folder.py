@@ -14,7 +14,8 @@ from typing import Any
 
 from shatter import __version__
 from shatter.jobs.job import FINISHED, Job, Outcome, digest
-from shatter.runtime.atomic import make_folder, require_writable, write_atomically
+from shatter.runtime.atomic import make_folder, write_atomically
+from shatter.runtime.locks import locked
 from shatter.trusted.errors import InputError
 
 FORMAT, VERSION = "shatter-result", 1
@@ -51,29 +52,23 @@ class Folder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the folder's one writer. The system drops the lock when its holder dies."""
-        from filelock import FileLock, Timeout
-
+        """Be the folder's one writer."""
         make_folder(self.path)
-        require_writable(self.table)
-        lock = FileLock(self.path / ".lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"another batch is writing to {self.path}; wait for it, or use another folder"
-            ) from None
-        except (OSError, NotImplementedError) as error:
-            raise InputError(f"cannot lock {self.path}: {error}") from None
-        try:
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(locked(self.path / ".lock", patience=0))
+            except OSError as error:
+                raise InputError(
+                    f"another batch is writing to {self.path}; wait for it, or use another folder"
+                    if isinstance(error, TimeoutError)
+                    else f"cannot lock {self.path}: {error.strerror}"
+                ) from None
             for part in _PARTS:
                 make_folder(self.path / part)
             for part in (".", *_PARTS):
                 for draft in (self.path / part).glob(f".{'?' * 12}.part"):
                     draft.unlink(missing_ok=True)
             yield
-        finally:
-            lock.release()
 
     def load(self, job: Job) -> Record | None:
         """The job's record, or None if it or its certificate is missing or damaged."""

@@ -71,7 +71,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`status` is in `FINISHED` or `FAILED`, or `hard` for a search that should get all the workers.
+    """`status` is in `FINISHED` or `FAILED`.
 
     `result` is the command's JSON object. `resumed` says whether the job went on from a checkpoint.
     """

@@ -10,7 +10,9 @@ from shatter.jobs.expectations import RESULT_COLUMNS, misses
 from shatter.jobs.folder import Record
 from shatter.jobs.job import FINISHED, Job
 from shatter.jobs.keys import NETWORK_KEYS
+from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
+from shatter.trusted.errors import InputError
 
 Row = dict[str, Any]
 
@@ -19,6 +21,7 @@ _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
 _INPUT_KEYS = ("witness", "indices", "factors", "points", "inputs")
 _IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *_INPUT_KEYS)
 _FREE_TEXT = ("name", "input", "note")
+_CELL_CHARACTERS = 32_767
 
 
 def columns_of(kinds: Iterable[str]) -> list[str]:
@@ -72,11 +75,31 @@ def _as_text(text: str) -> str:
     return f"'{text}" if text and not text[0].isalpha() else text
 
 
+def _cells(row: Row) -> Row:
+    """A value that a spreadsheet would cut short, such as a huge count, is left to `--json`."""
+    row = row | {column: _as_text(row.get(column, "")) for column in _FREE_TEXT}
+    long = (key for key, value in row.items() if type(value) is str and len(value) > _CELL_CHARACTERS)
+    return row | dict.fromkeys(long, "too long for a cell; see --json")
+
+
 def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
     data = io.BytesIO()
     text = io.TextIOWrapper(data, "utf-8", newline="")
     writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows(row | {column: _as_text(row.get(column, "")) for column in _FREE_TEXT} for row in rows)
+    writer.writerows(map(_cells, rows))
     text.flush()
     return data.getvalue()
+
+
+class TableFile(Guard[bytes]):
+    """`results.csv`. A table with a batch's columns may be replaced, since the records hold all of it."""
+
+    def encode(self, new: bytes) -> bytes:
+        return new
+
+    def recognise(self, data: bytes) -> bytes:
+        found = data.partition(b"\n")[0].decode(errors="replace").rstrip("\r").split(",")
+        if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULT_COLUMNS)):
+            raise InputError("it is not the table of a batch")
+        return data

@@ -1,144 +1,187 @@
-"""The policy of a run.
+"""Which job runs where.
 
-First every job goes to one worker. A search that finds itself long is handed back, and as workers fall
-idle the driver runs each of those in turn, with its subtrees on all the workers and a checkpoint on disk.
-It starts again from where the worker started, so its certificate does not depend on when it was handed back.
-
-When a dask worker dies, dask blames every task that was waiting there. A job that it gives up on is tried
-again at the end, alone, before it is recorded as crashed.
+Each job goes to one worker, and the driver fetches its checkpoints. Once at least half of the workers have
+nothing to do, the driver takes over a job that is still searching and sends its subtrees to them. It starts
+from where the worker started, so the certificate does not depend on when that happened.
 """
 
 import contextlib
 import math
+import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from shatter import __version__
 from shatter.jobs.folder import Folder, read_or_empty
-from shatter.jobs.isolation import Lost, Suspected, pack_call
 from shatter.jobs.job import Job, Outcome
-from shatter.jobs.perform import Order, perform, perform_subtree
-from shatter.jobs.pool import Call, Pool, PoolFailure
+from shatter.jobs.perform import Order, perform
+from shatter.runtime.atomic import write_atomically
+from shatter.runtime.processes import Lost, PoolFailure, Processes, scratch_folder
 from shatter.runtime.stopping import Progress, Stop
-from shatter.runtime.workers import lending
+from shatter.runtime.workers import LENT, Pool
 
-# The driver takes hard jobs one at a time, so the more run side by side, the longer each must be to gain.
-_PATIENCE_PER_WORKER = 5.0
-_MOST_PATIENCE = 600.0
-
-
-def _as_outcome(value: Outcome | Exception) -> Outcome:
-    if isinstance(value, Outcome):
-        return value
-    if isinstance(value, Lost):
-        return Outcome(value.args[0], message=value.args[1])
-    return Outcome("error", message=f"{type(value).__name__}: {value}")
+_FETCH_SECONDS = 1.0
+_SECONDS_BEFORE_SPREADING = 3.0
 
 
-def _raising(value: Any) -> Any:
-    if isinstance(value, Exception):
-        raise value
-    return value
+@dataclass
+class _Attempt:
+    """A job under way. `since` is when it was first seen to search, and `spread` gives it to the driver.
+
+    The last checkpoint came from the folder `source`, with this `stamp` and `size`. One from another folder
+    means that the job was `moved` to another process, which began again without it.
+    """
+
+    order: Order
+    spread: bool
+    since: float = math.inf
+    source: str = ""
+    stamp: int = 0
+    size: int = 0
+    moved: bool = False
+
+    def is_worth_spreading(self) -> bool:
+        """`grow` mostly works outside its searches, and a job that starts again gets its timeout again."""
+        job = self.order.job
+        free = job.kind != "grow" and "spread" not in job.arguments
+        return (
+            free
+            and _SECONDS_BEFORE_SPREADING < time.monotonic() - self.since < (job.timeout or math.inf) / 10
+        )
 
 
 @dataclass
 class Run:
-    """Input files are relative to `inputs`. `ran` counts the jobs that have been recorded so far."""
+    """Runs `total` jobs, whose input files are relative to `inputs`. `ran` counts those recorded so far."""
 
     inputs: Path
     folder: Folder
-    progress: Progress | None
+    pool: Processes
+    total: int
+    stop: Stop
+    progress: Progress
     ran: int = 0
-    total: int = field(init=False)
-    pool: Pool = field(init=False)
-    _hard: deque[tuple[Job, bool]] = field(default_factory=deque)
-    _suspects: dict[str, Job] = field(default_factory=dict)
-    _counting: threading.Lock = field(default_factory=threading.Lock)
+    _attempts: dict[str, _Attempt] = field(default_factory=dict)
+    _errors: list[Exception] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    _over: threading.Event = field(default_factory=threading.Event)
 
-    def _report(self, share_of_next: float = 0.0) -> None:
-        if self.progress:
-            self.progress((self.ran + share_of_next) / self.total)
-
-    def _patience(self, job: Job) -> float:
-        # grow uses all the effort that it is given, so every one of those would look hard.
-        if "spread" in job.arguments or job.kind == "grow":
-            return 0.0 if job.arguments.get("spread") else math.inf
-        return min(_MOST_PATIENCE, _PATIENCE_PER_WORKER * min(self.total, self.pool.size))
-
-    def _order(self, job: Job, resume: bool, patience: float) -> Order:
+    def _begin(self, job: Job) -> _Attempt:
         files = {key: read_or_empty(self.inputs / job.arguments[key]) for key in job.files}
-        checkpoint = read_or_empty(self.folder.checkpoint(job)) if resume else b""
-        threads = max(1, self.pool.size // self.total) if self.pool.local else 1
-        return Order(job, files, checkpoint, patience, threads, __version__)
+        threads = max(1, self.pool.size // self.total) if type(self.pool) is Processes else 1
+        checkpoint = read_or_empty(self.folder.checkpoint(job))
+        order = Order(job, files, checkpoint, threads, __version__, secrets.token_hex(8))
+        attempt = _Attempt(order, job.arguments.get("spread", False))
+        if job.arguments.get("method") == "enumerate":  # which has no checkpoint to show that it searches
+            attempt.since = time.monotonic()
+        with self._lock:
+            self._attempts[order.ticket] = attempt
+        return attempt
 
-    def _record(self, job: Job, value: Outcome | Exception) -> None:
-        self.folder.save(job, _as_outcome(value))
-        with self._counting:
+    def _finish(self, attempt: _Attempt, work: Callable[[], Outcome]) -> None:
+        """Record the outcome of the work, or its failure."""
+        try:
+            outcome = work()
+        except (CancelledError, PoolFailure):
+            raise
+        except Lost as lost:
+            outcome = Outcome(lost.args[0], message=str(lost))
+        except Exception as error:
+            outcome = Outcome("error", message=f"{type(error).__name__}: {error}")
+        with self._lock:
+            if not self._attempts.pop(attempt.order.ticket, None):
+                return  # the driver has taken it over
+        self.folder.save(attempt.order.job, outcome)
+        with self._lock:
             self.ran += 1
 
-    def _receive(self, job: Job, value: Outcome | Exception) -> None:
-        if isinstance(value, Suspected) and job.id not in self._suspects:
-            self._suspects[job.id] = job
-        elif isinstance(value, Outcome) and value.status == "hard":
-            self._hard.append((job, value.resumed))
-        else:
-            self._record(job, value)
+    def _on_one_worker(self, job: Job, stop: Stop) -> None:
+        attempt = self._begin(job)
 
-    def _call(self, job: Job) -> Call:
-        order = self._order(job, True, self._patience(job))
-        return Call(pack_call(perform, order), job.limit, partial(self._receive, job))
+        def wanted() -> bool:
+            return not (attempt.spread or attempt.moved or self._over.is_set())
 
-    def _spread(
-        self, job: Job, work: Callable[[Any, Stop], Any], tasks: Sequence[Any], stop: Stop
-    ) -> Generator[Any, None, None]:
-        def call(task: Any) -> Call:
-            limit = job.timeout and max(0.0, stop.deadline - time.time()) + job.grace
-            return Call(pack_call(perform_subtree, work, task, stop.deadline), limit, _raising)
+        with contextlib.suppress(CancelledError):
+            if wanted():
+                self._finish(
+                    attempt, partial(self.pool.call, perform, attempt.order, Stop(), job.limit, wanted)
+                )
+        with self._lock:
+            if not attempt.moved or not self._attempts.pop(attempt.order.ticket, None):
+                return
+        self._on_one_worker(job, stop)
 
-        return self.pool.run(map(call, tasks), ordered=True)
+    def _take_over(self) -> _Attempt | None:
+        """The next job for the driver, if enough workers are idle."""
+        with self._lock:
+            asked = [each for each in self._attempts.values() if each.spread]
+            chosen = asked or list(filter(_Attempt.is_worth_spreading, self._attempts.values()))
+            if not chosen or 2 * (self.total - self.ran - len(asked)) > self.pool.size:
+                return None
+            old = self._attempts.pop(chosen[0].order.ticket)
+            old.spread, order = True, replace(old.order, ticket=secrets.token_hex(8))
+            self._attempts[order.ticket] = _Attempt(order, True, size=old.size)
+            return self._attempts[order.ticket]
 
-    def _on_all_workers(self, job: Job, resume: bool) -> Outcome | Exception:
+    def _on_all_workers(self, attempt: _Attempt) -> None:
+        token = LENT.set(partial(self.pool.map, grace=attempt.order.job.grace))
+        with scratch_folder() as scratch:
+            try:
+                self._finish(attempt, partial(perform, attempt.order, self.stop, scratch, self._report))
+            finally:
+                LENT.reset(token)
+                self._fetch_checkpoints()
+
+    def _fetch_checkpoints(self) -> None:
+        with self._lock:
+            stamps = {ticket: attempt.stamp for ticket, attempt in self._attempts.items()}
+        for ticket, source, stamp, content in self.pool.fetch(stamps) if stamps else ():
+            with self._lock:
+                if attempt := self._attempts.get(ticket):
+                    job, attempt.since = attempt.order.job, min(attempt.since, time.monotonic())
+                    gained = attempt.size != len(attempt.order.checkpoint)
+                    attempt.moved |= gained and attempt.source not in ("", source)
+                    # A tree only grows, so a shorter text is of a search that has yet to catch up.
+                    if not attempt.moved and (job.kind == "grow" or len(content) >= attempt.size):
+                        write_atomically(self.folder.checkpoint(job), content)
+                        attempt.source, attempt.stamp, attempt.size = source, stamp, len(content)
+
+    def _keep_fetching(self) -> None:
+        while not self._over.wait(_FETCH_SECONDS):
+            self._fetch_checkpoints()
+
+    def _in_background(self, work: Callable[..., object], *arguments: object) -> None:
+        """An error, such as a full disk, ends the run once the other threads have finished their writing."""
         try:
-            with lending(partial(self._spread, job)):
-                return perform(self._order(job, resume, math.inf), self.folder.checkpoint(job), self._report)
-        except PoolFailure:
-            raise
+            work(*arguments)
         except Exception as error:
-            return error
+            self._errors.append(error)
 
-    def _do_hard_jobs(self) -> None:
-        """Several with timeouts go back to one worker each, since in turn their timeouts would add up."""
-        hard = [self._hard.popleft() for _ in range(len(self._hard))]
-        timed = {job.id: job for job, _ in hard if job.timeout and "spread" not in job.arguments}
-        if len(timed) > 1:
-            hard = [(job, resume) for job, resume in hard if job.id not in timed]
-            kept = (replace(job, arguments=job.arguments | {"spread": False}) for job in timed.values())
-            self._each_on_one_worker(kept, len(timed))
-        for job, resume in hard:
-            if not resume:
-                self.folder.checkpoint(job).unlink(missing_ok=True)
-            self._record(job, self._on_all_workers(job, resume))
-            self._report()
+    def _report(self, share_of_next: float = 0.0) -> None:
+        if self._errors:
+            raise PoolFailure(self._errors[0])
+        self.progress(min(1.0, (self.ran + share_of_next) / self.total))
 
-    def _each_on_one_worker(self, jobs: Iterable[Job], left: int) -> None:
-        """Hard jobs start when most workers are idle, so one slow job does not hold them up."""
-        with contextlib.closing(self.pool.run(map(self._call, jobs), ordered=False)) as arrivals:
-            for _ in arrivals:
-                left -= 1
+    def do(self, jobs: Iterable[Job]) -> None:
+        """Run and record the jobs, until the stop is due. Only this thread gets signals, so it spreads."""
+        ended, each = Stop(), partial(self._in_background, self._on_one_worker)
+        with ThreadPoolExecutor(2) as threads:
+            sending = threads.submit(sum, (1 for _ in Pool(self.pool.window).map(each, jobs, ended, False)))
+            threads.submit(self._in_background, self._keep_fetching)
+            try:
+                while self.ran < self.total and not self.stop.due():
+                    self._report()
+                    if attempt := self._take_over():
+                        self._on_all_workers(attempt)
+                    elif wait([sending], 0.1).done:
+                        sending.result()
                 self._report()
-                if 2 * left < self.pool.size:
-                    self._do_hard_jobs()
-
-    def do(self, jobs: Iterable[Job], total: int, pool: Pool) -> None:
-        """Run and record these jobs, which number `total`."""
-        self.total, self.pool = total, pool
-        self._report()
-        self._each_on_one_worker(jobs, total)
-        for suspect in list(self._suspects.values()):
-            self._each_on_one_worker([suspect], 1)
+                self._fetch_checkpoints()
+            finally:
+                ended.interrupted = True
+                self._over.set()

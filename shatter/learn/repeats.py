@@ -4,17 +4,18 @@ Runs share threads, as NumPy and the kernels release the GIL. Run number i draws
 BLAS is held to one thread, so the figures depend neither on `jobs` nor on which other settings are run.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from shatter.runtime.arguments import require_effort, whole_number
 from shatter.runtime.stopping import Progress, Stop
+from shatter.runtime.workers import Pool
 from shatter.trusted.errors import LimitError
 from shatter.trusted.limits import require_within
 
@@ -69,18 +70,13 @@ def repeat(
     runs = whole_number("the number of runs", runs)
     require_within(runs, _MOST_RUNS, "runs")
 
-    def attempt(setting: Setting, run: int) -> Outcome | None:
-        return None if stop.due() else task(setting, run, np.random.default_rng([seed, run]))
-
-    def calls() -> Any:
-        for run in range(runs):
-            if stop.due():
-                return
-            yield from (delayed(attempt)(setting, run) for setting in settings)
+    def attempt(turn: tuple[int, Setting], _: Stop) -> Outcome | None:
+        run, setting = turn
+        return task(setting, run, np.random.default_rng([seed, run]))
 
     outcomes: list[Any] = []
     with threadpool_limits(1):
-        for outcome in Parallel(jobs or -1, prefer="threads", return_as="generator")(calls()):
+        for outcome in Pool(jobs).map(attempt, itertools.product(range(runs), settings), stop):
             outcomes.append(outcome)
             if progress:
                 progress(len(outcomes) / (runs * len(settings)))

@@ -100,7 +100,7 @@ def _by_theorem(network: Network, points: Points | None) -> tuple[list[Bound], l
     return rank_one, upper
 
 
-def _is_small(network: Network) -> bool:
+def is_small(network: Network) -> bool:
     return network.entries <= _MOST_ENTRIES and network.entries - (dimension(network) or 0) <= _MOST_PAST_DIM
 
 
@@ -152,7 +152,7 @@ def count(
     resumed = None if resume is None else resumed_certificate(resume, network, points)
     points = resumed.points if resumed else points
     lower, upper = _by_theorem(network, points)
-    if points is None and (budget or _is_small(network)):
+    if points is None and (budget or is_small(network)):
         points = all_entries(network)
     if points is None and (out, plot) != (None, None):
         raise InputError(

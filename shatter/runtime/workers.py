@@ -1,18 +1,18 @@
-"""The policy for parallel work.
+"""The one way in which work runs in parallel: `Pool.map`.
 
-Starting worker processes takes about a second, so a run begins in this process and spreads only once it has
-shown itself to be long. Results come back in the order of their tasks, so they do not depend on where they
-were computed. A backend chosen with `joblib.parallel_config`, such as dask, is used in place of processes.
-A batch has workers that are running already: inside `lending`, every task goes to those.
+A pool's workers are threads (`Pool`), processes (`processes.Processes`) or a dask cluster (`jobs.cluster`).
+They differ only in how they make one call. Threads suit kernels, which release the GIL.
 """
 
+import atexit
 import contextlib
 import functools
-import signal
+import itertools
+import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -20,34 +20,68 @@ from shatter.runtime.stopping import Stop
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-
-Spread = Callable[[Callable[[Any, Stop], Any], Sequence[Any], Stop], Generator[Any, None, None]]
-"""Yields `work(task, stop)` for each task in order."""
+Work = Callable[[Task, Stop], Result]
+Wanted = Callable[[], bool]
 
 SECONDS_ALONE = 0.4
-_LENT: ContextVar[Spread | None] = ContextVar("lent", default=None)
+LENT: ContextVar[Callable[..., Generator[Any, None, None]] | None] = ContextVar("lent", default=None)
+"""The `map` of a batch's pool, while the batch gives its workers to the job that runs in this thread."""
 
 
-@contextlib.contextmanager
-def lending(spread: Spread) -> Iterator[None]:
-    """Send the tasks of every search in this thread through `spread`."""
-    token = _LENT.set(spread)
-    try:
-        yield
-    finally:
-        _LENT.reset(token)
+class Pool:
+    """`jobs` threads, where None or −1 means one for each core. `window` calls may be under way at once."""
 
+    def __init__(self, jobs: int | None) -> None:
+        from joblib import cpu_count
 
-def quietly(results: Generator[Result, None, None]) -> Generator[Result, None, None]:
-    """joblib's results, without its warning that those not waited for were cancelled."""
-    try:
-        # `yield from` would close the results before the warning is silenced.
-        for result in results:  # noqa: UP028
-            yield result
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            results.close()
+        self.size = self.window = jobs if jobs and jobs > 0 else cpu_count()
+
+    def call(self, work: Work, task: Any, stop: Stop, limit: float | None, wanted: Wanted) -> Any:
+        """Wait for `work(task, stop)` on one worker.
+
+        A worker that is a process is killed after `limit` seconds, and raises `CancelledError` soon after
+        `wanted()` turns false. A thread can only heed the stop.
+        """
+        return work(task, stop)
+
+    def map(
+        self,
+        work: Work[Task, Result],
+        tasks: Iterable[Task],
+        stop: Stop,
+        ordered: bool = True,
+        grace: float | None = None,
+    ) -> Generator[Result, None, None]:
+        """Yield `work(task, stop)` for each task, in the tasks' order or else as they finish.
+
+        Tasks are drawn as they are needed, in any thread. None begins once the stop is due or the generator
+        is closed, so ordered results are those of the first few tasks. A task that runs on for `grace`
+        seconds past the stop's deadline is killed.
+        """
+        from joblib import Parallel, delayed
+
+        closed = threading.Event()
+
+        def wanted() -> bool:
+            return not (closed.is_set() or stop.interrupted)
+
+        def attempt(task: Task) -> list[Result]:
+            with contextlib.suppress(CancelledError):
+                if wanted() and (left := stop.deadline - time.time()) > 0:
+                    return [self.call(work, task, stop, grace and left + grace, wanted)]
+            return []
+
+        threads = min(self.window, len(tasks) or 1) if isinstance(tasks, Sequence) else self.window
+        form = "generator" if ordered else "generator_unordered"
+        calls = map(delayed(attempt), itertools.takewhile(lambda _: not stop.due(), tasks))
+        results = Parallel(threads, backend="threading", return_as=form, batch_size=1)(calls)
+        try:
+            for result in itertools.takewhile(bool, results) if ordered else results:
+                yield from result
+        finally:
+            closed.set()
+            with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that are left
+                results.close()
 
 
 @functools.cache
@@ -62,65 +96,34 @@ def one_thread() -> contextlib.AbstractContextManager[Any]:
     return _thread_pools().limit(limits=1)
 
 
-def _in_worker(work: Callable[[Task, Stop], Result], task: Task, deadline: float) -> Result:
-    import multiprocessing
+@functools.cache
+def _shared_processes(jobs: int | None) -> Pool:
+    from shatter.runtime.processes import Processes
 
-    # Ctrl-C reaches every process of the terminal. Only the driver should act on it.
-    if multiprocessing.parent_process():
-        with contextlib.suppress(ValueError):
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-    return work(task, Stop(deadline))
+    atexit.register((pool := Processes(jobs)).close)
+    return pool
 
 
 class Workers:
-    """Runs rounds of tasks on up to `jobs` workers; None or −1 means every core."""
+    """Runs one search's rounds of tasks: on a batch's workers if they are lent, or else in `jobs` processes.
+
+    Starting processes takes about a second, so the tasks run in this one until the search proves long.
+    """
 
     def __init__(self, jobs: int | None, stop: Stop) -> None:
-        self.jobs, self.stop, self._began = jobs or -1, stop, time.process_time()
-        self._spreading = False
-
-    def _start(
-        self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task]
-    ) -> Generator[Result, None, None]:
-        import joblib
-
-        backend, _ = joblib.parallel.get_active_backend()
-        local = isinstance(backend, joblib.parallel.LokyBackend)
-        with joblib.parallel_config("loky", inner_max_num_threads=1) if local else contextlib.nullcontext():
-            calls = (joblib.delayed(_in_worker)(work, task, self.stop.deadline) for task in tasks)
-            parallel = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)
-            return quietly(parallel(calls))
-
-    def _spread(
-        self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task]
-    ) -> Generator[Result, None, None]:
-        """One death ends all of joblib's processes. The tasks that are left get one more try."""
-        done = 0
-        for last_try in (False, True):
-            try:
-                with contextlib.closing(self._start(work, tasks[done:])) as results:
-                    for result in results:
-                        done += 1
-                        yield result
-                return
-            except Exception as error:
-                # A worker that was still starting dies of Ctrl-C.
-                if self.stop.interrupted:
-                    return
-                if last_try or not isinstance(error, BrokenExecutor):
-                    raise
+        self.jobs, self.stop, self._began = jobs, stop, time.process_time()
+        self._map = LENT.get()
 
     def run(
-        self, work: Callable[[Task, Stop], Result], tasks: Sequence[Task], is_long: Callable[[], bool]
+        self, work: Work[Task, Result], tasks: Sequence[Task], is_long: Callable[[], bool]
     ) -> Generator[Result, None, None]:
         """Yield `work(task, stop)` for each task in order. `is_long` says whether much work remains."""
-        if lent := _LENT.get():
-            yield from lent(work, tasks, self.stop)
-            return
         for done, task in enumerate(tasks):
             waited = time.process_time() - self._began > SECONDS_ALONE
-            if self.jobs != 1 and len(tasks) - done > 1 and waited and (self._spreading or is_long()):
-                self._spreading = True
-                yield from self._spread(work, tasks[done:])
+            if not self._map and self.jobs != 1 and len(tasks) - done > 1 and waited and is_long():
+                pool = _shared_processes(self.jobs)
+                self._map = pool.map if pool.size > 1 else None
+            if self._map:
+                yield from self._map(work, tasks[done:], self.stop)
                 return
             yield work(task, self.stop)
