@@ -10,12 +10,14 @@ from typing import Any
 
 from shatter.inputs import notation, pointsets
 from shatter.inputs.cores import read_cores
+from shatter.inputs.families import positive_integers
 from shatter.inputs.notation import describe
 from shatter.inputs.patterns import Pattern
 from shatter.proofs.check import check
 from shatter.proofs.realise import realise
 from shatter.proofs.result import Result
 from shatter.proofs.verify import verify
+from shatter.runtime.arguments import require_callbacks, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
 from shatter.trusted.errors import InputError, InvalidCertificate
@@ -58,7 +60,7 @@ def _require_verdict(result: Result, verdict: str, subject: str) -> None:
 
 
 def _require_size(found: int, k: int | None, subject: str) -> None:
-    if k is not None and found != k:
+    if k is not None and found != whole_number("k", k, 0):
         raise AssertionError(f"{subject}: expected {plural(k, 'point')}, but the set has {found:,}.")
 
 
@@ -116,7 +118,9 @@ def assert_valid(
 
     A valid file that is `undecided` proves neither verdict, so it fails unless that is the one asked for.
     """
-    if verdict not in (None, "shattered", "refuted", "undecided"):
+    if network is not None:
+        require_network(network)
+    if not isinstance(verdict, str | None) or verdict not in (None, "shattered", "refuted", "undecided"):
         raise InputError(f"the verdict must be shattered, refuted or undecided, got {verdict!r}")
     try:
         result = check(path)
@@ -136,7 +140,7 @@ def _networks(
     family: str, d: Sizes, r: Sizes, p: Sizes, where: Callable[..., bool] | None
 ) -> dict[Case, Network]:
     """The grid's networks, those with the fewest parameters first."""
-    axes = [list(axis) if isinstance(axis, Iterable) else [axis] for axis in (d, r, p)]
+    axes = [list(positive_integers(axis, name)) for name, axis in zip("drp", (d, r, p))]
     if family == "rank-one" and axes[1] != [1]:
         raise InputError("rank-one has only r = 1")
     networks = {
@@ -192,6 +196,11 @@ def assert_construction(
     >>> list(assert_construction("rank-one", diagonal, d=[2, 3], p=2, size=lambda d, r, p: d))
     [(2, 1, 2), (3, 1, 2)]
     """
+    if not isinstance(family, str):
+        raise wrong_type("the family", "a name such as 'tt'", family)
+    if not callable(construction):
+        raise wrong_type("the construction", "a function", construction)
+    require_callbacks(size=size, where=where)
     results = {}
     for case, network in _networks(family, d, r, p, where).items():
         subject = "{} fails first at d={}, r={}, p={}".format(family, *case)

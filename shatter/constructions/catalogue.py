@@ -54,7 +54,7 @@ def construct(
     network: Network, name: str, seed: int = 0, budget: int | None = None, stop: Stop | None = None
 ) -> Certificate:
     """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
-    if name not in WITNESSES:
+    if not isinstance(name, str) or name not in WITNESSES:
         raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
     if name == "tangent":
         return tangent(network, _thesis_cores(network), seed, budget, stop or Stop())

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from flint import fmpz_mat
 
 from shatter.counting.vectors import Vector, column_basis, integer_vectors, primitive
+from shatter.runtime.arguments import require_flags
 from shatter.runtime.wording import decimal_text
 
 _CACHED_NUMBERS = 2**21
@@ -48,6 +49,7 @@ def dichotomies(points: Any, *, affine: bool = False) -> Iterator[Dichotomy]:
     >>> [str(found) for found in dichotomies([[1, 0], [1, 1]])]
     ['++ 1 0', '-- -1 0', '+- 1 -2', '-+ -1 2']
     """
+    require_flags(affine=affine)
     vectors = integer_vectors(points, affine)
     return _dichotomies(vectors) if all(map(any, vectors)) else iter(())
 

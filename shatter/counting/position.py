@@ -15,6 +15,7 @@ from flint import fmpz_mat, nmod_mat
 from shatter.counting.schedule import SECOND, Effort, walk_tree
 from shatter.counting.vectors import Vector, circuit, direction, integer_vectors
 from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
+from shatter.runtime.arguments import require_effort, require_flags
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
 
@@ -71,6 +72,8 @@ def position(
     >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
     (0, 1, 3)
     """
+    require_flags(affine=affine)
+    require_effort(jobs=jobs, timeout=timeout, progress=progress)
     vectors = integer_vectors(points, affine)
     with stopping(timeout) as stop:
         finding = find_dependent(vectors, Effort(stop, jobs, progress, patient=timeout is not None))

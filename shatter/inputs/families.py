@@ -123,7 +123,9 @@ def _rank_count(name: str, p: int) -> int:
 def positive_integers(values: Any, name: str) -> Sizes:
     """One or more sizes as a tuple of Python integers, each at least 1."""
     values = values.tolist() if hasattr(values, "tolist") else values
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    listed = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    )
     sizes = tuple(whole_number(name, value) for value in listed)
     limits.require_within(max(sizes, default=1), limits.SIZE, name)
     return sizes

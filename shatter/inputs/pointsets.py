@@ -8,6 +8,7 @@ import numpy as np
 
 from shatter.inputs.headers import doubt_about
 from shatter.inputs.tables import Table, as_table
+from shatter.runtime.arguments import require_callbacks, require_flags, require_network
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
@@ -94,6 +95,9 @@ def points(
     >>> points(network("matrix", d=2, r=1), indices=[(0, 0), (1, 1)])
     <2 points: indices, zero thresholds>
     """
+    require_network(network)
+    require_flags(one_based=one_based, header=False if header is None else header)
+    require_callbacks(note=note)
     sources = {"indices": indices, "factors": factors, "dense": dense}
     given = [kind for kind, source in sources.items() if source is not None]
     if len(given) != 1:

@@ -66,7 +66,7 @@ def repeat(
 
     Runs go round the settings, and a stop keeps the whole rounds, so all settings have equally many.
     """
-    require_effort(seed=seed, jobs=jobs)
+    require_effort(seed=seed, jobs=jobs, progress=progress)
     runs = whole_number("the number of runs", runs)
     require_within(runs, _MOST_RUNS, "runs")
 

@@ -30,7 +30,11 @@ def rank_one_data(
     """
     shape, samples = require_shape(shape), whole_number("the number of samples", samples)
     require_entries(samples * math.prod(shape))
-    rng = np.random.default_rng(seed)
+    rng = (
+        seed
+        if isinstance(seed, np.random.Generator)
+        else np.random.default_rng(whole_number("the seed", seed, 0))
+    )
     direction = outer([rng.standard_normal(size) for size in shape]).reshape(shape)
     signal = require_number("the norm", norm, zero=True) * (direction / np.linalg.norm(direction))
     return *draw_samples(signal, samples, rng), signal

@@ -107,7 +107,7 @@ def predicted_error(method: str, shape: Sequence[int], samples: int, norm: float
     >>> print(predicted_error("tensor ridge", (15, 30, 20), 200, 3))
     tensor ridge: error 0.1613%, transition at norm 0.648
     """
-    if method not in METHODS:
+    if not isinstance(method, str) or method not in METHODS:
         raise InputError(f"the method must be one of {', '.join(METHODS)}; got {method!r}")
     shape = require_shape(shape)
     samples = whole_number("the number of samples", samples)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from shatter.runtime.arguments import require_numbers
 from shatter.trusted.errors import InputError
 
 Progress = Callable[[float], None]
@@ -83,6 +84,7 @@ def stopping(timeout: float | None = None) -> Iterator[Stop]:
 
     A second SIGTERM or SIGHUP does not: `timeout`, shells and schedulers send theirs twice.
     """
+    require_numbers(timeout=timeout)
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout must be a positive number of seconds, got {timeout}")
     stop = Stop(math.inf if timeout is None else time.time() + timeout)
