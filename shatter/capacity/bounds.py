@@ -10,7 +10,7 @@ from shatter.capacity.lower import dim_ceiling, lower_bounds
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.capacity.upper import upper_bounds
 from shatter.inputs.notation import describe
-from shatter.runtime.arguments import require_effort, require_network, require_numbers
+from shatter.runtime.arguments import require_effort, require_network
 from shatter.runtime.stopping import stopping
 from shatter.runtime.wording import table
 from shatter.trusted import limits
@@ -135,7 +135,6 @@ def bounds(
     (8, 8)
     """
     require_network(network)
-    require_numbers(delta=delta)
     require_effort(budget=budget, timeout=timeout)
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from shatter.runtime.arguments import whole_number
@@ -55,8 +56,8 @@ def generalisation_bound(
     """
     for name, count in (("parameters", parameters), ("cores", cores), ("samples", samples)):
         whole_number(f"the number of {name}", count)
-    if not 0 < delta < 1:
-        raise InputError(f"delta must lie strictly between 0 and 1, got {delta}")
+    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
+        raise InputError(f"delta must lie strictly between 0 and 1, got {delta!r:.40}")
     parameters, cores, samples, delta = int(parameters), int(cores), int(samples), float(delta)
     if not 2 * samples > parameters > 2:
         return GeneralisationBound(samples, delta, None)
