@@ -57,7 +57,7 @@ def test_a_certificate_must_be_valid_and_prove_what_is_asked(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"verdict": "shattered"}))
     assert "is invalid" in str(failure(assert_valid, path))
 
-    shatter.verify(TRAIN, HARD, budget=1, out=path)
+    shatter.verify(TRAIN, HARD, budget=1, out=path, force=True)
     assert type(failure(assert_valid, path)) is Undecided
     assert_valid(path, verdict="undecided")
 

@@ -27,7 +27,10 @@ def real_array(values: Any, name: str) -> np.ndarray:
     `name` is what messages call the values.
     """
     require_unmasked(values, name)
-    array = np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} must be an array, with rows of one length") from None
     types = set(map(type, array.flat)) if array.dtype == object else {array.dtype.type}
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise InputError(f"Complex data not supported: {name} must be real")
