@@ -49,7 +49,8 @@ def family_row(name: str, d: int, r: int | None, p: int, rng: np.random.Generato
     np.save("points.npy", rng.integers(-99, 100, (k, network.entries)))
     lines = [f"verify {words} --timeout 20"]
     lines += [
-        f"{lines[0]} --{kind} {kind}.npy --out {kind}.json" for kind in ("indices", "factors", "points")
+        f"{lines[0]} --{kind} {kind}.npy --out {kind}.json --force"
+        for kind in ("indices", "factors", "points")
     ]
     lines += [f"realise {words} --factors factors.npy --pattern={''.join(rng.choice(['+', '-'], k))}"]
     lines += ["check factors.json", f"bounds {words}"]

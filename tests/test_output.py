@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import shatter
@@ -290,3 +291,11 @@ def test_a_file_is_large_enough_for_check_to_allow_its_work(cli, monkeypatch, li
     assert cli(f"check {name}").status == 0
     with (gzip.open if name.endswith(".gz") else open)(name, "rb") as file:
         assert json.load(file)["version"] == 1
+
+
+def test_check_accepts_a_very_compressible_proof():
+    train = shatter.network("tt", d=2, r=8, p=40)
+    points = shatter.points(train, factors=[[10**1000, 1] * 40])
+    cores = [np.ones(shape, int) for shape in train.core_shapes]
+    shatter.verify(train, points, cores=cores, out="proof.json.gz")
+    assert shatter.check("proof.json.gz").verdict == "shattered"

@@ -69,7 +69,8 @@ class Witness:
         d, r, p = _sizes(self.family)
         sizes = f"--d {d} --p {p}" if self.family.name == "rank-one" else f"--d {d} --r {r} --p {p}"
         option = "points" if self.points.kind == "dense" else self.points.kind
-        return f"verify {self.family.name} {sizes} --{option} {file} --seed 0 --out proof.json.gz".split()
+        out = f"{self.path.stem}.json.gz"
+        return f"verify {self.family.name} {sizes} --{option} {file} --seed 0 --out {out}".split()
 
 
 def _sizes(named: Family) -> tuple[int, int, int]:
