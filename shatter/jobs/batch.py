@@ -14,7 +14,14 @@ from shatter.jobs.plan import Plan, read_plan
 from shatter.jobs.rows import TableFile, columns_of, encode_table
 from shatter.jobs.running import Run
 from shatter.jobs.summary import Batch, Census, rows_of
-from shatter.runtime.arguments import require_effort
+from shatter.runtime.arguments import (
+    require_callbacks,
+    require_effort,
+    require_flags,
+    require_path,
+    require_paths,
+    wrong_type,
+)
 from shatter.runtime.atomic import PathLike, make_folder
 from shatter.runtime.processes import PoolFailure, Processes
 from shatter.runtime.stopping import Progress, stopping
@@ -56,7 +63,13 @@ def batch(
     `note` takes lines for people, which otherwise go to stderr. Ctrl-C, SIGTERM and SIGHUP raise
     `Interrupted`, whose `result` is the batch so far.
     """
-    require_effort(jobs=jobs)
+    require_path("the job file", path)
+    require_paths(out=out)
+    require_effort(jobs=jobs, progress=progress)
+    require_flags(dry_run=dry_run, force=force)
+    require_callbacks(note=note)
+    if not isinstance(scheduler, str | None) and not hasattr(scheduler, "submit"):
+        raise wrong_type("the scheduler", "an address or a dask Client", scheduler)
     began, plan = time.perf_counter(), read_plan(path)
     folder = Folder(plan.results if out is None else Path(out))
 
