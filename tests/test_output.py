@@ -294,7 +294,7 @@ def test_a_file_is_large_enough_for_check_to_allow_its_work(cli, monkeypatch, li
 
 
 def test_check_accepts_a_very_compressible_proof():
-    train = shatter.network("tt", d=2, r=5, p=40)
+    train = shatter.network("tt", d=2, r=6, p=40)
     points = shatter.points(train, factors=[[10**1000, 1] * 40])
     cores = [np.ones(shape, int) for shape in train.core_shapes]
     shatter.verify(train, points, cores=cores, out="proof.json.gz")

@@ -23,7 +23,9 @@ def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool 
 
 def as_list(name: str, values: Any) -> list[Any]:
     """One value or several as a list that is not empty."""
-    listed = list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    listed = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+    )
     if not listed:
         raise InputError(f"{name} must not be empty")
     return listed

@@ -26,8 +26,8 @@ def _least_bytes(certificate: Certificate) -> int:
     """A size of file that pays for checking it. Each leaf gets an equal share of a file's allowance."""
     numbers: dict[type, list[int]] = {}
     leaves = [leaf for leaf in certificate.tree if isinstance(leaf, Box | Identity | Product)]
-    for number, leaf in enumerate(leaves):
-        numbers.setdefault(type(leaf), []).append(number)
+    for number, claim in enumerate(leaves):
+        numbers.setdefault(type(claim), []).append(number)
     sample = {number for each in numbers.values() for number in each[:: -(-len(each) // _SAMPLE)]}
     # A new copy of the points has none of the results that they keep, and which `check` must pay for.
     points, shares = replace(certificate.points), [0.0]
