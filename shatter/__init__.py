@@ -27,6 +27,7 @@ _HOMES = {
     "InputError": "trusted.errors",
     "InvalidCertificate": "trusted.errors",
     "Interrupted": "runtime.stopping",
+    "Overdue": "runtime.stopping",
 }
 __all__ = list(_HOMES)
 
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from shatter.proofs.realise import realise as realise
     from shatter.proofs.verify import verify as verify
     from shatter.runtime.stopping import Interrupted as Interrupted
+    from shatter.runtime.stopping import Overdue as Overdue
     from shatter.trusted.errors import InputError as InputError
     from shatter.trusted.errors import InvalidCertificate as InvalidCertificate
 

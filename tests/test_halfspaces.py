@@ -2,6 +2,7 @@ import itertools
 import json
 import math
 import signal
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
 from shatter.counting.vectors import minor_bound
 from shatter.runtime.figures import PlotFile
-from shatter.runtime.stopping import Interrupted
+from shatter.runtime.stopping import Interrupted, current_stop
 from shatter.trusted.errors import InputError, LimitError
 
 CASES = Path(__file__).parent / "cases"
@@ -191,6 +192,13 @@ def test_the_count_does_not_depend_on_how_it_is_cut(monkeypatch, jobs):
     assert len(shares) > 20 and shares == sorted(shares) and shares[-1] == 1
 
 
+def press_ctrl_c():
+    """The count runs on a thread, which must wait for the main one to take the signal."""
+    signal.raise_signal(signal.SIGINT)
+    while not current_stop().due():
+        time.sleep(0.001)
+
+
 @pytest.mark.parametrize("share", [0, 0.3, 0.8])
 def test_ctrl_c_leaves_a_true_interval(monkeypatch, share):
     monkeypatch.setattr(schedule, "_PIECE", 20_000)
@@ -199,7 +207,7 @@ def test_ctrl_c_leaves_a_true_interval(monkeypatch, share):
             cube(5),
             affine=True,
             jobs=1,
-            progress=lambda done: done > share and signal.raise_signal(signal.SIGINT),
+            progress=lambda done: done > share and press_ctrl_c(),
         )
     assert stop.value.result.lower < 94_572 < stop.value.result.upper < cover(32, 6)
     assert stop.value.result.count is None

@@ -2,13 +2,12 @@
 
 import time
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from shatter.capacity.hunt import Hunt
 from shatter.proofs.result import Result
-from shatter.runtime.background import unless_stopped
+from shatter.runtime.stopping import Overdue
 from shatter.search.driver import Search
 from shatter.search.products import product_leaf
 from shatter.search.run import Run
@@ -20,7 +19,6 @@ from shatter.trusted.points import Points
 _WORD_SECONDS, _REALISER_SECONDS = 1.5e-9, 1e-4
 _LONGEST = 1e9
 # Past this many entries in the Jacobian, one step of the search can take too long to wait for.
-_QUICK_JACOBIAN = 30_000
 
 
 @dataclass(frozen=True)
@@ -75,14 +73,14 @@ def _by_tree(hunt: Hunt, points: Points, patience: float, seed: int) -> Attempt:
 
 def attempt(hunt: Hunt, points: Points, patience: float, seed: int = 0) -> Attempt:
     """Offer the hunt a proof, and charge it. A stubborn leaf leaves about `patience` more seconds."""
-    product = product_leaf(hunt.network, points, hunt.stop)
-    work = (
-        partial(_by_product, hunt, points, product)
-        if product
-        else partial(_by_tree, hunt, points, patience, seed)
-    )
-    quick = not product and len(points) * hunt.network.parameters <= _QUICK_JACOBIAN
-    done = (work() if quick else unless_stopped(work, hunt.stop)) or Attempt(None, 0.0)
+    product = hunt.stop.unless_overdue(product_leaf, hunt.network, points, hunt.stop)
+    try:
+        if product:
+            done = hunt.stop.wait_for(_by_product, hunt, points, product)
+        else:
+            done = _by_tree(hunt, points, patience, seed)
+    except Overdue:
+        done = Attempt(None, 0.0)
     hunt.spent += done.seconds
     hunt.offer(done.proof)
     return done

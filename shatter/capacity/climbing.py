@@ -107,7 +107,7 @@ def _first_rows(hunt: Hunt, kind: str) -> np.ndarray:
 
 
 def climb(hunt: Hunt) -> None:
-    """Prove larger and larger sets until the hunt is over."""
+    """Prove larger and larger sets until the hunt is over. May raise `Overdue`."""
     kind = "factors" if hunt.inputs == "dense" and hunt.network.entries > _MOST_DENSE_ENTRIES else hunt.inputs
     if hunt.over() or (hunt.best.k == hunt.ceiling and hunt.best.points.kind == kind):
         return
@@ -122,4 +122,4 @@ def climb(hunt: Hunt) -> None:
         elif not hunt.over():
             pool[:] = (done.hard + pool)[:_POOL]
             rows = _moved(hunt, kind, rows, done.hard[0] if done.hard else np.ones(len(rows)))
-            rows = rows if kind == "indices" else _polished(hunt, kind, rows, pool)
+            rows = rows if kind == "indices" else hunt.stop.wait_for(_polished, hunt, kind, rows, pool)

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,8 @@ from shatter.proofs.output import LargestSet, ProofFile
 from shatter.proofs.result import Result
 from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.background import unless_stopped
 from shatter.runtime.guard import Refused
-from shatter.runtime.stopping import Progress, Stop, stopping
+from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
 from shatter.trusted import limits
@@ -122,8 +120,8 @@ def _one_entry(network: Network) -> Result:
 def _start(hunt: Hunt, seed: int, known: list[Bound]) -> None:
     """Prove `tangent`, and add it and dim to what is known."""
     network, stop = hunt.network, hunt.stop
-    found = unless_stopped(
-        lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network)), stop
+    found = stop.unless_overdue(
+        lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
     )
     if found:
         known += [Bound("vc-indices", found[0].k, "tangent"), Bound(DIM, found[1] or found[0].k, "rank")]
@@ -154,14 +152,19 @@ def _sweep_orders(hunt: Hunt, known: int) -> None:
     while hunt.best.k < top and not hunt.over():
         k = next(iter(_rungs(hunt, min(known, top))), hunt.best.k + 1)
         effort = Effort(hunt.rng, hunt.stop)
-        orders = shattering_orders(
-            k, p, hunt.left / STEP_SECONDS, effort, lambda steps: hunt.report(steps * STEP_SECONDS)
+        orders = hunt.stop.unless_overdue(
+            shattering_orders,
+            k,
+            p,
+            hunt.left / STEP_SECONDS,
+            effort,
+            lambda steps: hunt.report(steps * STEP_SECONDS),
         )
         hunt.spent += effort.spent * STEP_SECONDS
         if orders is None:
             hunt.spent = hunt.spent if hunt.stop.due() else hunt.seconds
             return
-        hunt.offer(unless_stopped(partial(check, certificate_of(hunt.network, orders)), hunt.stop))
+        hunt.offer(hunt.stop.unless_overdue(check, certificate_of(hunt.network, orders)))
 
 
 def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
@@ -174,6 +177,8 @@ def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
         if hunt.inputs == "factors" and hunt.network == Family("rank-one", (2,) * len(shape), ()).network:
             _sweep_orders(hunt, known)
         climb(hunt)
+    except Overdue:
+        pass
     except LimitError as error:
         return f"no larger set can be searched ({error})"
     if hunt.best.k >= hunt.ceiling:
@@ -223,7 +228,7 @@ def grow(
     capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:
         file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
-        first, known = _one_entry(network), known_bounds(network)
+        first, known = stop.wait_for(lambda: (_one_entry(network), known_bounds(network)))
         held = file.held if file and resume else None
         start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
         ceiling, rng = best_upper(capacity, upper_bounds(network)).value, np.random.default_rng(seed)

@@ -13,7 +13,7 @@ from shatter.capacity.slices import grid_entries, lifted
 from shatter.capacity.thesis_table import theorem_bounds
 from shatter.constructions.dimension import dimension, tree_dimension
 from shatter.inputs.families import identify
-from shatter.runtime.stopping import Stop
+from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.graph import bond_ends
 from shatter.trusted.errors import LimitError
 from shatter.trusted.network import Network
@@ -58,8 +58,8 @@ def known_bounds(network: Network) -> list[Bound]:
     ]
 
 
-def _rank(network: Network, reason: str) -> list[Bound]:
-    rank = dimension(network)
+def _rank(network: Network, reason: str, stop: Stop) -> list[Bound]:
+    rank = stop.unless_overdue(dimension, network)
     return [] if rank is None else [Bound(DIM, rank, reason, COMPUTED)]
 
 
@@ -68,10 +68,10 @@ def _tangent(network: Network, reason: str, budget: int | None, stop: Stop) -> l
     from shatter.search.anneal import move_seconds
     from shatter.trusted.checker import check_certificate
 
-    with contextlib.suppress(LimitError):
+    with contextlib.suppress(LimitError, Overdue):
         seconds = _SHORT_SECONDS if network.parameters <= _SMALL_PARAMETERS else _LONG_SECONDS
         moves = budget or 1 + int(seconds / move_seconds(network, 2 * network.parameters))
-        tally = check_certificate(construct(network, "tangent", 0, moves, stop))
+        tally = stop.wait_for(lambda: check_certificate(construct(network, "tangent", 0, moves, stop)))
         return _with_dim(Bound("vc-indices", tally.k, reason, CERTIFIED))
     return []
 
@@ -93,7 +93,7 @@ def _through_miniature(large: Format, budget: int | None, stop: Stop) -> list[Bo
     if (small := _miniature(large)) is None:
         return []
     inner = small.family.network
-    proved = _rank(inner, f"rank of the Jacobian of {small}")
+    proved = _rank(inner, f"rank of the Jacobian of {small}", stop)
     if _worth_constructing(inner, known_bounds(inner) + proved):
         proved += _tangent(inner, f"tangent of {small}", budget, stop)
     return [each for bound in proved for each in lifted(bound, small, large)]
@@ -128,7 +128,7 @@ def lower_bounds(network: Network, budget: int | None, stop: Stop) -> list[Bound
         covered and not budget and len(set(network.shape)) == 1 and len(network.cores) >= _LONG
     ):
         return found
-    found += _rank(network, "rank of the Jacobian")
+    found += _rank(network, "rank of the Jacobian", stop)
     if (budget or _worth_constructing(network, found)) and not stop.due():
         found += _tangent(network, "tangent", budget, stop)
     return found

@@ -14,7 +14,7 @@ from shatter.counting.dichotomies import Dichotomy, dichotomies
 from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.schedule import duration
 from shatter.inputs.tables import Table, read_table
-from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
+from shatter.runtime.stopping import Interrupted, Progress, Stop, current_stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, printable
 from shatter.trusted.errors import InputError
 
@@ -25,7 +25,7 @@ _LISTED_PER_SECOND = 200_000  # at best
 def run(args: argparse.Namespace) -> int:
     if args.one_based:
         raise InputError("count halfspaces takes no --one-based")
-    table = read_table(args.points, args.header)
+    table = current_stop().wait_for(read_table, args.points, args.header)
     if args.list:
         return _list(args, table)
     report.note(args, table.describe("point"))
@@ -50,7 +50,8 @@ def _list(args: argparse.Namespace, table: Table) -> int:
             known = _count_before_listing(args, table)
         except Interrupted:
             return report.INTERRUPTED
-        listed, complete = _stream(dichotomies(table, affine=args.affine), args.json, stop)
+        found = stop.wait_for(lambda: dichotomies(table, affine=args.affine))
+        listed, complete = _stream(found, args.json, stop)
     if complete and not known.lower <= listed <= known.upper:
         raise AssertionError("the list and the count disagree")
     upper = listed if complete else known.upper
@@ -80,18 +81,30 @@ def _count_before_listing(args: argparse.Namespace, table: Table) -> Any:
     return known
 
 
+def _next_few(found: Iterator[Dichotomy]) -> list[Dichotomy]:
+    """Those that come within a moment, and at least one unless there are no more."""
+    batch, until = [], time.monotonic() + 0.02
+    for dichotomy in found:
+        batch.append(dichotomy)
+        if time.monotonic() > until:
+            break
+    return batch
+
+
 def _stream(found: Iterator[Dichotomy], as_json: bool, stop: Stop) -> tuple[int, bool]:
     """Print them as they come. Returns how many were printed, and whether that was all."""
     if as_json:
         print('{"dichotomies": [')
     listed = 0
-    for dichotomy in found:
-        if stop.due():
-            return listed, False
-        if as_json:
-            separator = ", ".join(map(decimal_text, dichotomy.separator))
-            print(f'{"," if listed else " "}{{"pattern": "{dichotomy.pattern}", "separator": [{separator}]}}')
-        else:
-            print(dichotomy)
-        listed += 1
-    return listed, True
+    while batch := stop.unless_overdue(_next_few, found):
+        for dichotomy in batch:
+            if stop.due():
+                return listed, False
+            if as_json:
+                separator = ", ".join(map(decimal_text, dichotomy.separator))
+                lead = "," if listed else " "
+                print(f'{lead}{{"pattern": "{dichotomy.pattern}", "separator": [{separator}]}}')
+            else:
+                print(dichotomy)
+            listed += 1
+    return listed, batch is not None

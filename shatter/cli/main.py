@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shatter import __version__
-from shatter.cli import report
+from shatter.cli import clock, report
 from shatter.trusted.errors import InputError
 
 COMMANDS = {
@@ -60,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = _parser(arguments).parse_args(arguments)
-        status = args.run(args)
+        status = clock.run_on_the_clock(args)
         sys.stdout.flush()
         return int(status)
     except InputError as error:
@@ -82,5 +82,6 @@ def program() -> int:
     # Importing Numba makes many objects and no garbage. Nor is collecting worth it on the way out.
     gc.set_threshold(200_000)
     status = main()
+    clock.end_if_work_is_left(status)
     gc.freeze()
     return status

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from shatter.cli import report
+from shatter.runtime.stopping import current_stop
 from shatter.trusted.errors import InputError
 
 if TYPE_CHECKING:
@@ -106,7 +107,8 @@ def points_from(args: argparse.Namespace, network: Network, prefix: str = "") ->
         if args.thresholds is not None or args.one_based:
             raise InputError("--thresholds and --one-based need points: --indices, --factors or --points")
         return None
-    return points(
+    read = partial(
+        points,
         network,
         indices=args.indices,
         factors=args.factors,
@@ -116,6 +118,7 @@ def points_from(args: argparse.Namespace, network: Network, prefix: str = "") ->
         header=args.header,
         note=lambda line: report.note(args, prefix + line),
     )
+    return current_stop().wait_for(read)
 
 
 def effort_from(args: argparse.Namespace) -> dict[str, Any]:

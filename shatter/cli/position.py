@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from shatter.cli import options, report
+from shatter.runtime.stopping import current_stop
 from shatter.trusted.errors import InputError
 
 EXAMPLE = """
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from shatter.counting.position import position
     from shatter.inputs.tables import read_table
 
-    table = read_table(args.points, args.header)
+    table = current_stop().wait_for(read_table, args.points, args.header)
     report.note(args, table.describe("point"))
     keywords = options.effort_from(args) | {"affine": args.affine}
     return report.run_and_show(args, lambda progress: position(table, progress=progress, **keywords), _status)
@@ -59,7 +60,7 @@ def _run_construction(args: argparse.Namespace) -> int:
     from shatter.counting.broken_trains import moment_curve, rotation
 
     build: Any = rotation if args.construction == "rotation" else moment_curve
-    result = build(**sizes, as_printed=args.as_printed)
+    result = current_stop().wait_for(lambda: build(**sizes, as_printed=args.as_printed))
     report.show(args, result)
     return _status(result)
 

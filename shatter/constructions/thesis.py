@@ -17,6 +17,8 @@ from shatter.search.reachable import reachable_entries
 from shatter.trusted.errors import InputError
 from shatter.trusted.network import Network
 
+_MOST_CARRIED = 10**7  # points × bond values × cores
+
 
 class ConditionFails(InputError):
     """A construction does not apply. The message is the condition."""
@@ -86,13 +88,23 @@ def middle_core_size(family: Family) -> int:
 
 
 def middle_core(family: Family, position: int | None = None) -> Frame:
-    """The entries of one core, addressed by the digits of its two bonds. `position` counts from 0."""
+    """The entries of one core, addressed by the digits of its two bonds. `position` counts from 0.
+
+    The thesis spells the digits in the outermost modes, so every core between carries all r values. Where
+    that is too much to evaluate, they are spelt next to the core, and the other cores have one entry each.
+    """
     network, p = family.network, len(family.shape)
     middle, rank = _middle(family)
     middle = middle if position is None else position
     paths = blank_paths(network, rank)
-    _count_through(paths, family, range(middle), range(p + 1, p + middle + 1))
-    _count_through(paths, family, range(p - 1, middle, -1), range(2 * p - 1, p + middle, -1))
+    digits = (rank - 1).bit_length() if rank**3 * family.shape[middle] * p > _MOST_CARRIED else p
+    left, right = (
+        [mode for mode in modes if family.shape[mode] > 1][-digits:]
+        for modes in (range(middle), range(p - 1, middle, -1))
+    )
+    first, last = min(left, default=middle), max(right, default=middle)
+    _count_through(paths, family, range(first, middle), range(p + first + 1, p + middle + 1))
+    _count_through(paths, family, range(last, middle, -1), range(p + last, p + middle, -1))
     return _zeroed(network, paths, middle)
 
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from flint import fmpz_mat
 
 from shatter.counting.vectors import Vector, column_basis, integer_vectors, primitive
+from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_flags
 from shatter.runtime.wording import decimal_text
 
@@ -77,12 +78,18 @@ def _ray_maker(vectors: Sequence[Vector]) -> Callable[[Vector], _Ray]:
     return ray
 
 
+def _edges(basis: Sequence[Vector]) -> list[Vector]:
+    """For each vector of a basis, the direction that is positive on it and zero on the others."""
+    inverse: Any = fmpz_mat(basis).transpose().inv()
+    return [primitive([int(value) for value in edge]) for edge in inverse.numer_denom()[0].tolist()]
+
+
 def _cones(vectors: Sequence[Vector]) -> Iterator[tuple[int, Vector]]:
     """For spanning vectors, one of each two opposite cones: its positive points, and a vector inside it."""
     ray = _ray_maker(vectors)
     basis = column_basis(list(zip(*vectors)))
-    inverse: Any = fmpz_mat([vectors[row] for row in basis]).transpose().inv()
-    edges = [primitive([int(value) for value in edge]) for edge in inverse.numer_denom()[0].tolist()]
+    rows = [vectors[row] for row in basis]
+    edges = apart_if_long(elimination_work(rows, exact=True), _edges, rows)
     choices = [(ray(edge), ray(tuple(-value for value in edge))) for edge in edges]
     for orthant in itertools.product(choices[0][:1], *choices[1:]):
         pending = [(list(orthant), sum(1 << row for row in basis))]

@@ -8,12 +8,15 @@ from collections.abc import Sequence
 
 from flint import arb, ctx, fmpz
 
+from shatter.runtime.apart import apart_if_long
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.wording import big_number
 from shatter.trusted.errors import InputError, LimitError
 
 MAX_BITS = 2**30
 """A result that would be longer than this (128 MB) raises `LimitError`."""
+
+_WORK_PER_BIT = 100  # multiplications of words for each bit of a long result
 
 
 def cover(n: int, d: int) -> int:
@@ -52,7 +55,11 @@ def warren(n: int, parameters: int, cores: int) -> int | None:
     )
     if not n > size > 2:
         return None
-    precision = _affordable(size * (11 * degree * n // size + 1).bit_length())
+    precision = _warren_bits(n, size, degree)
+    return apart_if_long(_WORK_PER_BIT * precision, _warren_floor, n, size, degree, precision)
+
+
+def _warren_floor(n: int, size: int, degree: int, precision: int) -> int:
     guard = 64
     # The power is irrational, so a narrow enough enclosure lies between two integers.
     while True:
@@ -61,6 +68,20 @@ def warren(n: int, parameters: int, cores: int) -> int | None:
         if floor is not None:
             return int(floor)
         guard *= 2
+
+
+def rough_warren(n: int, parameters: int, cores: int) -> int | None:
+    """A power of two that is no less than `warren`, and takes no time however long it is.
+
+    >>> rough_warren(4, 3, 1)
+    4096
+    """
+    return 1 << _warren_bits(n, parameters, cores) if n > parameters > 2 else None
+
+
+def _warren_bits(n: int, size: int, degree: int) -> int:
+    # 4e < 11.
+    return _affordable(size * (11 * degree * n // size + 1).bit_length())
 
 
 def train_lower_bound(shape: Sequence[int], bond: int) -> int:
@@ -75,8 +96,12 @@ def train_lower_bound(shape: Sequence[int], bond: int) -> int:
     if not sizes:
         raise InputError("the shape must have at least one mode")
     per_slice = cover(math.prod(sizes[1:]), whole_number("the bond", bond, 1))
-    _affordable((per_slice.bit_length() - 1) * sizes[0])
-    return int(fmpz(per_slice) ** sizes[0])
+    bits = _affordable((per_slice.bit_length() - 1) * sizes[0])
+    return apart_if_long(_WORK_PER_BIT * bits // 10, _power, per_slice, sizes[0])
+
+
+def _power(base: int, exponent: int) -> int:
+    return int(fmpz(base) ** exponent)
 
 
 def _affordable(bits: int) -> int:
@@ -91,7 +116,10 @@ def _binomial_sum(n: int, terms: int) -> int:
         return 0
     if 2 * terms > n + 1:
         return (1 << _affordable(n)) - _binomial_sum(n, n + 1 - terms)
-    _affordable(terms * n.bit_length())
+    return apart_if_long(_WORK_PER_BIT * _affordable(terms * n.bit_length()), _sum_by_series, n, terms)
+
+
+def _sum_by_series(n: int, terms: int) -> int:
     _, denominator, total = _split_series(n, 0, terms)
     return int(total // denominator)
 

@@ -1,5 +1,6 @@
 """The exact number of ways in which a hyperplane can split a set of points."""
 
+import contextlib
 import itertools
 import math
 import time
@@ -16,7 +17,7 @@ from shatter.counting.walker import Residues, Unlucky
 from shatter.runtime.arguments import require_effort, require_flags
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, table
 
 _LONGEST_SHORTCUT = 3600.0
@@ -107,10 +108,10 @@ def count_halfspaces(
     require_flags(affine=affine, force=force)
     picture = None if plot is None else PlotFile(plot, force)
     started = time.perf_counter()
-    vectors = integer_vectors(points, affine)
     with stopping(timeout) as stop:
+        vectors = stop.wait_for(integer_vectors, points, affine)
         effort = Effort(stop, jobs, progress, patient=timeout is not None)
-        kept_for_plot = 0 if plot is None or timeout is None or timeout == math.inf else timeout / 2
+        kept_for_plot = 0 if plot is None or stop.deadline == math.inf else (stop.deadline - time.time()) / 2
         stop.deadline -= kept_for_plot
         lower, upper = _count(vectors, effort)
         stop.deadline += kept_for_plot
@@ -122,9 +123,17 @@ def count_halfspaces(
 
 
 def _count(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
+    """Bounds on the number of dichotomies, which are equal unless the stop fell due."""
     if not all(map(any, vectors)):
         return 0, 0
-    lower, upper = zip(*(_count_essential(part, effort) for part in summands(essential(vectors))))
+    # Some hyperplane misses all the points, and its two sides give two dichotomies.
+    bounds = [(2, cover(len(vectors), len(vectors[0])))]
+    with contextlib.suppress(Overdue):
+        parts = effort.stop.wait_for(lambda: summands(essential(vectors)))
+        bounds = [(1 << len(part[0]), cover(len(part), len(part[0]))) for part in parts]
+        for n, part in enumerate(parts):
+            bounds[n] = effort.stop.wait_for(_count_essential, part, effort)
+    lower, upper = zip(*bounds)
     return math.prod(lower), math.prod(upper)
 
 

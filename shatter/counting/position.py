@@ -15,8 +15,9 @@ from flint import fmpz_mat, nmod_mat
 from shatter.counting.schedule import SECOND, Effort, walk_tree
 from shatter.counting.vectors import Vector, circuit, direction, integer_vectors
 from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
+from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_effort, require_flags
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural
 
 Finding = tuple[bool | None, tuple[int, ...] | None]
@@ -74,9 +75,13 @@ def position(
     """
     require_flags(affine=affine)
     require_effort(jobs=jobs, timeout=timeout, progress=progress)
-    vectors = integer_vectors(points, affine)
     with stopping(timeout) as stop:
-        finding = find_dependent(vectors, Effort(stop, jobs, progress, patient=timeout is not None))
+        effort = Effort(stop, jobs, progress, patient=timeout is not None)
+        vectors = stop.wait_for(integer_vectors, points, affine)
+        try:
+            finding = stop.wait_for(find_dependent, vectors, effort)
+        except Overdue:
+            finding = None, None
         return stop.deliver(Position(len(vectors), len(vectors[0]) - affine, affine, *finding))
 
 
@@ -134,15 +139,20 @@ def _search_small_subsets(vectors: Sequence[Vector], attempt: int, effort: Effor
         _search(vectors, size, attempt, replace(effort, progress=None))
 
 
+def _duals(vectors: Sequence[Vector], prime: int) -> list[Vector]:
+    """Each vector's coefficients in a basis of the linear relations among them all, modulo the prime."""
+    relations, nullity = nmod_mat(fmpz_mat(vectors), prime).transpose().nullspace()
+    return [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(len(vectors))]
+
+
 def _search_dual(vectors: Sequence[Vector], d: int, attempt: int, effort: Effort) -> bool:
     """Search the Gale dual, n vectors of rank n − d: d vectors are a basis iff the others' duals are one."""
     n = len(vectors)
     # The duals mean something only modulo the prime that the search will use.
     (prime,) = Residues(vectors, d, attempt).primes
-    relations, nullity = nmod_mat(fmpz_mat(vectors), prime).transpose().nullspace()
-    if nullity != n - d:
+    duals = apart_if_long(elimination_work(vectors, exact=False), _duals, vectors, prime)
+    if (nullity := len(duals[0])) != n - d:
         raise Unlucky
-    duals = [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(n)]
     try:
         if zero := {row for row in range(n) if not any(duals[row])}:
             raise Coincidence({min(zero)})

@@ -8,6 +8,7 @@ from flint import fmpz_mat, nmod_mat
 
 from shatter.counting.modular import nth_prime
 from shatter.inputs.tables import Table, exact_rows
+from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.trusted.points import clear_denominators
 
 Vector = tuple[int, ...]
@@ -30,24 +31,26 @@ def direction(vector: Vector) -> Vector:
     return max(vector, tuple(-value for value in vector))
 
 
-def _pivots(echelon: Any, rank: int) -> list[int]:
-    columns, column = [], 0
-    for row in range(rank):
-        while echelon[row, column] == 0:
-            column += 1
-        columns.append(column)
-    return columns
+def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]]:
+    matrix = fmpz_mat(rows)
+    reduced, *_, rank = matrix.rref() if prime is None else nmod_mat(matrix, prime).rref()
+    return [[column for column, value in enumerate(row) if value] for row in reduced.tolist()[:rank]]
+
+
+def echelon_support(rows: Sequence[Sequence[int]], exact: bool) -> list[list[int]]:
+    """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first.
+
+    Unless `exact`, this is modulo a prime. What is independent modulo a prime is independent.
+    """
+    return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else nth_prime(0))
 
 
 def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
     """The positions of some columns that are a basis of them all."""
-    matrix = fmpz_mat(rows)
-    # What is independent modulo a prime is independent, so a full rank needs no long integers.
-    echelon, rank = nmod_mat(matrix, nth_prime(0)).rref()
-    if rank == min(matrix.nrows(), sum(map(any, zip(*rows)))):
-        return _pivots(echelon, rank)
-    exact, _, rank = matrix.rref()
-    return _pivots(exact, rank)
+    echelon = echelon_support(rows, exact=False)
+    if len(echelon) < min(len(rows), sum(map(any, zip(*rows)))):
+        echelon = echelon_support(rows, exact=True)
+    return [row[0] for row in echelon]
 
 
 def essential(vectors: Iterable[Vector]) -> list[Vector]:
@@ -59,10 +62,9 @@ def essential(vectors: Iterable[Vector]) -> list[Vector]:
 
 def summands(vectors: list[Vector]) -> list[list[Vector]]:
     """Essential vectors split into essential parts whose spans are independent, so that counts multiply."""
-    echelon, rank = nmod_mat(fmpz_mat(vectors), nth_prime(0)).transpose().rref()
-    groups: list[set[int]] = []
-    for row in echelon.tolist():
-        linked = {position for position, value in enumerate(row) if value}
+    echelon = echelon_support(list(zip(*vectors)), exact=False)
+    rank, groups = len(echelon), list[set[int]]()
+    for linked in map(set, echelon):
         groups = [group for group in groups if linked.isdisjoint(group)] + [
             linked.union(*(group for group in groups if not linked.isdisjoint(group)))
         ]
@@ -76,15 +78,13 @@ def summands(vectors: list[Vector]) -> list[list[Vector]]:
 def circuit(vectors: Sequence[Vector], subset: Iterable[int]) -> tuple[int, ...] | None:
     """Some of these rows that are dependent while any fewer of them are not; None if all are independent."""
     rows = sorted(subset)
-    matrix = fmpz_mat([vectors[row] for row in rows]).transpose()
-    if nmod_mat(matrix, nth_prime(0)).rank() == len(rows):
-        return None
-    echelon, _, rank = matrix.rref()
-    if rank == len(rows):
-        return None
+    matrix = list(zip(*(vectors[row] for row in rows)))
+    for exact in (False, True):
+        if len(echelon := echelon_support(matrix, exact)) == len(rows):
+            return None
     # The first column that is no pivot is a combination of those before it, and holds the coefficients.
-    last = min(set(range(rank + 1)) - set(_pivots(echelon, rank)))
-    return (*(rows[k] for k in range(last) if echelon[k, last] != 0), rows[last])
+    last = min(set(range(len(echelon) + 1)) - {row[0] for row in echelon})
+    return (*(rows[k] for k in range(last) if last in echelon[k]), rows[last])
 
 
 def minor_bound(vectors: Sequence[Vector]) -> int:

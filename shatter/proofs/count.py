@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from shatter.constructions.dimension import dimension, is_rank_one
-from shatter.counting.formulas import train_lower_bound, warren
+from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.inputs.families import identify
 from shatter.inputs.notation import describe
@@ -19,7 +19,7 @@ from shatter.runtime.arguments import require_effort, require_flags, require_pat
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
 from shatter.search.run import Run
 from shatter.trusted import limits
@@ -75,7 +75,7 @@ def _warren(network: Network, k: int) -> int | None:
     return warren(k, network.parameters, len(network.cores))
 
 
-def _by_theorem(network: Network, points: Points | None) -> tuple[list[Bound], list[Bound]]:
+def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Bound], list[Bound]]:
     """Lower and upper bounds that need no tree. No points stands for all the entries."""
     k, slices = (
         network.entries if points is None else len(points),
@@ -89,14 +89,15 @@ def _by_theorem(network: Network, points: Points | None) -> tuple[list[Bound], l
             return rank_one, rank_one
     upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
     with contextlib.suppress(LimitError):
-        upper += [(bound, "by theorem: Warren")] if (bound := _warren(network, k)) else []
+        if bound := stop.unless_overdue(_warren, network, k):
+            upper.append((bound, "by theorem: Warren"))
+        elif bound := rough_warren(k, network.parameters, len(network.cores)):
+            upper.append((bound, "by theorem: Warren, rounded up"))
     if not upper:
         raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
     if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
-        return [
-            (train_lower_bound(family.shape, min(family.ranks)), "by theorem: Appendix D"),
-            *rank_one,
-        ], upper
+        bound = stop.unless_overdue(train_lower_bound, family.shape, min(family.ranks))
+        return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
     return rank_one, upper
 
 
@@ -148,20 +149,23 @@ def count(
     require_paths(out=out, resume=resume, plot=plot)
     require_flags(force=force)
     require_distinct(out=out, plot=plot)
-    began, evidence = time.perf_counter(), None
-    resumed = None if resume is None else resumed_certificate(resume, network, points)
-    points = resumed.points if resumed else points
-    lower, upper = _by_theorem(network, points)
-    if points is None and (budget or is_small(network)):
-        points = all_entries(network)
-    if points is None and (out, plot) != (None, None):
-        raise InputError(
-            "this tensor is too large for a tree, so it has no certificate or plot without a budget"
-        )
-    file, picture = None, None if plot is None else PlotFile(plot, force)
+    began, evidence, resumed = time.perf_counter(), None, None
     with stopping(timeout) as stop:
+        if resume is not None:
+            resumed = stop.wait_for(resumed_certificate, resume, network, points)
+            points = resumed.points
+        lower, upper = _by_theorem(network, points, stop)
+        if points is None and (budget or stop.unless_overdue(is_small, network)):
+            points = stop.unless_overdue(all_entries, network)
+        if points is None and (out, plot) != (None, None):
+            stop.require_time()
+            raise InputError(
+                "this tensor is too large for a tree, so it has no certificate or plot without a budget"
+            )
+        file, picture = None, None if plot is None else PlotFile(plot, force)
         if points is not None:
-            file = None if out is None else ProofFile(out, Patterns(network, points), stop, force, resume)
+            with contextlib.suppress(Overdue):
+                file = None if out is None else ProofFile(out, Patterns(network, points), stop, force, resume)
             run = Run(seed, jobs, budget, stop, progress)
             evidence = _by_tree(network, points, file.checkpointing(run) if file else run, resumed)
             tally, reason = evidence.tally, "certified: " + evidence.proof.partition(": ")[2]

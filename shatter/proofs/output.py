@@ -12,9 +12,8 @@ import numpy as np
 
 from shatter.inputs.notation import describe
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.background import unless_stopped
 from shatter.runtime.guard import Guard, Keep
-from shatter.runtime.stopping import Stop
+from shatter.runtime.stopping import GRACE_SECONDS, Stop
 from shatter.runtime.storing import stored_bytes
 from shatter.search.realiser import leaf_for
 from shatter.trusted.certificate import Box, Certificate, Open, Product
@@ -27,7 +26,7 @@ from shatter.trusted.reading import decode_certificate
 if TYPE_CHECKING:
     from shatter.search.run import Run
 
-_GRACE_SECONDS = 0.5  # for checking a certificate, even when the run's time is up
+_CHECKING_SECONDS = 0.4  # for checking a certificate, even when the run's time is up
 
 
 def same_points(a: Points, b: Points) -> bool:
@@ -206,7 +205,7 @@ class ProofFile(Guard[Proof]):
         parents: bool = False,
     ) -> None:
         self._question, self._stop = question, stop
-        super().__init__(path, force, parents)
+        stop.wait_for(super().__init__, path, force, parents)
         if self.held:
             with contextlib.suppress(OSError):
                 self.held.checked = resume is not None and os.path.samefile(resume, path)
@@ -216,9 +215,7 @@ class ProofFile(Guard[Proof]):
                 raise self.refusal(error) from None
 
     def _with_grace(self) -> Stop:
-        if self._stop.interrupted or self._stop.deadline < time.time() + _GRACE_SECONDS:
-            return Stop(time.time() + _GRACE_SECONDS)
-        return self._stop
+        return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if self._stop.due() else self._stop
 
     def encode(self, new: Proof) -> bytes:
         return stored_bytes(new.certificate, self.path.endswith(".gz"), self._with_grace())
@@ -243,7 +240,7 @@ class ProofFile(Guard[Proof]):
     def confirm(self, old: Proof) -> bool:
         if not old.checked:
             try:
-                found = unless_stopped(lambda: check_certificate(old.certificate), self._with_grace())
+                found = self._with_grace().unless_overdue(check_certificate, old.certificate)
             except InputError as error:
                 raise InputError(f"it fails its check ({error})") from None
             old.tally, old.checked = found or old.tally, found is not None

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.proofs.output import LargestConstruction, OnePattern, ProofFile, Question
-from shatter.proofs.result import Result, refutation_lines
+from shatter.proofs.result import Result, nothing_known, refutation_lines
 from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
 from shatter.search.realiser import leaf_for, realiser
 from shatter.search.run import Run
@@ -98,6 +100,7 @@ def realise(
     require_flags(force=force)
     if not isinstance(pattern, Iterable):
         raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
+    pattern = pattern if isinstance(pattern, str) else list(pattern)
     if points is not None and witness is not None:
         raise InputError("give a witness or points, not both")
     with stopping(timeout) as stop:
@@ -105,21 +108,26 @@ def realise(
         def guarded(question: Question) -> ProofFile | None:
             return None if out is None else ProofFile(out, question, stop, force)
 
-        if points is None:
-            file = guarded(LargestConstruction(network, seed, budget, stop))
-            began = time.perf_counter()
-            name = "tangent" if witness is None else witness
-            certificate = construct(network, name, seed, budget, stop)
-            signs = parse_pattern(pattern, len(certificate.points))
-            tally = check_certificate(certificate)
-            evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
-        else:
-            signs = parse_pattern(pattern, len(points))
-            file = guarded(OnePattern(network, points, signs))
-            began = time.perf_counter()
-            tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
-            evidence = Result(*tree.certificate(), time.perf_counter() - began)
-        if file:
-            file.offer(evidence.as_proof())
-    found = Realisation.from_result(evidence, signs)
+        evidence = nothing_known(network, points)
+        try:
+            if points is None:
+                file = guarded(LargestConstruction(network, seed, budget, stop))
+                began = time.perf_counter()
+                name = "tangent" if witness is None else witness
+                certificate = stop.wait_for(construct, network, name, seed, budget, stop)
+                signs = parse_pattern(pattern, len(certificate.points))
+                tally = stop.wait_for(check_certificate, certificate)
+                evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
+            else:
+                signs = parse_pattern(pattern, len(points))
+                file = guarded(OnePattern(network, points, signs))
+                began = time.perf_counter()
+                tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
+                evidence = Result(*tree.certificate(), time.perf_counter() - began)
+            if file:
+                file.offer(evidence.as_proof())
+            found = stop.wait_for(Realisation.from_result, evidence, signs)
+        except Overdue:
+            text = pattern if isinstance(pattern, str) else pattern_text(np.array(pattern))
+            return stop.deliver(Realisation(text, "undecided", None, (), evidence))
     return stop.deliver(replace(found, note=file.note if file else ""))

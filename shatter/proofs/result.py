@@ -257,3 +257,11 @@ class Result:
 
     def __str__(self) -> str:
         return "\n".join([f"{describe(self.network)}: {self.verdict} ({self.proof})", *self.explanation()])
+
+
+def nothing_known(network: Network, points: Points | None = None) -> Result:
+    """The undecided result of a run that was stopped at once. With no points yet, it is about one entry."""
+    if points is None:
+        points = Points("indices", network.shape, np.zeros((1, len(network.shape)), np.int64), (0,))
+    k = len(points)
+    return Result(Certificate(network, points, (), (Open(),), "undecided"), Tally(k, 0, 1 << k), 0.0)

@@ -10,10 +10,10 @@ from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
 from shatter.inputs.notation import describe
 from shatter.proofs.output import Destination, LargestConstruction, Shattering
-from shatter.proofs.result import Result
+from shatter.proofs.result import Result, nothing_known
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.stopping import Progress, stopping
+from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import table
 from shatter.search.run import Run
 from shatter.search.tight import tight_certificate
@@ -47,8 +47,12 @@ class Verification:
 
     @property
     def best(self) -> Result:
-        """The largest set that is proved shattered; failing that, the largest set."""
-        return max(self.results, key=lambda result: (result.verdict == "shattered", result.k))
+        """The largest set that is proved shattered; failing that, the largest set.
+
+        If the run was stopped before it had any set, this is an undecided result about one entry.
+        """
+        results = self.results or [nothing_known(self.network)]
+        return max(results, key=lambda result: (result.verdict == "shattered", result.k))
 
     def as_json(self) -> dict[str, Any]:
         results = [result.as_json() for result in self.results]
@@ -73,7 +77,8 @@ class Verification:
             for r in self.results
         ]
         lines = [f"{describe(self.network)}, {self.network.parameters:,} parameters", ""]
-        lines += [table([("witness", "points", "verdict", "proof", "seconds"), *rows], "<><<>")]
+        heading = ("witness", "points", "verdict", "proof", "seconds")
+        lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
         lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
         for result in self.results:
             if result is self.best or result.verdict != "shattered":
@@ -102,7 +107,10 @@ def _answer(network: Network, question: _Question, method: str, run: Run) -> Res
 
     if method == "auto" and question.hint:
         method = "construction"
-        return finish(question.hint, check_certificate(question.hint))
+        if tally := run.stop.unless_overdue(check_certificate, question.hint):
+            return finish(question.hint, tally)
+        unchecked = nothing_known(network, question.points)
+        return finish(unchecked.certificate, unchecked.tally)
     from shatter.proofs import searching
 
     if method == "enumerate":
@@ -184,20 +192,31 @@ def verify(
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_paths(out=out, resume=resume)
     require_flags(force=force)
-    so_far = Verification(network, ())
-    own = _own_question(network, points, cores, resume) if points or resume is not None else None
-    names: list[Any] = [None] if own else [witness] if witness is not None else witnesses_of(network)
+    so_far, notes = Verification(network, ()), tuple[str, ...]()
+    has_points = points is not None or resume is not None
+    names: list[Any] = [None] if has_points else [witness] if witness is not None else witnesses_of(network)
     with stopping(timeout) as stop:
-        asked = Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
-        output = Destination(out, names, asked, stop, force, resume)
+        try:
+            own = stop.wait_for(_own_question, network, points, cores, resume) if has_points else None
+            asked = (
+                Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
+            )
+            output = Destination(out, names, asked, stop, force, resume)
+        except Overdue:
+            results = () if points is None else (nothing_known(network, points),)
+            skipped = {} if results else {name or "resume": _STOPPED for name in names}
+            return stop.deliver(Verification(network, results, skipped))
         run = Run(seed, jobs, budget, stop, progress)
         for name in names:
             if so_far.results and stop.due():
                 so_far.skipped[name] = _STOPPED
                 continue
             try:
-                question = own or _construction_question(network, name, run)
+                question = own or stop.wait_for(_construction_question, network, name, run)
                 result = _answer(network, question, method, output.checkpointing(name, run))
+            except Overdue:
+                so_far.skipped[name] = _STOPPED
+                continue
             except (ConditionFails, LimitError) as error:
                 if len(names) == 1 or (name == names[-1] and not so_far.results):
                     raise
@@ -205,5 +224,6 @@ def verify(
                 continue
             so_far = replace(so_far, results=(*so_far.results, result))
             output.offer(name, result.as_proof(), so_far.best.as_proof())
-        notes = output.finish(so_far.best.as_proof())
+        if so_far.results:
+            notes = output.finish(so_far.best.as_proof())
     return stop.deliver(replace(so_far, notes=notes))

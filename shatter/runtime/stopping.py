@@ -1,26 +1,49 @@
 """Timeouts, and the signals that ask a run to stop: Ctrl-C, SIGTERM and SIGHUP.
 
-A kernel cannot be interrupted, and an exception raised as it returns may surface as `SystemError`. So the
-signal only sets a flag, and drivers look at it between short kernel calls.
+A kernel cannot be interrupted, and an exception raised as it returns may surface as `SystemError`. So a
+signal only sets a flag. A stop then takes effect in two stages:
+
+1. It falls *due*. Loops see that between short steps, and return what they have.
+2. A second later it is *overdue*. Work of any length runs through `Stop.wait_for`, on a thread of its own,
+   and the caller now goes on without it. The thread ends when it next announces exact arithmetic.
+
+Work that may be left behind must only compute: the caller records its result, and writes the files.
 """
 
 import contextlib
+import contextvars
 import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from shatter.runtime.arguments import require_numbers
 from shatter.trusted.errors import InputError
+from shatter.trusted.work import WATCHER
+
+T = TypeVar("T")
 
 Progress = Callable[[float], None]
 """Called with the share of the work that is done, from 0 to 1."""
 
 STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
 """Ctrl-C, a scheduler's request to end, and a closed terminal. Windows has no SIGHUP."""
+
+GRACE_SECONDS = 1.0
+"""From due to overdue. Reporting and saving get the rest of the two seconds that a run may take to end."""
+
+_THREAD_NAME = "shatter-work"
+
+
+class Overdue(Exception):
+    """The run was stopped before there was anything to report, such as while it read its input."""
+
+    def __init__(self) -> None:
+        super().__init__("the run was stopped before it had a result")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -41,11 +64,68 @@ class Stop:
     def due(self) -> bool:
         return self.interrupted or time.time() >= self.deadline
 
+    def require_time(self) -> None:
+        """Raise `Overdue` if the stop fell due more than `GRACE_SECONDS` ago."""
+        if self.interrupted:
+            self.deadline = min(self.deadline, time.time())
+        if time.time() >= self.deadline + GRACE_SECONDS:
+            raise Overdue
+
+    def wait_for(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Return `work(*arguments)`, or leave it behind and raise `Overdue`."""
+        self.require_time()
+        future: Future[T] = Future()
+        awaited = True
+
+        def require_awaited() -> None:
+            if not awaited:
+                raise Overdue
+
+        def run() -> None:
+            _CURRENT.set(self)
+            WATCHER.set(require_awaited)
+            try:
+                future.set_result(work(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        thread = threading.Thread(None, contextvars.copy_context().run, _THREAD_NAME, [run], daemon=True)
+        try:
+            thread.start()
+            thread.join(0.02)
+            while not future.done():
+                self.require_time()
+                thread.join(0.02)
+        finally:
+            awaited = False
+        thread.join()
+        return future.result()
+
+    def unless_overdue(self, work: Callable[..., T], *arguments: Any) -> T | None:
+        """As `wait_for`, with None in place of `Overdue`."""
+        try:
+            return self.wait_for(work, *arguments)
+        except Overdue:
+            return None
+
     def deliver(self, result: Any) -> Any:
         """Return the result, or raise it inside `Interrupted` after a signal."""
         if self.interrupted:
             raise Interrupted(result)
         return result
+
+
+_CURRENT: contextvars.ContextVar[Stop | None] = contextvars.ContextVar("stop", default=None)
+
+
+def current_stop() -> Stop:
+    """The stop of the innermost `stopping` or `wait_for`; outside any, one that never falls due."""
+    return _CURRENT.get() or Stop()
+
+
+def work_left_behind() -> bool:
+    """Whether a thread of `Stop.wait_for` is still running."""
+    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
 
 
 @dataclass(frozen=True)
@@ -82,17 +162,28 @@ def on_stop_signals(act: Callable[[int], None]) -> Iterator[None]:
 def stopping(timeout: float | None = None) -> Iterator[Stop]:
     """A `Stop` that falls due after `timeout` seconds or on a stop signal. A second Ctrl-C raises at once.
 
-    A second SIGTERM or SIGHUP does not: `timeout`, shells and schedulers send theirs twice.
+    A second SIGTERM or SIGHUP does not: `timeout`, shells and schedulers send theirs twice. Inside another
+    `stopping`, the earlier deadline holds, and a signal reaches both.
     """
     require_numbers(timeout=timeout)
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout must be a positive number of seconds, got {timeout}")
-    stop = Stop(math.inf if timeout is None else time.time() + timeout)
+    outer = current_stop()
+    stop = Stop(min(outer.deadline, time.time() + (timeout or math.inf)), outer.interrupted)
 
     def interrupt(number: int) -> None:
         if stop.interrupted and number == signal.SIGINT:
             raise KeyboardInterrupt
         stop.interrupted = True
 
-    with on_stop_signals(interrupt):
-        yield stop
+    token = _CURRENT.set(stop)
+    try:
+        with on_stop_signals(interrupt):
+            yield stop
+    except Overdue:
+        if stop.interrupted:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        _CURRENT.reset(token)
+        outer.interrupted |= stop.interrupted

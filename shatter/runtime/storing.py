@@ -7,7 +7,6 @@ gzipped construction can be, is padded.
 import gzip
 from dataclasses import replace
 
-from shatter.runtime.background import unless_stopped
 from shatter.runtime.stopping import Stop
 from shatter.trusted import limits, work
 from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product
@@ -55,10 +54,10 @@ def _packed(text: bytes, least: int) -> bytes:
 def stored_bytes(certificate: Certificate, packed: bool, stop: Stop | None = None) -> bytes:
     """The contents of a valid certificate's file, gzipped if `packed`.
 
-    If `stop` comes before its work is measured, a gzipped file is made as large as the plain one.
+    If `stop` is overdue before its work is measured, a gzipped file is made as large as the plain one.
     """
     text = encode_certificate(certificate)
     require_readable(text)
-    least = unless_stopped(lambda: _least_bytes(certificate), stop or Stop())
+    least = (stop or Stop()).unless_overdue(_least_bytes, certificate)
     least = min(len(text) if least is None else least, limits.FILE_BYTES)
     return _packed(text, least) if packed else text.ljust(least)

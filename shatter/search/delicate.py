@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.search.dependence import pivot_columns
 from shatter.search.fitting import Fitter
 from shatter.search.rounded import unit_gram
@@ -20,10 +21,14 @@ class Delicate:
     lost: int
 
 
-def find_delicate(fitter: Fitter) -> Delicate | None:
-    """Such points, if there are any and one box could hold them all."""
+def _determinant(matrix: np.ndarray) -> int:
     from flint import fmpz_mat
 
+    return int(fmpz_mat(matrix.tolist()).det())
+
+
+def find_delicate(fitter: Fitter) -> Delicate | None:
+    """Such points, if there are any and one box could hold them all."""
     points = fitter.points
     if points.kind == "indices" or np.linalg.eigvalsh(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
         return None
@@ -33,5 +38,6 @@ def find_delicate(fitter: Fitter) -> Delicate | None:
     rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
     if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
         return None
-    volume = int(fmpz_mat(gram[np.ix_(rows, rows)].tolist()).det())
+    block = gram[np.ix_(rows, rows)]
+    volume = apart_if_long(elimination_work(block, exact=True), _determinant, block)
     return Delicate(rows, sum(gram[i, i].bit_length() for i in rows) - volume.bit_length())

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.counting.vectors import primitive
+from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.search.graph import independent_parts
 from shatter.trusted.certificate import Identity
 from shatter.trusted.checker import Path
@@ -24,6 +25,10 @@ Refutation = tuple[Path, Identity]
 
 def pivot_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     """The first independent columns of an integer matrix mod a prime, and its reduced rows."""
+    return apart_if_long(elimination_work(matrix, exact=False), _pivot_columns, matrix)
+
+
+def _pivot_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
     from flint import nmod_mat
 
     reduced, rank = nmod_mat((matrix % PRIME).tolist(), PRIME).rref()
@@ -33,6 +38,10 @@ def pivot_columns(matrix: np.ndarray) -> tuple[list[int], np.ndarray]:
 
 def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
+    return apart_if_long(elimination_work(matrix, exact=True), _null_vector, matrix)
+
+
+def _null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     from flint import fmpz_mat
 
     basis, nullity = fmpz_mat(matrix.tolist()).nullspace()

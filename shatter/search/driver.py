@@ -12,11 +12,13 @@ import time
 from collections import deque
 from collections.abc import Iterable
 
+from shatter.runtime.stopping import GRACE_SECONDS
 from shatter.runtime.workers import Workers, one_thread
+from shatter.search.ladder import Ladder
 from shatter.search.lemmas import Lemmas
 from shatter.search.root import choose_root
 from shatter.search.run import Run
-from shatter.search.subtree import Growth, Task, effort_at, grow_subtree, ladder_for, pack, shorter
+from shatter.search.subtree import Growth, Task, effort_at, grow_subtree, pack, shorter, with_ladder
 from shatter.search.tree import Tree
 from shatter.trusted import limits
 from shatter.trusted.certificate import Identity
@@ -28,33 +30,39 @@ _ROUND = 512
 _WORTH_SPREADING = 2.5  # seconds that seem to remain
 _DEFAULT_LEVELS = 2
 _STUCK_KEPT = 10_000
+_ROOM = limits.FILE_BYTES * 3 // 4
+_FIXED_BYTES = 10**6  # stands for the part of a checkpoint's time that does not grow with the tree
 
 
 class Search:
     """Grows a tree. `complete` goes on past refutations; `enumerating` keeps only those and counts the rest.
 
     `realised` and `refuted` count the patterns that this search has settled under the pins, and `widest`
-    is the path of its box with the most free points.
+    is the path of its box with the most free points. Making a search and planting it may raise `Overdue`,
+    which leaves the tree as it was.
     """
 
     def __init__(self, tree: Tree, run: Run, complete: bool = False, enumerating: bool = False) -> None:
         self.tree, self.run, self.complete, self.enumerating = tree, run, complete, enumerating
-        self._problem = pack(tree.network, tree.points, enumerating)
-        self.ladder = ladder_for(self._problem)
+        self._problem = run.stop.wait_for(pack, tree.network, tree.points, enumerating)
+        self.ladder: Ladder = with_ladder(self._problem, lambda ladder: ladder, run.stop)
         walk = 2 ** len(tree.points) * self.ladder.confirmer.pattern_seconds if self.ladder.confirmer else 0
         self.budget = run.budget or self.ladder.prices.steps(_DEFAULT_SECONDS + walk)
         self.pending: list[Path] = []
         self.stuck: list[Path] = []
         self.realised = self.refuted = self.spent = 0
         self.widest: Path | None = None
-        self._lemmas, self._room, self._total = Lemmas(), limits.FILE_BYTES * 3 // 4, 1
+        self._lemmas, self._room, self._total = Lemmas(), _ROOM, 1
+        self._seconds_per_byte = 0.0
         self._workers, self._next_checkpoint = Workers(run.jobs, run.stop), time.monotonic() + 1
 
     def plant(self) -> None:
         """Choose the pins of an empty tree."""
         effort, growth = effort_at((), self.run.seed, 0, self.run.stop), Growth()
         with one_thread():
-            self.tree.pinned, solution = choose_root(self.ladder, self.budget // 2, effort)
+            self.tree.pinned, solution = with_ladder(
+                self._problem, lambda ladder: choose_root(ladder, self.budget // 2, effort), self.run.stop
+            )
         pinned = self.tree.pinned
         growth.pending = growth.graft(pinned, solution, len(self.tree.points), True) if solution else [pinned]
         growth.spent = effort.spent
@@ -78,7 +86,13 @@ class Search:
         self.realised, self.refuted = self.realised + growth.realised, self.refuted + growth.refuted
         self.spent, self._room = self.spent + growth.spent, self._room - growth.text_bytes
 
+    def _saving_seconds(self) -> float:
+        """What saving the tree would take now, going by the last checkpoint. A large one must start early."""
+        return self._seconds_per_byte * (_ROOM - self._room + _FIXED_BYTES)
+
     def _over(self) -> bool:
+        if time.time() + self._saving_seconds() > self.run.stop.deadline + GRACE_SECONDS:
+            self.run.stop.deadline = min(self.run.stop.deadline, time.time())
         ended = self.refuted and not self.complete
         return bool(ended) or self.spent >= self.budget or self._room <= 0 or self.run.stop.due()
 
@@ -89,9 +103,12 @@ class Search:
     def _report(self) -> None:
         if self.run.progress:
             self.run.progress(min(1.0, self._share()))
-        if self.run.checkpoint and (began := time.monotonic()) >= self._next_checkpoint:
+        in_time = time.time() + self._saving_seconds() < self.run.stop.deadline
+        if self.run.checkpoint and in_time and (began := time.monotonic()) >= self._next_checkpoint:
             self.run.checkpoint(self.tree)
-            self._next_checkpoint = time.monotonic() + max(2.0, 20 * (time.monotonic() - began))
+            seconds = time.monotonic() - began
+            self._seconds_per_byte = seconds / (_ROOM - self._room + _FIXED_BYTES)
+            self._next_checkpoint = time.monotonic() + max(2.0, 20 * seconds)
 
     def _round(self, level: int, began: float) -> None:
         self.pending.sort(key=lambda path: [sign for _, sign in path])

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes import absorb_scale, scaled_box
 from shatter.search.effort import Effort
 from shatter.search.fitting import Fitter
@@ -18,6 +19,7 @@ from shatter.trusted.certificate import Box
 from shatter.trusted.errors import LimitError
 from shatter.trusted.exact import Evaluator
 from shatter.trusted.sparse import Vector
+from shatter.trusted.work import product_cost
 
 _COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
 
@@ -27,6 +29,16 @@ def _midpoints(matrix: Any, bits: int) -> np.ndarray:
     parts = [entry.mid().man_exp() for entry in matrix.entries()]
     values = [int(m) << int(e + bits) if e + bits >= 0 else int(m) >> int(-e - bits) for m, e in parts]
     return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
+
+
+def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
+    from flint import arb_mat, ctx, fmpz_mat
+
+    a = fmpz_mat(rows.tolist())
+    gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
+    with ctx.workprec(2 * bits + 64):
+        weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
+        return _midpoints(arb_mat(a.transpose()) * weights, bits)
 
 
 def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
@@ -96,13 +108,8 @@ class _Newton:
 
     def least_change(self, rows: np.ndarray, slack: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """Aᵀ (A Aᵀ + diag(slack))⁻¹ errors, with everything over 2^bits and the slack over its square."""
-        from flint import arb_mat, ctx, fmpz_mat
-
-        a = fmpz_mat(rows.tolist())
-        gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
-        with ctx.workprec(2 * self.bits + 64):
-            weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
-            return _midpoints(arb_mat(a.transpose()) * weights, self.bits)
+        work = len(rows) * rows.size * product_cost(self.bits) // 64
+        return apart_if_long(work, _least_change, rows, slack, errors, self.bits)
 
 
 def _centre(newton: _Newton, signs: np.ndarray, price: int, effort: Effort) -> np.ndarray | None:

@@ -3,11 +3,13 @@
 import hashlib
 import pickle
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 
-from shatter.runtime.stopping import Stop
+from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.effort import Effort
 from shatter.search.ladder import Ladder, Solution
 from shatter.search.lemmas import Lemma, Lemmas, lemma_of
@@ -16,6 +18,8 @@ from shatter.trusted.checker import Path, signs_of
 from shatter.trusted.network import Network
 from shatter.trusted.points import Points
 from shatter.trusted.writing import encode_node
+
+T = TypeVar("T")
 
 _LAST_LADDER = threading.local()
 
@@ -78,13 +82,23 @@ def pack(network: Network, points: Points, enumerating: bool) -> bytes:
     return pickle.dumps((network, points.kind, points.rows, points.thresholds, enumerating))
 
 
-def ladder_for(problem: bytes) -> Ladder:
-    """The solver for a packed problem. Each thread keeps its last one, since it has its own workspace."""
-    if getattr(_LAST_LADDER, "problem", None) != problem:
-        network, kind, rows, thresholds, enumerating = pickle.loads(problem)
-        _LAST_LADDER.ladder = Ladder(network, Points(kind, network.shape, rows, thresholds), enumerating)
-        _LAST_LADDER.problem = problem
-    return _LAST_LADDER.ladder
+def _unpack(problem: bytes) -> Ladder:
+    network, kind, rows, thresholds, enumerating = pickle.loads(problem)
+    return Ladder(network, Points(kind, network.shape, rows, thresholds), enumerating)
+
+
+def with_ladder(problem: bytes, work: Callable[[Ladder], T], stop: Stop) -> T:
+    """Call `work` with the solver for a packed problem, or raise `Overdue`.
+
+    A solver has its own workspace. So each calling thread keeps its last one, unless work that was left
+    behind may still be using it.
+    """
+    known, ladder = vars(_LAST_LADDER).pop("kept", (None, None))
+    if known != problem:
+        ladder = stop.wait_for(_unpack, problem)
+    result = stop.wait_for(work, ladder)
+    _LAST_LADDER.kept = problem, ladder
+    return result
 
 
 def effort_at(path: Path, seed: int, level: int, stop: Stop) -> Effort:
@@ -93,8 +107,16 @@ def effort_at(path: Path, seed: int, level: int, stop: Stop) -> Effort:
 
 
 def grow_subtree(task: Task, stop: Stop) -> Growth:
+    """What the task finds. If it is overdue, its path is handed back as it came."""
+    try:
+        return with_ladder(task.problem, lambda ladder: _grow(ladder, task, stop), stop)
+    except Overdue:
+        return Growth(pending=[task.path])
+
+
+def _grow(ladder: Ladder, task: Task, stop: Stop) -> Growth:
     """Warm starts stay inside the task, so its result depends on nothing else."""
-    ladder, effort = ladder_for(task.problem), effort_at(task.path, task.seed, task.level, stop)
+    effort = effort_at(task.path, task.seed, task.level, stop)
     k, growth, confirming = len(ladder.points), Growth(), 0
     lemmas = Lemmas(task.lemmas)
     stack: list[tuple[Path, np.ndarray | None]] = [(task.path, None)]

@@ -20,6 +20,7 @@ class Tree:
     points: Points
     pinned: Path = ()
     nodes: dict[Path, Node] = field(default_factory=dict)
+    _counts: dict[Path, tuple[Leaf, int]] = field(default_factory=dict)
 
     @staticmethod
     def of(certificate: Certificate) -> "Tree":
@@ -55,7 +56,11 @@ class Tree:
             assert self.nodes[path] is leaf
             if isinstance(leaf, Box | Identity):
                 return isinstance(leaf, Box) << (k - len(path))
-            return check_leaf(Evaluator(self.network, self.points), signs_of(path, k), leaf)
+            # Only its rule can say how many patterns such a leaf has, so the answer is kept.
+            if path not in self._counts or self._counts[path][0] is not leaf:
+                evaluator = Evaluator(self.network, self.points)
+                self._counts[path] = leaf, check_leaf(evaluator, signs_of(path, k), leaf)
+            return self._counts[path][1]
 
         result = tally(self.points, self.pinned, nodes, realised)
         return Certificate(self.network, self.points, self.pinned, nodes, result.verdict), result

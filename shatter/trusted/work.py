@@ -2,17 +2,20 @@
 
 Costly steps announce their work before they do it. The unit is about a nanosecond, but work is modelled and
 never timed, so a slow machine refuses nothing more. The meter can only stop a check: no verdict rests on it.
-Outside `metered`, announcing does nothing.
+Outside `metered`, there is no limit.
 """
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
 from shatter.trusted.errors import LimitError
 
 _LEFT = ContextVar("work_left", default=math.inf)
+
+WATCHER: ContextVar[Callable[[], None]] = ContextVar("work_watcher", default=lambda: None)
+"""Called before each costly step, metered or not. It may raise, to end work that nobody waits for."""
 
 
 @contextlib.contextmanager
@@ -33,6 +36,7 @@ def grant(work: float) -> None:
 
 
 def spend(work: int) -> None:
+    WATCHER.get()()
     if (left := _LEFT.get()) == math.inf:
         return
     if work > left:
