@@ -10,7 +10,7 @@ from shatter.constructions.catalogue import construct
 from shatter.inputs.pointsets import all_entries, points
 from shatter.jobs.job import Job
 from shatter.proofs.result import Result
-from shatter.runtime.stopping import Progress
+from shatter.runtime.stopping import Overdue, Progress
 from shatter.trusted.certificate import Certificate
 from shatter.trusted.points import Points
 
@@ -67,7 +67,9 @@ def _verify(job: Job, setting: Setting) -> Answer:
     options = hints | job.given("method", *_EFFORT) | setting.for_search
     if job.arguments["method"] == "enumerate" or (job.arguments["method"] == "auto" and witness):
         options["out"] = None  # there is no tree to save on the way
-    (result,) = verify(job.network, given, **options).results
+    if not (results := verify(job.network, given, **options).results):
+        raise Overdue
+    (result,) = results
     final = result.verdict != "undecided" and witness != "tangent"  # whose annealing may have been cut
     return Answer(replace(result, witness=witness).as_json(), _kept(result), final)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from shatter import __version__
 from shatter.constructions.thesis import ConditionFails
-from shatter.jobs.commands import RUNNERS, Setting
+from shatter.jobs.commands import RUNNERS, Answer, Setting
 from shatter.jobs.job import Job, Outcome, digest
-from shatter.runtime.stopping import Progress, Stop
+from shatter.runtime.stopping import Overdue, Progress, Stop, work_left_behind
 from shatter.trusted import limits
 from shatter.trusted.errors import InputError
 from shatter.trusted.writing import encode_certificate
@@ -49,6 +49,8 @@ def _attempt(job: Job, setting: Setting) -> Outcome:
     began, resumed = time.perf_counter(), setting.resume is not None
     try:
         answer = RUNNERS[job.kind](job, setting)
+    except Overdue:
+        answer = Answer({"verdict": "undecided"}, None, False)
     except InputError:
         # A checkpoint that is damaged is worth nothing.
         if resumed:
@@ -74,8 +76,14 @@ def _when_warm(job: Job, setting: Setting) -> Outcome:
     from numba.core import event
 
     for _ in range(_COLD_TRIES):
-        with event.install_listener("numba:compiler_lock", compiling := event.TimingListener()):
+        with (
+            event.install_listener("numba:compiler_lock", compiling := event.TimingListener()),
+            event.install_recorder("numba:compiler_lock") as events,
+        ):
             outcome = _attempt(job, setting)
+            # The timeout may have left a kernel half compiled.
+            while work_left_behind() and sum(1 if each.is_start else -1 for _, each in events.buffer) > 0:
+                time.sleep(0.1)
         ran_out = (outcome.seconds or 0) >= job.timeout
         if not (ran_out and compiling.done and compiling.duration > job.timeout / 10):
             break

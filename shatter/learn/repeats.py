@@ -72,7 +72,7 @@ def repeat(
 
     def attempt(turn: tuple[int, Setting], _: Stop) -> Outcome | None:
         run, setting = turn
-        return task(setting, run, np.random.default_rng([seed, run]))
+        return stop.unless_overdue(task, setting, run, np.random.default_rng([seed, run]))
 
     outcomes: list[Any] = []
     with threadpool_limits(1):
