@@ -52,7 +52,9 @@ def _own_points(job: Job, setting: Setting) -> Points | None:
 
 
 def _kept(result: Result | None) -> Certificate | None:
-    """Enumeration has a certificate only for a refutation."""
+    """Enumeration has a certificate only for a refutation. An empty tree must not replace a checkpoint."""
+    if result and result.as_proof().is_empty:
+        return None
     return result.certificate if result and (not result.enumeration or result.verdict == "refuted") else None
 
 
