@@ -69,6 +69,7 @@ def test_a_job_that_always_kills_its_dask_worker_is_blamed_alone(cluster, tmp_pa
     assert statuses(result) == ["crashed", *["done"] * 6]
 
 
+@pytest.mark.slow
 def test_checkpoints_reach_the_driver_and_a_moved_job_goes_on_from_them(cluster, tmp_path, monkeypatch):
     path, orders, begin = job_file(tmp_path, ENDLESS + "spread = false"), [], running.Run._begin
     killed = []

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import random
 import signal
 import subprocess
@@ -21,7 +22,8 @@ from tests.batch_faults import ENDLESS, files_in, job_file, small, wait_for
 @contextlib.contextmanager
 def driver(*words):
     command = [sys.executable, "-m", "shatter", *map(str, words)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes, text=True, start_new_session=True) as process:
         try:
             yield process
         finally:
@@ -36,13 +38,16 @@ def has_ended(process):
 
 
 def stop_at(process, condition, how, delay=0.0):
-    """Signal the driver once the condition holds, and see that its workers end with it."""
+    """Signal the driver once the condition holds, and see that its workers end with it.
+
+    As from a terminal, any signal but SIGKILL goes to the workers too.
+    """
     children = psutil.Process(process.pid).children
     wait_for(lambda: process.poll() is not None or (condition() and children()))
     assert process.poll() is None, process.communicate()
     workers = children()
     time.sleep(delay)
-    process.send_signal(how)
+    (os.kill if how == signal.SIGKILL else os.killpg)(process.pid, how)
     process.wait()
     wait_for(lambda: all(map(has_ended, workers)), 20)
 
@@ -78,8 +83,16 @@ def test_a_signal_keeps_what_is_done_and_writes_the_table(tmp_path, how):
     with driver("batch", job_file(tmp_path, small(range(50)), ENDLESS), "--jobs", 1) as process:
         stop_at(process, lambda: stamps(folder), how)
         output, errors = process.communicate()
-    assert process.returncode in (130, 128 + how) and not errors and "pending" in output
+    assert process.returncode == 130 and not errors and "pending" in output
     assert (folder / "results.csv").read_text().count(",done,") == len(stamps(folder)) > 0
+
+
+@pytest.mark.slow
+def test_ctrl_c_while_the_workers_start_prints_no_traceback(tmp_path):
+    with driver("batch", job_file(tmp_path, ENDLESS)) as process:
+        children = psutil.Process(process.pid).children
+        stop_at(process, lambda: any(child.cpu_times().user > 0.15 for child in children()), signal.SIGINT)
+        assert process.communicate()[1] == ""
 
 
 def test_the_workers_of_one_search_end_with_a_killed_driver():

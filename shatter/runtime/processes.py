@@ -1,4 +1,4 @@
-"""Workers that are processes. Each is a loky pool of one, so a crash or a hang costs only its own call.
+"""Workers that are processes. Each is a pool of one from joblib's loky, so a crash costs only its call.
 
 A worker has a scratch folder, which is its `tempfile.gettempdir()`. Files that a call leaves there can be
 read while it runs, with `Processes.fetch`.
@@ -16,13 +16,14 @@ import signal
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, wait
 from pathlib import Path
 from typing import Any
 
-from loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor
 
-from shatter.runtime.stopping import Stop
+from shatter.runtime.stopping import STOP_SIGNALS, Stop
 from shatter.runtime.workers import Pool, Wanted, Work
 
 _LIBRARIES = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
@@ -74,10 +75,18 @@ def _begin(scratch: str, lifeline: Any) -> None:
 
     tempfile.tempdir = scratch
     threading.Thread(target=follow_parent, daemon=True).start()
-    # A terminal signals all of its processes, but only the driver should act.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no signal masks
+
+
+@contextlib.contextmanager
+def _shielded() -> Iterator[None]:
+    """Processes started here get no stop signals: a terminal sends them to all, but only the driver acts."""
+    mask: Any = getattr(signal, "pthread_sigmask", lambda *_: None)
+    before = mask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        mask(signal.SIG_SETMASK, before)
 
 
 def _within(limit: float, work: Work, task: Any, deadline: float) -> Any:
@@ -109,12 +118,15 @@ class Worker:
     def __init__(self) -> None:
         self._executor: Any = None
 
+    @_shielded()
     def _start(self) -> None:
         self._scratch, self._lifeline = scratch_folder(), multiprocessing.Pipe(duplex=False)
         setup = (self._scratch.name, self._lifeline[0])
         self._executor = ProcessPoolExecutor(
             1, timeout=_IDLE_SECONDS, initializer=_begin, initargs=setup, env=_ENVIRONMENT
         )
+        # This starts multiprocessing's resource tracker, which lifts the mask, ahead of the worker.
+        multiprocessing.get_context("spawn").Lock()
 
     def close(self) -> None:
         if self._executor:
@@ -130,14 +142,15 @@ class Worker:
             if not self._executor:
                 self._start()
             try:
-                future = self._executor.submit(_within, limit or math.inf, work, task, deadline)
+                with _shielded():
+                    future = self._executor.submit(_within, limit or math.inf, work, task, deadline)
                 while not wait([future], 0.1).done:
                     # Starting again takes a second, so a call that is nearly over is waited for.
                     if not wanted() and not wait([future], 1).done:
                         self.close()
                         raise CancelledError
                 return future.result()
-            except (BrokenExecutor, KeyboardInterrupt) as error:
+            except BrokenExecutor as error:
                 cause = re.search(r"\{(.+)\}", str(error))
                 overdue = any(path.stat().st_size for path in Path(self._scratch.name).glob("overdue"))
                 self.close()
