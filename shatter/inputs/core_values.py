@@ -34,7 +34,7 @@ class Cores:
 
     @property
     def floats(self) -> list[np.ndarray]:
-        """The cores rounded to doubles, in the shapes that tensorly uses."""
+        """The cores merely rounded, which may change signs. Users get `SignedCores`, which confirms."""
         return [core.astype(float) for core in self.fractions]
 
     def as_json(self) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.proofs.output import LargestConstruction, OnePattern, ProofFile, Question
 from shatter.proofs.result import Result, nothing_known, refutation_lines
+from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
@@ -28,11 +28,14 @@ from shatter.trusted.points import Points
 class Realisation:
     """`verdict` is `realised`, `refuted` or `undecided`. `cores` give the pattern if it is realised, and
     `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate, and `note`
-    says why that is not in the file `out`."""
+    says why that is not in the file `out`.
+
+    `cores` iterates and indexes as a list of arrays of doubles; `cores.fractions` are the exact ones.
+    """
 
     pattern: str
     verdict: str
-    cores: Cores | None
+    cores: SignedCores | None
     culprits: tuple[int, ...]
     evidence: Result
     note: str = ""
@@ -44,7 +47,8 @@ class Realisation:
         leaf, cores = leaf_for(evidence.certificate, signs)[0], realiser(evidence.certificate, signs)
         culprits = tuple(leaf.points) if isinstance(leaf, Identity) else ()
         verdict = "realised" if cores else "refuted" if culprits else "undecided"
-        return Realisation(pattern_text(signs), verdict, cores, culprits, evidence)
+        signed = SignedCores.of(cores, evidence.points, signs) if cores else None
+        return Realisation(pattern_text(signs), verdict, signed, culprits, evidence)
 
     def as_json(self) -> dict[str, Any]:
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}

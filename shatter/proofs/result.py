@@ -19,6 +19,7 @@ from shatter.proofs.output import (
     Question,
     Shattering,
 )
+from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import plural
@@ -147,7 +148,7 @@ class Result:
         free = np.flatnonzero(signs_of(path, self.k) == 0).tolist()
         return tuple(sorted(free + independent_rows(self.points, (point for point, _ in path))))
 
-    def exact_cores(self, pattern: Pattern) -> Cores:
+    def exact_cores(self, pattern: Pattern) -> SignedCores:
         """Cores that give the points these signs, as exact numbers."""
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
@@ -157,18 +158,22 @@ class Result:
                 "refutes" if isinstance(leaf_for(self.certificate, signs)[0], Identity) else "does not cover"
             )
             raise InputError(f"the certificate {reason} this pattern")
-        return cores
+        return SignedCores.of(cores, self.points, signs)
 
     def cores(self, pattern: Pattern) -> list[np.ndarray]:
-        """The same cores rounded to doubles, in the shapes that tensorly uses."""
+        """Balanced cores in doubles, in tensorly's shapes, that give these signs when contracted in doubles.
+
+        Raises `InputError` if none are found; `exact_cores` then still has an answer.
+        """
         return self.exact_cores(pattern).floats
 
-    def centre(self) -> Cores:
-        """The θ of the first box. For a construction, these are its sparse cores."""
-        box = next((node for node in self.certificate.tree if isinstance(node, Box)), None)
-        if box is None:
-            raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
-        return Cores(self.network, box.theta, box.denominator)
+    def centre(self) -> SignedCores:
+        """The θ of the first box, with the signs that it fixes. For a construction, its sparse cores."""
+        for path, leaf in walk(self.points, self.certificate.pinned, self.certificate.tree):
+            if isinstance(leaf, Box):
+                cores = Cores(self.network, leaf.theta, leaf.denominator)
+                return SignedCores.of(cores, self.points, signs_of(path, self.k))
+        raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
 
     def as_proof(self) -> Proof:
         """The certificate and its tally, as an output file takes them."""

@@ -1,0 +1,60 @@
+"""The LAPACK calls that iterate, and so can fail to converge on a finite matrix.
+
+NumPy's divide-and-conquer drivers are fast, and give up on a few matrices with clustered values. Those go to
+the slower QR iteration.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+
+
+def svd(matrix: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The thin decomposition (U, s, Vᵀ), with the singular values s falling."""
+    try:
+        return np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:
+        import scipy.linalg
+
+        return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
+
+
+def rank(matrix: Doubles, tolerance: float) -> int:
+    """The number of singular values above `tolerance`."""
+    try:
+        return int(np.linalg.matrix_rank(matrix, tolerance))
+    except np.linalg.LinAlgError:
+        return int((svd(matrix)[1] > tolerance).sum())
+
+
+def eigh(matrix: Doubles) -> tuple[Doubles, Doubles]:
+    """A symmetric matrix's eigenvalues, rising, and its eigenvectors as columns."""
+    try:
+        return np.linalg.eigh(matrix)
+    except np.linalg.LinAlgError:
+        import scipy.linalg
+
+        return scipy.linalg.eigh(matrix, driver="ev")
+
+
+def eigenvalues(matrix: Doubles) -> Doubles:
+    """A symmetric matrix's eigenvalues, rising."""
+    try:
+        return np.linalg.eigvalsh(matrix)
+    except np.linalg.LinAlgError:
+        return eigh(matrix)[0]
+
+
+def least_squares(matrix: Doubles, target: Doubles, cutoff: float | None = None) -> Doubles:
+    """The shortest x that brings `matrix @ x` nearest to `target`.
+
+    Singular values under `cutoff` times the largest count as zero. By default that is rounding error.
+    """
+    cutoff = float(np.finfo(float).eps) * max(matrix.shape) if cutoff is None else cutoff
+    try:
+        return np.linalg.lstsq(matrix, target, rcond=cutoff)[0]
+    except np.linalg.LinAlgError:
+        import scipy.linalg
+
+        return scipy.linalg.lstsq(matrix, target, cond=cutoff, lapack_driver="gelss")[0]

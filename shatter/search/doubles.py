@@ -1,0 +1,146 @@
+"""Cores in doubles that give a pattern, starting from exact ones that do.
+
+A corner of a box often clears zero by less than a rounding error, though the pattern has sturdy realisers
+too. So there are three sources, cheapest first: the exact cores rounded, those with one core refitted, and
+the solver. Whatever the source, the doubles are balanced, contracted in doubles, and evaluated exactly.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.inputs.core_values import Cores
+from shatter.runtime.linalg import Doubles, least_squares
+from shatter.search.contraction import Contraction, exponent_of
+from shatter.trusted import limits
+from shatter.trusted.errors import LimitError
+from shatter.trusted.exact import Evaluator
+from shatter.trusted.network import Network
+from shatter.trusted.points import Points, clear_denominators
+from shatter.trusted.sparse import Vector, magnitude_bits
+
+Scaled = tuple[Doubles, int]
+"""(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
+
+_REFITTED_CORES = 4
+_REFIT_ENTRIES = 4 * 10**6  # of one least-squares problem
+_WEAK = 2.0**-20  # a margin, as a share of the terms that make up the value
+_SOLVER_SECONDS, _SOLVER_STARTS = 20.0, 200  # modelled seconds, so that the answer depends on no clock
+
+
+def _rounded(cores: Cores) -> Scaled:
+    """Each core is divided by a power of two before it is rounded, so none overflows."""
+    network, at, values = cores.network, cores.theta.at, cores.theta.values.astype(object)
+    limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
+    theta, exponent = np.zeros(network.parameters), 0
+    for start, end in itertools.pairwise(np.searchsorted(at, network.offsets)):
+        shift = magnitude_bits(values[start:end]) - cores.denominator.bit_length()
+        divisor = cores.denominator << max(shift, 0)
+        theta[at[start:end]] = (values[start:end] << max(-shift, 0)) / divisor
+        exponent += shift
+    return theta, exponent
+
+
+def _balanced(contraction: Contraction, theta: Doubles, exponent: int) -> Iterator[Doubles]:
+    """θ with each core multiplied by a power of two, which rounds nothing.
+
+    Thresholds fix the product of these factors; without any, it brings the values near 1. First the cores get
+    equal sizes. If the modes' units differ so much that a part of the contraction would then overflow, each
+    core makes up for the units of its own modes instead.
+    """
+    network, count = contraction.network, len(contraction.network.cores)
+    own = np.array([exponent_of(core) for core in np.split(theta, network.offsets[1:-1])])
+    total = exponent if contraction.thresholds.any() else -contraction.level(theta)
+    units = np.zeros(count, np.int64)
+    for core, inputs in zip(network.carriers, contraction.inputs):
+        units[core] += exponent_of(inputs)
+    for sizes in (own, own + units)[: 1 + (np.ptp(units) > 1)]:
+        shares = np.diff((total + int(sizes.sum())) * np.arange(count + 1) // count)
+        yield np.ldexp(theta, np.repeat(shares - sizes, np.diff(network.offsets)))
+
+
+def _refitted(contraction: Contraction, theta: Doubles, signs: np.ndarray, core: int) -> Iterator[Scaled]:
+    """θ with one core moved to widen the weak margins. Values are linear in one core, so the step is a
+    least-squares solution, and may be long."""
+    start, end = contraction.network.offsets[core : core + 2]
+    if len(signs) * (end - start) > _REFIT_ENTRIES:
+        return
+    _, jacobian = contraction.linearise(theta, (core,))
+    slopes, entries = np.zeros((len(signs), end - start)), theta[start:end]
+    slopes[jacobian.rows, jacobian.columns - start] = jacobian.values
+
+    def margins(entries: Doubles) -> Doubles:
+        sizes = np.abs(slopes) @ np.abs(entries) + np.abs(contraction.thresholds)
+        return np.nan_to_num(signs * (slopes @ entries - contraction.thresholds) / sizes)
+
+    weak = margins(entries) < _WEAK
+    if not weak.any() or not np.isfinite(slopes).all():
+        return
+    # Scaling the columns and then the rows takes the user's units out of the problem.
+    units = np.abs(slopes[weak]).max(axis=0)
+    units[units == 0] = np.inf
+    rows = slopes[weak] / units
+    rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
+    step = least_squares(rows, signs[weak].astype(float), 1e-15) / units
+    moves = (np.ldexp(step, exponent_of(entries) - exponent_of(step) - n) for n in range(-4, 60))
+    best = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
+    yield np.concatenate([theta[:start], best, theta[end:]]), 0
+
+
+def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles) -> Iterator[Scaled]:
+    """Realisers from the solver, which aims at wide margins: from θ, and then from random starts."""
+    from shatter.runtime.stopping import Stop
+    from shatter.search.boxes import absorb_scale
+    from shatter.search.effort import Effort
+    from shatter.search.fitting import Fitter
+
+    fitter, effort = Fitter(network, points), Effort(np.random.default_rng(0), Stop())
+    state = np.append(theta, np.ldexp(1.0, np.clip(fitter.exponent, -400, 400)))
+    for _ in range(_SOLVER_STARTS):
+        if fitter.settle(state, signs.astype(np.int8), 0, effort) is not None:
+            found = state[:-1].copy()
+            yield found, fitter.exponent - absorb_scale(fitter.problem, state, found)
+        if effort.spent > fitter.prices.steps(_SOLVER_SECONDS):
+            return
+        state = fitter.start(effort)
+
+
+def _candidates(
+    cores: Cores, evaluator: Evaluator, signs: np.ndarray
+) -> Iterator[tuple[Contraction, Doubles]]:
+    network, sparse = cores.network, Contraction(evaluator, cores.theta.at)
+    for theta in _balanced(sparse, *_rounded(cores)):
+        yield sparse, theta
+    if not signs.all():
+        return  # Other cores with the same signs would not stand for these.
+    full = Contraction(evaluator, np.arange(network.parameters))
+    largest = np.argsort(-np.diff(network.offsets), kind="stable")[:_REFITTED_CORES].tolist()
+    refits = (found for core in largest for found in _refitted(full, theta, signs, core))
+    for found in itertools.chain(refits, _solved(network, evaluator.points, signs, theta)):
+        for balanced in _balanced(full, *found):
+            yield full, balanced
+
+
+def _holds_exactly(evaluator: Evaluator, theta: Doubles, signs: np.ndarray) -> bool:
+    at = np.flatnonzero(theta)
+    integers, denominator = clear_denominators(map(Fraction, theta[at].tolist()))
+    found = evaluator.signs(Vector(at, np.array(integers, object)), denominator)
+    return bool((found == signs)[signs != 0].all())
+
+
+def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
+    """Balanced cores in doubles that give the points these signs, or None if none are found.
+
+    `cores` give the signs exactly. A sign of 0 claims nothing, and then only `cores` themselves are tried.
+    """
+    network, evaluator = cores.network, Evaluator(cores.network, points)
+    with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
+        for contraction, theta in _candidates(cores, evaluator, signs):
+            usable = np.isfinite(theta).all() and contraction.confirms(theta, signs)
+            if usable and _holds_exactly(evaluator, theta, signs):
+                flat = np.split(theta, network.offsets[1:-1])
+                return [core.reshape(shape) for core, shape in zip(flat, network.core_shapes)]
+    return None
