@@ -1,10 +1,16 @@
 """Processes that share Numba's cache never run one signature's machine code for another."""
 
+import inspect
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import numba
 import pytest
+
+from shatter.runtime import kernels
 
 KERNEL = """
 import os, signal, sys, time
@@ -69,3 +75,57 @@ def test_a_worker_killed_between_the_index_and_the_code_leaves_no_wrong_code(sta
         (damaged,) = tmp_path.glob(f"cache/*/*.{suffix}")
         damaged.write_bytes(damaged.read_bytes()[:-20])
         assert output(start("plain", "int64")) == "300 hits=0"
+
+
+CALLEE = """
+from shatter.runtime.kernels import kernel
+
+OFFSET = 0
+
+@kernel
+def inner(x):
+    return x * 2
+"""
+CALLER = """
+import pathlib, sys
+import callee
+from callee import OFFSET, inner
+from shatter.runtime.kernels import kernel
+
+@kernel
+def outer(x):
+    return CALL(x) + OFFSET
+
+if sys.argv[1:]:
+    path = pathlib.Path("callee.py")
+    path.write_text(path.read_text().replace(*sys.argv[1:]))
+print(outer(3), f"hits={sum(outer.stats.cache_hits.values())}")
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "edit", "value"), [("inner", ("* 2", "* 100"), 300), ("callee.inner", ("= 0", "= 10"), 16)]
+)
+def test_an_edit_between_import_and_first_call_leaves_no_stale_code(start, tmp_path, call, edit, value):
+    (tmp_path / "callee.py").write_text(CALLEE)
+    (tmp_path / "scaling.py").write_text(CALLER.replace("CALL", call))
+    assert output(start(*edit)) == "6 hits=0"
+    assert output(start()) == f"{value} hits=0"
+    assert output(start()) == f"{value} hits=1"
+
+
+def test_numbas_private_api_is_in_one_file_and_its_version_is_bounded():
+    root = Path(__file__).parents[1]
+    private = re.compile(r"numba\.core(?! import event$)", re.MULTILINE)  # events are documented
+    users = {path.name for path in root.glob("shatter/**/*.py") if private.search(path.read_text("utf-8"))}
+    assert users == {"kernels.py"}
+    bound = re.search(r"numba>=[\d.]+,<(\d+)\.(\d+)", (root / "setup.cfg").read_text())
+    assert bound and numba.version_info.short < tuple(map(int, bound.groups()))
+
+
+@pytest.mark.parametrize("ours", [kernels._SafeCache, kernels._LabelledFiles])
+def test_numba_still_has_every_method_that_we_override(ours):
+    for name, method in inspect.getmembers(ours, inspect.isfunction):
+        assert len(inspect.signature(method).parameters) == len(
+            inspect.signature(getattr(ours.__base__, name)).parameters
+        ), name

@@ -1,28 +1,23 @@
-"""The one way in which kernels are compiled: serial, without the GIL, and cached safely on disk."""
+"""The one way in which kernels are compiled: serial, without the GIL, and cached safely on disk.
+
+This is the only module that uses Numba's private API, and the reason for the upper bound on its version.
+"""
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
+
+from shatter.runtime.fingerprint import fingerprint
+from shatter.runtime.locks import locked
 
 # Enough for vectorised reductions, while tests for NaN and infinity keep their meaning.
 _RELAXED = {"contract", "reassoc", "nsz", "arcp"}
-
-
-def _source_stamps(function: Any, stamps: dict[str, int]) -> dict[str, int]:
-    """Modification times of the function's file and of every kernel file that it can call into."""
-    path = function.__code__.co_filename
-    if path not in stamps:
-        stamps[path] = os.stat(path).st_mtime_ns
-        for value in list(function.__globals__.values()):
-            if isinstance(value, Dispatcher):
-                _source_stamps(value.py_func, stamps)
-    return stamps
+_LOCK_SECONDS = 5.0
 
 
 class _LabelledFiles(IndexDataCacheFile):
@@ -48,35 +43,32 @@ class _SafeCache(FunctionCache):
 
     Numba writes an index and then the machine code. Two processes at once, or one that is killed in between,
     can so pair a key with other code. A lock orders the writers, and labels catch what a lock cannot. Numba
-    also misses edits to a callee in another file: the key covers those.
+    also misses edits to a callee or a constant in another file: the key covers those.
     """
 
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher = dispatcher
         name, stamp = f"{self._impl.filename_base}.labelled", self._impl.locator.get_source_stamp()
         self._cache_file = _LabelledFiles(self.cache_path, name, stamp)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), tuple(sorted(_source_stamps(self._py_func, {}).values()))
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        from filelock import FileLock
-
-        with FileLock(os.path.join(self.cache_path, "kernels.lock")):
-            yield
+        return super()._index_key(sig, codegen), fingerprint(self._dispatcher)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first load its whole compiler, which is half of a small job's time. Machine code needs
         # only the memory runtime, and a miss goes on to load the compiler anyway.
         rtsys.initialize(target_context)
-        with contextlib.suppress(OSError), self._locked():
+        with contextlib.suppress(OSError):
             return self._load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        # A full disk costs a recompilation next time, and nothing else.
-        with contextlib.suppress(OSError), self._locked():
+        # A full disk or a busy lock costs a recompilation next time, and nothing else.
+        with (
+            contextlib.suppress(OSError),
+            locked(os.path.join(self.cache_path, "kernels.lock"), _LOCK_SECONDS),
+        ):
             super().save_overload(sig, data)
 
 
@@ -87,7 +79,7 @@ def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
     dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     # Numba raises RuntimeError if no cache folder is writable. The kernel then compiles on each run.
     with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _SafeCache(function)
+        dispatcher._cache = _SafeCache(dispatcher)
     return dispatcher
 
 
