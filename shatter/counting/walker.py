@@ -57,9 +57,12 @@ class Residues:
         return primes
 
     def modulo(self, primes: Sequence[int]) -> np.ndarray:
-        """Shape (prime, vector, coordinate)."""
+        """Shape (prime, vector, coordinate). Raises `Unlucky` if the random coordinates are dependent."""
         matrix, generator = fmpz_mat(self.vectors), random.Random(self.attempt)
         mixing = fmpz_mat([[generator.getrandbits(64) for _ in range(self.rank)] for _ in self.vectors[0]])
+        # A singular mixing would make independent vectors parallel, and no bound on their minors covers that.
+        if any(nmod_mat(mixing, p).rank() < self.rank for p in primes):
+            raise Unlucky
         tables = [list(map(int, (nmod_mat(matrix, p) * nmod_mat(mixing, p)).entries())) for p in primes]
         return np.array(tables, np.int64).reshape(len(primes), len(self.vectors), self.rank)
 
