@@ -9,7 +9,7 @@ from shatter.capacity.forests import free_parameters, inner_tree_dimension
 from shatter.capacity.formats import Format, formats_in
 from shatter.capacity.products import product_bound
 from shatter.capacity.records import records
-from shatter.capacity.slices import grid_entries, lifted
+from shatter.capacity.slices import contained, grid_entries, lifted
 from shatter.capacity.thesis_table import theorem_bounds
 from shatter.constructions.dimension import dimension, tree_dimension
 from shatter.inputs.families import identify
@@ -51,7 +51,9 @@ def known_bounds(network: Network) -> list[Bound]:
     if (family := identify(network)) and family.name == "peps":
         found += _with_dim(Bound("vc-indices", grid_entries(family), "one entry; slice lemma"))
     for each in formats:
-        found += [bound for record in records() for bound in record_bounds(record, each)]
+        for record in records():
+            own = record.format == each and each.family.network == network
+            found += [bound if own else contained(bound) for bound in record_bounds(record, each)]
         found += _cp_bounds(each) if each.name == "cp" else []
     return found + [
         bound for each in formats for kind in KINDS for bound in product_bound(each, f"vc-{kind}")
@@ -121,7 +123,8 @@ def lower_bounds(network: Network, budget: int | None, stop: Stop) -> list[Bound
     for large in formats_in(network) if network.parameters > _QUICK_PARAMETERS else ():
         inner = large.family.network
         if dim_ceiling(inner) > best_lower("vc-indices", found).value:
-            found += (through := _through_miniature(large, budget, stop))
+            through = _through_miniature(large, budget, stop)
+            found += through if inner == network else map(contained, through)
             covered |= bool(through) and large.name == "tr" and inner == network
     # On a long ring the rest is slow, and its miniature has given as much.
     if stop.due() or (

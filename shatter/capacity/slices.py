@@ -62,11 +62,18 @@ def slice_gain(small: Format, large: Format) -> int | None:
     return _widening_gain(small, own) + freedom * (sum(new) - len(new))
 
 
+def contained(bound: Bound) -> Bound:
+    """The same bound for a network that contains the one on which it was certified or computed."""
+    if bound.standing == BY_THEOREM:
+        return bound
+    return replace(bound, reason=f"{bound.reason}; containment", standing=BY_THEOREM)
+
+
 def lifted(bound: Bound, small: Format, large: Format) -> list[Bound]:
     """What a lower bound on `small` says about `large`: one bound, or none."""
     gain = slice_gain(small, large)
     if not gain:
-        return [] if gain is None else [bound]
+        return [] if gain is None else [bound if small == large else contained(bound)]
     return [Bound(bound.capacity, bound.value + gain, f"{bound.reason}; slice lemma", BY_THEOREM)]
 
 
