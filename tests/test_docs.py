@@ -73,6 +73,5 @@ def test_ci_runs_the_readmes_test_command():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_help_has_an_example(command, capsys):
-    with pytest.raises(SystemExit):
-        main([command, "--help"])
+    assert main([command, "--help"]) == 0
     assert f"example:\n  shatter {command}" in capsys.readouterr().out

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from shatter import __version__
 from shatter.cli import clock, report
+from shatter.cli.streams import OutputFailed, guarded_stderr, guarded_stdout
 from shatter.trusted.errors import InputError
 
 COMMANDS = {
@@ -55,24 +56,32 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command and return its exit status."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+def _run(arguments: list[str]) -> int:
     try:
         args = _parser(arguments).parse_args(arguments)
-        status = clock.run_on_the_clock(args)
-        sys.stdout.flush()
-        return int(status)
-    except InputError as error:
-        return report.fail(str(error))
-    except MemoryError:
-        return report.fail("this input needs more memory than there is")
-    except KeyboardInterrupt:
-        return report.INTERRUPTED
-    except BrokenPipeError:
-        # The reader has gone. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return report.BROKEN_PIPE
+    except SystemExit:  # after --help or --version
+        return report.OK
+    return int(clock.run_on_the_clock(args))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    with guarded_stderr():
+        try:
+            with guarded_stdout():
+                return _run(list(sys.argv[1:] if argv is None else argv))
+        except InputError as error:
+            return report.fail(str(error))
+        except MemoryError:
+            return report.fail("this input needs more memory than there is")
+        except KeyboardInterrupt:
+            return report.INTERRUPTED
+        except OutputFailed as error:
+            if isinstance(error.__cause__, BrokenPipeError):
+                return report.BROKEN_PIPE
+            return report.fail(f"cannot write to stdout: {error}")
+        except Exception as error:
+            return report.crash(error)
 
 
 def program() -> int:

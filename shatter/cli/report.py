@@ -4,13 +4,14 @@ import argparse
 import contextlib
 import json
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from shatter.runtime.stopping import Interrupted, Progress
 from shatter.runtime.wording import printable
 
-OK, NO, BAD_INPUT, UNDECIDED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 130, 141
+OK, NO, BAD_INPUT, UNDECIDED, UNEXPECTED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 70, 130, 141
 STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided": UNDECIDED}
 
 
@@ -21,6 +22,14 @@ def status_of(result: Any) -> int:
 def fail(message: str) -> int:
     print(f"shatter: error: {printable(message)}", file=sys.stderr)
     return BAD_INPUT
+
+
+def crash(error: Exception) -> int:
+    """Report an error that nothing expected. Python's own status for it, 1, would read as a refutation."""
+    for line in "".join(traceback.format_exception(error)).splitlines():
+        print(printable(line), file=sys.stderr)
+    fail(f"unexpected {type(error).__name__}, which says nothing about your question; please report it")
+    return UNEXPECTED
 
 
 def print_json(document: dict[str, Any]) -> None:

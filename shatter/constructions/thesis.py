@@ -83,7 +83,7 @@ def middle_core_size(family: Family) -> int:
     """r²d, for the smallest inner bond r and the middle mode's size d."""
     middle, rank = _middle(family)
     room = min(math.prod(family.shape[:middle]), math.prod(family.shape[middle + 1 :]))
-    _require(rank <= room, f"r <= d^floor((p-1)/2), which is {room}")
+    _require(rank <= room, f"r <= d^floor((p-1)/2), which is {min(room, rank)}")
     return rank * rank * family.shape[middle]
 
 

@@ -17,6 +17,7 @@ from scipy.linalg import eigh
 from shatter.inputs.arrays import real_array
 from shatter.learn.settings import require_number
 from shatter.learn.theory import noise_edge
+from shatter.runtime import linalg
 from shatter.runtime.arguments import whole_number
 from shatter.trusted.errors import InputError
 
@@ -62,10 +63,13 @@ def _slabs(tensor: np.ndarray, mode: int) -> np.ndarray:
 
 def _top_eigenvectors(gram: np.ndarray, count: int) -> np.ndarray:
     size = len(gram)
-    vectors = eigh(gram, subset_by_index=(max(size - count, 0), size - 1), check_finite=False)[1]
+    # LAPACK's partial solver can fail, or return too few vectors, when eigenvalues tie.
+    try:
+        vectors = eigh(gram, subset_by_index=(max(size - count, 0), size - 1), check_finite=False)[1]
+    except np.linalg.LinAlgError:
+        vectors = gram[:, :0]
     if vectors.shape[1] < min(count, size):
-        # LAPACK's partial solver can return too few vectors when eigenvalues tie.
-        vectors = np.linalg.eigh(gram)[1][:, -count:]
+        vectors = linalg.eigh(gram)[1][:, -count:]
     return vectors.T[::-1]
 
 

@@ -11,6 +11,7 @@ import math
 
 import numpy as np
 
+from shatter.runtime import linalg
 from shatter.trusted.network import Network
 
 # The variance of the noise that tells a bond's channels apart, in all cores together and at most in one.
@@ -20,7 +21,7 @@ _TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05
 def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The least-squares u, the share of the constant 1 that it explains, and the vectors' mean square."""
     # Of the vectors that fit equally well, the one nearest all ones also suits values not seen in training.
-    direction = 1 + np.linalg.lstsq(vectors, 1 - vectors.sum(axis=1), rcond=1e-6)[0]
+    direction = 1 + linalg.least_squares(vectors, 1 - vectors.sum(axis=1), 1e-6)
     explained = min(float(np.mean((vectors @ direction) ** 2)), 1.0)
     return direction, explained, float(np.vdot(vectors, vectors)) / len(vectors) or 1.0
 

@@ -7,7 +7,7 @@ the slower QR iteration.
 import numpy as np
 from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+Doubles = NDArray[np.floating]
 
 
 def svd(matrix: Doubles) -> tuple[Doubles, Doubles, Doubles]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shatter.runtime import linalg
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.search.dependence import pivot_columns
 from shatter.search.fitting import Fitter
@@ -30,11 +31,11 @@ def _determinant(matrix: np.ndarray) -> int:
 def find_delicate(fitter: Fitter) -> Delicate | None:
     """Such points, if there are any and one box could hold them all."""
     points = fitter.points
-    if points.kind == "indices" or np.linalg.eigvalsh(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
+    if points.kind == "indices" or linalg.eigenvalues(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
         return None
     gram = gram_matrix(points)
     basis = np.array(pivot_columns(gram)[0], np.int64)
-    strengths, vectors = np.linalg.eigh(unit[np.ix_(basis, basis)])
+    strengths, vectors = linalg.eigh(unit[np.ix_(basis, basis)])
     rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
     if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
         return None

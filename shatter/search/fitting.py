@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from shatter.runtime import linalg
 from shatter.search.boxes import absorb_scale, scaled_box, shape_box
 from shatter.search.effort import Effort, Prices
 from shatter.search.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
@@ -64,7 +65,7 @@ class Fitter:
     @cached_property
     def rank(self) -> int:
         """The generic rank of the Jacobian on these points, which no box can pass."""
-        return int(np.linalg.matrix_rank(self._typical[1], 1e-9))
+        return linalg.rank(self._typical[1], 1e-9)
 
     @cached_property
     def steep(self) -> bool:

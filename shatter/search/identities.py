@@ -13,6 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.counting.vectors import primitive
+from shatter.runtime import linalg
 from shatter.search.dependence import null_vector, pivot_columns
 from shatter.search.effort import Effort, Prices
 from shatter.search.graph import connected_order
@@ -163,7 +164,7 @@ def _solve(
     exact = samples.take(len(monomials) * 3 // 2 + 8) * np.append(signs, 1).astype(object)
     factors = np.array(monomials)
     matrix = _to_doubles(exact[:, : factors.max() + 1])[:, factors].prod(axis=2)
-    _, strengths, basis = np.linalg.svd(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300), False)
+    _, strengths, basis = linalg.svd(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300))
     basis = basis[strengths > 1e-11]
     if len(basis) == len(monomials):
         return []

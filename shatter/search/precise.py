@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.runtime import linalg
 from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes import absorb_scale, scaled_box
 from shatter.search.effort import Effort
@@ -45,11 +46,11 @@ def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effo
     """A short run of neighbouring cores that can move the centred points as well as all the cores can."""
     order, offsets = connected_order(fitter.network), fitter.network.offsets
     jacobian = fitter.distances(state.copy())[1][signs == 0]
-    rank, width = np.linalg.matrix_rank(jacobian, 1e-6), 1
+    rank, width = linalg.rank(jacobian, 1e-6), 1
     while width < len(order):
         first = effort.rng.integers(len(order) - width + 1)
         part = np.hstack([jacobian[:, offsets[c] : offsets[c + 1]] for c in order[first : first + width]])
-        if np.linalg.matrix_rank(part, 1e-6) >= rank:
+        if linalg.rank(part, 1e-6) >= rank:
             return sorted(order[first : first + width])
         width += (width + 1) // 2
     return sorted(order)

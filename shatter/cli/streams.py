@@ -1,0 +1,86 @@
+"""Standard streams that take any text, and that say when results could not be written."""
+
+import codecs
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+_SPELLINGS = {"π": "pi", "θ": "theta", "…": "...", "≤": "<=", "≥": ">=", "−": "-", "×": "x", "′": "'"}
+
+
+class OutputFailed(Exception):
+    """stdout is full or closed, or its reader has gone. It is no `OSError`, which argparse would hide."""
+
+
+def _spell(error: Any) -> tuple[str, int]:
+    """What an encoding lacks, in ASCII: our own symbols by name, and the rest as escapes."""
+    lacking = error.object[error.start : error.end]
+    return "".join(_SPELLINGS.get(char, ascii(char)[1:-1]) for char in lacking), error.end
+
+
+codecs.register_error("shatter.spell", _spell)
+
+
+class _Stream:
+    """Keeps its first `failure` and drops all later text. If it is `vital`, writing then raises.
+
+    Flushing never raises, because libraries flush in the middle of work that should go on and be saved.
+    """
+
+    def __init__(self, stream: TextIO, vital: bool) -> None:
+        self._stream, self._vital = stream, vital
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def _give_up(self, error: OSError) -> None:
+        self.failure = error
+        # Python flushes again at exit, and a failure there would replace the exit status.
+        with contextlib.suppress(OSError), open(os.devnull, "wb") as null:
+            os.dup2(null.fileno(), self._stream.fileno())
+
+    def require_written(self) -> None:
+        if self.failure and self._vital:
+            raise OutputFailed(self.failure.strerror) from self.failure
+
+    def write(self, text: str) -> int:
+        encoding = self._stream.encoding or "utf-8"
+        try:
+            self._stream.write(text.encode(encoding, "shatter.spell").decode(encoding))
+        except OSError as error:
+            self._give_up(error)
+        self.require_written()
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except OSError as error:
+            self._give_up(error)
+
+
+def _unwritable() -> TextIO:
+    """Stands in for a stream that was closed before Python started: every write to it fails."""
+    return open(os.open(os.devnull, os.O_RDONLY), "w", encoding="utf-8")
+
+
+@contextlib.contextmanager
+def guarded_stderr() -> Iterator[None]:
+    """Messages that cannot be written are dropped, and the exit status stands."""
+    stream: Any = _Stream(sys.stderr or _unwritable(), vital=False)
+    with contextlib.redirect_stderr(stream), contextlib.ExitStack() as leaving:
+        leaving.callback(stream.flush)
+        yield
+
+
+@contextlib.contextmanager
+def guarded_stdout() -> Iterator[None]:
+    """Raise `OutputFailed` unless all that the block prints is written. Its own errors come first."""
+    stream: Any = _Stream(sys.stdout or _unwritable(), vital=True)
+    with contextlib.redirect_stdout(stream), contextlib.ExitStack() as leaving:
+        leaving.callback(stream.flush)
+        yield
+    stream.require_written()
