@@ -60,8 +60,8 @@ def test_bounds_where_the_entries_have_thousands_of_digits(cli):
 
 
 def test_a_count_on_which_numpys_svd_does_not_converge(cli):
-    done = cli("count rank-one --d 2 --p 3 --jobs 1 --json --points", CASES / "svd.points.csv")
-    assert done.status == 0 and done.json["lower"] == done.json["upper"]
+    done = cli("count rank-one --d 2 --p 3 --jobs 1 --json --budget 20000 --points", CASES / "svd.points.csv")
+    assert done.status == 3 and 0 < int(done.json["lower"]) < int(done.json["upper"])
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ class Contraction:
 
     def _forward(self, leaves: list[Doubles]) -> tuple[list[Doubles], Doubles]:
         """Every tensor of the plan, and the value at each point."""
-        tensors, values = list(leaves), np.zeros(len(self.thresholds))
+        tensors, values = list(leaves), np.zeros_like(self.thresholds)
         for (a, b), wiring in zip(self._circuit.plan.steps, self._circuit.forward):
             tensors.append(_apply(wiring, tensors[a], tensors[b]))
         values[self._circuit.supports[-1].coordinates[POINT]] = tensors[-1]
