@@ -72,7 +72,7 @@ class Contraction:
     def linearise(self, theta: Doubles, cores: tuple[int, ...]) -> tuple[Doubles, Jacobian]:
         """⟨W(θ), X_i⟩ for every point, and its derivatives by the entries of these cores."""
         tensors, values = self._forward(self._leaves(theta))
-        reverse, adjoints = self._circuit.reverse(cores), {len(tensors) - 1: np.ones(len(values))}
+        reverse, adjoints = self._circuit.reverse(cores), {len(tensors) - 1: np.ones_like(values)}
         for tensor, parent, sibling, wiring in reverse.program:
             adjoints[tensor] = _apply(wiring, adjoints[parent], tensors[sibling])
         return values, Jacobian(reverse.rows, reverse.columns, np.concatenate([adjoints[c] for c in cores]))
