@@ -59,8 +59,11 @@ def test_bounds_where_the_entries_have_thousands_of_digits(cli):
     assert (done.status, done.json["dim"]) == (0, 2 * 512 + 3598 * 1024 - 3599 * 4)
 
 
+@pytest.mark.slow
 def test_a_count_on_which_numpys_svd_does_not_converge(cli):
-    done = cli("count rank-one --d 2 --p 3 --jobs 1 --json --budget 20000 --points", CASES / "svd.points.csv")
+    done = cli(
+        "count rank-one --d 2 --p 3 --jobs 1 --json --budget 8000000 --points", CASES / "svd.points.csv"
+    )
     assert done.status == 3 and 0 < int(done.json["lower"]) < int(done.json["upper"])
 
 
