@@ -54,6 +54,7 @@ def apart_if_long(work: int, function: Callable[..., T], *arguments: Any) -> T:
 
 
 def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    outcome: tuple[Any, Exception | None]
     try:
         outcome = function(*arguments), None
     except Exception as error:

@@ -63,7 +63,7 @@ class Pool:
         closed = threading.Event()
 
         def wanted() -> bool:
-            return not (closed.is_set() or stop.interrupted)
+            return not (closed.is_set() or stop.interrupted or (grace is None and stop.due()))
 
         def attempt(task: Task) -> list[Result]:
             with contextlib.suppress(CancelledError):
