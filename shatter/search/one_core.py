@@ -6,6 +6,7 @@ bonds at 0 and hold short integers, so the exact numbers stay hardly longer than
 
 import numpy as np
 
+from shatter.runtime import linalg
 from shatter.search.graph import connected_order
 from shatter.trusted.certificate import Box
 from shatter.trusted.exact import Evaluator
@@ -54,9 +55,9 @@ def one_core_box(network: Network, points: Points, seed: int) -> Box | None:
     rows[jacobian.rows, jacobian.columns - first] = jacobian.values
     slopes = np.maximum(np.abs(rows).max(axis=1), 1)
     unit = (rows / slopes[:, None]).astype(float)
-    if np.linalg.matrix_rank(unit, 1e-10) < k:
+    if linalg.rank(unit, 1e-10) < k:
         return None
-    inverse = np.linalg.pinv(unit).T
+    inverse = linalg.least_squares(unit, np.eye(k)).T
     # Column i of B moves value i by at least its slope, and the shift takes it past its threshold.
     shift = 2 + int((np.abs(evaluator.offsets(1)) // slopes).max()).bit_length()
     moves = np.array([int(value) << shift for value in np.ldexp(inverse, _BITS).flat], object)
