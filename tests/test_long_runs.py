@@ -63,14 +63,15 @@ def test_the_certificate_does_not_depend_on_the_workers(monkeypatch):
     )
 
 
-def test_ctrl_c_leaves_a_report_and_a_valid_checkpoint(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_signal_leaves_a_report_and_a_valid_checkpoint(number, tmp_path):
     np.save(tmp_path / "points.npy", factors(44))
     line = "verify tt --d 3 --r 2 --p 4 --factors points.npy --out proof.json --json"
     command = [sys.executable, "-m", "shatter", *line.split()]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         while not (tmp_path / "proof.json").exists() and process.poll() is None:
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         out, err = process.communicate()
     (row,) = json.loads(out)["results"]
     assert (process.returncode, row["verdict"]) == (130, "undecided")

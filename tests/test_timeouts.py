@@ -135,3 +135,12 @@ def test_a_call_apart_gives_its_result_or_its_error():
 def test_a_call_that_holds_the_global_lock_for_hours_is_left():
     with pytest.raises(shatter.Overdue), stops.stopping(1e-9):
         apart_if_long(10**12, sum, range(10**13))
+
+
+def test_points_with_no_proof_are_not_worth_a_late_write(stick, tmp_path, monkeypatch):
+    monkeypatch.setattr("shatter.search.driver.Search.plant", lambda _: None)
+    stick("proofs.output.stored_bytes")
+    found = shatter.count(
+        TRAIN, shatter.points(TRAIN, factors=FACTORS), out=tmp_path / "a.json", timeout=1000
+    )
+    assert "no time was left" in found.note and not list(tmp_path.iterdir())

@@ -13,7 +13,7 @@ import numpy as np
 from shatter.inputs.notation import describe
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Guard, Keep
-from shatter.runtime.stopping import GRACE_SECONDS, Stop
+from shatter.runtime.stopping import GRACE_SECONDS, Overdue, Stop
 from shatter.runtime.storing import stored_bytes
 from shatter.search.realiser import leaf_for
 from shatter.trusted.certificate import Box, Certificate, Open, Product
@@ -218,7 +218,16 @@ class ProofFile(Guard[Proof]):
         return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if self._stop.due() else self._stop
 
     def encode(self, new: Proof) -> bytes:
-        return stored_bytes(new.certificate, self.path.endswith(".gz"), self._with_grace())
+        stop = self._with_grace()
+        arguments = new.certificate, self.path.endswith(".gz"), stop
+        # A proof is written however long that takes. Many points with no proof are not worth waiting for.
+        return stop.wait_for(stored_bytes, *arguments) if new.is_empty else stored_bytes(*arguments)
+
+    def offer(self, new: Proof, final: bool = True) -> None:
+        try:
+            super().offer(new, final)
+        except Overdue:
+            self.note = f"Nothing was proved, and no time was left to write the points to {self.path}."
 
     def recognise(self, data: bytes) -> Proof:
         try:
