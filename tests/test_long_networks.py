@@ -43,3 +43,12 @@ def test_digits_next_to_the_middle_core_prove_as_many_points(family, shape, r, m
 def test_the_middle_core_of_a_large_ring_is_proved():
     result = shatter.verify(shatter.network("tr", d=2, r=60, p=400), witness="middle-core").best
     assert (result.verdict, result.k) == ("shattered", 7200)
+
+
+@pytest.mark.parametrize(
+    ("shape", "r"), [((2,) * 12, 5), ((3, 1, 2, 1, 3, 2, 2, 4), 7), ((2,) * 3, 1), ((2,) * 40, 1000)]
+)
+def test_fibres_with_repeated_digits_prove_as_many_points(shape, r, monkeypatch):
+    monkeypatch.setattr(thesis, "_MOST_CARRIED", 0)
+    result = shatter.verify(shatter.network("cp", shape=shape, r=r), witness="fibres").best
+    assert (result.verdict, result.k) == ("shattered", r * shape[0])

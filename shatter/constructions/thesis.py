@@ -148,11 +148,18 @@ def fibres_size(family: Family) -> int:
 
 
 def fibres(family: Family) -> Frame:
-    """r fibres along the first mode, one for each term of a CP tensor."""
+    """r fibres along the first mode, one for each term of a CP tensor.
+
+    A mode that spells no digit lets all r terms through. If that is too much to evaluate, digits repeat.
+    """
     network = family.network
     paths = blank_paths(network, family.ranks[0])
     paths[:, -1] = np.arange(len(paths))
-    _count_through(paths, family, range(1, len(family.shape)))
+    p, rank = len(family.shape), len(paths)
+    digits = (rank - 1).bit_length() if rank**2 * family.shape[0] * p > _MOST_CARRIED else p
+    modes = [mode for mode in range(1, p) if family.shape[mode] > 1]
+    for first in range(0, len(modes), max(digits, 1)):
+        _count_through(paths, family, modes[first : first + digits])
     return _zeroed(network, paths, 0)
 
 
