@@ -46,7 +46,7 @@ def bounds_row(arguments: str) -> str:
 def grow_row(name: str, d: int, r: int | None, p: int, budget: int) -> str:
     """The stored records are hidden, so that the search is what is measured."""
     network, began = shatter.network(name, d=d, r=r, p=p), time.process_time()
-    with mock.patch("shatter.capacity.grow.records", tuple):
+    with mock.patch("shatter.records.grow.records", tuple):
         found = shatter.grow(network, "factors", budget=budget, jobs=1)
     seconds = time.process_time() - began
     name = found.as_json()["network"]

@@ -13,9 +13,9 @@ import numpy as np
 import shatter
 from benchmarks.clock import CASES, whole_process
 from benchmarks.peers import jax_rate, scipy_rate, z3_rate
-from shatter.inputs.families import identify
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.structure.families import identify
 
 
 def instances() -> Iterator[tuple[str, Network, Points]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 import shatter
 from benchmarks.clock import in_process, whole_process
-from shatter.constructions.dimension import dimension
+from shatter.numerics.dimension import dimension
 
 # (d, r, p), small and large. The large one has about ten times the parameters.
 SIZES = {

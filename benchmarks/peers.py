@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import opt_einsum
 
-from shatter.search.rounded import round_problem
-from shatter.search.starts import Starts
-from shatter.search.tape import forward, reverse
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics.tape import forward, reverse
+from shatter.search.boxes.float_problem import round_problem
+from shatter.search.boxes.starts import Starts
 
 _BATCH = 1024
 _STEPS = (10, 20, 40, 80, 160)
@@ -96,7 +96,7 @@ def _jax_solver(model: Callable[[Any], Any]) -> Any:
 def jax_rate(network: Network, points: Points) -> tuple[float, float]:
     """Adam on a squared hinge in float32, at its best step count, rate and margin; and the share it finds."""
     inputs, starts, signs = _starts(network, points, _BATCH)
-    flat = np.split(starts.astype(np.float32), network.offsets[1:-1], axis=1)
+    flat = np.split(starts.astype(np.float32), network.layout.bounds[1:-1], axis=1)
     cores = [core.reshape(-1, *shape) for core, shape in zip(flat, network.core_shapes)]
 
     def trial(solver: Any, *settings: float) -> tuple[float, float]:

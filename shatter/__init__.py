@@ -12,7 +12,7 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that `shatter --help` and `shatter check` never load Numba.
 _HOMES = {
-    "network": "inputs.notation",
+    "network": "structure.notation",
     "points": "inputs.pointsets",
     "verify": "proofs.verify",
     "realise": "proofs.realise",
@@ -22,10 +22,10 @@ _HOMES = {
     "dichotomies": "counting.dichotomies",
     "position": "counting.position",
     "bounds": "capacity.bounds",
-    "grow": "capacity.grow",
+    "grow": "records.grow",
     "batch": "jobs.batch",
-    "InputError": "trusted.errors",
-    "InvalidCertificate": "trusted.errors",
+    "InputError": "model.errors",
+    "InvalidCertificate": "model.errors",
     "Interrupted": "runtime.stopping",
     "Overdue": "runtime.stopping",
 }
@@ -33,21 +33,21 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from shatter.capacity.bounds import bounds as bounds
-    from shatter.capacity.grow import grow as grow
     from shatter.counting.dichotomies import dichotomies as dichotomies
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces
     from shatter.counting.position import position as position
-    from shatter.inputs.notation import network as network
     from shatter.inputs.pointsets import points as points
     from shatter.jobs.batch import batch as batch
+    from shatter.model.errors import InputError as InputError
+    from shatter.model.errors import InvalidCertificate as InvalidCertificate
     from shatter.proofs.check import check as check
     from shatter.proofs.count import count as count
     from shatter.proofs.realise import realise as realise
     from shatter.proofs.verify import verify as verify
+    from shatter.records.grow import grow as grow
     from shatter.runtime.stopping import Interrupted as Interrupted
     from shatter.runtime.stopping import Overdue as Overdue
-    from shatter.trusted.errors import InputError as InputError
-    from shatter.trusted.errors import InvalidCertificate as InvalidCertificate
+    from shatter.structure.notation import network as network
 
 
 def __getattr__(name: str) -> Any:

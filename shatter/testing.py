@@ -8,11 +8,12 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from shatter.inputs import notation, pointsets
+from shatter.inputs import pointsets
 from shatter.inputs.cores import read_cores
-from shatter.inputs.families import positive_integers
-from shatter.inputs.notation import describe
 from shatter.inputs.patterns import Pattern
+from shatter.model.errors import InputError, InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import Points
 from shatter.proofs.check import check
 from shatter.proofs.realise import realise
 from shatter.proofs.result import Result
@@ -20,9 +21,9 @@ from shatter.proofs.verify import verify
 from shatter.runtime.arguments import require_callbacks, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
-from shatter.trusted.errors import InputError, InvalidCertificate
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.structure import notation
+from shatter.structure.families import positive_integers
+from shatter.structure.notation import describe
 
 __all__ = ["Undecided", "assert_construction", "assert_refuted", "assert_shattered", "assert_valid"]
 

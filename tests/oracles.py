@@ -44,7 +44,7 @@ def z3_answers(network, points, patterns, milliseconds):
     import z3
 
     variables = np.array([z3.Real(f"x{j}") for j in range(network.parameters)], object)
-    flat = np.split(variables, network.offsets[1:-1])
+    flat = np.split(variables, network.layout.bounds[1:-1])
     values = values_at(network, points, [c.reshape(s) for c, s in zip(flat, network.core_shapes)])
     for pattern in patterns:
         solver = z3.SolverFor("QF_NRA")
@@ -55,7 +55,7 @@ def z3_answers(network, points, patterns, milliseconds):
 
 def random_instance(family, seed):
     """A small network with a number of points near its dimension, so that both verdicts occur."""
-    from shatter.constructions.dimension import dimension
+    from shatter.numerics.dimension import dimension
 
     rng = np.random.default_rng([FAMILIES.index(family), seed])
     order = {"matrix": 2, "peps": 4}.get(family) or rng.integers(2, 4)

@@ -11,9 +11,9 @@ from shatter.capacity.bound import CAPACITIES, at_most
 from shatter.capacity.latex import escape
 from shatter.capacity.plot import plot_bounds
 from shatter.capacity.upper import warren_capacity
-from shatter.constructions.dimension import dimension
 from shatter.counting.formulas import warren
-from shatter.inputs.families import FAMILIES
+from shatter.numerics.dimension import dimension
+from shatter.structure.families import FAMILIES
 
 
 def sweep(name, ds, rs, ps):

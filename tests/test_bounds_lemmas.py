@@ -13,20 +13,20 @@ from hypothesis import strategies as st
 import shatter
 from shatter.capacity.blocks import record_bounds
 from shatter.capacity.bound import DIM, best_lower, best_upper
-from shatter.capacity.forests import free_parameters, inner_tree_dimension
 from shatter.capacity.formats import Format, formats_in
 from shatter.capacity.lower import known_bounds
-from shatter.capacity.records import records
 from shatter.capacity.slices import grid_entries, slice_gain
+from shatter.capacity.stored_records import records
 from shatter.capacity.upper import _faces, upper_bounds
+from shatter.checker.evaluator import Evaluator
+from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.catalogue import construct
-from shatter.constructions.dimension import jacobian_rank, tree_dimension, useful_sizes
 from shatter.inputs.core_values import Cores
-from shatter.inputs.families import family
-from shatter.search.tight import tight_certificate
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.network import Network
-from shatter.trusted.sparse import Vector
+from shatter.model.network import Network
+from shatter.model.vector import Vector
+from shatter.numerics.dimension import generic_rank
+from shatter.structure.families import family
+from shatter.structure.gauge import free_parameters, inner_tree_dimension, tree_dimension, useful_sizes
 
 
 @st.composite
@@ -47,10 +47,10 @@ def networks(draw):
 @settings(max_examples=120)
 @given(networks())
 def test_the_formulas_enclose_the_rank_of_any_network(network):
-    rank, known = jacobian_rank(network), known_bounds(network)
+    rank, known = generic_rank(network), known_bounds(network)
     assert inner_tree_dimension(network) <= best_lower(DIM, known).value <= rank <= free_parameters(network)
     assert tree_dimension(network) in (None, rank)
-    assert all(jacobian_rank(each.family.network) <= rank for each in formats_in(network))
+    assert all(generic_rank(each.family.network) <= rank for each in formats_in(network))
     for name in ("vc-indices", "vc-factors", "pseudo-dense"):
         assert best_lower(name, known).value <= best_upper(name, upper_bounds(network)).value
 
@@ -101,7 +101,7 @@ def test_a_train_takes_any_values_on_its_crosses(shape, r):
 )
 def test_product_inputs_on_a_hyperplane_reach_dim_with_one_box(name, d, r, p):
     network, rng = shatter.network(name, d=d, r=r, p=p), np.random.default_rng(1)
-    theta, dim = rng.integers(1, 20, network.parameters), jacobian_rank(network)
+    theta, dim = rng.integers(1, 20, network.parameters), generic_rank(network)
     rows = rng.integers(-9, 10, (2 * dim, p, d)).astype(object)
     for n, row in enumerate(rows[1:]):
         units = np.array([row] * d)
@@ -128,15 +128,13 @@ def test_slices_add_no_more_than_the_rank_gains(name, modes, new, r):
     shape, middle = [size + more for size, more in modes], (len(modes) + 1) // 2
     large = replace(small, shape=(*shape[:middle], *new, *shape[middle:]))
     assume(large.family.network.parameters <= 150)
-    assert jacobian_rank(small.family.network) + slice_gain(small, large) <= jacobian_rank(
-        large.family.network
-    )
+    assert generic_rank(small.family.network) + slice_gain(small, large) <= generic_rank(large.family.network)
 
 
 @pytest.mark.parametrize(("grid", "d", "r"), [((2, 3), 2, 2), ((3, 3), 2, 2), ((2, 3), 2, 3), ((3, 3), 3, 2)])
 def test_a_grid_built_from_slices_is_within_its_rank(grid, d, r):
     peps = family("peps", d=d, r=r, grid=grid)
-    assert jacobian_rank(peps.network) // 4 < grid_entries(peps) <= jacobian_rank(peps.network)
+    assert generic_rank(peps.network) // 4 < grid_entries(peps) <= generic_rank(peps.network)
 
 
 def test_slices_do_not_reach_a_format_that_is_smaller_somewhere():

@@ -10,15 +10,17 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.trusted.certificate import Box, Identity, Product
-from shatter.trusted.checker import check_certificate
-from shatter.trusted.errors import InputError, InvalidCertificate
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
-from shatter.trusted.reading import decode_certificate
-from shatter.trusted.sparse import Vector
-from shatter.trusted.writing import encode_certificate
+from shatter.certificates.encoding import encode_certificate
+from shatter.checker.certificate import check_certificate
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.reading import decode_certificate
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.product import Product
+from shatter.model.errors import InputError, InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
 from tests import reference_checker
 
 STORED = Path(__file__).parent / "stored"
@@ -344,7 +346,7 @@ def vector(*values, dtype=object):
 def test_a_leaf_made_in_python_may_hold_exact_integers_only(leaf):
     content = on_factors([OPEN], [[1]], LINE, pinned=[[0, 1]])
     certificate = decode_certificate(json.dumps(content).encode())
-    with pytest.raises(InputError, match=r"integer|a leaf must be"):
+    with pytest.raises(InputError, match=r"integer|rule must be"):
         check_certificate(replace(certificate, tree=(leaf,), verdict="shattered"))
 
 

@@ -9,9 +9,9 @@ import zlib
 import pytest
 
 import shatter
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError, LimitError
-from shatter.trusted.reading import decode_certificate
+from shatter.checker.reading import decode_certificate
+from shatter.model import limits
+from shatter.model.errors import InputError, LimitError
 from tests.test_checker import OPEN, accepted, box, document, identity, product, split
 
 HUGE = 10**3999

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.trusted.errors import LimitError
-from shatter.trusted.reading import read_certificate
-from shatter.trusted.writing import encode_certificate
+from shatter.certificates.encoding import encode_certificate
+from shatter.checker.reading import read_certificate
+from shatter.model.errors import LimitError
 from tests.test_checker import OPEN, STORED, TRUE, VERSION_1, accepted, accepted_by_reference, claims, split
 
 STRANGERS = [None, True, 1.0, "1", "1/2", [], {}, [0], float("nan")]

@@ -9,13 +9,18 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from shatter.trusted import product
-from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product, Split
-from shatter.trusted.network import Network
-from shatter.trusted.points import KINDS, Points, clear_denominators
-from shatter.trusted.sparse import Vector
-from shatter.trusted.symmetry import independent_rows
-from shatter.trusted.writing import encode_certificate
+from shatter.certificates.encoding import encode_certificate
+from shatter.checker import bitsets
+from shatter.checker.certificate import Certificate, Split
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.open import Open
+from shatter.checker.rules.product import Product
+from shatter.model.arithmetic import clear_denominators
+from shatter.model.network import Network
+from shatter.model.points import KINDS, Points
+from shatter.model.vector import Vector
 from tests.test_checker import accepted, accepted_by_reference, claims
 from tests.test_exact import plain_jacobian, plain_signs, plain_values, random_network, random_points
 
@@ -128,7 +133,7 @@ def test_a_product_counts_the_patterns_of_its_own_cores(k):
         rows = rng.sample(range(k), [0, k, rng.randint(0, k)][min(seed, 2)])
         signs = {i: near[i] * rng.choice([1] * 9 + [-1]) for i in rows}
         expected = sum(all(pattern[i] == s for i, s in signs.items()) for pattern in patterns)
-        pinned = tuple((i, signs.pop(i)) for i in independent_rows(points, rows[: seed % 2]))
+        pinned = tuple((i, signs.pop(i)) for i in independent_rows(network, points, rows[: seed % 2]))
         assert judged(network, points, signs, leaf, pinned) == (expected << len(pinned), 2**k)
 
 
@@ -137,7 +142,7 @@ def test_the_bitset_holds_exactly_the_reached_patterns(k):
     rng = random.Random(k)
     start, *patterns = (rng.getrandbits(k - 1) for _ in range(41))
     parts, expected = [patterns[n : n + 10] for n in range(0, 40, 10)], {start}
-    for part, words in zip([[0], *parts], product.reached_patterns(start, parts, k), strict=True):
+    for part, words in zip([[0], *parts], bitsets.reached_patterns(start, parts, k), strict=True):
         expected = {a ^ b for a in expected for b in part}
         members = np.flatnonzero(np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little"))
         assert members.tolist() == sorted(expected)

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import shatter
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
+from shatter.model.vector import Vector
 from shatter.runtime.stopping import Stop
-from shatter.search.corners import Confirmer
-from shatter.trusted.certificate import Box
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.sparse import Vector
+from shatter.search.enumeration import Confirmer
 from tests.conftest import CASES
 from tests.oracles import FAMILIES, random_instance
 

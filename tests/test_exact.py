@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.inputs.families import FAMILIES
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.merging import merge_cores
-from shatter.trusted.network import Network
-from shatter.trusted.points import KINDS, Points, row_width
-from shatter.trusted.sparse import Support, Vector, join
-from shatter.trusted.symmetry import parity_dependencies
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.merging import merge_cores
+from shatter.checker.parity import dependences
+from shatter.checker.sparse import Support, join
+from shatter.model.network import Network
+from shatter.model.points import KINDS, Points, row_width
+from shatter.model.vector import Vector
+from shatter.structure.families import FAMILIES
 
 EDGES = [2**63 - 1, -(2**63), 2**63, 2**32, -(2**31), 2**53 + 1, 127, -128, 10**30]
 
@@ -133,7 +134,8 @@ def test_dependences_over_gf2_are_found_exactly():
     for seed in range(100):
         rng, span = random.Random(seed), {frozenset()}
         vectors = [set(rng.sample("abcdef", rng.randint(0, 4))) for _ in range(8)]
-        for number, found in enumerate(parity_dependencies(vectors)):
+        for number, used in enumerate(dependences(vectors)):
+            found = {n for n in range(number + 1) if used >> n & 1} or None
             assert (found is not None) == (vectors[number] in span)
             if found is not None:
                 assert max(found) == number

@@ -20,7 +20,7 @@ def shell(line, redirection="", cwd=None, **environment):
 
 
 def test_an_unexpected_error_has_its_own_status(cli, monkeypatch):
-    monkeypatch.setattr("shatter.cli.bounds.run", lambda args: 1 / 0)
+    monkeypatch.setattr("shatter.cli.commands.bounds.run", lambda args: 1 / 0)
     done = cli("bounds matrix --d 2 --r 1")
     assert done.status == 70
     assert "Traceback" in done.err and "unexpected ZeroDivisionError" in done.err.splitlines()[-1]
@@ -83,10 +83,10 @@ def test_the_search_refutes_when_the_fast_drivers_fail(failing_lapack):
 
 
 def test_the_slow_drivers_give_the_same_answers(failing_lapack):
-    from shatter.runtime import linalg
+    from shatter.numerics import lapack
 
     matrix = np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 0]])
-    left, values, right = linalg.svd(matrix)
-    assert np.allclose(left * values @ right, matrix) and linalg.rank(matrix, 1e-9) == 2
-    assert np.allclose(linalg.eigenvalues(matrix), [0, 1, 3])
-    assert np.allclose(linalg.least_squares(matrix, np.array([3.0, 3, 1])), [1, 1, 0])
+    left, values, right = lapack.svd(matrix)
+    assert np.allclose(left * values @ right, matrix) and lapack.rank(matrix, 1e-9) == 2
+    assert np.allclose(lapack.eigenvalues(matrix), [0, 1, 3])
+    assert np.allclose(lapack.least_squares(matrix, np.array([3.0, 3, 1])), [1, 1, 0])

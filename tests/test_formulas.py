@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shatter.counting.formulas import cover, sauer, train_lower_bound, warren
-from shatter.trusted.errors import InputError, LimitError
+from shatter.model.errors import InputError, LimitError
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 

@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shatter
-from shatter.inputs.notation import describe
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.reading import decode_certificate
+from shatter.model.errors import InputError
+from shatter.model.points import Points
+from shatter.model.vector import Vector
 from shatter.proofs.check import Claim
-from shatter.trusted.errors import InputError
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.points import Points
-from shatter.trusted.reading import decode_certificate
-from shatter.trusted.sparse import Vector
+from shatter.structure.notation import describe
 from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_reference, claims
 from tests.test_checker_mutations import fields, with_field
 
@@ -123,7 +123,7 @@ def test_an_accepted_equation_means_what_it_means_to_numpy():
         if network := network_or_none(equation, sizes):
             found += 1
             theta = np.array([rng.randint(-9, 9) for _ in range(network.parameters)])
-            pieces = np.split(theta, network.offsets[1:-1])
+            pieces = np.split(theta, network.layout.bounds[1:-1])
             arrays = [piece.reshape([sizes[letter] for letter in core]) for piece, core in zip(pieces, cores)]
             tensor = np.einsum(equation, *arrays)
             entries = Points("indices", tensor.shape, np.argwhere(np.ones_like(tensor)), (0,) * tensor.size)

@@ -3,17 +3,18 @@
 import itertools
 import os
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import shatter
-from shatter.capacity import grow as growing
-from shatter.capacity.orderings import certificate_of, count_holes
-from shatter.constructions.dimension import dimension
+from shatter.certificates.partial_tree import claimed_tally
+from shatter.numerics.dimension import dimension
+from shatter.records import grow as growing
+from shatter.records.orderings import count_holes, orders_certificate
 from shatter.runtime.stopping import Stop
 from shatter.search.effort import Effort
-from shatter.trusted.product import check_product
 
 TRAIN = shatter.network("tt", d=3, r=2, p=3)
 
@@ -32,8 +33,8 @@ def test_holes_are_the_patterns_that_no_choice_of_prefixes_gives(k, p):
         prefixes = list(itertools.accumulate((1 << point for point in order), initial=0))
         reached = {pattern ^ prefix for pattern in reached for prefix in prefixes}
     assert count_holes(orders, Effort(rng, Stop())) == 2 ** (k - 1) - len(reached)
-    proof = certificate_of(shatter.network("rank-one", d=2, p=p + 1), orders)
-    assert check_product(proof.network, proof.points, np.zeros(k, np.int8), proof.tree[0]) == 2 * len(reached)
+    proof = orders_certificate(shatter.network("rank-one", d=2, p=p + 1), orders)
+    assert shatter.check(replace(proof, verdict=claimed_tally(proof).verdict)).tally.lower == 2 * len(reached)
 
 
 @pytest.mark.parametrize(("p", "least"), [(2, 4), (3, 8), (4, 12), (5, 15), (6, 20)])

@@ -22,9 +22,9 @@ from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
 from shatter.counting.vectors import minor_bound
+from shatter.model.errors import InputError, LimitError
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Interrupted, current_stop
-from shatter.trusted.errors import InputError, LimitError
 
 CASES = Path(__file__).parent / "cases"
 THRESHOLD_6 = 15_028_134

@@ -1,8 +1,11 @@
-"""Imports point down the list of layers, never up."""
+"""The package has the shape that docs/architecture.md describes."""
 
 import ast
+import graphlib
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,19 +13,17 @@ import pytest
 import shatter
 
 ROOT = Path(shatter.__file__).parent
-LAYERS = [
-    {"trusted"},
-    {"runtime"},
-    {"inputs"},
-    {"constructions", "search", "counting"},
-    {"proofs"},
-    {"capacity"},
-    {"jobs", "learn", "testing"},
-    {"cli"},
-    {"__main__"},
-]
-HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+PAGE = (ROOT.parent / "docs" / "architecture.md").read_text(encoding="utf-8")
 SOURCES = sorted(path for path in ROOT.rglob("*.py") if path != ROOT / "__init__.py")
+
+
+def table_under(heading):
+    """The names in backquotes, cell by cell, in the rows of the first table under this heading."""
+    rows = re.search(rf"## {heading}\n.*?\n\|[-|]+\n(.*?)\n\n", PAGE, re.DOTALL)[1].splitlines()
+    return [[re.findall(r"`([\w./]+)`", cell) for cell in row.split("|")[1:-1]] for row in rows]
+
+
+DEPTH = {name: depth for depth, row in enumerate(table_under("Layers")) for name in row[0]} | {"__main__": -1}
 
 
 def imports_of(path):
@@ -38,25 +39,66 @@ def part_of(path):
     return path.relative_to(ROOT).parts[0].removesuffix(".py")
 
 
-def test_imports_point_down():
-    for path in SOURCES:
-        for name in imports_of(path):
-            top, part = [*name.split("."), None][:2]
-            if top == "shatter" and part != "__version__":
-                assert HEIGHT[part] <= HEIGHT[part_of(path)], f"{path} imports {name}"
-                assert part != "learn" or part_of(path) in ("learn", "cli"), f"{path} imports {name}"
+def module_of(path):
+    return ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__")
 
 
-def test_the_trusted_base_uses_exact_libraries_only():
-    used = {name.split(".")[0] for path in SOURCES if part_of(path) == "trusted" for name in imports_of(path)}
+MODULES = {module_of(path): path for path in SOURCES}
+# Imports inside functions and those for type checking count too.
+IMPORTED = {
+    module: {
+        found for name in imports_of(path) for found in (name, name.rpartition(".")[0]) if found in MODULES
+    }
+    for module, path in MODULES.items()
+}
+EDGES = [(module, other) for module, others in IMPORTED.items() for other in others]
+
+
+def test_imports_point_down_and_never_sideways():
+    for module, other in EDGES:
+        own, theirs = module.split(".")[1], other.split(".")[1]
+        assert own == theirs or DEPTH[own] < DEPTH[theirs], f"{module} imports {other}"
+
+
+def test_no_imports_go_in_a_circle():
+    graphlib.TopologicalSorter(IMPORTED).prepare()
+
+
+def test_no_subfolders_import_each_other_in_a_circle():
+    graph = {}
+    for module, other in EDGES:
+        if module.count(".") > 2 and other.count(".") > 2 and MODULES[module].parent != MODULES[other].parent:
+            graph.setdefault(MODULES[module].parent, set()).add(MODULES[other].parent)
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_no_folder_is_crowded():
+    assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 14
+
+
+def test_a_proof_depends_on_nothing_but_what_the_page_names():
+    reached, stack = set(), ["shatter.checker.certificate", "shatter.checker.reading"]
+    while stack:
+        reached.add(module := stack.pop())
+        stack += IMPORTED[module] - reached
+    outside = {module for module in reached if module.split(".")[1] not in ("model", "checker")}
+    assert outside == {"shatter.structure.ordering"}
+    assert not any(module.startswith("shatter.checker.lemmas") for module in reached)
+    used = {name.split(".")[0] for module in reached for name in imports_of(MODULES[module])}
     assert used - set(sys.stdlib_module_names) == {"shatter", "numpy", "flint", "opt_einsum"}
+
+
+def test_no_private_name_of_another_library_is_imported():
+    for path in SOURCES:
+        names = (name for name in imports_of(path) if not name.startswith(("shatter.", "__future__")))
+        assert not [name for name in names if "._" in name], path
 
 
 @pytest.mark.parametrize(
     ("arguments", "absent"),
     [
         (["verify", "--help"], {"numpy", "numba"}),
-        (["check", "CERTIFICATE"], {"numba", "scipy", "shatter.search.corners", "shatter.search.tape"}),
+        (["check", "CERTIFICATE"], {"numba", "scipy", "shatter.search.enumeration", "shatter.numerics.tape"}),
         (["verify", "tt", "--d", "2", "--r", "2", "--p", "3"], {"sklearn", "cvxpy", "matplotlib", "joblib"}),
     ],
 )

@@ -8,14 +8,14 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 
-from shatter.inputs.notation import network
-from shatter.learn import NetworkClassifier
+from shatter.learn.classifier import NetworkClassifier
 from shatter.learn.features import FEATURE_MAPS
 from shatter.learn.rank_one import outer
 from shatter.learn.training import Descent, train
+from shatter.model.errors import InputError, LimitError
+from shatter.numerics.tape import forward, tape_for
 from shatter.runtime.stopping import Stop
-from shatter.search.tape import forward, tape_for
-from shatter.trusted.errors import InputError, LimitError
+from shatter.structure.notation import network
 
 SHAPE = (2, 3, 2, 2)
 NETWORKS = {
@@ -27,7 +27,7 @@ each_network = pytest.mark.parametrize("net", NETWORKS.values(), ids=NETWORKS)
 
 
 def weight_of(net, theta):
-    parts = np.split(theta, net.offsets[1:-1])
+    parts = np.split(theta, net.layout.bounds[1:-1])
     cores = [part.reshape(shape) for part, shape in zip(parts, net.core_shapes)]
     return np.einsum(*(item for pair in zip(cores, net.cores) for item in pair), net.output).ravel()
 

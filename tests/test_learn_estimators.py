@@ -9,16 +9,11 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from shatter.learn import (
-    FlatRidge,
-    LinearClustering,
-    NetworkClassifier,
-    TensorClustering,
-    TensorRidge,
-    rank_one_data,
-)
-from shatter.learn.clustering import OneClusterWarning
-from shatter.trusted.errors import InputError
+from shatter.learn.classifier import NetworkClassifier
+from shatter.learn.clustering import LinearClustering, OneClusterWarning, TensorClustering
+from shatter.learn.ridge import FlatRidge, TensorRidge
+from shatter.learn.synthetic import rank_one_data
+from shatter.model.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::shatter.learn.clustering.OneClusterWarning")
 each_estimator = pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from shatter.cli.main import main
-from shatter.learn import clustering_experiment, generalisation_experiment, ridge_experiment
+from shatter.learn.experiments.generalisation import generalisation_experiment
+from shatter.learn.experiments.spiked import clustering_experiment, ridge_experiment
 from shatter.runtime.stopping import Interrupted
 
 SMALL = {

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shatter.learn import fit_rank_one, rank_one_data
-from shatter.trusted.errors import InputError
+from shatter.learn.rank_one import fit_rank_one
+from shatter.learn.synthetic import rank_one_data
+from shatter.model.errors import InputError
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shatter.capacity.generalisation import generalisation_bound
-from shatter.learn import predicted_error
-from shatter.learn.theory import METHODS, noise_edge, normal_tail
-from shatter.trusted.errors import InputError
+from shatter.learn.theory import METHODS, noise_edge, normal_tail, predicted_error
+from shatter.model.errors import InputError
 
 POSTER = (15, 30, 20)
 REFERENCE = [

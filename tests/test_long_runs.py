@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import shatter
+from shatter.certificates.encoding import encode_certificate
 from shatter.runtime import workers
-from shatter.trusted.writing import encode_certificate
 from tests.conftest import CASES, fresh_process
 
 NETWORK = shatter.network("tt", d=3, r=2, p=4)
@@ -54,7 +54,7 @@ def test_the_certificate_does_not_depend_on_the_workers(monkeypatch):
     points = shatter.points(NETWORK, factors=factors(32))
     alone = shatter.verify(NETWORK, points, jobs=1).best.certificate
     monkeypatch.setattr(workers, "SECONDS_ALONE", -1.0)
-    monkeypatch.setattr("shatter.search.driver._WORTH_SPREADING", -1.0)
+    monkeypatch.setattr("shatter.search.tree.driver._WORTH_SPREADING", -1.0)
     assert encode_certificate(shatter.verify(NETWORK, points, jobs=2).best.certificate) == encode_certificate(
         alone
     )

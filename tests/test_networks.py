@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.constructions.dimension import jacobian_rank, tree_dimension
-from shatter.inputs.families import family, identify
-from shatter.inputs.notation import describe
-from shatter.search.tape import forward, reverse, tape_for
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.sparse import Vector
+from shatter.checker.evaluator import Evaluator
+from shatter.model.vector import Vector
+from shatter.numerics.dimension import generic_rank
+from shatter.numerics.tape import forward, reverse, tape_for
+from shatter.structure.families import family, identify
+from shatter.structure.gauge import tree_dimension
+from shatter.structure.notation import describe
 from tests.oracles import FAMILIES, random_instance
 
 
@@ -68,4 +69,4 @@ def test_the_formula_for_trees_is_the_rank_of_the_jacobian(name):
         p = 2 if name == "matrix" else int(rng.integers(2, 5))
         ranks = rng.integers(1, 5, {"tucker": p, "tt": p - 1}.get(name, 1))
         network = shatter.network(name, shape=rng.integers(1, 4, p), r=None if name == "rank-one" else ranks)
-        assert tree_dimension(network) == jacobian_rank(network), describe(network)
+        assert tree_dimension(network) == generic_rank(network), describe(network)

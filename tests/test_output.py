@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.trusted import limits
+from shatter.model import limits
 from tests.conftest import CASES
 
 TRAIN, MATRIX = "tt --d 3 --r 3 --p 6", "matrix --shape 4,3 --r 2"

@@ -11,7 +11,7 @@ from shatter.counting import broken_trains
 from shatter.counting.broken_trains import moment_curve, rotation
 from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
-from shatter.trusted.errors import LimitError
+from shatter.model.errors import LimitError
 
 CASES = Path(__file__).parent / "cases"
 

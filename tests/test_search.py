@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import shatter
+from shatter.certificates.encoding import encode_certificate
+from shatter.checker.reading import decode_certificate
 from shatter.inputs.patterns import pattern_text
 from shatter.runtime.stopping import Stop
-from shatter.search.alternating import alternate
+from shatter.search.boxes.alternating import alternate
+from shatter.search.boxes.fitting import Fitter
+from shatter.search.boxes.sparse_start import annealed_certificate, annealed_start
 from shatter.search.effort import Effort
-from shatter.search.fitting import Fitter
-from shatter.search.sparse_start import annealed_certificate, annealed_start
-from shatter.trusted.reading import decode_certificate
-from shatter.trusted.writing import encode_certificate
 from tests.conftest import CASES
 from tests.oracles import FAMILIES, random_instance, signs_at, z3_answers
 

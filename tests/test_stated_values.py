@@ -8,8 +8,8 @@ import pytest
 import shatter
 from shatter.capacity.blocks import record_bounds
 from shatter.capacity.formats import Format
-from shatter.capacity.records import records
-from shatter.constructions.dimension import tree_dimension
+from shatter.capacity.stored_records import records
+from shatter.structure.gauge import tree_dimension
 
 ROOT = Path(__file__).parents[1]
 PAGE = " ".join((ROOT / "docs" / "mathematics.md").read_text(encoding="utf-8").split())

@@ -14,9 +14,9 @@ import pytest
 
 import shatter
 from shatter.cli.main import main
+from shatter.model import meter
 from shatter.runtime import stopping as stops
 from shatter.runtime.apart import apart_if_long
-from shatter.trusted import work
 
 CASES = Path(__file__).parent / "cases"
 TRAIN = shatter.network("tt", d=3, r=2, p=4)
@@ -33,7 +33,7 @@ def stick(monkeypatch):
         stuck.append(threading.current_thread())
         late.set()
         for _ in range(3000):
-            work.spend(1)
+            meter.spend(1)
             threading.Event().wait(0.01)
         raise AssertionError("the run waited for work that was overdue")
 
@@ -47,7 +47,11 @@ def stick(monkeypatch):
 
 @pytest.mark.parametrize(
     "step",
-    ["proofs.searching.linear_refutation", "search.fitting.round_problem", "search.ladder.check_leaf"],
+    [
+        "search.shortcuts.linear_refutation",
+        "search.boxes.fitting.round_problem",
+        "search.tree.solver.check_leaf",
+    ],
 )
 def test_a_search_that_is_stuck_is_undecided_and_saved(stick, step, tmp_path):
     stick(step)
@@ -57,7 +61,7 @@ def test_a_search_that_is_stuck_is_undecided_and_saved(stick, step, tmp_path):
 
 
 def test_a_task_that_is_stuck_keeps_the_leaves_before_it(stick):
-    stick("search.subtree.Lemmas")
+    stick("search.tree.subtree.IdentityCache")
     points = shatter.points(TRAIN, factors=CASES / "tt-3-2-4-k30.factors.csv")
     result = shatter.verify(TRAIN, points, timeout=1000, jobs=1).best
     assert (
@@ -77,7 +81,7 @@ def test_a_construction_that_is_not_checked_proves_nothing(stick, step):
 
 @pytest.mark.parametrize("own", [False, True])
 def test_realise_is_undecided(stick, own):
-    stick("search.ladder.check_leaf" if own else "constructions.tangent.tight_certificate")
+    stick("search.tree.solver.check_leaf" if own else "constructions.tangent.tight_certificate")
     points = shatter.points(TRAIN, factors=FACTORS) if own else None
     assert shatter.realise(TRAIN, "+-" * 10, points, timeout=1000).verdict == "undecided"
 
@@ -138,7 +142,7 @@ def test_a_call_that_holds_the_global_lock_for_hours_is_left():
 
 
 def test_points_with_no_proof_are_not_worth_a_late_write(stick, tmp_path, monkeypatch):
-    monkeypatch.setattr("shatter.search.driver.Search.plant", lambda _: None)
+    monkeypatch.setattr("shatter.search.tree.driver.Search.plant", lambda _: None)
     stick("proofs.output.stored_bytes")
     found = shatter.count(
         TRAIN, shatter.points(TRAIN, factors=FACTORS), out=tmp_path / "a.json", timeout=1000

@@ -3,10 +3,10 @@
 import pytest
 
 import shatter
-from shatter.capacity.records import INDEX, records
-from shatter.constructions.dimension import dimension
+from shatter.capacity.stored_records import INDEX, records
 from shatter.constructions.thesis import THEOREMS
-from shatter.inputs.families import identify
+from shatter.numerics.dimension import dimension
+from shatter.structure.families import identify
 from witnesses import build
 
 WITNESSES = build.witnesses()

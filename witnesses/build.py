@@ -16,17 +16,17 @@ from pathlib import Path
 import numpy as np
 
 import shatter
-from shatter.capacity.records import INDEX, records
+from shatter.capacity.stored_records import INDEX, records
 from shatter.capacity.thesis_table import thesis_bounds
+from shatter.certificates.encoding import encode_certificate
+from shatter.certificates.storing import stored_bytes
+from shatter.checker.certificate import Certificate
+from shatter.checker.reading import read_certificate
 from shatter.constructions.catalogue import construct, witnesses_of
-from shatter.constructions.dimension import dimension
 from shatter.constructions.thesis import ConditionFails
-from shatter.inputs.families import FAMILIES, Family, family, identify
-from shatter.runtime.storing import stored_bytes
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.points import KINDS, Points
-from shatter.trusted.reading import read_certificate
-from shatter.trusted.writing import encode_certificate
+from shatter.model.points import KINDS, Points
+from shatter.numerics.dimension import dimension
+from shatter.structure.families import FAMILIES, Family, family, identify
 
 FOLDER = Path(__file__).parent
 RECORDS, THESIS, TABLE = FOLDER / "records", FOLDER / "thesis", FOLDER / "README.md"

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from shatter.capacity.bound import Bound
 from shatter.capacity.formats import Format
-from shatter.capacity.records import Record
 from shatter.capacity.slices import lifted
+from shatter.capacity.stored_records import Record
 
 
 def record_bounds(record: Record, large: Format) -> list[Bound]:

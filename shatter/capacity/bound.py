@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from operator import attrgetter
 
-from shatter.trusted.points import KINDS
+from shatter.model.points import KINDS
 
 CERTIFIED, COMPUTED, BY_THEOREM = "certified", "computed exactly", "by theorem"
 CAPACITIES = tuple(f"{thresholds}-{kind}" for thresholds in ("vc", "pseudo") for kind in KINDS)

@@ -9,13 +9,13 @@ from shatter.capacity.generalisation import GeneralisationBound, generalisation_
 from shatter.capacity.lower import dim_ceiling, lower_bounds
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.capacity.upper import upper_bounds
-from shatter.inputs.notation import describe
+from shatter.model import limits
+from shatter.model.errors import InputError
+from shatter.model.network import Network
 from shatter.runtime.arguments import require_effort, require_network
 from shatter.runtime.stopping import stopping
 from shatter.runtime.wording import table
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
+from shatter.structure.notation import describe
 
 _PARAMETER_BITS = 1000
 

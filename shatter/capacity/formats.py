@@ -6,10 +6,10 @@ Records and the lemmas that extend them are stated for these, so they reach any 
 from dataclasses import dataclass
 from itertools import pairwise
 
-from shatter.capacity.forests import fused
-from shatter.inputs.families import Family, family
-from shatter.search.graph import bond_ends, spanning_forest, widest_first
-from shatter.trusted.network import Network
+from shatter.model.network import Network
+from shatter.structure.families import Family, family
+from shatter.structure.gauge import fused
+from shatter.structure.graph import bond_ends, spanning_forest, widest_first
 
 Links = list[dict[int, int]]
 """For each core, the size of its widest ordinary bond to each neighbour."""
@@ -80,7 +80,7 @@ def formats_in(network: Network) -> list[Format]:
     """Formats whose tensors the network can all give, once its modes are put in their order."""
     network = fused(network)
     found = [Format("cp", network.shape, _cp_rank(network))]
-    sizes = dict(zip(network.carriers, network.shape))
+    sizes = dict(zip(network.layout.carriers, network.shape))
     if len(sizes) == len(network.shape):
         links = _links(network)
         found += _chains(sizes, links) + _stars(sizes, links)

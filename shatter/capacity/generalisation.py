@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from shatter.model.errors import InputError
 from shatter.runtime.arguments import whole_number
-from shatter.trusted.errors import InputError
 
 # Far more than the rounding error of the few operations in the formula, so the value stays an upper bound.
 _ROUND_UP = 1 + 1e-12

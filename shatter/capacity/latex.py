@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from shatter.inputs.notation import describe
+from shatter.structure.notation import describe
 
 if TYPE_CHECKING:
     from shatter.capacity.bounds import Bounds

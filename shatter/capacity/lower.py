@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from shatter.capacity.blocks import record_bounds
 from shatter.capacity.bound import CERTIFIED, COMPUTED, DIM, Bound, best_lower
-from shatter.capacity.forests import free_parameters, inner_tree_dimension
 from shatter.capacity.formats import Format, formats_in
 from shatter.capacity.products import product_bound
-from shatter.capacity.records import records
 from shatter.capacity.slices import contained, grid_entries, lifted
+from shatter.capacity.stored_records import records
 from shatter.capacity.thesis_table import theorem_bounds
-from shatter.constructions.dimension import dimension, tree_dimension
-from shatter.inputs.families import identify
+from shatter.model.errors import LimitError
+from shatter.model.network import Network
+from shatter.model.points import KINDS
+from shatter.numerics.dimension import dimension
 from shatter.runtime.stopping import Overdue, Stop
-from shatter.search.graph import bond_ends
-from shatter.trusted.errors import LimitError
-from shatter.trusted.network import Network
-from shatter.trusted.points import KINDS
+from shatter.structure.families import identify
+from shatter.structure.gauge import free_parameters, inner_tree_dimension, tree_dimension
+from shatter.structure.graph import bond_ends
 
 # Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
 _SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0
@@ -66,9 +66,9 @@ def _rank(network: Network, reason: str, stop: Stop) -> list[Bound]:
 
 
 def _tangent(network: Network, reason: str, budget: int | None, stop: Stop) -> list[Bound]:
+    from shatter.checker.certificate import check_certificate
+    from shatter.constructions.anneal import move_seconds
     from shatter.constructions.catalogue import construct
-    from shatter.search.anneal import move_seconds
-    from shatter.trusted.checker import check_certificate
 
     with contextlib.suppress(LimitError, Overdue):
         seconds = _SHORT_SECONDS if network.parameters <= _SMALL_PARAMETERS else _LONG_SECONDS

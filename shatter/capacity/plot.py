@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from shatter.capacity.bounds import Bounds, bounds
-from shatter.inputs.families import FAMILIES, family, positive_integers
+from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress
-from shatter.trusted.errors import InputError
+from shatter.structure.families import FAMILIES, family, positive_integers
 
 _LABELS = {"d": "mode size d", "r": "rank r", "p": "number of modes p"}
 _MOST_VALUES = 16

@@ -6,8 +6,8 @@ from dataclasses import replace
 from shatter.capacity.blocks import record_bounds
 from shatter.capacity.bound import Bound, at_most, value_of
 from shatter.capacity.formats import Format
-from shatter.capacity.records import records
 from shatter.capacity.slices import lifted
+from shatter.capacity.stored_records import records
 
 # CP and TR of one rank do not contain their own outer products.
 _CLOSED = ("rank-one", "tt", "tucker")

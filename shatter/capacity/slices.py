@@ -11,7 +11,7 @@ import numpy as np
 
 from shatter.capacity.bound import BY_THEOREM, Bound
 from shatter.capacity.formats import Format
-from shatter.inputs.families import Family
+from shatter.structure.families import Family
 
 
 def _reach(sizes: Iterator[int], rank: int) -> int:

@@ -8,8 +8,8 @@ from flint import arb, ctx
 
 from shatter.capacity.bound import Bound, value_of
 from shatter.constructions.thesis import THEOREMS, ConditionFails
-from shatter.inputs.families import identify
-from shatter.trusted.network import Network
+from shatter.model.network import Network
+from shatter.structure.families import identify
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from flint import arb, ctx
 
 from shatter.capacity.bound import Bound
-from shatter.capacity.forests import free_parameters
 from shatter.capacity.thesis_table import theorem_8
-from shatter.constructions.dimension import is_rank_one
 from shatter.counting.formulas import cover
-from shatter.trusted.network import Network
+from shatter.model.network import Network
+from shatter.structure.gauge import free_parameters, is_rank_one
 
 _LARGEST_COUNTED_MODE = 32
 

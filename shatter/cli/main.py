@@ -11,7 +11,7 @@ from typing import NoReturn
 from shatter import __version__
 from shatter.cli import clock, report
 from shatter.cli.streams import OutputFailed, guarded_stderr, guarded_stdout
-from shatter.trusted.errors import InputError
+from shatter.model.errors import InputError
 
 COMMANDS = {
     "verify": "decide whether a network shatters a set of points, with a proof either way",
@@ -49,7 +49,7 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
             name, help=summary, description=summary, formatter_class=style, allow_abbrev=False
         )
         if name in arguments[:1]:
-            module = importlib.import_module(f"shatter.cli.{name}")
+            module = importlib.import_module(f"shatter.cli.commands.{name}")
             module.add_arguments(command)
             command.epilog = _examples(module.EXAMPLE)
             command.set_defaults(run=module.run)

@@ -7,12 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from shatter.cli import report
+from shatter.model.errors import InputError
 from shatter.runtime.stopping import current_stop
-from shatter.trusted.errors import InputError
 
 if TYPE_CHECKING:
-    from shatter.trusted.network import Network
-    from shatter.trusted.points import Points
+    from shatter.model.network import Network
+    from shatter.model.points import Points
 
 NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes")
 
@@ -71,7 +71,7 @@ def add_network(parser: argparse.ArgumentParser, also: str = "") -> None:
 
 
 def network_from(args: argparse.Namespace) -> Network:
-    from shatter.inputs.notation import network
+    from shatter.structure.notation import network
 
     if (args.family == "einsum") != (args.equation is not None):
         raise InputError("write a family's name alone, or einsum and then an equation such as 'ia,ja->ij'")

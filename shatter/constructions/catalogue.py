@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from shatter.checker.certificate import Certificate
+from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.tangent import tangent
 from shatter.constructions.thesis import THEOREMS, ConditionFails, Frame
 from shatter.inputs.core_values import Cores
-from shatter.inputs.families import identify
+from shatter.model import limits
+from shatter.model.errors import InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
 from shatter.runtime.stopping import Stop
-from shatter.search.tight import tight_certificate
-from shatter.trusted import limits
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.errors import InputError, LimitError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
-from shatter.trusted.sparse import Vector
+from shatter.structure.families import identify
 
 WITNESSES = (*THEOREMS, "tangent")
 

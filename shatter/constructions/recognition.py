@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from shatter.checker.certificate import Certificate
+from shatter.checker.rules.box import Box
 from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.constructions.tangent import tangent_at
+from shatter.model.errors import InputError
 from shatter.runtime.stopping import Stop
-from shatter.trusted.certificate import Box, Certificate
-from shatter.trusted.errors import InputError
 
 
 def _rebuilt(found: Certificate, seed: int, budget: int | None, stop: Stop) -> Iterator[Certificate | None]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from shatter.constructions.dimension import useful_sizes
-from shatter.constructions.paths import blank_paths, core_of, cores_along
-from shatter.search.graph import bond_ends, spanning_forest, widest_first
-from shatter.search.reachable import layout_of
-from shatter.trusted.network import Network
+from shatter.constructions.movable_entries import arrays_of
+from shatter.constructions.paths import blank_paths, cores_along
+from shatter.model.network import Network
+from shatter.structure.gauge import useful_sizes
+from shatter.structure.graph import bond_ends, spanning_forest, widest_first
 
 
 def _diagonal(network: Network, rng: np.random.Generator | None) -> np.ndarray:
@@ -30,7 +30,7 @@ def _strings(network: Network, sizes: list[int], rng: np.random.Generator) -> np
     indices. Those cover each other bond, so the core has full rank towards every bond. The modes' digits are
     otherwise random, to make the strings' flip vectors independent.
     """
-    theta, modes = np.zeros(layout_of(network).offsets[-1], np.int8), set(network.output)
+    theta, modes = np.zeros(arrays_of(network).bounds[-1], np.int8), set(network.output)
     for c, core in enumerate(network.cores):
         widest, *others = sorted(core, key=lambda index: (index in modes, -sizes[index]))
         states = np.arange(1 if widest in modes else sizes[widest])
@@ -40,7 +40,7 @@ def _strings(network: Network, sizes: list[int], rng: np.random.Generator) -> np
             shifts = rng.integers(size, size=place) if index in modes else rng.permutation(place)
             values[index] = (states // place + shifts[states % place]) % size
             place = min(place * size, len(states))
-        core_of(network, theta, c)[tuple(values[index] for index in core)] = 1
+        network.layout.core(theta, c)[tuple(values[index] for index in core)] = 1
     return theta
 
 

@@ -6,17 +6,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from shatter.constructions.dimension import dimension
+from shatter.checker.certificate import Certificate
+from shatter.checker.rules.box import Box
+from shatter.constructions.box_from_cores import tight_certificate
+from shatter.constructions.movable_entries import reachable_entries
 from shatter.constructions.seeds import seeds
 from shatter.inputs.core_values import Cores
+from shatter.model.errors import LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.numerics.dimension import dimension
 from shatter.runtime.stopping import Stop
-from shatter.search.reachable import reachable_entries
-from shatter.search.tight import tight_certificate
-from shatter.trusted.certificate import Box, Certificate
-from shatter.trusted.errors import LimitError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
-from shatter.trusted.sparse import Vector
 
 _ANNEAL_SECONDS = 10.0  # in the cost model, not on a clock
 _FEWEST_MOVES = 100  # below which annealing is not worth starting
@@ -38,7 +39,7 @@ def _size(certificate: Certificate | None) -> int:
 def _annealed(
     best: Certificate, target: int, rng: np.random.Generator, budget: int | None, stop: Stop
 ) -> Certificate:
-    from shatter.search.anneal import annealing, move_seconds
+    from shatter.constructions.anneal import annealing, move_seconds
 
     network, box = best.network, best.tree[0]
     assert isinstance(box, Box)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.constructions.paths import blank_paths, core_of, cores_along
-from shatter.inputs.families import Family
-from shatter.search.reachable import reachable_entries
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
+from shatter.constructions.movable_entries import reachable_entries
+from shatter.constructions.paths import blank_paths, cores_along
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.structure.families import Family
 
 _MOST_CARRIED = 10**7  # points × bond values × cores
 
@@ -57,7 +57,7 @@ def _count_through(
 
 def _zeroed(network: Network, paths: np.ndarray, core: int) -> Frame:
     theta = cores_along(network, paths)
-    core_of(network, theta, core)[...] = 0
+    network.layout.core(theta, core)[...] = 0
     return Frame(network, theta, [core])
 
 
@@ -122,7 +122,7 @@ def blocks(family: Family) -> Frame:
     paths[:, :p] = paths[:, p + 1 : 2 * p : 3] = paths[:, p + 2 : 2 * p : 3] = np.arange(d)[:, None]
     theta, moving = cores_along(network, paths), list(range(1, p, 3))
     for core in moving:
-        core_of(network, theta, core)[:-1] = 0
+        network.layout.core(theta, core)[:-1] = 0
     return Frame(network, theta, moving, anchored=True)
 
 

@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from shatter.checker.evaluator import Evaluator
 from shatter.counting.position import position, position_work
 from shatter.counting.powers import PowerSum
 from shatter.counting.schedule import SECOND
-from shatter.inputs.families import positive_integers
+from shatter.model import limits
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
 from shatter.runtime.wording import big_number, plural
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.structure.families import positive_integers
 
 _PRODUCTS = 10**7  # of small integers, in the contraction: about two seconds
 _SAMPLE = 64
@@ -221,7 +221,10 @@ def _contract(curve: _Curve, d: int, p: int, wanted: Sequence[int] = ()) -> list
         [[*(row // stride % d for stride in strides), a] for row in rows for a in range(r)], np.int64
     )
     evaluator = Evaluator(network, Points("indices", network.shape, entries, (0,) * len(entries)))
-    columns = evaluator.polynomials(np.concatenate([core.ravel() for core in cores])).reshape(-1, r).tolist()
+    program = evaluator.program(np.arange(network.parameters))
+    columns = (
+        evaluator.run(program, network.layout.theta(cores), 0, evaluator.inputs[1])[0].reshape(-1, r).tolist()
+    )
     first, scale = curve.first_slice * sum(strides), curve.scale ** (p - 2)
     for row, column in zip(rows, columns):
         if column != [entry * scale for entry in curve.point(first + row)]:

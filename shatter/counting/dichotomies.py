@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from flint import fmpz_mat
 
-from shatter.counting.vectors import Vector, column_basis, integer_vectors, primitive
+from shatter.counting.vectors import Coordinates, integer_vectors
+from shatter.numerics.linear import column_basis, primitive
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_flags
 from shatter.runtime.wording import decimal_text
@@ -38,7 +39,7 @@ class Dichotomy:
 class _Ray(NamedTuple):
     """A direction, its products with the points, and as bit masks the points where those are > 0 and < 0."""
 
-    vector: Vector
+    vector: Coordinates
     values: list[int]
     positive: int
     negative: int
@@ -55,7 +56,7 @@ def dichotomies(points: Any, *, affine: bool = False) -> Iterator[Dichotomy]:
     return _dichotomies(vectors) if all(map(any, vectors)) else iter(())
 
 
-def _dichotomies(vectors: Sequence[Vector]) -> Iterator[Dichotomy]:
+def _dichotomies(vectors: Sequence[Coordinates]) -> Iterator[Dichotomy]:
     columns = column_basis(vectors)
     for positive, inside in _cones([tuple(vector[c] for c in columns) for vector in vectors]):
         separator = [0] * len(vectors[0])
@@ -66,11 +67,11 @@ def _dichotomies(vectors: Sequence[Vector]) -> Iterator[Dichotomy]:
         yield Dichotomy(pattern.translate(_OPPOSITE), tuple(-value for value in separator))
 
 
-def _ray_maker(vectors: Sequence[Vector]) -> Callable[[Vector], _Ray]:
+def _ray_maker(vectors: Sequence[Coordinates]) -> Callable[[Coordinates], _Ray]:
     """Neighbouring cones share most of their rays, so recent ones are kept."""
 
     @functools.lru_cache(maxsize=max(64, _CACHED_NUMBERS // len(vectors)))
-    def ray(vector: Vector) -> _Ray:
+    def ray(vector: Coordinates) -> _Ray:
         values = [sum(map(operator.mul, vector, point)) for point in vectors]
         positive = sum(1 << i for i, value in enumerate(values) if value > 0)
         return _Ray(vector, values, positive, sum(1 << i for i, value in enumerate(values) if value < 0))
@@ -78,13 +79,13 @@ def _ray_maker(vectors: Sequence[Vector]) -> Callable[[Vector], _Ray]:
     return ray
 
 
-def _edges(basis: Sequence[Vector]) -> list[Vector]:
+def _edges(basis: Sequence[Coordinates]) -> list[Coordinates]:
     """For each vector of a basis, the direction that is positive on it and zero on the others."""
     inverse: Any = fmpz_mat(basis).transpose().inv()
     return [primitive([int(value) for value in edge]) for edge in inverse.numer_denom()[0].tolist()]
 
 
-def _cones(vectors: Sequence[Vector]) -> Iterator[tuple[int, Vector]]:
+def _cones(vectors: Sequence[Coordinates]) -> Iterator[tuple[int, Coordinates]]:
     """For spanning vectors, one of each two opposite cones: its positive points, and a vector inside it."""
     ray = _ray_maker(vectors)
     basis = column_basis(list(zip(*vectors)))
@@ -106,7 +107,7 @@ def _cones(vectors: Sequence[Vector]) -> Iterator[tuple[int, Vector]]:
                 yield positive, primitive([sum(column) for column in zip(*(each.vector for each in rays))])
 
 
-def _cut(rays: list[_Ray], walls: int, point: int, ray: Callable[[Vector], _Ray]) -> list[list[_Ray]]:
+def _cut(rays: list[_Ray], walls: int, point: int, ray: Callable[[Coordinates], _Ray]) -> list[list[_Ray]]:
     """The extreme rays of both parts of a cone. `walls` has the points whose signs define the cone."""
     above, below, on = [], [], []
     touching = [walls & ~(each.positive | each.negative) for each in rays]

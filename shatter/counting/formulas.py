@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 from flint import arb, ctx, fmpz
 
+from shatter.model.errors import InputError, LimitError
 from shatter.runtime.apart import apart_if_long
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.wording import big_number
-from shatter.trusted.errors import InputError, LimitError
 
 MAX_BITS = 2**30
 """A result that would be longer than this (128 MB) raises `LimitError`."""

@@ -11,9 +11,10 @@ from typing import Any
 from shatter.counting.formulas import cover, sauer, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.counting.position import find_dependent, position_work
-from shatter.counting.schedule import SECOND, Effort, walk_tree
-from shatter.counting.vectors import Vector, essential, integer_vectors, minor_bound, primitive, summands
+from shatter.counting.schedule import SECOND, Schedule, walk_tree
+from shatter.counting.vectors import Coordinates, essential, integer_vectors, minor_bound, summands
 from shatter.counting.walker import Residues, Unlucky
+from shatter.numerics.linear import primitive
 from shatter.runtime.arguments import require_effort, require_flags
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
@@ -110,60 +111,60 @@ def count_halfspaces(
     started = time.perf_counter()
     with stopping(timeout) as stop:
         vectors = stop.wait_for(integer_vectors, points, affine)
-        effort = Effort(stop, jobs, progress, patient=timeout is not None)
+        schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
         kept_for_plot = 0 if plot is None or stop.deadline == math.inf else (stop.deadline - time.time()) / 2
         stop.deadline -= kept_for_plot
-        lower, upper = _count(vectors, effort)
+        lower, upper = _count(vectors, schedule)
         stop.deadline += kept_for_plot
         seconds = time.perf_counter() - started
         result = HalfspaceCount(len(vectors), len(vectors[0]) - affine, affine, lower, upper, seconds)
         if picture:
-            _plot(picture, vectors, result, effort)
+            _plot(picture, vectors, result, schedule)
         return stop.deliver(result)
 
 
-def _count(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
+def _count(vectors: Sequence[Coordinates], schedule: Schedule) -> tuple[int, int]:
     """Bounds on the number of dichotomies, which are equal unless the stop fell due."""
     if not all(map(any, vectors)):
         return 0, 0
     # Some hyperplane misses all the points, and its two sides give two dichotomies.
     bounds = [(2, cover(len(vectors), len(vectors[0])))]
     with contextlib.suppress(Overdue):
-        parts = effort.stop.wait_for(lambda: summands(essential(vectors)))
+        parts = schedule.stop.wait_for(lambda: summands(essential(vectors)))
         bounds = [(1 << len(part[0]), cover(len(part), len(part[0]))) for part in parts]
         for n, part in enumerate(parts):
-            bounds[n] = effort.stop.wait_for(_count_essential, part, effort)
+            bounds[n] = schedule.stop.wait_for(_count_essential, part, schedule)
     lower, upper = zip(*bounds)
     return math.prod(lower), math.prod(upper)
 
 
-def _count_essential(vectors: Sequence[Vector], effort: Effort) -> tuple[int, int]:
+def _count_essential(vectors: Sequence[Coordinates], schedule: Schedule) -> tuple[int, int]:
     n, rank = len(vectors), len(vectors[0])
-    if rank <= 2 or n == rank or _general_by_shortcut(vectors, effort):
+    if rank <= 2 or n == rank or _general_by_shortcut(vectors, schedule):
         return cover(n, rank), cover(n, rank)
     bound = minor_bound(vectors)
     for attempt in itertools.count():
         try:
-            lower, upper = walk_tree(Residues(vectors, rank, attempt, bound), effort)
+            lower, upper = walk_tree(Residues(vectors, rank, attempt, bound), schedule)
         except Unlucky:
             continue
         return max(lower, 1 << rank), upper
     raise AssertionError("the attempts never run out")
 
 
-def _general_by_shortcut(vectors: Sequence[Vector], effort: Effort) -> bool:
+def _general_by_shortcut(vectors: Sequence[Coordinates], schedule: Schedule) -> bool:
     """With few points for their dimension, proving general position is far quicker than counting."""
     n, rank = len(vectors), len(vectors[0])
-    seconds = min(_LONGEST_SHORTCUT, (effort.stop.deadline - time.time()) / 2)
+    seconds = min(_LONGEST_SHORTCUT, (schedule.stop.deadline - time.time()) / 2)
     if n >= 2 * rank or position_work(n, rank) > max(seconds, 0) * SECOND:
         return False
-    return bool(find_dependent([primitive(vector) for vector in vectors], effort)[0])
+    return bool(find_dependent([primitive(vector) for vector in vectors], schedule)[0])
 
 
-def _plot(file: PlotFile, vectors: Sequence[Vector], result: HalfspaceCount, effort: Effort) -> None:
+def _plot(file: PlotFile, vectors: Sequence[Coordinates], result: HalfspaceCount, schedule: Schedule) -> None:
     """Count the first n points for several n, in the time that is left."""
     sizes, dimension = sample_sizes(result.k), len(vectors[0])
-    counts = [_count(vectors[:n], replace(effort, patient=True)) for n in sizes[:-1]]
+    counts = [_count(vectors[:n], replace(schedule, patient=True)) for n in sizes[:-1]]
     found, upper = zip(*counts, (result.lower, result.upper))
     # Only a zero point can lower the count, and then it is 0.
     lower = list(map(min, itertools.accumulate(found, max), upper))

@@ -12,8 +12,8 @@ from typing import Any
 
 from flint import fmpz_mat, nmod_mat
 
-from shatter.counting.schedule import SECOND, Effort, walk_tree
-from shatter.counting.vectors import Vector, circuit, direction, integer_vectors
+from shatter.counting.schedule import SECOND, Schedule, walk_tree
+from shatter.counting.vectors import Coordinates, circuit, direction, integer_vectors
 from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_effort, require_flags
@@ -76,10 +76,10 @@ def position(
     require_flags(affine=affine)
     require_effort(jobs=jobs, timeout=timeout, progress=progress)
     with stopping(timeout) as stop:
-        effort = Effort(stop, jobs, progress, patient=timeout is not None)
+        schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
         vectors = stop.wait_for(integer_vectors, points, affine)
         try:
-            finding = stop.wait_for(find_dependent, vectors, effort)
+            finding = stop.wait_for(find_dependent, vectors, schedule)
         except Overdue:
             finding = None, None
         return stop.deliver(Position(len(vectors), len(vectors[0]) - affine, affine, *finding))
@@ -90,7 +90,7 @@ def position_work(n: int, d: int) -> int:
     return tree_work(n, min(d, n - d)) if n > d else 0
 
 
-def find_dependent(vectors: Sequence[Vector], effort: Effort) -> Finding:
+def find_dependent(vectors: Sequence[Coordinates], schedule: Schedule) -> Finding:
     """The test itself, on primitive integer vectors."""
     n, d = len(vectors), len(vectors[0])
     if plain := _zero_or_parallel(vectors) or circuit(vectors, range(min(n, d))):
@@ -99,9 +99,9 @@ def find_dependent(vectors: Sequence[Vector], effort: Effort) -> Finding:
         return True, None
     for attempt in itertools.count():
         try:
-            _search_small_subsets(vectors, attempt, effort)
+            _search_small_subsets(vectors, attempt, schedule)
             search = _search_dual if n < 2 * d else _search
-            return search(vectors, d, attempt, effort) or None, None
+            return search(vectors, d, attempt, schedule) or None, None
         except Coincidence as suspect:
             if found := circuit(vectors, suspect.rows):
                 return False, found
@@ -110,8 +110,8 @@ def find_dependent(vectors: Sequence[Vector], effort: Effort) -> Finding:
     raise AssertionError("the attempts never run out")
 
 
-def _zero_or_parallel(vectors: Iterable[Vector]) -> tuple[int, ...] | None:
-    seen: dict[Vector, int] = {}
+def _zero_or_parallel(vectors: Iterable[Coordinates]) -> tuple[int, ...] | None:
+    seen: dict[Coordinates, int] = {}
     for row, vector in enumerate(vectors):
         if not any(vector):
             return (row,)
@@ -121,31 +121,31 @@ def _zero_or_parallel(vectors: Iterable[Vector]) -> tuple[int, ...] | None:
     return None
 
 
-def _search(vectors: Sequence[Vector], size: int, attempt: int, effort: Effort) -> bool:
+def _search(vectors: Sequence[Coordinates], size: int, attempt: int, schedule: Schedule) -> bool:
     """Raise `Coincidence` at up to `size` vectors that look dependent, or say whether all were examined."""
     residues = Residues(vectors, size, attempt)
     if size == 2:
         Walker(residues).root()
         return True
-    lower, upper = walk_tree(residues, effort)
+    lower, upper = walk_tree(residues, schedule)
     return lower == upper
 
 
-def _search_small_subsets(vectors: Sequence[Vector], attempt: int, effort: Effort) -> None:
+def _search_small_subsets(vectors: Sequence[Coordinates], attempt: int, schedule: Schedule) -> None:
     """Try triples, quadruples and so on while that is cheap, since the whole search may be out of reach."""
     n, d = len(vectors), len(vectors[0])
     allowance = min(SECOND, position_work(n, d) // 8)
     for size in itertools.takewhile(lambda size: tree_work(n, size) <= allowance, range(3, d)):
-        _search(vectors, size, attempt, replace(effort, progress=None))
+        _search(vectors, size, attempt, replace(schedule, progress=None))
 
 
-def _duals(vectors: Sequence[Vector], prime: int) -> list[Vector]:
+def _duals(vectors: Sequence[Coordinates], prime: int) -> list[Coordinates]:
     """Each vector's coefficients in a basis of the linear relations among them all, modulo the prime."""
     relations, nullity = nmod_mat(fmpz_mat(vectors), prime).transpose().nullspace()
     return [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(len(vectors))]
 
 
-def _search_dual(vectors: Sequence[Vector], d: int, attempt: int, effort: Effort) -> bool:
+def _search_dual(vectors: Sequence[Coordinates], d: int, attempt: int, schedule: Schedule) -> bool:
     """Search the Gale dual, n vectors of rank n − d: d vectors are a basis iff the others' duals are one."""
     n = len(vectors)
     # The duals mean something only modulo the prime that the search will use.
@@ -156,6 +156,6 @@ def _search_dual(vectors: Sequence[Vector], d: int, attempt: int, effort: Effort
     try:
         if zero := {row for row in range(n) if not any(duals[row])}:
             raise Coincidence({min(zero)})
-        return nullity == 1 or _search(duals, nullity, attempt, effort)
+        return nullity == 1 or _search(duals, nullity, attempt, schedule)
     except Coincidence as suspect:
         raise Coincidence(set(sorted(set(range(n)) - suspect.rows)[:d])) from None

@@ -14,11 +14,11 @@ from fractions import Fraction
 
 from shatter.counting.formulas import cover
 from shatter.counting.walker import WORKSPACE_BYTES, Residues, Span, Walker, tree_work, workspace_bytes
+from shatter.model.errors import LimitError
 from shatter.runtime.arguments import require_effort
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.wording import plural
 from shatter.runtime.workers import Pool
-from shatter.trusted.errors import LimitError
 
 SECOND = 10**9
 """In the units of `tree_work`."""
@@ -30,7 +30,7 @@ _WORTH_PROBING = 3600 * SECOND
 
 
 @dataclass(frozen=True)
-class Effort:
+class Schedule:
     """How to run. Unless it is `patient`, a walk that would take more than a day is refused."""
 
     stop: Stop
@@ -89,14 +89,14 @@ def duration(seconds: Fraction) -> str:
     return plural(days // 365, "year") if days < 10**8 else f"10^{round(math.log10(days // 365))} years"
 
 
-def _require_feasible(residues: Residues, effort: Effort) -> None:
+def _require_feasible(residues: Residues, schedule: Schedule) -> None:
     n, rank = len(residues.vectors), residues.rank
-    if effort.patient or tree_work(n, rank) * len(residues.primes) < _WORTH_PROBING:
+    if schedule.patient or tree_work(n, rank) * len(residues.primes) < _WORTH_PROBING:
         return
-    seconds = estimate_seconds(residues) / effort.threads
+    seconds = estimate_seconds(residues) / schedule.threads
     if seconds > DAY:
         raise LimitError(
-            f"this would take about {duration(seconds)} on {plural(effort.threads, 'core')}; "
+            f"this would take about {duration(seconds)} on {plural(schedule.threads, 'core')}; "
             "give a timeout to get what can be found in that time"
         )
 
@@ -108,8 +108,8 @@ class _Run:
     children start … stop − 1 of a node have at most C(stop, rank) − C(start, rank) patterns.
     """
 
-    def __init__(self, residues: Residues, effort: Effort) -> None:
-        self.residues, self.effort = residues, effort
+    def __init__(self, residues: Residues, schedule: Schedule) -> None:
+        self.residues, self.schedule = residues, schedule
         self.planner = Walker(residues)
         self.root = self.planner.root()
         self.lower, self.upper = 1 << self.root.start, cover(self.root.stop, self.root.rank)
@@ -121,7 +121,7 @@ class _Run:
         # A confirmed merge costs more with every prime.
         work = _PIECE // (1 + len(self.residues.primes) // 8)
         pending = [self.root]
-        while pending and not self.effort.stop.due():
+        while pending and not self.schedule.stop.due():
             span = pending.pop()
             if _is_piece(span, work):
                 yield span
@@ -144,18 +144,18 @@ class _Run:
         with self._lock:
             self.lower += patterns
             self.upper -= cover(span.stop, span.rank) - cover(span.start, span.rank) - patterns
-            if self.effort.progress and span != self.root:
-                self.effort.progress(1 - (self.upper - self.lower) / self._first_gap)
+            if self.schedule.progress and span != self.root:
+                self.schedule.progress(1 - (self.upper - self.lower) / self._first_gap)
 
 
-def walk_tree(residues: Residues, effort: Effort) -> tuple[int, int]:
+def walk_tree(residues: Residues, schedule: Schedule) -> tuple[int, int]:
     """Bounds on the sign patterns of spanning vectors. They are equal unless the stop fell due."""
-    _require_feasible(residues, effort)
-    run = _Run(residues, effort)
-    if run.root.work <= _PIECE or effort.threads == 1:
+    _require_feasible(residues, schedule)
+    run = _Run(residues, schedule)
+    if run.root.work <= _PIECE or schedule.threads == 1:
         counted: Iterable[tuple[Span, int]] = ((span, run.planner.count(span)) for span in run.cut())
     else:
-        counted = Pool(effort.threads).map(run.count, run.cut(), effort.stop, ordered=False)
+        counted = Pool(schedule.threads).map(run.count, run.cut(), schedule.stop, ordered=False)
     for span, patterns in counted:
         run.record(span, patterns)
     return run.lower, run.upper

@@ -4,63 +4,32 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from flint import fmpz_mat, nmod_mat
-
-from shatter.counting.modular import nth_prime
 from shatter.inputs.tables import Table, exact_rows
-from shatter.runtime.apart import apart_if_long, elimination_work
-from shatter.trusted.points import clear_denominators
+from shatter.model.arithmetic import clear_denominators
+from shatter.numerics.linear import column_basis, echelon_support, primitive
 
-Vector = tuple[int, ...]
-
-
-def primitive(values: Sequence[int]) -> Vector:
-    """The shortest integer vector that points the same way."""
-    common = math.gcd(*values)
-    return tuple(value // common for value in values) if common > 1 else tuple(values)
+Coordinates = tuple[int, ...]
 
 
-def integer_vectors(points: Any, affine: bool) -> list[Vector]:
+def integer_vectors(points: Any, affine: bool) -> list[Coordinates]:
     """Each point, with a last coordinate 1 if `affine`, times a positive number that makes it integral."""
     rows = points.rows if isinstance(points, Table) else exact_rows(points)
     return [primitive(clear_denominators((*row, 1) if affine else row)[0]) for row in rows]
 
 
-def direction(vector: Vector) -> Vector:
+def direction(vector: Coordinates) -> Coordinates:
     """The same tuple for a primitive vector and for its negative."""
     return max(vector, tuple(-value for value in vector))
 
 
-def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]]:
-    matrix = fmpz_mat(rows)
-    reduced, *_, rank = matrix.rref() if prime is None else nmod_mat(matrix, prime).rref()
-    return [[column for column, value in enumerate(row) if value] for row in reduced.tolist()[:rank]]
-
-
-def echelon_support(rows: Sequence[Sequence[int]], exact: bool) -> list[list[int]]:
-    """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first.
-
-    Unless `exact`, this is modulo a prime. What is independent modulo a prime is independent.
-    """
-    return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else nth_prime(0))
-
-
-def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
-    """The positions of some columns that are a basis of them all."""
-    echelon = echelon_support(rows, exact=False)
-    if len(echelon) < min(len(rows), sum(map(any, zip(*rows)))):
-        echelon = echelon_support(rows, exact=True)
-    return [row[0] for row in echelon]
-
-
-def essential(vectors: Iterable[Vector]) -> list[Vector]:
+def essential(vectors: Iterable[Coordinates]) -> list[Coordinates]:
     """Non-zero vectors with as many sign patterns as the given ones: none parallel, and spanning."""
     distinct = list(dict.fromkeys(map(direction, vectors)))
     columns = list(zip(*distinct))
     return list(zip(*(primitive(columns[c]) for c in column_basis(distinct))))
 
 
-def summands(vectors: list[Vector]) -> list[list[Vector]]:
+def summands(vectors: list[Coordinates]) -> list[list[Coordinates]]:
     """Essential vectors split into essential parts whose spans are independent, so that counts multiply."""
     echelon = echelon_support(list(zip(*vectors)), exact=False)
     rank, groups = len(echelon), list[set[int]]()
@@ -75,7 +44,7 @@ def summands(vectors: list[Vector]) -> list[list[Vector]]:
     return sorted(parts, key=len) if sum(len(part[0]) for part in parts) == rank else [vectors]
 
 
-def circuit(vectors: Sequence[Vector], subset: Iterable[int]) -> tuple[int, ...] | None:
+def circuit(vectors: Sequence[Coordinates], subset: Iterable[int]) -> tuple[int, ...] | None:
     """Some of these rows that are dependent while any fewer of them are not; None if all are independent."""
     rows = sorted(subset)
     matrix = list(zip(*(vectors[row] for row in rows)))
@@ -87,7 +56,7 @@ def circuit(vectors: Sequence[Vector], subset: Iterable[int]) -> tuple[int, ...]
     return (*(rows[k] for k in range(last) if last in echelon[k]), rows[last])
 
 
-def minor_bound(vectors: Sequence[Vector]) -> int:
+def minor_bound(vectors: Sequence[Coordinates]) -> int:
     """No maximal minor is larger than this: Hadamard's inequality, by rows or by columns."""
     rank = len(vectors[0])
     squares = [[value * value for value in vector] for vector in vectors]

@@ -11,8 +11,8 @@ from flint import fmpz_mat, nmod_mat
 
 from shatter.counting import flats
 from shatter.counting.modular import moduli, nth_prime
-from shatter.counting.vectors import Vector
-from shatter.trusted.limits import require_within
+from shatter.counting.vectors import Coordinates
+from shatter.model.limits import require_within
 
 WORKSPACE_BYTES = 2**31
 """The most that one thread may set aside. About a third of it is ever touched."""
@@ -41,7 +41,7 @@ class Residues:
     is merged: a walk raises `Coincidence` instead.
     """
 
-    vectors: Sequence[Vector]
+    vectors: Sequence[Coordinates]
     rank: int
     attempt: int
     bound: int | None = None

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
+from shatter.model import limits
+from shatter.model.errors import InputError
 
 
 def require_unmasked(values: Any, name: str) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from shatter.trusted import limits
-from shatter.trusted.network import Network
-from shatter.trusted.sparse import Vector
+from shatter.model import limits
+from shatter.model.network import Network
+from shatter.model.vector import Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,7 @@ class Cores:
         """The cores' numerators, as arrays of Python integers."""
         network = self.network
         limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
-        flat = np.split(self.theta.dense(network.parameters), network.offsets[1:-1])
-        return [core.reshape(shape) for core, shape in zip(flat, network.core_shapes)]
+        return network.layout.cores(self.theta.dense(network.parameters))
 
     @property
     def fractions(self) -> list[np.ndarray]:

@@ -13,11 +13,11 @@ from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
 from shatter.inputs.numbers import exact_number, parse_number
 from shatter.inputs.tables import array_table, read_text, text_table
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
-from shatter.trusted.points import clear_denominators
-from shatter.trusted.sparse import Vector
+from shatter.model import limits
+from shatter.model.arithmetic import clear_denominators
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.vector import Vector
 
 
 def _from_json(text: str, path: str) -> tuple[Any, Any]:

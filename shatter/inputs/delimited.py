@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from shatter.inputs.numbers import is_number
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
+from shatter.model import limits
+from shatter.model.errors import InputError
 
 # A spreadsheet's error values start with # too, and they are data.
 _COMMENT = re.compile(r"(?:^\s*\"?%|\"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
+from shatter.model import limits
+from shatter.model.errors import InputError
 
 MATRIX_MARKET = re.compile(r"\s*%+MatrixMarket", re.IGNORECASE)
 # A title such as [Run 7] or a header such as [m],[s] is not the start of a list.

@@ -8,9 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.points import Rational
+from shatter.model import limits
+from shatter.model.arithmetic import Rational
+from shatter.model.errors import InputError
 
 _NUMBER = re.compile(r"[-+]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[-+]?\d+))?)", re.ASCII)
 _WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")

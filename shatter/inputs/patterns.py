@@ -8,7 +8,7 @@ import numpy as np
 
 from shatter.inputs.arrays import entries, nested_shape
 from shatter.inputs.numbers import exact_number, is_number
-from shatter.trusted.errors import InputError
+from shatter.model.errors import InputError
 
 Pattern = str | Iterable[int]
 _SIGNS = {"+": 1, "-": -1, "−": -1}

@@ -8,11 +8,12 @@ import numpy as np
 
 from shatter.inputs.headers import doubt_about
 from shatter.inputs.tables import Table, as_table
+from shatter.model import limits
+from shatter.model.arithmetic import Rational
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points, row_width
 from shatter.runtime.arguments import require_callbacks, require_flags, require_network
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points, Rational, row_width
 
 _ROW_MEANS = {
     "indices": "one index per mode",

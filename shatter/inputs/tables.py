@@ -15,10 +15,10 @@ from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
 from shatter.inputs.delimited import cell_error, split_lines
 from shatter.inputs.headers import find_body
 from shatter.inputs.numbers import exact_number, parse_number
+from shatter.model import limits
+from shatter.model.arithmetic import Rational
+from shatter.model.errors import InputError
 from shatter.runtime.wording import plural
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.points import Rational
 
 _MOST_DOUBLES = 5 * 10**6  # each becomes a Fraction of some hundred bytes
 _MOST_NAMES_SHOWN = 12

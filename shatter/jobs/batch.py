@@ -14,6 +14,7 @@ from shatter.jobs.plan import Plan, read_plan
 from shatter.jobs.rows import TableFile, columns_of, encode_table
 from shatter.jobs.running import Run
 from shatter.jobs.summary import Batch, Census, rows_of
+from shatter.model.errors import InputError
 from shatter.runtime.arguments import (
     require_callbacks,
     require_effort,
@@ -25,7 +26,6 @@ from shatter.runtime.arguments import (
 from shatter.runtime.atomic import PathLike, make_folder
 from shatter.runtime.processes import PoolFailure, Processes
 from shatter.runtime.stopping import Progress, stopping
-from shatter.trusted.errors import InputError
 
 
 def _pool(scheduler: Any, jobs: int | None, note: Callable[[str], None] | None) -> Processes:

@@ -10,11 +10,11 @@ from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
+from shatter.model.errors import InputError
 from shatter.runtime.extras import import_extra
 from shatter.runtime.processes import Fetched, Lost, PoolFailure, Processes, Stamps, Worker, changed_files
 from shatter.runtime.stopping import Stop
 from shatter.runtime.workers import Wanted, Work
-from shatter.trusted.errors import InputError
 
 distributed = import_extra("distributed", "cluster")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from shatter.checker.certificate import Certificate
 from shatter.constructions.catalogue import construct
 from shatter.inputs.pointsets import all_entries, points
 from shatter.jobs.job import Job
+from shatter.model.points import Points
 from shatter.proofs.result import Result
 from shatter.runtime.stopping import Overdue, Progress
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.points import Points
 
 _EFFORT = ("seed", "budget", "timeout")
 
@@ -103,7 +103,7 @@ def _bounds(job: Job, setting: Setting) -> Answer:
 
 
 def _grow(job: Job, setting: Setting) -> Answer:
-    from shatter.capacity.grow import grow
+    from shatter.records.grow import grow
 
     if setting.resume:  # grow goes on from the file that it writes
         shutil.copyfile(setting.resume, setting.out)

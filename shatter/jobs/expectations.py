@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from shatter.checker.certificate import VERDICTS
 from shatter.jobs.keys import require_known
+from shatter.model.errors import InputError
+from shatter.model.points import KINDS
 from shatter.runtime.wording import decimal_text
-from shatter.trusted.certificate import VERDICTS
-from shatter.trusted.errors import InputError
-from shatter.trusted.points import KINDS
 
 Expectation = dict[str, tuple[Any, Any]]
 

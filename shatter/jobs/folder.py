@@ -14,14 +14,14 @@ from typing import Any
 
 from shatter import __version__
 from shatter.jobs.job import FINISHED, Job, Outcome, digest
+from shatter.model.errors import InputError
 from shatter.runtime.atomic import make_folder, write_atomically
 from shatter.runtime.locks import locked
-from shatter.trusted.errors import InputError
 
 FORMAT, VERSION = "shatter-result", 1
 _PARTS = ("records", "certificates", "checkpoints")
 
-Record = dict[str, Any]
+Entry = dict[str, Any]
 
 
 def read_or_empty(path: Path) -> bytes:
@@ -31,7 +31,7 @@ def read_or_empty(path: Path) -> bytes:
         return b""
 
 
-def _checksum(record: Record) -> str:
+def _checksum(record: Entry) -> str:
     return digest(json.dumps(record, sort_keys=True).encode())
 
 
@@ -70,7 +70,7 @@ class Folder:
                     draft.unlink(missing_ok=True)
             yield
 
-    def load(self, job: Job) -> Record | None:
+    def load(self, job: Job) -> Entry | None:
         """The job's record, or None if it or its certificate is missing or damaged."""
         try:
             record = json.loads(read_or_empty(self._record(job)))

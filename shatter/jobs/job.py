@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from shatter.inputs.notation import network
 from shatter.jobs.keys import NETWORK_KEYS
-from shatter.trusted.network import Network
+from shatter.model.network import Network
+from shatter.structure.notation import network
 
 FINISHED = ("done", "skipped")
 FAILED = ("error", "timeout", "crashed")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from shatter.constructions.catalogue import WITNESSES
+from shatter.model.errors import InputError
+from shatter.model.points import KINDS
 from shatter.proofs.verify import METHODS
-from shatter.trusted.errors import InputError
-from shatter.trusted.points import KINDS
 
 COMMANDS = ("verify", "count", "bounds", "grow")
 NETWORK_KEYS = ("d", "r", "p", "shape", "grid", "sizes")

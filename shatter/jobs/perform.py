@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shatter import __version__
+from shatter.certificates.encoding import encode_certificate
 from shatter.constructions.thesis import ConditionFails
 from shatter.jobs.commands import RUNNERS, Answer, Setting
 from shatter.jobs.job import Job, Outcome, digest
+from shatter.model import limits
+from shatter.model.errors import InputError
 from shatter.runtime.stopping import Overdue, Progress, Stop, work_left_behind
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
-from shatter.trusted.writing import encode_certificate
 
 _COLD_TRIES = 3
 

@@ -14,9 +14,9 @@ from shatter.inputs.tables import read_text
 from shatter.jobs.expectations import Expectation, read_expectation
 from shatter.jobs.job import Job
 from shatter.jobs.keys import COMMANDS, FILE_KEYS, KEYS, VALUES, axis, require_known
+from shatter.model import limits
+from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
 
 MOST_JOBS = 10**6
 _POINT_KEYS = ("indices", "factors", "points")

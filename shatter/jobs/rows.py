@@ -5,14 +5,14 @@ import io
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from shatter.inputs.notation import describe
 from shatter.jobs.expectations import RESULT_COLUMNS, misses
-from shatter.jobs.folder import Record
+from shatter.jobs.folder import Entry
 from shatter.jobs.job import FINISHED, Job
 from shatter.jobs.keys import NETWORK_KEYS
+from shatter.model.errors import InputError
 from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
-from shatter.trusted.errors import InputError
+from shatter.structure.notation import describe
 
 Row = dict[str, Any]
 
@@ -50,7 +50,7 @@ def _question(job: Job) -> Row:
     return row | {"input": "".join(job.given(*_INPUT_KEYS).values()), "options": " ".join(options)}
 
 
-def row_of(job: Job, record: Record | None) -> Row:
+def row_of(job: Job, record: Entry | None) -> Row:
     """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer."""
     row = _question(job) | {"status": "pending"}
     if record is None:

@@ -84,7 +84,7 @@ class Run:
         return attempt
 
     def _finish(self, attempt: _Attempt, work: Callable[[], Outcome]) -> None:
-        """Record the outcome of the work, or its failure."""
+        """Entry the outcome of the work, or its failure."""
         try:
             outcome = work()
         except (CancelledError, PoolFailure):

@@ -8,16 +8,16 @@ from typing import Any
 
 from shatter.runtime.extras import import_extra
 
-_NEED_ONLY_SCIPY = {"fit_rank_one": "rank_one", "predicted_error": "theory", "rank_one_data": "spiked"}
+_NEED_ONLY_SCIPY = {"fit_rank_one": "rank_one", "predicted_error": "theory", "rank_one_data": "synthetic"}
 _NEED_THE_EXTRA = {
     "FlatRidge": "ridge",
     "TensorRidge": "ridge",
     "LinearClustering": "clustering",
     "TensorClustering": "clustering",
     "NetworkClassifier": "classifier",
-    "ridge_experiment": "poster",
-    "clustering_experiment": "poster",
-    "generalisation_experiment": "gap",
+    "ridge_experiment": "experiments.spiked",
+    "clustering_experiment": "experiments.spiked",
+    "generalisation_experiment": "experiments.generalisation",
 }
 _MODULES = _NEED_ONLY_SCIPY | _NEED_THE_EXTRA
 __all__ = sorted(_MODULES)

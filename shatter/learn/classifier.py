@@ -10,18 +10,18 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from shatter.inputs.arrays import real_array
-from shatter.inputs.families import family
 from shatter.learn.estimator import BinaryClassifier
 from shatter.learn.features import FEATURE_MAPS, normalised, to_unit_interval
 from shatter.learn.settings import require_entries, require_number, require_shape
 from shatter.learn.start import starting_point
 from shatter.learn.training import Descent, full_weight, product_values, train
+from shatter.model.errors import InputError
+from shatter.model.limits import require_within
+from shatter.model.network import Network
+from shatter.numerics.tape import tape_for
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
-from shatter.search.tape import tape_for
-from shatter.trusted.errors import InputError
-from shatter.trusted.limits import require_within
-from shatter.trusted.network import Network
+from shatter.structure.families import family
 
 _NAMED_INPUTS = ("dense", "precomputed", *FEATURE_MAPS)
 _LARGEST_LOCAL_SIZE = 256
@@ -95,15 +95,14 @@ class NetworkClassifier(BinaryClassifier):
         descent = Descent(rate * scales, self.epochs, self.batch_size, adam=True)
         with stopping() as stop:
             self.loss_curve_ = train(self.network_, dense, theta, inputs, signs, descent, rng, stop)
-        parts = np.split(theta, self.network_.offsets[1:-1])
-        self.cores_ = [part.reshape(shape) for part, shape in zip(parts, self.network_.core_shapes)]
+        self.cores_ = self.network_.layout.cores(theta)
         self.cores_[0] /= unit
         return stop.deliver(self)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """⟨W, X⟩ for each sample: the log-odds of `classes_[1]`."""
         rows = self._rows(X)
-        theta = np.concatenate([core.ravel() for core in self.cores_])
+        theta = self.network_.layout.theta(self.cores_)
         if self.feature_map_ == "dense":
             values = rows @ full_weight(self.network_, theta)
         else:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shatter.inputs.arrays import real_array, require_unmasked
 from shatter.learn.settings import require_shape
-from shatter.trusted.errors import InputError
+from shatter.model.errors import InputError
 
 
 def _flattened(X: Any) -> tuple[Any, tuple[int, ...] | None]:

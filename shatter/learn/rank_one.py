@@ -17,9 +17,9 @@ from scipy.linalg import eigh
 from shatter.inputs.arrays import real_array
 from shatter.learn.settings import require_number
 from shatter.learn.theory import noise_edge
-from shatter.runtime import linalg
+from shatter.model.errors import InputError
+from shatter.numerics import lapack
 from shatter.runtime.arguments import whole_number
-from shatter.trusted.errors import InputError
 
 # At finite sizes, fits of pure noise pass the limiting edge by up to about one standard deviation.
 _EDGE_SLACK = 1.0
@@ -69,7 +69,7 @@ def _top_eigenvectors(gram: np.ndarray, count: int) -> np.ndarray:
     except np.linalg.LinAlgError:
         vectors = gram[:, :0]
     if vectors.shape[1] < min(count, size):
-        vectors = linalg.eigh(gram)[1][:, -count:]
+        vectors = lapack.eigh(gram)[1][:, -count:]
     return vectors.T[::-1]
 
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import ridge_regression
 from shatter.learn.estimator import BinaryClassifier
 from shatter.learn.rank_one import fit_rank_one
 from shatter.learn.settings import require_number
-from shatter.runtime import linalg
+from shatter.numerics import lapack
 
 
 def _ridge_weight(rows: np.ndarray, signs: np.ndarray, penalty: float, shape: Sequence[int]) -> np.ndarray:
@@ -19,7 +19,7 @@ def _ridge_weight(rows: np.ndarray, signs: np.ndarray, penalty: float, shape: Se
     if penalty == math.inf:
         weight = signs @ rows / math.sqrt(len(rows) * sum(shape))
     elif penalty == 0:
-        weight = linalg.least_squares(rows, signs)
+        weight = lapack.least_squares(rows, signs)
     else:
         weight = ridge_regression(rows, signs, penalty)
     return weight.reshape(shape)

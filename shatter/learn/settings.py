@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from shatter.inputs.families import positive_integers
-from shatter.trusted.errors import InputError
-from shatter.trusted.limits import require_within
+from shatter.model.errors import InputError
+from shatter.model.limits import require_within
+from shatter.structure.families import positive_integers
 
 _MOST_ENTRIES = 2**28
 

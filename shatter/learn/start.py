@@ -11,8 +11,9 @@ import math
 
 import numpy as np
 
-from shatter.runtime import linalg
-from shatter.trusted.network import Network
+from shatter.model.network import Network
+from shatter.numerics import lapack
+from shatter.structure.graph import bonds_agree
 
 # The variance of the noise that tells a bond's channels apart, in all cores together and at most in one.
 _TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05
@@ -21,22 +22,16 @@ _TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05
 def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The least-squares u, the share of the constant 1 that it explains, and the vectors' mean square."""
     # Of the vectors that fit equally well, the one nearest all ones also suits values not seen in training.
-    direction = 1 + linalg.least_squares(vectors, 1 - vectors.sum(axis=1), 1e-6)
+    direction = 1 + lapack.least_squares(vectors, 1 - vectors.sum(axis=1), 1e-6)
     explained = min(float(np.mean((vectors @ direction) ** 2)), 1.0)
     return direction, explained, float(np.vdot(vectors, vectors)) / len(vectors) or 1.0
 
 
 def _passing_core(network: Network, core: int, directions: dict[int, np.ndarray]) -> np.ndarray:
-    axes = np.indices(network.core_shapes[core], sparse=True)
-    values, bonds = np.ones(network.core_shapes[core]), []
-    for index, axis in zip(network.cores[core], axes):
-        if index in directions:
-            if network.carriers[network.output.index(index)] == core:
-                values = values * directions[index][axis]
-        elif network.sizes[index] > 1:
-            bonds.append(axis)
-    for axis in bonds[1:]:
-        values = values * (axis == bonds[0])
+    values = bonds_agree(network, core).astype(float)
+    for index, axis in zip(network.cores[core], np.indices(network.core_shapes[core], sparse=True)):
+        if index in directions and network.layout.carriers[network.output.index(index)] == core:
+            values = values * directions[index][axis]
     return values
 
 
@@ -62,6 +57,6 @@ def starting_point(
         last = core == count - 1
         if share and not last:
             values += _passing_core(network, core, directions)
-        cores.append(values.ravel())
+        cores.append(values)
         scales.append(np.full(values.size, scale / (math.sqrt(count) if last else count)))
-    return np.concatenate(cores), np.concatenate(scales)
+    return network.layout.theta(cores), network.layout.theta(scales)

@@ -14,8 +14,8 @@ from typing import Any
 from scipy.optimize import brentq
 
 from shatter.learn.settings import require_number, require_shape
+from shatter.model.errors import InputError, LimitError
 from shatter.runtime.arguments import whole_number
-from shatter.trusted.errors import InputError, LimitError
 
 METHODS = ("flat ridge", "tensor ridge", "linear clustering", "tensor clustering")
 _LARGEST = 10**100

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from shatter.learn.settings import require_entries
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.numerics.tape import Tape, forward, load_theta, reverse, tape_for
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.kernels import relaxed_kernel
 from shatter.runtime.stopping import Stop
-from shatter.search.tape import Tape, forward, reverse, tape_for
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
 
 _COLUMNS = 32
 _PRODUCTS_PER_CALL = 10**8
@@ -45,13 +45,6 @@ def _logistic(value: float, sign: float) -> tuple[float, float]:
     return math.log1p(small) + (abs(margin) - margin) / 2, -sign * (small if margin > 0 else 1.0) / (
         1 + small
     )
-
-
-@relaxed_kernel
-def _load_parameters(w: np.ndarray, theta: np.ndarray) -> None:
-    for slot in range(len(theta)):
-        for column in range(w.shape[1]):
-            w[slot, column] = theta[slot]
 
 
 @relaxed_kernel
@@ -149,7 +142,7 @@ def _descend(
     gradient, total = np.empty(len(theta)), 0.0
     for start in range(0, len(order), batch_size):
         chosen = order[start : start + batch_size]
-        _load_parameters(w, theta)
+        load_theta(w, theta)
         gradient[:] = 0.0
         if dense:
             total += _dense_gradient(steps, w, g, rows, signs, chosen, gradient)
@@ -209,7 +202,7 @@ def full_weight(network: Network, theta: np.ndarray) -> np.ndarray:
     """W(θ), flattened in C order."""
     tape = tape_for(network, True)
     w, g = _workspace(tape, 1), _workspace(tape, 1)
-    w[: len(theta), 0] = theta
+    load_theta(w, theta)
     forward(tape.steps, w)
     reverse(tape.steps, w, g)
     return g[len(theta) : len(theta) + tape.inputs, 0].copy()
@@ -219,7 +212,7 @@ def product_values(network: Network, theta: np.ndarray, rows: np.ndarray) -> np.
     """⟨W(θ), X_i⟩ for product inputs."""
     tape = tape_for(network, False)
     w, values = _workspace(tape, _COLUMNS), np.empty(len(rows))
-    w[: len(theta)] = theta[:, None]
+    load_theta(w, theta)
     for start in range(0, len(rows), _COLUMNS):
         part = rows[start : start + _COLUMNS]
         w[len(theta) : len(theta) + tape.inputs, : len(part)] = part.T

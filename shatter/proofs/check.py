@@ -4,15 +4,14 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from shatter.inputs.notation import describe
+from shatter.checker.certificate import Certificate, check_certificate
+from shatter.checker.reading import read_certificate
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.runtime.arguments import require_callbacks, require_path
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress
 from shatter.runtime.wording import big_number, decimal_text, table
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.checker import check_certificate
-from shatter.trusted.reading import read_certificate
+from shatter.structure.notation import describe
 
 
 def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Result:

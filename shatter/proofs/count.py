@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
-from shatter.constructions.dimension import dimension, is_rank_one
+from shatter.checker.certificate import Certificate
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
-from shatter.inputs.families import identify
-from shatter.inputs.notation import describe
 from shatter.inputs.pointsets import all_entries
-from shatter.proofs.output import Patterns, ProofFile
+from shatter.model import limits
+from shatter.model.errors import InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics.dimension import dimension
+from shatter.proofs.output import ProofFile
+from shatter.proofs.questions import Patterns
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.proofs.searching import resumed_certificate, search_tree
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points
@@ -21,18 +25,16 @@ from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
-from shatter.search.run import Run
-from shatter.trusted import limits
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.errors import InputError, LimitError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.search.tree.run import Run
+from shatter.structure.families import identify
+from shatter.structure.gauge import is_rank_one
+from shatter.structure.notation import describe
 
 _MOST_ENTRIES = 512
 _MOST_PAST_DIM = 16  # a tree over all the entries has at least 2 to this power leaves
 _MOST_BITS = 10**7
 
-Bound = tuple[int, str]
+Reasoned = tuple[int, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,13 +77,13 @@ def _warren(network: Network, k: int) -> int | None:
     return warren(k, network.parameters, len(network.cores))
 
 
-def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Bound], list[Bound]]:
+def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Reasoned], list[Reasoned]]:
     """Lower and upper bounds that need no tree. No points stands for all the entries."""
     k, slices = (
         network.entries if points is None else len(points),
         sum(network.shape) - len(network.shape) + 1,
     )
-    rank_one: list[Bound] = []
+    rank_one: list[Reasoned] = []
     if points is None:
         limits.require_within(slices, _MOST_BITS, "bits in the count")
         rank_one = [(1 << slices, "by theorem: the patterns of rank one")]

@@ -1,191 +1,27 @@
-"""Guards for certificates: which files are about the same question, and which certificate proves more."""
+"""The guarded files that certificates are written to."""
 
 import contextlib
 import os
 import time
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from shatter.inputs.notation import describe
+from shatter.certificates.partial_tree import claimed_tally
+from shatter.certificates.storing import stored_bytes
+from shatter.checker.certificate import check_certificate
+from shatter.checker.reading import decode_certificate
+from shatter.model.errors import InputError
+from shatter.proofs.questions import Proof, Question
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Guard, Keep
 from shatter.runtime.stopping import GRACE_SECONDS, Overdue, Stop
-from shatter.runtime.storing import stored_bytes
-from shatter.search.realiser import leaf_for
-from shatter.trusted.certificate import Box, Certificate, Open, Product
-from shatter.trusted.checker import Tally, check_certificate, signs_of, tally, walk
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
-from shatter.trusted.points import KINDS, Points
-from shatter.trusted.reading import decode_certificate
+from shatter.structure.notation import describe
 
 if TYPE_CHECKING:
-    from shatter.search.run import Run
+    from shatter.search.tree.run import Run
 
 _CHECKING_SECONDS = 0.4  # for checking a certificate, even when the run's time is up
-
-
-def same_points(a: Points, b: Points) -> bool:
-    return (a.kind, a.thresholds, a.rows.shape) == (b.kind, b.thresholds, b.rows.shape) and (
-        a.rows == b.rows
-    ).all()
-
-
-@dataclass
-class Proof:
-    """A certificate with the bounds on its patterns, which are only its claim until it is `checked`."""
-
-    certificate: Certificate
-    tally: Tally
-    checked: bool = True
-
-    def settles(self, pattern: np.ndarray) -> bool:
-        return not isinstance(leaf_for(self.certificate, pattern)[0], Open)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.tally.upper - self.tally.lower == 1 << self.tally.k
-
-    @property
-    def only_pattern(self) -> np.ndarray | None:
-        """The pattern, if it settles exactly one, as a certificate of `realise` does."""
-        found, points = self.certificate, self.certificate.points
-        if self.tally.upper - self.tally.lower != (1 << len(points)) - 1:
-            return None
-        leaves = walk(points, found.pinned, found.tree)
-        return next(signs_of(path, len(points)) for path, leaf in leaves if not isinstance(leaf, Open))
-
-
-def _includes(a: Proof, b: Proof) -> bool:
-    """Whether `a` bounds the patterns of the same points at least as tightly as `b`, on both sides."""
-    if a.tally.lower < b.tally.lower or a.tally.upper > b.tally.upper:
-        return False
-    return (pattern := b.only_pattern) is None or a.settles(pattern)
-
-
-def _by_bounds(old: Proof, new: Proof) -> Keep:
-    return Keep.NEW if _includes(new, old) else Keep.OLD if _includes(old, new) else Keep.BOTH
-
-
-def _by_verdict(old: Proof, new: Proof) -> Keep:
-    """As by bounds, but where those conflict a verdict is worth more than an unfinished search."""
-    if (keep := _by_bounds(old, new)) is Keep.BOTH:
-        if old.tally.verdict != "undecided":
-            return Keep.OLD
-        if new.tally.verdict != "undecided" and old.only_pattern is None:
-            return Keep.NEW
-    return keep
-
-
-class Question(ABC):
-    """What a certificate for `network` is to answer."""
-
-    network: Network
-
-    @abstractmethod
-    def objection(self, old: Proof) -> str | None:
-        """Why a certificate for the same network is about another question, if it is."""
-
-    @abstractmethod
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        """Which of two answers to keep."""
-
-
-@dataclass
-class Patterns(Question):
-    """How many patterns do these points have?"""
-
-    network: Network
-    points: Points
-
-    def objection(self, old: Proof) -> str | None:
-        return None if same_points(old.certificate.points, self.points) else "it is for other points"
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return _by_bounds(old, new)
-
-
-class Shattering(Patterns):
-    """Are these points shattered?"""
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return _by_verdict(old, new)
-
-
-@dataclass
-class OnePattern(Patterns):
-    """Can these points have the signs in `pattern`?"""
-
-    pattern: np.ndarray
-
-    def objection(self, old: Proof) -> str | None:
-        if other := super().objection(old):
-            return other
-        return None if old.is_empty or old.settles(self.pattern) else "it is about other patterns"
-
-
-@dataclass
-class LargestSet(Question):
-    """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?"""
-
-    network: Network
-    inputs: str
-
-    def objection(self, old: Proof) -> str | None:
-        points = old.certificate.points
-        if KINDS.index(points.kind) > KINDS.index(self.inputs):
-            return f"its points are {points.kind}, not {self.inputs}"
-        if points.has_thresholds or old.tally.verdict != "shattered":
-            return "it does not shatter its points at zero thresholds"
-        return None
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return Keep.NEW if new.tally.k >= old.tally.k else Keep.OLD
-
-
-@dataclass
-class LargestConstruction(Question):
-    """How many points does a construction shatter? `seed`, `budget` and `stop` are those of the run.
-
-    `known` are points that are known to be a construction's.
-    """
-
-    network: Network
-    seed: int
-    budget: int | None
-    stop: Stop
-    known: Points | None = None
-
-    def objection(self, old: Proof) -> str | None:
-        from shatter.constructions.recognition import is_constructed
-
-        if self.known and same_points(old.certificate.points, self.known):
-            return None
-        if is_constructed(old.certificate, self.seed, self.budget, self.stop):
-            return None
-        return "it is for other points than a construction's"
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        if same_points(old.certificate.points, new.certificate.points):
-            return _by_verdict(old, new)
-        if old.tally.verdict == "shattered":
-            return Keep.NEW if new.tally.verdict == "shattered" and new.tally.k >= old.tally.k else Keep.OLD
-        return Keep.NEW if new.tally.k >= old.tally.k or old.is_empty else Keep.BOTH
-
-
-def _claim(certificate: Certificate) -> Proof:
-    k = len(certificate.points)
-    claimed = tally(
-        certificate.points,
-        certificate.pinned,
-        certificate.tree,
-        lambda path, leaf: isinstance(leaf, Box | Product) << (k - len(path)),
-    )
-    return Proof(certificate, claimed, checked=False)
 
 
 class ProofFile(Guard[Proof]):
@@ -231,7 +67,7 @@ class ProofFile(Guard[Proof]):
 
     def recognise(self, data: bytes) -> Proof:
         try:
-            old = _claim(decode_certificate(data))
+            old = Proof(found := decode_certificate(data), claimed_tally(found), checked=False)
         except InputError:
             raise InputError("it is not a certificate that can be read") from None
         if old.certificate.network != self._question.network:

@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from shatter.certificates.realiser import Realiser
+from shatter.checker.certificate import check_certificate
+from shatter.checker.rules.leaf import Refuting
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
-from shatter.proofs.output import LargestConstruction, OnePattern, ProofFile, Question
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.proofs.output import ProofFile
+from shatter.proofs.questions import LargestConstruction, OnePattern, Question
 from shatter.proofs.result import Result, nothing_known, refutation_lines
 from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
-from shatter.search.realiser import leaf_for, realiser
-from shatter.search.run import Run
-from shatter.trusted.certificate import Identity
-from shatter.trusted.checker import check_certificate
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.search.tree.run import Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,8 +45,8 @@ class Realisation:
     def from_result(evidence: Result, pattern: Pattern) -> "Realisation":
         """What a checked certificate says about one pattern."""
         signs = parse_pattern(pattern, evidence.k)
-        leaf, cores = leaf_for(evidence.certificate, signs)[0], realiser(evidence.certificate, signs)
-        culprits = tuple(leaf.points) if isinstance(leaf, Identity) else ()
+        leaf, cores = Realiser(evidence.certificate).leaf(signs), Realiser(evidence.certificate).cores(signs)
+        culprits = tuple(leaf.points) if isinstance(leaf, Refuting) else ()
         verdict = "realised" if cores else "refuted" if culprits else "undecided"
         signed = SignedCores.of(cores, evidence.points, signs) if cores else None
         return Realisation(pattern_text(signs), verdict, signed, culprits, evidence)

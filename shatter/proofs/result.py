@@ -7,37 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from shatter.certificates.realiser import Realiser
+from shatter.checker.certificate import Certificate, Path, Tally, signs_of
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.leaf import Leaf, Realising, Refuting
+from shatter.checker.rules.open import Open
+from shatter.checker.rules.table import RULES
 from shatter.inputs.core_values import Cores
-from shatter.inputs.notation import describe
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
-from shatter.proofs.output import (
-    LargestConstruction,
-    LargestSet,
-    Patterns,
-    Proof,
-    ProofFile,
-    Question,
-    Shattering,
-)
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.proofs.output import ProofFile
+from shatter.proofs.questions import LargestConstruction, LargestSet, Patterns, Proof, Question, Shattering
 from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import plural
-from shatter.search.realiser import leaf_for, open_pattern, realiser
-from shatter.trusted.certificate import Box, Certificate, Identity, Open, Product
-from shatter.trusted.checker import Path, Tally, signs_of, walk
-from shatter.trusted.errors import InputError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
-from shatter.trusted.symmetry import independent_rows
+from shatter.structure.notation import describe
 
 KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
-_LEAF_WORDS = {
-    Box: ("box", "boxes"),
-    Identity: ("identity", "identities"),
-    Product: ("product",),
-    Open: ("open leaf", "open leaves"),
-}
 _LISTED = 100
 
 
@@ -104,9 +94,9 @@ class Result:
         """The leaves of the tree; for `enumerate`, the patterns that were confirmed."""
         return self.tally.lower if self.enumeration else self.certificate.leaves
 
-    def _refutation(self) -> tuple[Path, Identity]:
-        leaves = walk(self.points, self.certificate.pinned, self.certificate.tree)
-        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, Identity))
+    def _refutation(self) -> tuple[Path, Refuting]:
+        leaves = self.certificate.walk()
+        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, Refuting))
 
     @cached_property
     def pattern(self) -> str | None:
@@ -117,7 +107,7 @@ class Result:
             return pattern_text(signs_of(self._refutation()[0], self.k))
         if self.enumeration:
             return pattern_text(signs_of(self.enumeration.open_path or (), self.k))
-        return pattern_text(open_pattern(self.certificate))
+        return pattern_text(Realiser(self.certificate).open_pattern())
 
     @cached_property
     def culprits(self) -> tuple[int, ...]:
@@ -125,12 +115,12 @@ class Result:
         return tuple(self._refutation()[1].points) if self.verdict == "refuted" else ()
 
     def _widest_path(self) -> Path | None:
-        """The highest node below which every leaf is a box."""
+        """The highest node below which every pattern is realised."""
         if self.enumeration:
             return self.enumeration.widest
         best, finished = None, list[Path]()
-        for steps, leaf in walk(self.points, self.certificate.pinned, self.certificate.tree):
-            if isinstance(leaf, Box):
+        for steps, leaf in self.certificate.walk():
+            if isinstance(leaf, Realising):
                 path = tuple(steps)
                 while finished and finished[-1][:-1] == path[:-1]:
                     path = finished.pop()[:-1]
@@ -146,16 +136,18 @@ class Result:
         if path is None:
             return ()
         free = np.flatnonzero(signs_of(path, self.k) == 0).tolist()
-        return tuple(sorted(free + independent_rows(self.points, (point for point, _ in path))))
+        return tuple(sorted(free + independent_rows(self.network, self.points, (point for point, _ in path))))
 
     def exact_cores(self, pattern: Pattern) -> SignedCores:
         """Cores that give the points these signs, as exact numbers."""
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate keeps no cores; use realise for one pattern")
-        if (cores := realiser(self.certificate, signs)) is None:
+        if (cores := Realiser(self.certificate).cores(signs)) is None:
             reason = (
-                "refutes" if isinstance(leaf_for(self.certificate, signs)[0], Identity) else "does not cover"
+                "refutes"
+                if isinstance(Realiser(self.certificate).leaf(signs), Refuting)
+                else "does not cover"
             )
             raise InputError(f"the certificate {reason} this pattern")
         return SignedCores.of(cores, self.points, signs)
@@ -169,7 +161,7 @@ class Result:
 
     def centre(self) -> SignedCores:
         """The θ of the first box, with the signs that it fixes. For a construction, its sparse cores."""
-        for path, leaf in walk(self.points, self.certificate.pinned, self.certificate.tree):
+        for path, leaf in self.certificate.walk():
             if isinstance(leaf, Box):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
                 return SignedCores.of(cores, self.points, signs_of(path, self.k))
@@ -201,12 +193,9 @@ class Result:
         if self.enumeration and self.verdict != "refuted":
             return f"enumerate: {plural(self.tally.lower, 'pattern')} confirmed"
         counts = Counter(map(type, self.certificate.tree))
-        rules = (
-            [Identity]
-            if self.verdict == "refuted" and self.method in ("search", "enumerate")
-            else list(_LEAF_WORDS)
-        )
-        leaves = ", ".join(plural(counts[rule], *_LEAF_WORDS[rule]) for rule in rules if counts[rule])
+        only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
+        rules = (rule for rule in RULES.values() if counts[rule] and issubclass(rule, only))
+        leaves = ", ".join(plural(counts[rule], *rule.nouns) for rule in rules)
         pins = f", {len(self.certificate.pinned):,} pinned" if self.certificate.pinned else ""
         return f"{self.method}: {leaves}{pins}"
 

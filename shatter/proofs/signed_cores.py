@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from shatter.inputs.core_values import Cores
-from shatter.runtime.linalg import Doubles
-from shatter.trusted.errors import InputError
-from shatter.trusted.points import Points
+from shatter.model.errors import InputError
+from shatter.model.points import Points
+from shatter.numerics.lapack import Doubles
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

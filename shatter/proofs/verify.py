@@ -4,24 +4,24 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from shatter.checker.certificate import Certificate, Tally, check_certificate
+from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.catalogue import WITNESSES, construct, witnesses_of
 from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
-from shatter.inputs.notation import describe
-from shatter.proofs.output import Destination, LargestConstruction, Shattering
+from shatter.model.errors import InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.proofs.output import Destination
+from shatter.proofs.questions import LargestConstruction, Shattering
 from shatter.proofs.result import Result, nothing_known
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import table
-from shatter.search.run import Run
-from shatter.search.tight import tight_certificate
-from shatter.trusted.certificate import Certificate
-from shatter.trusted.checker import Tally, check_certificate
-from shatter.trusted.errors import InputError, LimitError
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
+from shatter.search.tree.run import Run
+from shatter.structure.notation import describe
 
 METHODS = ("auto", "search", "enumerate")
 _WORST_FIRST = ("refuted", "undecided", "shattered")

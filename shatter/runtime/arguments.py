@@ -7,11 +7,11 @@ import reprlib
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
+from shatter.model.errors import InputError
 from shatter.runtime.wording import big_number
-from shatter.trusted.errors import InputError
 
 if TYPE_CHECKING:
-    from shatter.trusted.network import Network
+    from shatter.model.network import Network
 
 
 def wrong_type(name: str, wanted: str, value: Any) -> InputError:
@@ -85,7 +85,7 @@ def require_effort(
 
 
 def require_network(network: object) -> None:
-    from shatter.trusted.network import Network
+    from shatter.model.network import Network
 
     if not isinstance(network, Network):
         raise wrong_type("the network", "made by shatter.network(…)", network)
@@ -93,7 +93,7 @@ def require_network(network: object) -> None:
 
 def require_points(network: Network, points: object) -> None:
     """`points` must be None, or built for a network of the same shape."""
-    from shatter.trusted.points import Points
+    from shatter.model.points import Points
 
     require_network(network)
     if points is None:

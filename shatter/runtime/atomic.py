@@ -5,7 +5,7 @@ import os
 import secrets
 from pathlib import Path
 
-from shatter.trusted.errors import InputError
+from shatter.model.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from shatter.trusted.errors import InputError
+from shatter.model.errors import InputError
 
 
 def import_extra(module: str, extra: str) -> Any:

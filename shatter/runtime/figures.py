@@ -6,11 +6,11 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.extras import import_extra
 from shatter.runtime.guard import Guard
-from shatter.trusted.errors import InputError
 
 _FORMATS = ("png", "pdf", "svg")
 _PNG_END = 12  # bytes in the chunk that must come last

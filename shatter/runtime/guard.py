@@ -21,11 +21,11 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from shatter.model import limits
+from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_flags, require_path
 from shatter.runtime.atomic import PathLike, make_folder, require_writable, write_atomically
 from shatter.runtime.locks import locked
-from shatter.trusted import limits
-from shatter.trusted.errors import InputError
 
 T = TypeVar("T")
 

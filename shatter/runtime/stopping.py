@@ -21,9 +21,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from shatter.model.errors import InputError
+from shatter.model.meter import WATCHER
 from shatter.runtime.arguments import require_numbers
-from shatter.trusted.errors import InputError
-from shatter.trusted.work import WATCHER
 
 T = TypeVar("T")
 

@@ -12,15 +12,17 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores
-from shatter.runtime.linalg import Doubles, least_squares
-from shatter.search.contraction import Contraction, exponent_of
-from shatter.trusted import limits
-from shatter.trusted.errors import LimitError
-from shatter.trusted.exact import Evaluator
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points, clear_denominators
-from shatter.trusted.sparse import Vector, magnitude_bits
+from shatter.model import limits
+from shatter.model.arithmetic import clear_denominators, magnitude_bits
+from shatter.model.errors import LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.numerics.contraction_in_doubles import ContractionInDoubles, exponent_of
+from shatter.numerics.lapack import Doubles, least_squares
+from shatter.numerics.linear import dense_jacobian
 
 Scaled = tuple[Doubles, int]
 """(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
@@ -36,15 +38,15 @@ def _rounded(cores: Cores) -> Scaled:
     network, at, values = cores.network, cores.theta.at, cores.theta.values.astype(object)
     limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
     theta, exponent = np.zeros(network.parameters), 0
-    for start, end in itertools.pairwise(np.searchsorted(at, network.offsets)):
-        shift = magnitude_bits(values[start:end]) - cores.denominator.bit_length()
+    for part, _ in (network.layout.entries(core, at) for core in range(len(network.cores))):
+        shift = magnitude_bits(values[part]) - cores.denominator.bit_length()
         divisor = cores.denominator << max(shift, 0)
-        theta[at[start:end]] = (values[start:end] << max(-shift, 0)) / divisor
+        theta[at[part]] = (values[part] << max(-shift, 0)) / divisor
         exponent += shift
     return theta, exponent
 
 
-def _balanced(contraction: Contraction, theta: Doubles, exponent: int) -> Iterator[Doubles]:
+def _balanced(contraction: ContractionInDoubles, theta: Doubles, exponent: int) -> Iterator[Doubles]:
     """θ with each core multiplied by a power of two, which rounds nothing.
 
     Thresholds fix the product of these factors; without any, it brings the values near 1. First the cores get
@@ -52,25 +54,26 @@ def _balanced(contraction: Contraction, theta: Doubles, exponent: int) -> Iterat
     core makes up for the units of its own modes instead.
     """
     network, count = contraction.network, len(contraction.network.cores)
-    own = np.array([exponent_of(core) for core in np.split(theta, network.offsets[1:-1])])
+    own = np.array([exponent_of(core) for core in network.layout.cores(theta)])
     total = exponent if contraction.thresholds.any() else -contraction.level(theta)
     units = np.zeros(count, np.int64)
-    for core, inputs in zip(network.carriers, contraction.inputs):
+    for core, inputs in zip(network.layout.carriers, contraction.inputs):
         units[core] += exponent_of(inputs)
     for sizes in (own, own + units)[: 1 + (np.ptp(units) > 1)]:
         shares = np.diff((total + int(sizes.sum())) * np.arange(count + 1) // count)
-        yield np.ldexp(theta, np.repeat(shares - sizes, np.diff(network.offsets)))
+        yield np.ldexp(theta, np.repeat(shares - sizes, network.layout.sizes))
 
 
-def _refitted(contraction: Contraction, theta: Doubles, signs: np.ndarray, core: int) -> Iterator[Scaled]:
+def _refitted(
+    contraction: ContractionInDoubles, theta: Doubles, signs: np.ndarray, core: int
+) -> Iterator[Scaled]:
     """θ with one core moved to widen the weak margins. Values are linear in one core, so the step is a
     least-squares solution, and may be long."""
-    start, end = contraction.network.offsets[core : core + 2]
+    start, end = contraction.network.layout.bounds[core : core + 2]
     if len(signs) * (end - start) > _REFIT_ENTRIES:
         return
     _, jacobian = contraction.linearise(theta, (core,))
-    slopes, entries = np.zeros((len(signs), end - start)), theta[start:end]
-    slopes[jacobian.rows, jacobian.columns - start] = jacobian.values
+    slopes, entries = dense_jacobian(jacobian, len(signs), np.arange(start, end)), theta[start:end]
 
     def margins(entries: Doubles) -> Doubles:
         sizes = np.abs(slopes) @ np.abs(entries) + np.abs(contraction.thresholds)
@@ -93,16 +96,16 @@ def _refitted(contraction: Contraction, theta: Doubles, signs: np.ndarray, core:
 def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles) -> Iterator[Scaled]:
     """Realisers from the solver, which aims at wide margins: from θ, and then from random starts."""
     from shatter.runtime.stopping import Stop
-    from shatter.search.boxes import absorb_scale
+    from shatter.search.boxes.fitting import Fitter
+    from shatter.search.boxes.shaping import absorb_scale
     from shatter.search.effort import Effort
-    from shatter.search.fitting import Fitter
 
     fitter, effort = Fitter(network, points), Effort(np.random.default_rng(0), Stop())
     state = np.append(theta, np.ldexp(1.0, np.clip(fitter.exponent, -400, 400)))
     for _ in range(_SOLVER_STARTS):
         if fitter.settle(state, signs.astype(np.int8), 0, effort) is not None:
             found = state[:-1].copy()
-            yield found, fitter.exponent - absorb_scale(fitter.problem, state, found)
+            yield found, fitter.exponent - absorb_scale(fitter.network, fitter.problem, state, found)
         if effort.spent > fitter.prices.steps(_SOLVER_SECONDS):
             return
         state = fitter.start(effort)
@@ -110,14 +113,14 @@ def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles)
 
 def _candidates(
     cores: Cores, evaluator: Evaluator, signs: np.ndarray
-) -> Iterator[tuple[Contraction, Doubles]]:
-    network, sparse = cores.network, Contraction(evaluator, cores.theta.at)
+) -> Iterator[tuple[ContractionInDoubles, Doubles]]:
+    network, sparse = cores.network, ContractionInDoubles(evaluator, cores.theta.at)
     for theta in _balanced(sparse, *_rounded(cores)):
         yield sparse, theta
     if not signs.all():
         return  # Other cores with the same signs would not stand for these.
-    full = Contraction(evaluator, np.arange(network.parameters))
-    largest = np.argsort(-np.diff(network.offsets), kind="stable")[:_REFITTED_CORES].tolist()
+    full = ContractionInDoubles(evaluator, np.arange(network.parameters))
+    largest = np.argsort(np.negative(network.layout.sizes), kind="stable")[:_REFITTED_CORES].tolist()
     refits = (found for core in largest for found in _refitted(full, theta, signs, core))
     for found in itertools.chain(refits, _solved(network, evaluator.points, signs, theta)):
         for balanced in _balanced(full, *found):
@@ -141,6 +144,5 @@ def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[D
         for contraction, theta in _candidates(cores, evaluator, signs):
             usable = np.isfinite(theta).all() and contraction.confirms(theta, signs)
             if usable and _holds_exactly(evaluator, theta, signs):
-                flat = np.split(theta, network.offsets[1:-1])
-                return [core.reshape(shape) for core, shape in zip(flat, network.core_shapes)]
+                return network.layout.cores(theta)
     return None

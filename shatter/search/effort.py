@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics.tape import tape_for
 from shatter.runtime.stopping import Stop
-from shatter.search.tape import tape_for
-from shatter.trusted.network import Network
-from shatter.trusted.points import Points
 
 
 @dataclass(frozen=True)

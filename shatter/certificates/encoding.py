@@ -1,0 +1,64 @@
+"""A certificate as JSON text, with one node of the tree per line. `checker/reading.py` is the inverse."""
+
+import json
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from shatter.checker.certificate import Certificate, Node, Split
+from shatter.checker.reading import FORMAT, VERSION
+from shatter.checker.rules.leaf import Leaf
+from shatter.checker.rules.table import name_of
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+
+# A checkpoint is written many times, and must be written within a second of Ctrl-C.
+_TEXTS: WeakKeyDictionary[Leaf, str] = WeakKeyDictionary()
+
+
+def _plain(value: Any) -> Any:
+    """A `Vector` or a `Fraction` as JSON has it."""
+    if not isinstance(value, Vector):
+        return int(value) if value.denominator == 1 else str(value)
+    if len(value.at) and value.at[-1] >= 2 * len(value.at):
+        return {"at": value.at.tolist(), "values": value.values.tolist()}
+    dense = np.zeros(value.at[-1] + 1 if len(value.at) else 0, value.values.dtype)
+    dense[value.at] = value.values
+    return {"values": dense.tolist()}
+
+
+def dump(value: Any) -> str:
+    """Compact JSON, for values that may hold vectors and fractions."""
+    return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
+def _points(points: Points) -> dict[str, Any]:
+    thresholds = {"thresholds": points.thresholds} if points.has_thresholds else {}
+    return {"kind": points.kind, "rows": points.rows.tolist(), **thresholds}
+
+
+def encode_node(node: Node) -> str:
+    if isinstance(node, Split):
+        return f'{{"rule":"split","point":{node.point}}}'
+    rule = name_of(node)
+    if node not in _TEXTS:
+        evidence = {key: value for key in node.keys if (value := getattr(node, key)) is not None}
+        _TEXTS[node] = dump({"rule": rule, **evidence})
+    return _TEXTS[node]
+
+
+def encode_certificate(certificate: Certificate) -> bytes:
+    """The same certificate always gives the same bytes."""
+    network = certificate.network
+    head = {
+        "format": FORMAT,
+        "version": VERSION,
+        "verdict": certificate.verdict,
+        "network": {"cores": network.cores, "output": network.output, "sizes": network.sizes},
+        "points": _points(certificate.points),
+        "pinned": certificate.pinned,
+    }
+    fields = "".join(f'"{key}":{dump(value)},\n' for key, value in head.items())
+    tree = ",\n".join(map(encode_node, certificate.tree))
+    return f'{{{fields}"tree":[\n{tree}\n]}}\n'.encode()

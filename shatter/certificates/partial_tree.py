@@ -1,0 +1,74 @@
+"""A tree under construction, and the certificate that it makes at any moment."""
+
+from dataclasses import dataclass, field, replace
+
+from shatter.checker.certificate import Certificate, Node, Path, Split, Tally, check_leaf, signs_of
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.leaf import Leaf
+from shatter.checker.rules.open import Open
+from shatter.model.network import Network
+from shatter.model.points import Points
+
+
+def claimed_tally(certificate: Certificate, evaluator: Evaluator | None = None) -> Tally:
+    """What the tree proves if each of its leaves passes `check_leaf`, which is not repeated here."""
+    own = evaluator or Evaluator(certificate.network, certificate.points)
+    certificate.require_pins()
+    return certificate.add_up(lambda signs, leaf: leaf.tally(own, signs))
+
+
+@dataclass
+class Tree:
+    """Nodes by their path, for the evaluator's network and points. A path that is missing is an open leaf.
+
+    Only leaves that `check_leaf` has accepted under their path's signs may be put in `nodes`.
+    """
+
+    evaluator: Evaluator
+    pinned: Path = ()
+    nodes: dict[Path, Node] = field(default_factory=dict)
+
+    @property
+    def network(self) -> Network:
+        return self.evaluator.network
+
+    @property
+    def points(self) -> Points:
+        return self.evaluator.points
+
+    @staticmethod
+    def of(certificate: Certificate) -> "Tree":
+        """The tree of a certificate that has been checked."""
+        tree = Tree(Evaluator(certificate.network, certificate.points), certificate.pinned)
+        for path, leaf in certificate.walk():
+            tree.add(tuple(path), leaf)
+        return tree
+
+    def accept(self, path: Path, leaf: Leaf) -> None:
+        """Check a leaf, and add it."""
+        check_leaf(self.evaluator, signs_of(path, len(self.points)), leaf)
+        self.add(path, leaf)
+
+    def add(self, path: Path, leaf: Leaf) -> None:
+        """Put a checked leaf at the end of its path, with whatever splits are missing above it."""
+        if not isinstance(leaf, Open):
+            self.nodes[path] = leaf
+        for depth in reversed(range(len(self.pinned), len(path))):
+            if path[:depth] in self.nodes:
+                break
+            self.nodes[path[:depth]] = Split(path[depth][0])
+
+    def preorder(self) -> list[tuple[Path, Node]]:
+        found, stack = [], [self.pinned]
+        while stack:
+            path = stack.pop()
+            found.append((path, node := self.nodes.get(path, Open())))
+            if isinstance(node, Split):
+                stack += [(*path, (node.point, 1)), (*path, (node.point, -1))]
+        return found
+
+    def certificate(self) -> tuple[Certificate, Tally]:
+        nodes = tuple(node for _, node in self.preorder())
+        found = Certificate(self.network, self.points, self.pinned, nodes, "undecided")
+        tally = claimed_tally(found, self.evaluator)
+        return replace(found, verdict=tally.verdict), tally

@@ -1,0 +1,122 @@
+"""Cores for one pattern, read off a certificate."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+
+import numpy as np
+
+from shatter.checker.bitsets import pattern_bits, reached_patterns
+from shatter.checker.certificate import Certificate, signs_of
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.parity import dependences
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.leaf import Leaf, Realising, Refuting
+from shatter.checker.rules.open import Open
+from shatter.checker.rules.product import Product
+from shatter.inputs.core_values import Cores
+from shatter.model.errors import InputError, InvalidCertificate
+from shatter.model.layout import Flip
+from shatter.model.vector import Vector
+
+
+@singledispatch
+def proposals(leaf: Leaf, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
+    """Cores to try for a pattern that agrees with the leaf's `fixed` signs. A rule registers its own."""
+    raise InputError(f"a certificate's {leaf.nouns[0]} hands out no cores; use realise for one pattern")
+
+
+@proposals.register
+def _corners(leaf: Box, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
+    """θ + εBσ. A tight box holds for all small ε, so ε shrinks."""
+    column, position = np.divmod(leaf.moves.at, evaluator.network.parameters)
+    at, move = (
+        np.append(leaf.theta.at, position),
+        leaf.moves.values.astype(object) * pattern[fixed == 0][column],
+    )
+    for bits in (0, 1, 2, 3, 4, 6, *(8 << n for n in range(12))):
+        theta = Vector.summing(at, np.append(leaf.theta.values.astype(object) << bits, move))
+        yield Cores(evaluator.network, theta, leaf.denominator << bits)
+
+
+@proposals.register
+def _factors(leaf: Product, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
+    """Go back through the parts, each time taking a realiser whose removal leaves a reached pattern."""
+    layout, order, signs = evaluator.network.layout, np.arange(len(pattern)), leaf.part_signs(evaluator)
+    if (leaf, "stages") not in evaluator.memo:
+        parts = [[pattern_bits(found, order) for found in part] for part in signs]
+        evaluator.memo[leaf, "stages"] = list(zip(parts, reached_patterns(0, parts, len(pattern))))
+    left, chosen = pattern.copy(), {}
+    for part, (own, reached) in reversed(list(enumerate(evaluator.memo[leaf, "stages"]))):
+        rests = np.array(own) ^ pattern_bits(left, order)
+        if not (fits := reached[rests >> 6] >> (rests & 63).astype(np.uint64) & 1).any():
+            return
+        left, chosen[part] = left * signs[part][fits.argmax()], iter(leaf.realisers[part][fits.argmax()])
+    counts = zip(leaf.groups, layout.sizes)
+    theta = np.array([next(chosen[part]) for part, count in counts for _ in range(count)], object)
+    theta[layout.linear] *= int(left[0])
+    yield Cores(evaluator.network, Vector.of(theta))
+
+
+class Realiser:
+    """Answers questions about single patterns from a certificate that has been checked."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.certificate, self.evaluator = certificate, Evaluator(certificate.network, certificate.points)
+
+    def _flips_to_pins(self, pattern: np.ndarray) -> set[Flip]:
+        """Flips that bring the pattern to the pinned signs: a linear system over GF(2)."""
+        found, negated = self.certificate, dict[Flip, set[int]]()
+        for point, _ in found.pinned:
+            for flip in found.network.layout.flips(found.points, point):
+                negated.setdefault(flip, set()).add(point)
+        *_, used = dependences([*negated.values(), {i for i, sign in found.pinned if pattern[i] != sign}])
+        return {flip for number, flip in enumerate(negated) if used >> number & 1}
+
+    def _locate(self, pattern: np.ndarray) -> tuple[Leaf, np.ndarray, np.ndarray, set[Flip]]:
+        """The leaf that covers the pattern, its fixed signs, the flipped pattern, and the flips."""
+        layout, points, flips = (
+            self.certificate.network.layout,
+            self.certificate.points,
+            self._flips_to_pins(pattern),
+        )
+        odd = [len(layout.flips(points, row) & flips) % 2 for row in range(len(points))] if flips else 0
+        seen = np.where(odd, -pattern, pattern)
+        path, leaf = next(
+            x for x in self.certificate.walk() if all(seen[i] == sign for i, sign in reversed(x[0]))
+        )
+        return leaf, signs_of(path, len(points)), seen, flips
+
+    def leaf(self, pattern: np.ndarray) -> Leaf:
+        """The leaf that covers the pattern, once flips have brought it to the pinned signs."""
+        return self._locate(pattern)[0]
+
+    def cores(self, pattern: np.ndarray) -> Cores | None:
+        """Exact cores with these signs, confirmed by exact evaluation; None if the certificate has none."""
+        leaf, fixed, seen, flips = self._locate(pattern)
+        for found in (
+            () if isinstance(leaf, Open | Refuting) else proposals(leaf, self.evaluator, fixed, seen)
+        ):
+            theta = Vector(found.theta.at, found.theta.values.astype(object))
+            for flip in flips:
+                theta.values[found.network.layout.negated(flip, theta.at)] *= -1
+            if (self.evaluator.signs(theta, found.denominator) == pattern).all():
+                return Cores(found.network, theta, found.denominator)
+        if isinstance(leaf, Realising):
+            raise InvalidCertificate("the certificate does not give this pattern")
+        return None
+
+    def open_pattern(self) -> np.ndarray:
+        """A pattern that an undecided certificate does not cover. A sign of 0 may be either."""
+        k = len(self.certificate.points)
+        for path, leaf in self.certificate.walk():
+            signs, free = signs_of(path, k), k - len(path)
+            if isinstance(leaf, Open):
+                return signs
+            if isinstance(leaf, Product):
+                order, words = leaf.reached(self.evaluator, signs)
+                word = int(np.argmax(~words != 0))
+                missing = 64 * word + (int(words[word]) + 1 & ~int(words[word])).bit_length() - 1
+                if missing < 1 << min(free, k - 1):
+                    signs[order[:free]] = [-1 if missing >> bit & 1 else 1 for bit in range(free)]
+                    return signs
+        raise InvalidCertificate("the certificate leaves no pattern open")

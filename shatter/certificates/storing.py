@@ -1,0 +1,64 @@
+"""The bytes that a certificate is stored as.
+
+`check` allows a file work in proportion to its size. So a file that would be too small for its proof, as a
+gzipped construction can be, is padded.
+"""
+
+import gzip
+from dataclasses import replace
+
+from shatter.certificates.encoding import encode_certificate
+from shatter.checker.certificate import Certificate, Split, check_leaf, signs_of
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.reading import require_readable
+from shatter.checker.rules.open import Open
+from shatter.model import limits, meter
+from shatter.runtime.stopping import Stop
+
+_SAMPLE = 4  # leaves of each rule whose work is measured
+_MARGIN = 4  # for leaves that cost more than any in the sample
+_PLENTY = 10**30
+_GZIP_HEADER, _FLAGS, _HAS_COMMENT = 10, 3, 16
+
+
+def _least_bytes(certificate: Certificate) -> int:
+    """A size of file that pays for checking it. Each leaf gets an equal share of a file's allowance."""
+    numbers: dict[type, list[int]] = {}
+    leaves = [leaf for leaf in certificate.tree if not isinstance(leaf, Split | Open)]
+    for number, claim in enumerate(leaves):
+        numbers.setdefault(type(claim), []).append(number)
+    sample = {number for each in numbers.values() for number in each[:: -(-len(each) // _SAMPLE)]}
+    # A new copy of the points has none of the results that they keep, and which `check` must pay for.
+    points, shares = replace(certificate.points), [0.0]
+    with meter.metered(_PLENTY):
+        evaluator = Evaluator(certificate.network, points)
+        _ = evaluator.inputs
+        visits = certificate.walk()
+        for number, (path, leaf) in enumerate(visit for visit in visits if not isinstance(visit[1], Open)):
+            if number in sample:
+                before = meter.left()
+                check_leaf(evaluator, signs_of(path, len(points)), leaf)
+                # The first leaf does some work for all, and has the allowance of an empty file for it.
+                shares.append(before - meter.left() - (0 if number else limits.WORK // _MARGIN))
+        total = max(_PLENTY - meter.left() - limits.WORK // _MARGIN, max(shares) * len(leaves))
+    return int(_MARGIN * total / limits.WORK_PER_BYTE)
+
+
+def _packed(text: bytes, least: int) -> bytes:
+    data = bytearray(gzip.compress(text, compresslevel=6 if len(text) < 2**23 else 1, mtime=0))
+    if len(data) < least:
+        data[_FLAGS] |= _HAS_COMMENT
+        data[_GZIP_HEADER:_GZIP_HEADER] = b" " * (least - len(data) - 1) + b"\0"
+    return bytes(data)
+
+
+def stored_bytes(certificate: Certificate, packed: bool, stop: Stop | None = None) -> bytes:
+    """The contents of a valid certificate's file, gzipped if `packed`.
+
+    If `stop` is overdue before its work is measured, a gzipped file is made as large as the plain one.
+    """
+    text = encode_certificate(certificate)
+    require_readable(text)
+    least = (stop or Stop()).unless_overdue(_least_bytes, certificate)
+    least = min(len(text) if least is None else least, limits.FILE_BYTES)
+    return _packed(text, least) if packed else text.ljust(least)

@@ -1,0 +1,1 @@
+"""The checker: exact arithmetic, with no compiled kernels. Start reading at `certificate.py`."""

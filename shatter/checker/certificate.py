@@ -1,0 +1,169 @@
+"""A certificate, and `check_certificate`, the one function that decides whether it proves its claim.
+
+Its tree divides the 2^k sign patterns by one point's sign at a time, and each leaf has evidence for its own.
+Flips give the *pinned* points any signs, so the tree fixes theirs and stands for 2^pins copies of itself.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.leaf import Leaf, Settled
+from shatter.checker.rules.open import Open
+from shatter.checker.rules.table import RULES, name_of
+from shatter.model import limits, meter
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import Points
+
+VERDICTS = ("shattered", "refuted", "undecided")
+
+Path = tuple[tuple[int, int], ...]
+"""The fixed (point, sign) pairs of a node: the pinned ones, then one for each split above it."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """An inner node. The subtree where the point is negative follows, then the one where it is positive."""
+
+    point: int
+
+
+Node = Split | Leaf
+
+
+class Tally(NamedTuple):
+    """`lower` ≤ the number of realised patterns of k points ≤ `upper`."""
+
+    k: int
+    lower: int
+    upper: int
+
+    @property
+    def verdict(self) -> str:
+        return (
+            "shattered"
+            if self.lower == 1 << self.k
+            else "refuted"
+            if self.upper < 1 << self.k
+            else "undecided"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """A network, points, pinned (point, sign) pairs, a tree in preorder, and the verdict that it claims.
+
+    `file_bytes` is the size of the file that it was read from, if any, which limits the work of checking it.
+    """
+
+    network: Network
+    points: Points
+    pinned: Path
+    tree: tuple[Node, ...]
+    verdict: str
+    file_bytes: int | None = None
+
+    def __repr__(self) -> str:
+        return f"<certificate claiming {self.verdict}: {len(self.points)} points, {self.leaves} leaves>"
+
+    @property
+    def leaves(self) -> int:
+        return (len(self.tree) + 1) // 2
+
+    def require_pins(self) -> None:
+        """Raise unless flips can give the pinned points any signs."""
+        k, rows = len(self.points), [point for point, _ in self.pinned]
+        limits.require_within(len(rows), limits.DEPTH, "pinned points")
+        if not all(type(point) is int and 0 <= point < k and sign in (-1, 1) for point, sign in self.pinned):
+            raise InvalidCertificate(f"a pin needs a point in 0…{k - 1} and a sign of -1 or 1")
+        if rows and self.points.has_thresholds:
+            raise InvalidCertificate("no point may be pinned when a threshold is not zero")
+        if independent_rows(self.network, self.points, rows) != rows:
+            raise InvalidCertificate("the pinned points must be distinct, with independent flip vectors")
+
+    def walk(self) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
+        """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed."""
+        path, fixed, pins = list(self.pinned), {point for point, _ in self.pinned}, len(self.pinned)
+        for position, node in enumerate(self.tree):
+            if isinstance(node, Split):
+                if (
+                    type(node.point) is not int
+                    or not 0 <= node.point < len(self.points)
+                    or node.point in fixed
+                ):
+                    raise InvalidCertificate(f"node {position} must split on a free point")
+                path.append((node.point, -1))
+                fixed.add(node.point)
+                limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
+                continue
+            yield path, node
+            while len(path) > pins and path[-1][1] > 0:
+                fixed.remove(path.pop()[0])
+            if len(path) == pins:
+                if position != len(self.tree) - 1:
+                    raise InvalidCertificate(
+                        f"the tree is complete at node {position}, but more nodes follow"
+                    )
+                return
+            path[-1] = (path[-1][0], 1)
+        raise InvalidCertificate("the tree ends before every split has two children")
+
+    def add_up(self, settle: Callable[[np.ndarray, Leaf], Settled]) -> Tally:
+        """The sum over the tree of what `settle(signs, leaf)` gives for each leaf that is not open."""
+        k, pins, found = len(self.points), len(self.pinned), Counter[Settled]()
+        found.update(settle(signs_of(path, k), leaf) for path, leaf in self.walk() if type(leaf) is not Open)
+        realised, refuted = (sum(each[side] * count for each, count in found.items()) for side in (0, 1))
+        return Tally(k, realised << pins, (1 << k) - (refuted << pins))
+
+
+def signs_of(path: Sequence[tuple[int, int]], k: int) -> np.ndarray:
+    """−1 or 1 at each fixed point, and 0 at each free one."""
+    meter.spend(10_000 + k + 200 * len(path))
+    signs = np.zeros(k, np.int8)
+    signs[[point for point, _ in path]] = [sign for _, sign in path]
+    return signs
+
+
+def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
+    """Raise unless the leaf has a known rule, and passes it."""
+    RULES[name_of(leaf)].check(leaf, evaluator, signs)
+
+
+def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:
+    """What the certificate proves. Raises `InvalidCertificate` unless that is the verdict that it claims."""
+    evaluator, done = Evaluator(certificate.network, certificate.points), 0
+    allowance = (
+        math.inf if certificate.file_bytes is None else certificate.file_bytes
+    ) * limits.WORK_PER_BYTE
+    # The shape of the tree and the limits are cheap to check, so their faults are found first.
+    with meter.metered(limits.WORK + allowance):
+        certificate.require_pins()
+        claims = [(name_of(leaf), leaf) for _, leaf in certificate.walk() if type(leaf) is not Open]
+        for name in dict(claims):
+            RULES[name].require_affordable(
+                [leaf for own, leaf in claims if own == name], len(certificate.points)
+            )
+        _ = evaluator.inputs
+
+    def settle(signs: np.ndarray, leaf: Leaf) -> Settled:
+        nonlocal done
+        if progress:
+            progress(done / len(claims))
+        # Leaves bring their allowance with them, so a tree of costly ones is stopped at its first few.
+        meter.grant(allowance / len(claims))
+        check_leaf(evaluator, signs, leaf)
+        done += 1
+        return leaf.tally(evaluator, signs)
+
+    with meter.metered(limits.WORK):
+        tally = certificate.add_up(settle)
+    if tally.verdict != certificate.verdict:
+        raise InvalidCertificate(f"the tree proves {tally.verdict}, which is not the verdict claimed")
+    return tally

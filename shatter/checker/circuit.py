@@ -1,0 +1,37 @@
+"""A fixed sequence of products of sparse tensors, which is wired once and run on many values."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from shatter.checker.sparse import Support, join
+from shatter.model import limits, meter
+
+
+class Circuit:
+    """Tensors are numbered: first those given, by their supports, then the result of each step."""
+
+    def __init__(self, supports: Iterable[Support], sizes: Mapping[int, int], gain: float = math.inf) -> None:
+        self.supports, self._sizes, self._gain = list(supports), sizes, gain
+        self.steps: list[tuple[int, int, Any]] = []
+        self.products = 0
+
+    def contract(self, a: int, b: int, keep: Iterable[int]) -> int:
+        """Add the step that `join` describes, and return the number of its result."""
+        support, wiring = join(self.supports[a], self.supports[b], keep, self._sizes, self._gain)
+        self.products += wiring.products
+        limits.require_within(self.products, limits.PRODUCTS, "multiplications in one evaluation")
+        self.supports.append(support)
+        self.steps.append((a, b, wiring))
+        return len(self.supports) - 1
+
+    def run(self, given: Iterable[np.ndarray], bits: int) -> list[np.ndarray]:
+        """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""
+        tensors = list(given)
+        meter.products(self.products, bits)
+        meter.spend(30_000 + 2000 * len(self.steps) + 50 * sum(map(len, tensors)))
+        for a, b, wiring in self.steps:
+            tensors.append(wiring.apply(tensors[a], tensors[b]))
+        return tensors

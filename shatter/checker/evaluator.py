@@ -1,0 +1,155 @@
+"""The exact evaluator: ⟨W(θ), X_i⟩ and its Jacobian, in Python integers.
+
+Points are taken in their integral form, so each value is a positive multiple of the true one. Zeros of θ and
+of the points cost nothing.
+"""
+
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shatter.checker.circuit import Circuit
+from shatter.checker.sparse import Support
+from shatter.model import limits
+from shatter.model.arithmetic import magnitude_bits, multiply, ones, power
+from shatter.model.contraction import POINT, Contraction
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector, unflatten
+from shatter.structure.ordering import contraction_order
+
+MATRIX_GAIN = 2.5
+
+
+class Jacobian(NamedTuple):
+    """∂⟨W, X_i⟩ / ∂θ_j is the sum of the `values[n]` with `rows[n]` = i and `columns[n]` = j."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+class Program(NamedTuple):
+    """Core c reads `reads[c]` of θ's values. Tensor `value` of the circuit is ⟨W, X_i⟩, and the entries of
+    the tensors `derivatives` belong at `rows` and `columns` of the Jacobian."""
+
+    circuit: Circuit
+    reads: tuple[slice, ...]
+    value: int
+    derivatives: list[int]
+    rows: np.ndarray
+    columns: np.ndarray
+
+    def results(self, tensors: list[np.ndarray], k: int) -> tuple[np.ndarray, Jacobian]:
+        """The values at the k points and the Jacobian, from the entries of all the circuit's tensors."""
+        values = np.zeros(k, tensors[self.value].dtype)
+        values[self.circuit.supports[self.value].coordinates[POINT]] = tensors[self.value]
+        derivatives = np.concatenate([values[:0], *(tensors[n] for n in self.derivatives)])
+        return values, Jacobian(self.rows, self.columns, derivatives)
+
+
+@lru_cache(maxsize=32)
+def contraction_of(network: Network, kind: str) -> Contraction:
+    """The order is not trusted: any that uses each tensor exactly once gives the same values."""
+    contraction = Contraction(network, kind)
+    for a, b in contraction_order(network, kind):
+        contraction.contract(a, b)
+    if len(contraction.unused) != 1:
+        raise RuntimeError("the order of contraction leaves out a tensor")
+    return contraction
+
+
+class Evaluator:
+    """One network on one set of points. Rules keep in `memo` what they would otherwise work out again."""
+
+    def __init__(self, network: Network, points: Points) -> None:
+        if points.shape != network.shape:
+            raise InputError(f"the points are for shape {points.shape}, the network has {network.shape}")
+        self.network, self.points = network, points
+        self.sizes = dict(enumerate(network.sizes)) | {POINT: len(points)}
+        self.memo: dict[Any, Any] = {}
+        self._programs: dict[Any, Program] = {}
+
+    @cached_property
+    def inputs(self) -> tuple[list[Support], list[np.ndarray], int]:
+        """The given tensors that are not cores, in the order of `Contraction`, and their bits together."""
+        points, sizes, contraction = self.points, self.sizes, contraction_of(self.network, self.points.kind)
+        loose = sum(sizes[index] for index in contraction.ones[:-1])
+        limits.require_within(loose, limits.STEP_PRODUCTS, "values of indices that lie on one core only")
+        supports, values, every = [], [], np.arange(len(points))
+        if points.kind == "indices":
+            supports = [
+                Support(len(every), {POINT: every, i: x}) for i, x in zip(self.network.output, points.rows.T)
+            ]
+            values = [ones(len(every))] * len(supports)
+        for modes, block in zip(contraction.blocks, points.integral.blocks):
+            rows, flat = np.nonzero(block)
+            supports.append(Support(len(rows), {POINT: rows, **unflatten(flat, modes, sizes)}))
+            values.append(block[rows, flat])
+        if points.has_thresholds:
+            values[0] = multiply(values[0], points.integral.weights[supports[0].coordinates[POINT]])
+        bits = sum(map(magnitude_bits, values[:1] if points.kind == "indices" else values))
+        supports += [Support(sizes[i], unflatten(np.arange(sizes[i]), [i], sizes)) for i in contraction.ones]
+        return supports, values + [ones(sizes[i]) for i in contraction.ones], bits
+
+    def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
+        """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
+        layout, contraction = self.network.layout, contraction_of(self.network, self.points.kind)
+        reads, found = zip(*(layout.entries(core, at) for core in range(len(self.network.cores))))
+        own = zip(reads, found, contraction.indices)
+        supports = [Support(part.stop - part.start, {i: x[i] for i in kept}) for part, x, kept in own]
+        circuit, needed = Circuit(supports + self.inputs[0], self.sizes, gain), set(cores)
+        start = value = len(circuit.supports) - 1
+        for a, b in contraction.steps:
+            value = circuit.contract(a, b, contraction.indices[value + 1])
+            needed.update([value] * (a in needed or b in needed))
+        # The derivative by a tensor is the derivative by its step's result, times the step's other tensor.
+        by = {value: start}
+        for result, (a, b) in reversed(list(enumerate(contraction.steps, start + 1))):
+            for tensor, other in ((a, b), (b, a)):
+                if tensor in needed:
+                    by[tensor] = circuit.contract(by[result], other, contraction.indices[tensor] | {POINT})
+        places = [circuit.supports[by[core]] for core in cores]
+        rows = [at[:0], *(place.coordinates[POINT] for place in places)]
+        columns = [at[:0], *(layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))]
+        return Program(
+            circuit, reads, value, [by[c] for c in cores], np.concatenate(rows), np.concatenate(columns)
+        )
+
+    def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
+        """Run it on θ's values, which may be any objects that add and multiply."""
+        tensors = program.circuit.run([*(theta[part] for part in program.reads), *inputs], bits)
+        return program.results(tensors, len(self.points))
+
+    def linearise(
+        self, theta: Vector, absolute: bool = False, moving: np.ndarray | None = None
+    ) -> tuple[np.ndarray, Jacobian]:
+        """⟨W(θ), X_i⟩ for every point, or ⟨W(θ), |X_i|⟩ if `absolute`, and its Jacobian. Given `moving`
+        positions of θ, the Jacobian leaves out the cores that read none of them."""
+        layout, (_, inputs, input_bits) = self.network.layout, self.inputs
+        cores = tuple(range(len(self.network.cores))) if moving is None else layout.readers(moving)
+        # The latest programs are kept, since a tree's boxes mostly share theirs.
+        key = theta.at.astype(np.int64).tobytes(), cores
+        program = self._programs.pop(key, None) or self.program(theta.at, cores, MATRIX_GAIN)
+        self._programs = dict(list(self._programs.items())[-2:]) | {key: program}
+        if (bits := layout.degree * magnitude_bits(theta.values)) > 1024:
+            bits = sum(magnitude_bits(theta.values[part]) for part in program.reads)
+        inputs = list(map(np.abs, inputs)) if absolute else inputs
+        return self.run(program, theta.values.astype(object), bits + input_bits, inputs)
+
+    def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
+        """The first result of `linearise` alone."""
+        return self.linearise(theta, absolute, theta.at[:0])[0]
+
+    def thresholds(self, denominator: int) -> np.ndarray:
+        """What to subtract from the values at integers θ to get a positive multiple of F(θ / denominator)."""
+        if not self.points.has_thresholds:
+            return self.points.integral.thresholds
+        scale = np.array([power(denominator, self.network.layout.degree)], object)
+        return multiply(self.points.integral.thresholds, scale)
+
+    def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:
+        """The sign of each F_i at θ / denominator, as −1, 0 or 1."""
+        return np.sign(self.values(theta) - self.thresholds(denominator)).astype(np.int8)

@@ -1,0 +1,75 @@
+"""Merging groups of cores, which lets a rule ignore what happens inside each group.
+
+A point's *share* of a group is its vectors in the group's modes, up to their scale. Contracting a group with
+a share gives a tensor over the group's outer bonds. If the entries of those tensors are taken as free
+variables, one tensor per distinct share, the result is a small network on indices that can do all that the
+original can. So an identity for it holds for the original too.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.model import limits, meter
+from shatter.model.arithmetic import Rational, bounded
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import Points
+
+
+def group_indices(network: Network, groups: Sequence[int]) -> list[set[int]]:
+    """The indices that lie on each group. `groups[c]` is the group of core c, numbered from 0."""
+    if len(groups) != len(network.cores) or set(groups) != set(range(len(set(groups)))):
+        raise InvalidCertificate("groups must give each core a number from 0, and skip no number")
+    indices: list[set[int]] = [set() for _ in set(groups)]
+    for group, core in zip(groups, network.cores):
+        indices[group].update(core)
+    return indices
+
+
+def _numbered(items: Iterable[Hashable]) -> list[int]:
+    """Each item's number among the distinct ones, in order of first appearance."""
+    seen: dict[Hashable, int] = {}
+    numbers = [seen.setdefault(item, len(seen)) for item in items]
+    meter.spend(2000 + 500 * len(numbers))
+    return numbers
+
+
+def _directions(points: Points) -> tuple[np.ndarray, list[Rational]]:
+    """A number for each point's direction in each mode, and the weight that scales their product to it."""
+    weights: list[Rational] = [1] * len(points)
+    if points.kind == "indices":
+        return points.rows, weights
+    columns = []
+    for vectors in (points.rows[:, span] for span in points.spans):
+        leads = [next(filter(None, vector), 1) for vector in vectors]
+        weights = [bounded(weight * lead) for weight, lead in zip(weights, leads)]
+        columns.append(
+            _numbered(tuple(bounded(Fraction(x, lead)) for x in v) for v, lead in zip(vectors, leads))
+        )
+    return np.transpose(columns), weights
+
+
+def merge_cores(
+    network: Network, points: Points, groups: Sequence[int]
+) -> tuple[Network, Points, list[Rational]]:
+    """The merged network W′, its index points X′, and weights with ⟨W, X_i⟩ = weights[i] ⟨W′, X′_i⟩.
+
+    Core g of W′ has mode g first, then its bonds in the order of their old numbers. Mode g numbers the
+    distinct shares of group g in the order in which the points first show them.
+    """
+    indices, mode_of = group_indices(network, groups), {index: m for m, index in enumerate(network.output)}
+    shared = {index for index, count in Counter(i for own in indices for i in own).items() if count > 1}
+    if points.kind == "dense" or (points.kind == "factors" and shared & mode_of.keys()):
+        raise InvalidCertificate("groups need indices, or factors whose modes each lie in one group")
+    limits.require_within(len(points) * len(groups), limits.COORDINATES, "shares of merged cores")
+    directions, weights = _directions(points)
+    shares = (directions[:, [mode_of[index] for index in own if index in mode_of]] for own in indices)
+    rows = np.array([_numbered(map(np.ndarray.tobytes, share)) for share in shares], np.int64).T
+    bonds = {index: number for number, index in enumerate(sorted(shared - mode_of.keys()), len(indices))}
+    cores = tuple((g, *sorted(bonds[i] for i in own if i in bonds)) for g, own in enumerate(indices))
+    sizes = (*(rows.max(axis=0) + 1).tolist(), *(network.sizes[index] for index in bonds))
+    merged = Network(cores, tuple(range(len(indices))), sizes)
+    return merged, Points("indices", merged.shape, rows, (0,) * len(points)), weights

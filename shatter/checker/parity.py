@@ -1,0 +1,32 @@
+"""Linear algebra over GF(2). A vector is the set of its non-zero places."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from shatter.model import meter
+from shatter.model.network import Network
+from shatter.model.points import Points
+
+
+def dependences(vectors: Iterable[set[Any]]) -> Iterator[int]:
+    """For each vector, 0 if it is independent of those before it. Otherwise an integer whose set bits are
+    the numbers of some vectors that sum to zero, this one among them."""
+    bit_of: dict[Hashable, int] = {}
+    basis: dict[int, tuple[int, int]] = {}
+    for number, places in enumerate(vectors):
+        cost = 300 + (len(bit_of) + len(places) + number) // 8
+        meter.spend(cost * (len(places) + 4))
+        vector, used = sum(1 << bit_of.setdefault(place, len(bit_of)) for place in places), 1 << number
+        while (pivot := vector.bit_length()) in basis:
+            meter.spend(cost)
+            vector, used = vector ^ basis[pivot][0], used ^ basis[pivot][1]
+        if vector:
+            basis[pivot] = vector, used
+        yield 0 if vector else used
+
+
+def independent_rows(network: Network, points: Points, rows: Iterable[int]) -> list[int]:
+    """Those of `rows` whose flips are independent of the ones before them: flips give them any signs."""
+    rows = list(rows)
+    found = dependences(network.layout.flips(points, row) for row in rows)
+    return [row for row, dependence in zip(rows, found) if not dependence]

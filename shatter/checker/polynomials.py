@@ -1,0 +1,62 @@
+"""Integer polynomials in the entries of θ, with a limit on the work of expanding them."""
+
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from shatter.checker.evaluator import Evaluator
+from shatter.model import limits, meter
+
+
+class Polynomials:
+    """`values[i]` is the evaluator's ⟨W(θ), X_i⟩ as a polynomial in `variables`.
+
+    The caller will multiply up to `degree` of these, and numbers of `bits` bits, to exponents of at most
+    `exponent`. Those three affect only the modelled cost.
+    """
+
+    def __init__(self, evaluator: Evaluator, degree: int, exponent: int, bits: int) -> None:
+        from flint import fmpz_mpoly_ctx
+
+        count, (_, inputs, input_bits) = evaluator.network.parameters, evaluator.inputs
+        limits.require_within(count, limits.VARIABLES, "variables in an identity")
+        program = evaluator.program(np.arange(count))
+        # With 1 for every non-zero number, each entry of each tensor counts its own terms.
+        ones = [np.ones(count, object)[part] for part in program.reads] + list(map(np.ones_like, inputs))
+        terms = program.circuit.run(ones, input_bits)[len(ones) :]
+        written = sum(
+            int(entries @ (1 + np.diff(wiring.starts, append=wiring.products) // 16).astype(object))
+            for entries, (_, _, wiring) in zip(terms, program.circuit.steps)
+        )
+        # FLINT stores every variable's exponent in every term.
+        bits += degree * (input_bits + written.bit_length()) + count * max(8, exponent.bit_length() + 1)
+        self._size, self._term_size = 0, 1 + bits // 512
+        self._spend(count + 2 * written + len(evaluator.points))
+        self._ring = fmpz_mpoly_ctx.get(("x", count))
+        self.variables = np.fromiter(self._ring.gens(), object, count)
+        self.values = evaluator.run(program, self.variables, 0, inputs)[0] + np.fromiter(
+            [self.sum([])], object
+        )
+
+    def _spend(self, terms: int) -> None:
+        size = max(terms, 1) * self._term_size
+        self._size += size
+        limits.require_within(self._size, limits.EXPANSION, "work to expand an identity")
+        meter.spend(2000 + 150 * size)
+
+    def product(self, coefficient: int, factors: Iterable[Any]) -> Any:
+        result = self._ring.constant(coefficient)
+        for factor in factors:
+            self._spend(len(result) * len(factor))
+            result = result * factor
+        return result
+
+    def sum(self, polynomials: Iterable[Any]) -> Any:
+        """Added in pairs, since every addition copies both of its sides."""
+        level = [self._ring.constant(0), *polynomials]
+        while len(level) > 1:
+            self._spend(sum(map(len, level)) // 4)
+            level = [a + b for a, b in zip_longest(level[::2], level[1::2], fillvalue=0)]
+        return level[0]

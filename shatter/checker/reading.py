@@ -1,0 +1,160 @@
+"""Reading a certificate file, which may come from a stranger. The format is in `docs/certificate.md`."""
+
+import codecs
+import contextlib
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from shatter.checker import fields
+from shatter.checker.certificate import VERDICTS, Certificate, Node, Split
+from shatter.checker.rules.table import RULES
+from shatter.model import limits
+from shatter.model.errors import InputError, InvalidCertificate, LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+
+FORMAT, VERSION = "shatter-certificate", 1
+_MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
+
+
+def _node(value: Any) -> Node:
+    name = value.get("rule") if type(value) is dict else None
+    if name == "split":
+        return Split(fields.keyed(value, "a split", ("rule", "point"))[1])
+    if type(name) is not str or name not in RULES:
+        raise InvalidCertificate(f"a node's rule must be one of split, {', '.join(RULES)}")
+    rule = RULES[name]
+    fields.keyed(
+        value,
+        f"a leaf of rule {name}",
+        ("rule", *(k for k in rule.keys if k not in rule.optional)),
+        rule.optional,
+    )
+    return rule(**{key: read(value[key], key) for key, read in rule.keys.items() if key in value})
+
+
+@contextlib.contextmanager
+def _as_invalid() -> Iterator[None]:
+    """What would be a user's mistake elsewhere makes a file invalid."""
+    try:
+        yield
+    except LimitError:
+        raise
+    except InputError as error:
+        raise InvalidCertificate(str(error)) from None
+
+
+def network_of(value: Any) -> Network:
+    cores, output, sizes = fields.keyed(value, "the network", ("cores", "output", "sizes"))
+    cores = tuple(fields.integers(core, "a core") for core in fields.listed(cores, "cores"))
+    with _as_invalid():
+        return Network(cores, fields.integers(output, "the output"), fields.integers(sizes, "sizes"))
+
+
+def _points(value: Any, network: Network) -> Points:
+    kind, rows, thresholds = fields.keyed(value, "the points", ("kind", "rows"), ("thresholds",))
+    widths = {len(fields.listed(row, "a point")) for row in fields.listed(rows, "rows")}
+    if type(kind) is not str or len(widths) != 1:
+        raise InvalidCertificate("the points need a kind, and at least one row, all of one length")
+    limits.require_within(len(rows), limits.POINTS, "points")
+    limits.require_within(len(rows) * widths.pop(), limits.COORDINATES, "coordinates of all points")
+    if kind == "indices":
+        array = fields.array([fields.integers(row, "an index tuple") for row in rows])
+    else:
+        array = np.array([list(map(fields.rational, row)) for row in rows], object)
+    thresholds = [0] * len(rows) if thresholds is None else fields.listed(thresholds, "thresholds")
+    return Points(kind, network.shape, array, tuple(map(fields.rational, thresholds)))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Vector:
+    result = dict(pairs)
+    if len(result) < len(pairs) or any(value is None for value in result.values()):
+        raise InvalidCertificate("an object has a repeated key or a null")
+    if "values" in result:
+        # Packed at once, a tree's numbers take a fifth of the memory. A fault is reported later, by name.
+        with contextlib.suppress(InvalidCertificate):
+            return fields.vector(result, "a vector")
+    return result
+
+
+def require_readable(data: bytes) -> None:
+    """Raise `LimitError` if this JSON text is past a limit. Nothing is built before this has passed."""
+    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file, once unpacked")
+    containers = data.count(b"[") + data.count(b"{") + data.count(b'"') // 16
+    limits.require_within(containers, limits.FILE_LISTS, "lists and objects in the file")
+    limits.require_within(data.count(b","), limits.FILE_ITEMS, "values in the file")
+    if b"0" * (limits.DIGITS + 1) in data.translate(_MARK_DIGITS):
+        raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
+
+
+def _parse(data: bytes) -> Any:
+    require_readable(data)
+    try:
+        # Left to itself, `json` would also take UTF-16, in which the scan sees no digits.
+        return json.loads(data.removeprefix(codecs.BOM_UTF8).decode("ascii"), object_pairs_hook=_object)
+    except RecursionError:
+        raise InvalidCertificate("the file's lists are nested too deeply") from None
+    except ValueError as error:
+        raise InvalidCertificate(f"the file is not a certificate in JSON: {error}") from None
+
+
+def _unpacked(data: bytes) -> bytes:
+    stream = zlib.decompressobj(wbits=31)
+    try:
+        text = stream.decompress(data, limits.FILE_BYTES + 1)
+    except zlib.error as error:
+        raise InvalidCertificate(f"the file's gzip data is damaged: {error}") from None
+    limits.require_within(len(text), limits.FILE_BYTES, "bytes in the file, once unpacked")
+    if not stream.eof or stream.unused_data:
+        raise InvalidCertificate("the file's gzip data is damaged: it must be exactly one whole stream")
+    return text
+
+
+def document_of(data: bytes) -> Any:
+    """The JSON in a file's bytes, plain or gzipped."""
+    return _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data)
+
+
+def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
+    """The certificate in that JSON. Only its form is checked here."""
+    if type(document) is not dict or document.get("format") != FORMAT:
+        raise InvalidCertificate(f'the file does not have "format": "{FORMAT}"')
+    if type(document.get("version")) is not int or document["version"] != VERSION:
+        raise InvalidCertificate(f"this release reads certificates of version {VERSION} only")
+    keys = ("format", "version", "verdict", "network", "points", "pinned", "tree")
+    _, _, verdict, network, points, pinned, tree = fields.keyed(document, "a certificate", keys)
+    if verdict not in VERDICTS:
+        raise InvalidCertificate(f"the verdict must be one of {', '.join(VERDICTS)}")
+    network = network_of(network)
+    with _as_invalid():
+        points = _points(points, network)
+    pins = [fields.integers(pin, "a pin", 2) for pin in fields.listed(pinned, "pinned")]
+    nodes = tuple(map(_node, fields.listed(tree, "the tree")))
+    pinned = tuple((point, sign) for point, sign in pins)
+    return Certificate(network, points, pinned, nodes, verdict, file_bytes)
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(path, "rb") as stream:
+            limits.require_within(os.fstat(stream.fileno()).st_size, limits.FILE_BYTES, "bytes in the file")
+            data = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file")
+    return data
+
+
+def decode_certificate(data: bytes) -> Certificate:
+    return certificate_of(document_of(data), len(data))
+
+
+def read_certificate(path: str | os.PathLike[str]) -> Certificate:
+    """Read a certificate, plain or gzipped. `check_certificate` decides whether it proves anything."""
+    return decode_certificate(read_bytes(path))

@@ -1,0 +1,62 @@
+"""What every rule provides.
+
+A *leaf* of a certificate's tree fixes the signs of some points, and covers the 2^m patterns of the m *free*
+ones. In an array `signs`, a fixed point has −1 or 1 and a free point has 0.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from shatter.checker.evaluator import Evaluator
+
+
+class Settled(NamedTuple):
+    """How many of a leaf's patterns are proved realised, and how many impossible."""
+
+    realised: int
+    refuted: int
+
+
+class Leaf(ABC):
+    """A rule is a frozen dataclass of its evidence. `nouns` name one leaf and several, for people.
+
+    `keys` has the reader, from `fields.py`, for each field. A field named in `optional` may be None.
+    """
+
+    nouns: ClassVar[tuple[str, str]]
+    keys: ClassVar[dict[str, Callable[[Any, str], Any]]]
+    optional: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        """Raise `InvalidCertificate` unless the evidence holds under these fixed signs."""
+
+    @abstractmethod
+    def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
+        """What the leaf proves, once `check` has passed."""
+
+    @classmethod  # noqa: B027
+    def require_affordable(cls, leaves: Sequence[Any], k: int) -> None:
+        """Raise `LimitError` if a file's leaves of this rule are together too much work for k points."""
+
+
+class Realising(Leaf):
+    """Evidence that every pattern of the leaf is realised."""
+
+    def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
+        return Settled(1 << int((signs == 0).sum()), 0)
+
+
+class Refuting(Leaf):
+    """Evidence that no pattern of the leaf is realised."""
+
+    @property
+    @abstractmethod
+    def points(self) -> list[int]:
+        """The fixed points whose signs are impossible together."""
+
+    def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
+        return Settled(0, 1 << int((signs == 0).sum()))

@@ -1,0 +1,114 @@
+"""The product of two sparse tensors.
+
+Which entries meet depends only on where the non-zeros are. That is worked out once, as a wiring, which can
+then be applied to any values.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.model import limits, meter
+from shatter.model.arithmetic import matrix_product
+from shatter.model.vector import flatten, runs, unflatten
+
+
+class Support(NamedTuple):
+    """Where a tensor may be non-zero: entry n < `size` has `coordinates[index][n]` at each index."""
+
+    size: int
+    coordinates: dict[int, np.ndarray]
+
+
+class Wiring(NamedTuple):
+    """Entry n of the result is the sum of `a[left[t]] * b[right[t]]` for t from `starts[n]` to the next."""
+
+    left: np.ndarray
+    right: np.ndarray
+    starts: np.ndarray
+    products: int
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        terms = a[self.left] * b[self.right]
+        return terms if len(self.starts) == len(terms) else np.add.reduceat(terms, self.starts)
+
+
+class MatrixWiring(NamedTuple):
+    """`left` and `right` place the entries in two matrices, in C order. The result is their product."""
+
+    left: np.ndarray
+    right: np.ndarray
+    shape: list[int]
+    products: int
+
+    def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        first, second = np.zeros(self.shape[:2], object), np.zeros(self.shape[1:], object)
+        first.ravel()[self.left], second.ravel()[self.right] = a, b
+        return matrix_product(first, second).ravel()
+
+
+Joined = tuple[Support, Wiring | MatrixWiring]
+
+
+def _keys(count: int, coordinates: Mapping[int, np.ndarray], sizes: Mapping[int, int]) -> np.ndarray:
+    """One integer per entry, equal exactly where all the coordinates are. It is renumbered before it could
+    overflow."""
+    keys, span = np.zeros(count, np.int64), 1
+    for index, column in coordinates.items():
+        if span * sizes[index] >= 2**62:
+            keys, span = np.unique(keys, return_inverse=True)[1], count
+        keys, span = keys * sizes[index] + column, span * sizes[index]
+    return keys
+
+
+def _as_matrices(
+    a: Support, b: Support, keep: set[int], sizes: Mapping[int, int], gain: float
+) -> Joined | None:
+    inner = [i for i in a.coordinates if i in b.coordinates]
+    above, beside = ([i for i in tensor.coordinates if i not in inner] for tensor in (a, b))
+    rows, middle, columns = shape = [math.prod(sizes[i] for i in axes) for axes in (above, inner, beside)]
+    numbers, count = (rows + columns) * middle + rows * columns, rows * columns
+    dense = rows * middle <= 4 * a.size and middle * columns <= 4 * b.size
+    if not dense or keep != {*above, *beside} or count * middle < gain * numbers:
+        return None
+    _require_room(count, keep)
+    left = flatten(a.coordinates, above + inner, sizes, a.size)
+    right = flatten(b.coordinates, inner + beside, sizes, b.size)
+    result = Support(count, unflatten(np.arange(count), above + beside, sizes))
+    return result, MatrixWiring(left, right, shape, numbers)
+
+
+def _require_room(count: int, keep: set[int]) -> None:
+    limits.require_within(count, limits.STEP_PRODUCTS, "multiplications in one contraction")
+    limits.require_within(count * len(keep), limits.PRODUCTS, "coordinates in one contraction")
+
+
+def join(
+    a: Support, b: Support, keep: Iterable[int], sizes: Mapping[int, int], gain: float = math.inf
+) -> Joined:
+    """Multiply two tensors and sum every index that is not in `keep`.
+
+    A product of dense matrices goes to FLINT if it has `gain` times as many multiplications as numbers to
+    convert. So with a finite `gain`, the values must be integers.
+    """
+    axes, keep = len(a.coordinates) + len(b.coordinates), set(keep)
+    meter.spend(100_000 + 2000 * axes + (a.size + b.size) * (60 + 5 * axes))
+    if gain < math.inf and (matrices := _as_matrices(a, b, keep, sizes, gain)):
+        return matrices
+    shared = {i: np.append(x, b.coordinates[i]) for i, x in a.coordinates.items() if i in b.coordinates}
+    keys_a, keys_b = np.split(_keys(a.size + b.size, shared, sizes), [a.size])
+    by_key = np.argsort(keys_b, kind="stable")
+    first, last = (np.searchsorted(keys_b[by_key], keys_a, side) for side in ("left", "right"))
+    matches = last - first
+    _require_room(total := int(matches.sum()), keep)
+    meter.spend(total * (60 + 30 * len(keep)))
+    left = np.repeat(np.arange(a.size), matches)
+    right = by_key[np.arange(total) - np.repeat(np.cumsum(matches) - last, matches)]
+    kept = {
+        i: a.coordinates[i][left] if i in a.coordinates else b.coordinates[i][right] for i in sorted(keep)
+    }
+    order, starts = runs(_keys(total, kept, sizes))
+    result = Support(len(starts), {i: column[order[starts]] for i, column in kept.items()})
+    return result, Wiring(left[order], right[order], starts, total)

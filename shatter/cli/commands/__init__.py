@@ -1,0 +1,1 @@
+"""One module for each command, with its `EXAMPLE`, `add_arguments` and `run`."""

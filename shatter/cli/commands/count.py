@@ -1,0 +1,60 @@
+"""`shatter count`."""
+
+import argparse
+
+from shatter.cli import options, report
+from shatter.cli.writing import writes_files
+from shatter.model.errors import InputError
+
+EXAMPLE = """
+shatter count matrix --shape 4,3 --r 2
+shatter count halfspaces --points points.csv --affine
+"""
+_NETWORK_ONLY = (
+    *options.NETWORK_OPTIONS,
+    "equation",
+    "indices",
+    "factors",
+    "thresholds",
+    "out",
+    "resume",
+    "budget",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_network(parser, also="; or halfspaces, with --points")
+    options.add_points(parser)
+    parser.add_argument("--affine", action="store_true", help="halfspaces: they need not pass through 0")
+    parser.add_argument(
+        "--list", action="store_true", help="halfspaces: print each dichotomy and a separator"
+    )
+    parser.add_argument("--out", metavar="FILE", help="write the certificate of a network's count")
+    options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
+
+
+@writes_files
+def run(args: argparse.Namespace) -> int:
+    if args.family == "halfspaces":
+        from shatter.cli.commands import halfspaces
+
+        for name in _NETWORK_ONLY:
+            if getattr(args, name) is not None:
+                raise InputError(f"count halfspaces takes no {name}")
+        if args.points is None:
+            raise InputError("count halfspaces needs --points FILE")
+        return halfspaces.run(args)
+    if args.affine or args.list:
+        raise InputError("--affine and --list are for count halfspaces")
+    from shatter.proofs.count import count
+
+    network = options.network_from(args)
+    points = options.points_from(args, network)
+    keywords = options.effort_from(args) | {
+        name: getattr(args, name) for name in ("out", "resume", "plot", "force")
+    }
+    return report.run_and_show(
+        args,
+        lambda progress: count(network, points, progress=progress, **keywords),
+        lambda result: report.OK if result.lower == result.upper else report.UNDECIDED,
+    )

@@ -1,0 +1,1 @@
+"""Simulations beside their theory, with a plot for each."""

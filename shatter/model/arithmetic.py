@@ -1,0 +1,82 @@
+"""Exact arithmetic on long integers and fractions. Each function refuses work that is past the limits."""
+
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from shatter.model import limits, meter
+from shatter.model.errors import InputError, LimitError
+
+Rational = int | Fraction
+_TOO_LARGE = 10**limits.DIGITS
+
+
+def require_rational(values: Sequence[Any]) -> None:
+    """Refuse anything but `int` and `Fraction`, so that no double can enter a proof."""
+    meter.spend(200 * len(values))
+    kinds = set(map(type, values))
+    for other in kinds - {int, Fraction}:
+        raise InputError(f"coordinates and thresholds must be int or Fraction, got {other.__name__}")
+    parts = values if kinds == {int} else [part for value in values for part in value.as_integer_ratio()]
+    if max(parts) >= _TOO_LARGE or min(parts) <= -_TOO_LARGE:
+        raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
+
+
+def magnitude_bits(values: np.ndarray) -> int:
+    """The least b with |v| ≤ 2^b for all the integers."""
+    return (max(int(values.max(initial=1)), -int(values.min(initial=0))) - 1).bit_length()
+
+
+def bounded(value: Rational) -> Fraction:
+    """The same value, as a step of a running sum or product that must not grow without limit."""
+    meter.fractions(3, (abs(value.numerator) | value.denominator).bit_length())
+    return Fraction(value)
+
+
+def power(base: int, exponent: int) -> int:
+    meter.fractions(0, exponent * base.bit_length())
+    return base**exponent
+
+
+def clear_denominators(values: Iterable[Any]) -> tuple[list[int], int]:
+    """Integers n and the least q ≥ 1 with values = n / q."""
+    values, denominator = list(values), 1
+    if set(map(type, values)) == {int}:
+        return values, 1
+    for other in {value.denominator for value in values}:
+        denominator = math.lcm(denominator, other)
+        meter.fractions(1, denominator.bit_length())
+    meter.fractions(len(values), denominator.bit_length())
+    return [value.numerator * (denominator // value.denominator) for value in values], denominator
+
+
+def coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
+    """Integers with no common factor, and the positive number that the values were multiplied by."""
+    integers, denominator = clear_denominators(values)
+    meter.fractions(len(integers) + 8, max(map(abs, integers)).bit_length())
+    common = math.gcd(*integers) or 1
+    return [value // common for value in integers] if common > 1 else integers, Fraction(denominator, common)
+
+
+def ones(count: int) -> np.ndarray:
+    meter.spend(200 * count)
+    return np.ones(count, object)
+
+
+def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Entry by entry, for arrays of Python integers that broadcast."""
+    meter.products(np.broadcast(a, b).size, magnitude_bits(a) + magnitude_bits(b))
+    return a * b
+
+
+def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a @ b for matrices of Python integers."""
+    from flint import fmpz_mat
+
+    (rows, inner), columns = a.shape, b.shape[1]
+    meter.matrix_product(rows, inner, columns, magnitude_bits(a) + magnitude_bits(b))
+    product = fmpz_mat(rows, inner, a.ravel().tolist()) * fmpz_mat(inner, columns, b.ravel().tolist())
+    return np.array(list(map(int, product.entries())), object).reshape(rows, columns)

@@ -1,0 +1,39 @@
+"""Every limit on networks, points and certificates. `docs/certificate.md` states them for users."""
+
+from shatter.model.errors import LimitError
+
+CORES = 4096
+LEGS = 20_000  # indices, counted once for each core that they lie on
+SIZE = 10**9  # of one index
+PARAMETERS = 10**12
+POINTS = 10**6
+COORDINATES = 2 * 10**7  # numbers in all the points together
+DIGITS = 4000  # of one integer
+FILE_BYTES = 2**28  # after decompression
+FILE_LISTS = 4 * 10**6  # JSON arrays, objects and strings
+FILE_ITEMS = 5 * 10**7  # JSON values
+DEPTH = 50_000  # fixed points at one leaf
+
+STEP_PRODUCTS = 2 * 10**7  # multiplications in one pairwise contraction
+PRODUCTS = 10**8  # multiplications in one evaluation
+PRODUCT_BITS = 2**34  # multiplications times the bits of the largest value
+VALUE_BITS = 2**18
+PLAN_PAIRS = 10**6  # pairs of cores that share an index
+AXES = 1024  # of one tensor in a contraction
+
+VARIABLES = 10_000  # core entries in an expanded identity
+DEGREE = 10_000
+EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
+
+PRODUCT_POINTS = 31
+PRODUCT_WORDS = 2**34  # 64-bit words read and written while collecting patterns, in all the leaves
+
+WORK = 10**9  # in the units of `meter.py`, for any file
+WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
+
+
+def require_within(value: int, limit: int, what: str) -> None:
+    """Raise `LimitError` if `value` is past `limit`."""
+    if value > limit:
+        shown = f"{value:,}" if value < 10**18 else f"about 2^{int(value).bit_length() - 1}"
+        raise LimitError(f"{what}: {shown} is past the limit of {limit:,}")

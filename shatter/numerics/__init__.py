@@ -1,0 +1,1 @@
+"""Numerical building blocks: the floating-point evaluator, and linear algebra in doubles and exactly."""

@@ -1,0 +1,63 @@
+"""Exact linear algebra on matrices of integers, in FLINT.
+
+What is independent modulo a prime is independent, so a rank modulo a prime is never too large.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpz_mat, nmod_mat
+
+from shatter.checker.evaluator import Jacobian
+from shatter.runtime.apart import apart_if_long, elimination_work
+
+PRIME = 2**61 - 1
+
+
+def primitive(values: Sequence[int]) -> tuple[int, ...]:
+    """The shortest integer vector that points the same way."""
+    common = math.gcd(*values)
+    return tuple(value // common for value in values) if common > 1 else tuple(values)
+
+
+def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]]:
+    matrix = fmpz_mat(rows)
+    reduced, *_, rank = matrix.rref() if prime is None else nmod_mat(matrix, prime).rref()
+    return [[column for column, value in enumerate(row) if value] for row in reduced.tolist()[:rank]]
+
+
+def echelon_support(rows: Sequence[Sequence[int]], exact: bool) -> list[list[int]]:
+    """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first.
+
+    Unless `exact`, this is modulo a prime. What is independent modulo a prime is independent.
+    """
+    return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else PRIME)
+
+
+def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
+    """The positions of some columns that are a basis of them all."""
+    echelon = echelon_support(rows, exact=False)
+    if len(echelon) < min(len(rows), sum(map(any, zip(*rows)))):
+        echelon = echelon_support(rows, exact=True)
+    return [row[0] for row in echelon]
+
+
+def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
+    """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
+    basis, nullity = fmpz_mat(matrix.tolist()).nullspace()
+    return primitive([int(basis[row, 0]) for row in range(matrix.shape[1])]) if nullity else None
+
+
+def dense_jacobian(jacobian: Jacobian, k: int, columns: np.ndarray) -> np.ndarray:
+    """The Jacobian's k rows at these increasing columns, which must include all that it lists."""
+    matrix = np.zeros((k, len(columns)), jacobian.values.dtype)
+    np.add.at(matrix, (jacobian.rows, np.searchsorted(columns, jacobian.columns)), jacobian.values)
+    return matrix
+
+
+def jacobian_rank(jacobian: Jacobian, k: int) -> int:
+    """The rank of the Jacobian of k points, modulo `PRIME`."""
+    return nmod_mat(
+        fmpz_mat(dense_jacobian(jacobian, k, np.union1d(jacobian.columns, [0])).tolist()), PRIME
+    ).rank()

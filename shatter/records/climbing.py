@@ -1,0 +1,125 @@
+"""The search over the points: add one, and move them all until no pattern is in the way."""
+
+import numpy as np
+
+from shatter.model import limits
+from shatter.model.points import Points, row_width
+from shatter.records.hunt import Hunt
+from shatter.records.prove_candidate import attempt
+from shatter.search.boxes.fitting import Fitter
+from shatter.search.boxes.newton import IGNORED
+from shatter.search.effort import Effort
+
+_SCALE = 30  # of the integer coordinates
+_MOST_DENSE_ENTRIES = 4096
+_LARGEST_JACOBIAN = 4 * 10**6
+_POOL, _TRIES, _MOVES = 40, 6, 150
+_SETUP_SECONDS = 1e-6  # per coordinate
+
+
+def _points(hunt: Hunt, kind: str, rows: np.ndarray) -> Points:
+    rows = rows if kind == "indices" else np.rint(rows).astype(int).astype(object)
+    return Points(kind, hunt.network.shape, rows, (0,) * len(rows))
+
+
+def _normalised(hunt: Hunt, kind: str, rows: np.ndarray) -> np.ndarray:
+    """Each vector scaled so that rounding it to integers moves it little."""
+    blocks = np.split(rows, np.cumsum(hunt.network.shape[:-1]), axis=1) if kind == "factors" else [rows]
+    return np.hstack([_SCALE * block / np.abs(block).max(axis=1, keepdims=True) for block in blocks])
+
+
+def _new_entry(hunt: Hunt, rows: np.ndarray) -> np.ndarray:
+    """An entry that is not among the rows, and as a rule is near one of them."""
+    row = rows[hunt.rng.integers(len(rows))].copy()
+    while (rows == row).all(axis=1).any():
+        for mode in hunt.rng.integers(len(row), size=hunt.rng.geometric(0.4)):
+            row[mode] = hunt.rng.integers(hunt.network.shape[mode])
+    return row
+
+
+def _extended(hunt: Hunt, kind: str, rows: np.ndarray, count: int = 1) -> np.ndarray:
+    if kind == "indices":
+        return np.vstack([rows, _new_entry(hunt, rows)])
+    new = hunt.rng.normal(size=(count, rows.shape[1]))
+    if kind == "dense":
+        # Orthogonal inputs need fewer boxes.
+        new = np.linalg.qr(np.vstack([rows, new]).T)[0].T[len(rows) :]
+    return np.vstack([rows, _normalised(hunt, kind, new)])
+
+
+def _moved(hunt: Hunt, kind: str, rows: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """The rows, with one of the points that `signs` fixes moved."""
+    rows, point = rows.copy(), hunt.rng.choice(np.flatnonzero(signs))
+    if kind == "indices":
+        rows[point] = _new_entry(hunt, rows) if len(rows) < hunt.network.entries else rows[point]
+    else:
+        noise = hunt.rng.normal(scale=_SCALE * hunt.rng.uniform(0.05, 0.4), size=(1, rows.shape[1]))
+        rows[point] = _normalised(hunt, kind, rows[point] + noise)
+    return rows
+
+
+def _missed(
+    hunt: Hunt, kind: str, rows: np.ndarray, patterns: list[np.ndarray], most: int
+) -> list[np.ndarray]:
+    """The patterns that a few runs of the solver do not find. Stops past `most` of them."""
+    fitter, effort = Fitter(hunt.network, _points(hunt, kind, rows)), Effort(hunt.rng, hunt.stop)
+    missed: list[np.ndarray] = []
+    for signs in patterns:
+        if (
+            len(missed) <= most
+            and fitter.realise(np.where(signs, signs, IGNORED).astype(np.int8), _TRIES, effort) is None
+        ):
+            missed.append(signs)
+    hunt.spent += effort.spent * fitter.prices.step + fitter.prices.leaf + _SETUP_SECONDS * rows.size
+    return missed
+
+
+def _polished(hunt: Hunt, kind: str, rows: np.ndarray, pool: list[np.ndarray]) -> np.ndarray:
+    """Move points until the pool of hard patterns is realised, and so is a random sample, which joins it."""
+    missed = _missed(hunt, kind, rows, pool, len(pool))
+    for _ in range(_MOVES):
+        if not missed:
+            sample = list(hunt.rng.choice(np.array([-1, 1], np.int8), (4 * _POOL, len(rows))))
+            missed = _missed(hunt, kind, rows, sample, 3)
+            pool[:] = (missed + pool)[:_POOL]
+        if not missed or hunt.over():
+            break
+        trial = _moved(hunt, kind, rows, missed[hunt.rng.integers(len(missed))])
+        if len(again := _missed(hunt, kind, trial, pool, len(missed))) <= len(missed):
+            rows, missed = trial, again
+    return rows
+
+
+def _first_rows(hunt: Hunt, kind: str) -> np.ndarray:
+    """The best set and one more point; or, if that set is of another kind, as many random points."""
+    points = hunt.best.points
+    if points.kind != kind:
+        return _extended(hunt, kind, np.zeros((0, row_width(kind, points.shape))), len(points))
+    if kind == "indices":
+        return _extended(hunt, kind, points.rows)
+    blocks = [block / np.abs(block).max(axis=1, keepdims=True) for block in points.integral.blocks]
+    own = (
+        points.rows
+        if all(type(n) is int and abs(n) <= 1000 for n in points.rows.flat)
+        else _SCALE * np.hstack(blocks)
+    )
+    return _extended(hunt, kind, own.astype(float))
+
+
+def climb(hunt: Hunt) -> None:
+    """Prove larger and larger sets until the hunt is over. May raise `Overdue`."""
+    kind = "factors" if hunt.inputs == "dense" and hunt.network.entries > _MOST_DENSE_ENTRIES else hunt.inputs
+    if hunt.over() or (hunt.best.k == hunt.ceiling and hunt.best.points.kind == kind):
+        return
+    limits.require_within(hunt.best.k * hunt.network.parameters, _LARGEST_JACOBIAN, "points times parameters")
+    rows, patience, pool = _first_rows(hunt, kind), 0.0, list[np.ndarray]()
+    while len(rows) <= hunt.ceiling and not hunt.over():
+        done = attempt(hunt, _points(hunt, kind, rows), patience, int(hunt.rng.integers(2**31)))
+        if done.proof and len(rows) == hunt.ceiling:
+            return
+        if done.proof:
+            rows, patience, pool = _extended(hunt, kind, rows), 4 * done.seconds, []
+        elif not hunt.over():
+            pool[:] = (done.hard + pool)[:_POOL]
+            rows = _moved(hunt, kind, rows, done.hard[0] if done.hard else np.ones(len(rows)))
+            rows = rows if kind == "indices" else hunt.stop.wait_for(_polished, hunt, kind, rows, pool)

@@ -1,0 +1,1 @@
+"""Finding boxes: Gauss-Newton in doubles, and from its result to integers."""

@@ -1,0 +1,144 @@
+"""Finding the largest box that Gauss-Newton can, under given signs."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shatter.checker.rules.box import Box
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics import lapack
+from shatter.numerics.tape import forward
+from shatter.search.boxes.float_problem import round_problem
+from shatter.search.boxes.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
+from shatter.search.boxes.shaping import absorb_scale, scaled_box, shape_box
+from shatter.search.boxes.starts import Starts
+from shatter.search.effort import Effort, Prices
+
+_CALL_SECONDS = 0.05
+_LONGEST_RUN = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A settled state. The box around it is free where `signs` is 0, and Bᵀ is `size` × `moves`.
+
+    A negative `size` says that the box is too small for doubles.
+    """
+
+    state: np.ndarray
+    signs: np.ndarray
+    moves: np.ndarray
+    size: float
+
+    @property
+    def free(self) -> int:
+        return len(self.moves)
+
+
+class Fitter:
+    """The floating-point solver for one network and one set of points."""
+
+    def __init__(self, network: Network, points: Points) -> None:
+        self.network, self.points = network, points
+        self.problem, self.exponent = round_problem(network, points)
+        self.prices, self.starts = Prices.of(network, points), Starts(network, self.problem)
+        counts = np.array(network.layout.sizes)
+        self._entry_sizes = np.append(np.repeat(self.problem.norms / np.sqrt(counts), counts), 0.0)
+
+    def distances(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's signed distance from zero, and the unit rows of the Jacobian."""
+        distance, slope = np.zeros(len(self.points)), np.zeros(len(self.points))
+        evaluate(self.problem, state, distance, slope)
+        return distance, (self.problem.g[: self.network.parameters, : len(slope)] / slope).T
+
+    @cached_property
+    def _typical(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances, the Jacobian, and the network on absolute values over the slopes, at a random state."""
+        distance, jacobian = self.distances(self.starts.draw(np.random.default_rng(0)))
+        slopes, w = np.linalg.norm(self.problem.g[: self.network.parameters], axis=0), np.abs(self.problem.w)
+        forward(self.problem.steps, w)
+        return distance, jacobian, w[-1] / np.where(slopes > 0, slopes, np.inf)
+
+    @cached_property
+    def rank(self) -> int:
+        """The generic rank of the Jacobian on these points, which no box can pass."""
+        return lapack.rank(self._typical[1], 1e-9)
+
+    @cached_property
+    def steep(self) -> bool:
+        """Whether the checker's bound on the remainder is so coarse that boxes may be too small for doubles.
+
+        It takes absolute values, so it grows exponentially along a chain of cores.
+        """
+        return not self._typical[2].max() < 1e3
+
+    @cached_property
+    def _margin(self) -> float:
+        """A first margin as large as a typical distance keeps W from collapsing."""
+        return float(np.clip(1.5 * np.quantile(np.abs(self._typical[0]), 0.6), 1e-3, 0.5))
+
+    def start(self, effort: Effort) -> np.ndarray:
+        return self.starts.draw(effort.rng)
+
+    def nudged(self, state: np.ndarray, effort: Effort, amount: float = 0.1) -> np.ndarray:
+        """A copy that is off any degenerate spot."""
+        return state + amount * self.starts.noise(effort.rng) * self._entry_sizes
+
+    def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
+        """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""
+        signs, memory, outcome, taken = roles.copy(), np.array([self._margin, math.inf, 0.0]), GOING, 0
+        burst = min(_LONGEST_RUN, self.prices.steps(_CALL_SECONDS))
+        while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
+            outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst)
+            taken += steps
+        effort.spent += taken + self.prices.steps(2e-5)
+        return signs if outcome == SETTLED or (outcome == CLOSE and CENTRED in roles) else None
+
+    def fit(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> Fit | None:
+        """One attempt at a box with m free points. Moves `state`."""
+        if (signs := self.settle(state, roles, m, effort)) is None:
+            return None
+        moves = np.zeros((m, self.network.parameters))
+        size = shape_box(self.problem, state, signs, moves)
+        return Fit(state.copy(), signs, moves, size) if size > 0 or (size < 0 and self.steep) else None
+
+    def descend(self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort) -> Fit | None:
+        """Aim at `most` free points, then at fewer and fewer, until a box is found."""
+        state, m = state.copy(), most
+        while not (found := self.fit(state, roles, m, effort)) and m and not effort.stop.due():
+            state, m = self.nudged(state, effort), max(0, m - 1 - (most - m) // 2)
+        return found
+
+    def realise(self, roles: np.ndarray, tries: int, effort: Effort) -> np.ndarray | None:
+        """A state with the fixed signs, from up to `tries` random starts."""
+        for _ in range(tries):
+            if self.settle(state := self.start(effort), roles, 0, effort) is not None:
+                return state
+            if effort.stop.due():
+                break
+        return None
+
+    def enlarge(self, best: Fit, roles: np.ndarray, most: int, worth: float, effort: Effort) -> Fit:
+        """Free more points, while that costs less than the leaves that it saves, each `worth` seconds."""
+        since, warm = effort.spent, True
+        while best.free < most and not effort.stop.due():
+            if effort.spent - since > self.prices.steps(worth) * min(most - best.free, 3):
+                break
+            state = self.nudged(best.state, effort, 0.3 * effort.rng.random()) if warm else self.start(effort)
+            found = self.fit(state, roles, best.free + 1, effort)
+            warm = bool(found) or effort.rng.random() < 0.3
+            if found:
+                best, since = found, effort.spent
+        return best
+
+    def box(self, fit: Fit) -> Box:
+        """The fit in integers, for the checker to judge."""
+        theta, moves = fit.state[:-1].copy(), fit.moves * fit.size
+        shift = self.exponent - absorb_scale(self.network, self.problem, fit.state, theta, moves)
+        bits = math.ceil(math.log2(4 * (fit.free + 2) / fit.size))
+        theta, moves = (np.rint(np.ldexp(array, bits)).astype(np.int64) for array in (theta, moves))
+        exponent = bits * self.network.layout.degree - shift
+        return scaled_box(self.network, theta, moves, exponent, self.points.has_thresholds)

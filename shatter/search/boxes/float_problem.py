@@ -1,0 +1,81 @@
+"""A network and its points in doubles, scaled so that the user's units play no part."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.model import limits
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics.tape import tape_for
+
+_WORKSPACE = 5 * 10**7
+
+
+class FloatProblem(NamedTuple):
+    """What the kernels need. Point i is column i of the workspace `w`; `g` is room for its derivatives.
+
+    Each point is a positive multiple of the exact one with unit norm, and each of its numbers is rounded
+    once. A search state is θ followed by τ > 0, and stands for F = ⟨W(θ), X⟩ − τ × `thresholds`. So the cores
+    can be kept at `norms`, where the values are near 1, and τ takes up the scale.
+    """
+
+    steps: np.ndarray
+    w: np.ndarray
+    g: np.ndarray
+    thresholds: np.ndarray
+    bounds: np.ndarray
+    norms: np.ndarray
+
+
+def _unit_inputs(points: Points) -> tuple[np.ndarray, list[Fraction]]:
+    """The unit points in doubles, one per row, and their exact thresholds."""
+    form = points.integral
+    thresholds = [Fraction(threshold, weight) for threshold, weight in zip(form.thresholds, form.weights)]
+    if points.kind == "indices":
+        inputs = np.zeros((len(points), sum(points.shape)))
+        np.put_along_axis(inputs, points.rows + np.cumsum([0, *points.shape[:-1]]), 1.0, axis=1)
+        return inputs, thresholds
+    blocks = []
+    for block in form.blocks:
+        norms = np.array([math.isqrt(square << 64) or 1 for square in (block * block).sum(axis=1)], object)
+        blocks.append(((block << 32) / norms[:, None]).astype(float))
+        thresholds = [threshold and threshold * 2**32 / norm for threshold, norm in zip(thresholds, norms)]
+    return np.hstack(blocks), thresholds
+
+
+def _core_norms(network: Network) -> np.ndarray:
+    """Norms at which random cores give values of variance 1 on unit points."""
+    modes = set(network.output)
+    shares = [
+        math.prod(network.sizes[i] ** (-1 / network.degrees[i]) for i in core if i not in modes)
+        for core in network.cores
+    ]
+    return np.sqrt(np.multiply(network.layout.sizes, shares))
+
+
+def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
+    """The problem in doubles, and the e for which its thresholds are the unit points' divided by 2^e."""
+    tape, batch = tape_for(network, points.kind == "dense"), -(-len(points) // 8) * 8
+    limits.require_within(batch * max(tape.slots, batch), _WORKSPACE, "numbers in the search's workspace")
+    inputs, thresholds = _unit_inputs(points)
+    exponent = max(
+        (t.numerator.bit_length() - t.denominator.bit_length() for t in thresholds if t), default=0
+    )
+    scaled = np.array([float(threshold / Fraction(2) ** exponent) for threshold in thresholds])
+    w = tape.workspace(batch)
+    w[tape.parameters : tape.parameters + tape.inputs] = 0.0
+    w[tape.parameters : tape.parameters + tape.inputs, : len(points)] = inputs.T
+    bounds = np.array(network.layout.bounds, np.int64)
+    return FloatProblem(tape.steps, w, tape.workspace(batch), scaled, bounds, _core_norms(network)), exponent
+
+
+def unit_gram(rounded: FloatProblem, points: Points) -> np.ndarray:
+    """⟨X_i, X_j⟩ for the unit factors or dense points."""
+    inputs = rounded.w[rounded.bounds[-1] :, : len(points)]
+    gram = np.ones((len(points), len(points)))
+    for span in points.spans:
+        gram *= inputs[span].T @ inputs[span]
+    return gram

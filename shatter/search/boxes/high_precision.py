@@ -1,0 +1,158 @@
+"""Boxes that doubles cannot resolve: for nearly dependent points, and along long chains of cores.
+
+Doubles get close to the centre. Newton's method, with exact values and linear algebra at high precision, does
+the rest. Only a few cores move, so only those need long numbers; and if one is enough, the problem is linear.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
+from shatter.model.errors import LimitError
+from shatter.model.meter import product_cost
+from shatter.model.vector import Vector
+from shatter.numerics import lapack
+from shatter.numerics.linear import dense_jacobian
+from shatter.runtime.apart import apart_if_long
+from shatter.search.boxes.fitting import Fitter
+from shatter.search.boxes.shaping import absorb_scale, scaled_box
+from shatter.search.effort import Effort
+from shatter.structure.graph import connected_order
+
+_COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
+
+
+def _midpoints(matrix: Any, bits: int) -> np.ndarray:
+    """An Arb matrix times 2^bits, in integers."""
+    parts = [entry.mid().man_exp() for entry in matrix.entries()]
+    values = [int(m) << int(e + bits) if e + bits >= 0 else int(m) >> int(-e - bits) for m, e in parts]
+    return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
+
+
+def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
+    from flint import arb_mat, ctx, fmpz_mat
+
+    a = fmpz_mat(rows.tolist())
+    gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
+    with ctx.workprec(2 * bits + 64):
+        weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
+        return _midpoints(arb_mat(a.transpose()) * weights, bits)
+
+
+def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
+    """A short run of neighbouring cores that can move the centred points as well as all the cores can."""
+    order, spans = connected_order(fitter.network), fitter.network.layout.spans
+    jacobian = fitter.distances(state.copy())[1][signs == 0]
+    rank, width = lapack.rank(jacobian, 1e-6), 1
+    while width < len(order):
+        first = effort.rng.integers(len(order) - width + 1)
+        part = np.hstack([jacobian[:, spans[c]] for c in order[first : first + width]])
+        if lapack.rank(part, 1e-6) >= rank:
+            return sorted(order[first : first + width])
+        width += (width + 1) // 2
+    return sorted(order)
+
+
+class _Newton:
+    """θ in integers, in the units of the floating-point search. The moving cores are over 2^`bits`."""
+
+    def __init__(self, fitter: Fitter, evaluator: Evaluator, state: np.ndarray, cores: list[int]) -> None:
+        network, theta = fitter.network, state[:-1].copy()
+        shift = fitter.exponent - absorb_scale(fitter.network, fitter.problem, state, theta)
+        self.evaluator, self.cores, self.bits = evaluator, cores, _FINE
+        self.moving = np.r_[tuple(network.layout.spans[c] for c in cores)]
+        theta[self.moving] *= 2 ** (_FINE - _COARSE)
+        self.theta = np.rint(np.ldexp(theta, _COARSE)).astype(np.int64).astype(object)
+        self._exponent = _COARSE * (network.layout.degree - len(cores)) - shift
+
+    def refine(self, bits: int) -> None:
+        self.theta[self.moving] <<= bits - self.bits
+        self.bits = bits
+
+    def box(self, shift: np.ndarray | int = 0, moves: np.ndarray | None = None) -> Box:
+        """`shift` and the rows of `moves` are changes of the moving cores."""
+        theta, rows = (
+            self.theta.copy(),
+            np.zeros((0 if moves is None else len(moves), len(self.theta)), object),
+        )
+        theta[self.moving] += shift
+        rows[:, self.moving] = 0 if moves is None else moves
+        exponent, evaluator = self._exponent + self.bits * len(self.cores), self.evaluator
+        return scaled_box(evaluator.network, theta, rows, exponent, evaluator.points.has_thresholds)
+
+    def linearise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Distances from zero and Jacobian rows with largest entry 1, both over 2^bits; and the slopes."""
+        box = self.box(moves=np.ones((1, len(self.moving)), object))
+        values, jacobian = self.evaluator.linearise(box.theta, moving=self.moving)
+        rows = dense_jacobian(jacobian, len(values), self.moving) * box.moves.values
+        slopes = np.maximum(np.abs(rows).max(axis=1), 1)
+        values = values - self.evaluator.thresholds(box.denominator)
+        # Long division is slow, and only the leading bits matter.
+        spare = np.array([max(0, slope.bit_length() - 2 * self.bits) for slope in slopes], object)
+        rows, short = rows >> spare[:, None], slopes >> spare
+        return (values >> spare) // short, (rows << self.bits) // short[:, None], slopes
+
+    def steepness(self) -> int:
+        """The bits by which the checker's bound on the remainder overstates it."""
+        if len(self.cores) == 1:
+            return 0
+        theta = self.box().theta
+        bounds = self.evaluator.values(Vector(theta.at, np.abs(theta.values)), absolute=True)
+        return max(
+            0, *(a.bit_length() - b.bit_length() - self.bits for a, b in zip(bounds, self.linearise()[2]))
+        )
+
+    def least_change(self, rows: np.ndarray, slack: np.ndarray, errors: np.ndarray) -> np.ndarray:
+        """Aᵀ (A Aᵀ + diag(slack))⁻¹ errors, with everything over 2^bits and the slack over its square."""
+        work = len(rows) * rows.size * product_cost(self.bits) // 64
+        return apart_if_long(work, _least_change, rows, slack, errors, self.bits)
+
+
+def _centre(newton: _Newton, signs: np.ndarray, price: int, effort: Effort) -> np.ndarray | None:
+    """Bring the points of sign 0 to zero, holding the others loosely. Returns their rows of the Jacobian."""
+    zero, one = signs == 0, 1 << newton.bits
+    for _ in range(40):
+        effort.spent += price
+        distance, rows, _ = newton.linearise()
+        if effort.stop.due() or (distance[~zero] * signs[~zero].astype(object) <= 0).any():
+            break
+        errors = np.where(zero, -distance, 0)[:, None]
+        if np.abs(errors).max() < 2**20:
+            return rows[zero]
+        step = newton.least_change(rows, np.where(zero, 0, distance * distance // 10), errors)[:, 0]
+        newton.theta[newton.moving] += step * one // max(one, 4 * np.abs(step).max())
+    return None
+
+
+def precise_boxes(
+    fitter: Fitter,
+    evaluator: Evaluator,
+    state: np.ndarray,
+    signs: np.ndarray,
+    held: np.ndarray,
+    cores: list[int],
+    lost: int,
+    effort: Effort,
+) -> Iterator[Box]:
+    """Ever smaller boxes around the zeros of `signs`, in which those with a sign in `held` are held to it.
+
+    `lost` is twice the number of bits that it takes to tell the points apart.
+    """
+    with contextlib.suppress(LimitError, ZeroDivisionError):
+        newton = _Newton(fitter, evaluator, state, cores)
+        steepness = newton.steepness()
+        newton.refine(steepness + 2 * lost + 160)
+        rows = _centre(newton, signs, fitter.prices.steps(2 * fitter.prices.leaf), effort)
+        if rows is None:
+            return
+        unit = np.eye(len(rows), dtype=object) << newton.bits
+        inverse = newton.least_change(rows, np.zeros(len(rows), object), unit).T
+        widest = max(0, int(np.abs(inverse).sum(axis=0).max()).bit_length() - newton.bits)
+        sides = held[signs == 0].astype(object)
+        for extra in (16, 40):
+            moves = inverse >> (steepness + 2 * widest + extra)
+            yield newton.box(sides @ moves, moves[sides == 0])

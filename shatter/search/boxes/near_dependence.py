@@ -1,0 +1,44 @@
+"""Points that are independent, but so nearly dependent that doubles cannot tell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.checker.rules.identity import gram_matrix
+from shatter.numerics import lapack
+from shatter.numerics.linear import echelon_support
+from shatter.runtime.apart import apart_if_long, elimination_work
+from shatter.search.boxes.fitting import Fitter
+from shatter.search.boxes.float_problem import unit_gram
+
+_NEARLY = 1e-8  # an eigenvalue of the unit points' Gram matrix
+
+
+@dataclass(frozen=True)
+class NearDependence:
+    """The points in a near dependence. The Gram determinant of their unit points is about 2^−`lost`."""
+
+    rows: list[int]
+    lost: int
+
+
+def _determinant(matrix: np.ndarray) -> int:
+    from flint import fmpz_mat
+
+    return int(fmpz_mat(matrix.tolist()).det())
+
+
+def find_near_dependence(fitter: Fitter) -> NearDependence | None:
+    """Such points, if there are any and one box could hold them all."""
+    points = fitter.points
+    if points.kind == "indices" or lapack.eigenvalues(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
+        return None
+    gram = gram_matrix(points)
+    basis = np.array([row[0] for row in echelon_support(gram.tolist(), exact=False)], np.int64)
+    strengths, vectors = lapack.eigh(unit[np.ix_(basis, basis)])
+    rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
+    if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
+        return None
+    block = gram[np.ix_(rows, rows)]
+    volume = apart_if_long(elimination_work(block, exact=True), _determinant, block)
+    return NearDependence(rows, sum(gram[i, i].bit_length() for i in rows) - volume.bit_length())

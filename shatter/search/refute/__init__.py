@@ -1,0 +1,1 @@
+"""Finding identities, which show that some signs are impossible."""

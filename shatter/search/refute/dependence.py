@@ -1,0 +1,94 @@
+"""Linear and parity dependences among points, and the identities that they give. No search is needed."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.checker.certificate import Path
+from shatter.checker.merging import merge_cores
+from shatter.checker.parity import dependences
+from shatter.checker.rules.identity import Identity, gram_matrix
+from shatter.model.arithmetic import clear_denominators
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics.linear import echelon_support, null_vector, primitive
+from shatter.structure.graph import independent_parts
+
+Refutation = tuple[Path, Identity]
+"""Signs for a few points, and an identity that shows them impossible."""
+
+
+def zero_refutations(points: Points) -> list[Refutation]:
+    """A zero point with a zero threshold has neither strict sign. Both are refuted for the first one."""
+    blank = np.any([(block == 0).all(axis=1) for block in points.integral.blocks], axis=0)
+    rows = [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
+    return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
+
+
+def _dependence(points: Points) -> dict[int, int] | None:
+    """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow."""
+    if points.kind == "indices":
+        first: dict[bytes, int] = {}
+        repeats = ((first.setdefault(row.tobytes(), i), i) for i, row in enumerate(points.rows))
+        return next(({a: 1, b: -1} for a, b in repeats if a != b), None)
+    # One more point than the space has dimensions is dependent; a few more offer a shorter circuit.
+    if len(points) > (enough := math.prod(points.shape) + 200):
+        points = points.take(range(enough))
+    gram = gram_matrix(points)
+    echelon = list(map(set, echelon_support(gram.tolist(), exact=False)))
+    pivots = list(map(min, echelon))
+    others = sorted(set(range(len(points))) - set(pivots))
+    for circuit in sorted(
+        ([*(pivot for pivot, row in zip(pivots, echelon) if c in row), c] for c in others), key=len
+    ):
+        if vector := null_vector(gram[np.ix_(circuit, circuit)]):
+            weights, _ = clear_denominators(x * points.integral.scales[i] for i, x in zip(circuit, vector))
+            return {i: weight for i, weight in zip(circuit, primitive(weights)) if weight}
+    return None
+
+
+def linear_refutation(points: Points) -> Refutation | None:
+    """Dependent points cannot take the signs of their dependence, whatever the network and thresholds."""
+    if not (weights := _dependence(points)):
+        return None
+    # Σ λ_i F_i = −Σ λ_i t_i, so of λ and −λ, the one that makes this at most 0 is impossible.
+    constant = Fraction(sum(weight * points.thresholds[i] for i, weight in weights.items()))
+    side = -1 if constant < 0 else 1
+    path = tuple((i, side if weight > 0 else -side) for i, weight in weights.items())
+    terms = [(abs(weight) * constant.denominator, (i,)) for i, weight in weights.items()]
+    return path, Identity((*terms, *([(abs(constant.numerator), ())] if constant else [])))
+
+
+def _even_sets(
+    network: Network, points: Points, rows: Sequence[int]
+) -> Iterator[tuple[list[int], int, Identity]]:
+    """Sets of points that meet every share of every part evenly, with the sign that their product has."""
+    groups = independent_parts(network)
+    if points.has_thresholds or points.kind == "dense" or not max(groups) or not len(rows):
+        return
+    parts, shares, _ = merge_cores(network, points.take(rows), groups)
+    for found in dependences(parts.layout.flips(shares, n) for n in range(len(rows))):
+        if found:
+            used = sorted(row for n, row in enumerate(rows) if found >> n & 1)
+            merged, own, weights = merge_cores(network, points.take(used), groups)
+            weight = Fraction(math.prod(weights))
+            half = tuple(np.sort((own.rows + merged.layout.bounds[:-1]).ravel())[::2].tolist())
+            term = (abs(weight.numerator) * weight.denominator, tuple(used))
+            yield used, 1 if weight > 0 else -1, Identity((term,), (((weight.numerator, half),),), groups)
+
+
+def parity_refutation(network: Network, points: Points) -> Refutation | None:
+    """If the network falls into parts, the product of the F_i over an even set is a multiple of a square."""
+    for used, sign, identity in _even_sets(network, points, range(len(points))):
+        return (*((i, 1) for i in used[:-1]), (used[-1], -sign)), identity
+    return None
+
+
+def parity_identity(network: Network, points: Points, signs: np.ndarray) -> Identity | None:
+    """A parity identity that these fixed signs break. One of a basis is broken if any is."""
+    for used, sign, identity in _even_sets(network, points, np.flatnonzero(signs).tolist()):
+        if math.prod(signs[used].tolist()) != sign:
+            return identity
+    return None

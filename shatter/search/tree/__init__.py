@@ -1,0 +1,1 @@
+"""The tree search: which leaf to work on next, and the strategies that settle one."""

@@ -1,0 +1,69 @@
+"""The root of the tree: which points to pin, and whether one leaf will do for all of them."""
+
+import numpy as np
+
+from shatter.checker.certificate import Path, signs_of
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
+from shatter.search.boxes.fitting import Fit
+from shatter.search.effort import Effort
+from shatter.search.tree.solver import Solution, Solver
+
+_LONGEST_PINNING, _LONGEST_ANNEALING = 1.5, 20.0  # modelled seconds
+
+
+def _next_pins(solver: Solver, best: tuple[Path, Fit] | None, effort: Effort) -> tuple[Path, np.ndarray]:
+    """Pins and a start. Points that the solver could not bring to zero are pinned in place of others."""
+    order = effort.rng.permutation(len(solver.points)).tolist()
+    if best is None or effort.rng.random() < 0.3:
+        return tuple(
+            (row, 1) for row in independent_rows(solver.network, solver.points, order)
+        ), solver.fitter.start(effort)
+    pinned, fit = dict(best[0]), best[1]
+    order.sort(key=lambda row: (fit.signs[row] == 0, row in pinned))
+    pins = tuple(
+        (row, int(fit.signs[row]) or 1) for row in independent_rows(solver.network, solver.points, order)
+    )
+    return pins, solver.fitter.nudged(fit.state, effort)
+
+
+def _leaves_seconds(solver: Solver, splits: int) -> float:
+    """The least that a tree costs whose first leaf lies below this many splits."""
+    return 2 * solver.prices.leaf * 2 ** min(splits, 30)
+
+
+def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, Solution | None]:
+    """The pins, and the first leaf if one was found. Spends about `allowance` steps at most."""
+    points, prices, k = solver.points, solver.prices, len(solver.points)
+    pinned, start = _next_pins(solver, None, effort)
+    if solver.near_dependence or not pinned:
+        return pinned, None
+    most, pins, best = solver.most_free(signs_of(pinned, k)), pinned, None
+    seconds = _LONGEST_PINNING
+    while not effort.stop.due() and effort.spent < min(allowance, prices.steps(seconds)):
+        fit = solver.best_fit(signs_of(pins, k), start, effort)
+        if fit and (best is None or fit.free >= best[1].free):
+            best = pins, fit
+            if fit.free == most:
+                break
+            seconds = min(_LONGEST_PINNING, _leaves_seconds(solver, most - fit.free))
+        pins, start = _next_pins(solver, best, effort)
+    splits = k - len(pinned) - (best[1].free if best else 0)
+    if splits and points.kind == "indices" and k <= solver.fitter.rank:
+        seconds = min(
+            _LONGEST_ANNEALING, _leaves_seconds(solver, splits), (allowance - effort.spent) * prices.step
+        )
+        if seconds > 0.1:
+            from shatter.search.boxes.sparse_start import annealed_certificate
+
+            found = annealed_certificate(solver.fitter, points, seconds, effort)
+            if (
+                found
+                and isinstance(box := found.tree[0], Box)
+                and solver.accepts(signs_of(found.pinned, k), box, effort)
+            ):
+                return found.pinned, Solution((), box)
+    if best is None:
+        return pinned, None
+    pinned, fit = best
+    return pinned, solver.solution(signs_of(pinned, k), fit, effort)

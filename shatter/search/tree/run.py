@@ -1,0 +1,19 @@
+"""How a search is to be run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from shatter.certificates.partial_tree import Tree
+from shatter.runtime.stopping import Progress, Stop
+
+
+@dataclass(frozen=True)
+class Run:
+    """`budget` is in solver steps. `checkpoint` is called with the tree every few seconds."""
+
+    seed: int
+    jobs: int | None
+    budget: int | None
+    stop: Stop
+    progress: Progress | None = None
+    checkpoint: Callable[[Tree], None] | None = None

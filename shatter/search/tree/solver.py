@@ -1,0 +1,99 @@
+"""What the strategies share for one problem: the solver in doubles, and the exact judge of its proposals."""
+
+import contextlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shatter.checker.certificate import Path, check_leaf
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.leaf import Leaf
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.search.boxes.fitting import Fit, Fitter
+from shatter.search.boxes.high_precision import few_cores, precise_boxes
+from shatter.search.boxes.near_dependence import NearDependence, find_near_dependence
+from shatter.search.effort import Effort
+from shatter.search.enumeration import Confirmer
+
+_LONGEST_CUBE_SECONDS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """An accepted leaf, the further signs that it needs fixed, and a warm start for its neighbours."""
+
+    splits: Path
+    leaf: Leaf
+    state: np.ndarray | None = None
+
+
+class Solver:
+    """Solves nodes of one problem. With `enumerating`, each pattern of a box is confirmed by itself."""
+
+    def __init__(self, network: Network, points: Points, enumerating: bool = False) -> None:
+        self.network, self.points = network, points
+        self.fitter, self.evaluator = Fitter(network, points), Evaluator(network, points)
+        self.prices = self.fitter.prices
+        self.confirmer = Confirmer(self.evaluator) if enumerating else None
+
+    @cached_property
+    def near_dependence(self) -> NearDependence | None:
+        return find_near_dependence(self.fitter)
+
+    def most_free(self, signs: np.ndarray) -> int:
+        """No box here can have more free points: each independent flip of the fixed ones uses a dimension."""
+        flips = len(independent_rows(self.network, self.points, np.flatnonzero(signs).tolist()))
+        most = min(int((signs == 0).sum()), self.fitter.rank - flips)
+        if self.confirmer:
+            most = min(most, int(np.log2(_LONGEST_CUBE_SECONDS / self.confirmer.pattern_seconds)))
+        return max(most, 0)
+
+    def accepts(self, signs: np.ndarray, leaf: Leaf, effort: Effort) -> bool:
+        """Whether exact arithmetic agrees with a proposal."""
+        effort.spent += self.prices.steps(self.prices.leaf)
+        with contextlib.suppress(InputError):
+            if self.confirmer and isinstance(leaf, Box):
+                return self.confirmer.confirm(signs, leaf, effort.stop)
+            check_leaf(self.evaluator, signs, leaf)
+            return True
+        return False
+
+    def first_accepted(
+        self, signs: np.ndarray, found: np.ndarray, boxes: Iterable[Box], state: np.ndarray, effort: Effort
+    ) -> Solution | None:
+        """The first box that is accepted under the signs `found`. The farthest points are split on first."""
+        if (found != signs)[signs != 0].any():
+            return None
+        box = next((box for box in boxes if self.accepts(found, box, effort)), None)
+        clearance = np.abs(self.fitter.distances(state.copy())[0])
+        splits = sorted(np.flatnonzero(found != signs).tolist(), key=lambda point: -clearance[point])
+        return None if box is None else Solution(tuple((i, int(found[i])) for i in splits), box, state)
+
+    def solution(self, signs: np.ndarray, fit: Fit, effort: Effort) -> Solution | None:
+        """The fit as a leaf at or below the node, if exact arithmetic accepts it."""
+        boxes: Iterable[Box]
+        if fit.size > 0:
+            boxes = [self.fitter.box(fit)]
+        else:
+            cores = few_cores(self.fitter, fit.state, fit.signs, effort)
+            boxes = precise_boxes(self.fitter, self.evaluator, fit.state, fit.signs, signs, cores, 0, effort)
+        return self.first_accepted(signs, fit.signs, boxes, fit.state, effort)
+
+    def best_fit(
+        self, signs: np.ndarray, start: np.ndarray, effort: Effort, worth: float = 1.0
+    ) -> Fit | None:
+        """A large box from this start. `worth` scales the effort spent on making it larger."""
+        most = self.most_free(signs)
+        found = self.fitter.descend(start, signs, most, effort)
+        return found and self.fitter.enlarge(found, signs, most, worth * self.prices.leaf, effort)
+
+    def refute(self, signs: np.ndarray, proposals: Iterable[Identity], effort: Effort) -> Solution | None:
+        """The first proposal that the checker accepts."""
+        return next((Solution((), found) for found in proposals if self.accepts(signs, found, effort)), None)

@@ -1,0 +1,121 @@
+"""The ways to settle one node of the tree, cheapest first.
+
+A strategy takes the solver, the node's fixed signs (0 at a free point), a state that solved a neighbouring
+node if there is one, and the effort. It yields a `Solution` whose leaf the checker has accepted, or None for
+each attempt that failed.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from shatter.search.boxes.high_precision import few_cores, precise_boxes
+from shatter.search.boxes.newton import CENTRED, IGNORED
+from shatter.search.effort import Effort
+from shatter.search.refute.dependence import parity_identity
+from shatter.search.tree.solver import Solution, Solver
+
+Attempts = Iterator[Solution | None]
+Strategy = Callable[[Solver, np.ndarray, np.ndarray | None, Effort], Attempts]
+
+_FIRST_TRIES, _MORE_TRIES = 16, 200
+
+
+def _fixed_only(signs: np.ndarray) -> np.ndarray:
+    return np.where(signs, signs, IGNORED).astype(np.int8)
+
+
+def _from_realiser(
+    solver: Solver, signs: np.ndarray, start: np.ndarray | None, effort: Effort
+) -> Solution | None:
+    """A box near a start that has the fixed signs. If aiming at a large box loses them, a small one."""
+    if start is None:
+        return None
+    fit = solver.best_fit(signs, start, effort)
+    if not fit and (plain := solver.fitter.fit(start, signs, 0, effort)):
+        fit = solver.fitter.enlarge(plain, signs, solver.most_free(signs), solver.prices.leaf, effort)
+    return solver.solution(signs, fit, effort) if fit else None
+
+
+def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    """Bring all the nearly dependent points to zero, fixed or not: a box can then give them any signs."""
+    if not (near := solver.near_dependence):
+        return
+    fitter, roles, least = solver.fitter, signs.copy(), len(near.rows)
+    roles[near.rows] = CENTRED
+    most = max(least, solver.most_free(np.where(roles == CENTRED, 0, signs)))
+    for attempt in range(24 * 4**effort.level):
+        state = fitter.start(effort)
+        if attempt % 3:
+            # Thresholds that differ by more than the points do are matched only by very large cores.
+            state[-1] = 2.0 ** -min(near.lost + 20, 400)
+        if (found := fitter.settle(state, roles, max(least, most - attempt**2 // 24), effort)) is not None:
+            cores = list(range(len(solver.network.cores)))
+            cores = few_cores(fitter, state, found, effort) if attempt % 2 or fitter.steep else cores
+            boxes = precise_boxes(fitter, solver.evaluator, state, found, signs, cores, near.lost, effort)
+            yield solver.first_accepted(signs, np.where(signs, signs, found), boxes, state, effort)
+
+
+def _warm_start(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    fit = solver.best_fit(signs, solver.fitter.start(effort) if warm is None else warm, effort)
+    yield solver.solution(signs, fit, effort) if fit else None
+
+
+def _parity(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    if identity := parity_identity(solver.network, solver.points, signs):
+        yield solver.refute(signs, [identity], effort)
+
+
+def _few_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    yield _from_realiser(
+        solver, signs, solver.fitter.realise(_fixed_only(signs), _FIRST_TRIES, effort), effort
+    )
+
+
+def _identities(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    """Drop runs of fixed points, then single ones, while the rest still resist. Then seek an identity."""
+    from shatter.search.refute.identities import propose_identities
+
+    rows = effort.rng.permutation(np.flatnonzero(signs)).tolist()
+    run = len(rows) // 16 + 1
+    while run:
+        for dropped in [rows[n : n + run] for n in range(0, len(rows), run)]:
+            roles, kept = np.full(len(signs), IGNORED, np.int8), [row for row in rows if row not in dropped]
+            roles[kept] = signs[kept]
+            if solver.fitter.realise(roles, _FIRST_TRIES << effort.level, effort) is None:
+                rows = kept
+        run //= 2
+    if rows:
+        found = propose_identities(solver.network, solver.points, signs, sorted(rows), solver.prices, effort)
+        yield solver.refute(signs, found, effort)
+
+
+def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    """Many more restarts; on indices, annealed sparse cores; and linear programmes in one core at a time."""
+    from shatter.search.boxes.alternating import alternate
+    from shatter.search.boxes.sparse_start import annealed_start
+
+    fitter, harder = solver.fitter, 8**effort.level
+    yield _from_realiser(
+        solver, signs, fitter.realise(_fixed_only(signs), _MORE_TRIES * harder, effort), effort
+    )
+    if solver.points.kind == "indices" and not solver.points.has_thresholds:
+        yield _from_realiser(solver, signs, annealed_start(fitter, signs, 0.3 * harder, effort), effort)
+    for _ in range(effort.level):
+        yield _from_realiser(solver, signs, alternate(fitter, signs, effort), effort)
+
+
+STRATEGIES: tuple[Strategy, ...] = (
+    _near_dependence,
+    _warm_start,
+    _parity,
+    _few_restarts,
+    _identities,
+    _stubborn,
+)
+
+
+def solve(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Solution | None:
+    """A leaf at or below the node with these fixed signs, or None if every strategy fails."""
+    attempts = (each for strategy in STRATEGIES for each in strategy(solver, signs, warm, effort))
+    return next((solution for solution in attempts if solution or effort.stop.due()), None)

@@ -1,0 +1,85 @@
+"""A network as a graph: which cores its bonds join."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from shatter.model.network import Network
+
+
+class Components:
+    """Sets of cores that can be merged. At first each core is alone."""
+
+    def __init__(self) -> None:
+        self._parent: dict[int, int] = {}
+
+    def root(self, core: int) -> int:
+        """The same core for all the members of a set."""
+        while (parent := self._parent.get(core, core)) != core:
+            self._parent[core] = core = self._parent.get(parent, parent)
+        return core
+
+    def merge(self, cores: Sequence[int]) -> None:
+        for core in cores:
+            self._parent[self.root(core)] = self.root(cores[0])
+
+
+def holders(network: Network) -> dict[int, list[int]]:
+    """The cores on each index."""
+    found = defaultdict(list)
+    for c, core in enumerate(network.cores):
+        for index in core:
+            found[index].append(c)
+    return dict(found)
+
+
+def bond_ends(network: Network) -> dict[int, list[int]]:
+    """The cores on each summed index."""
+    modes = set(network.output)
+    return {index: cores for index, cores in holders(network).items() if index not in modes}
+
+
+def widest_first(network: Network) -> list[int]:
+    return sorted(bond_ends(network), key=lambda bond: -network.sizes[bond])
+
+
+def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) -> dict[int, list[int]]:
+    """Keep each bond in turn on up to `most_ends` of its cores, where that closes no loop. Returns the cores
+    that each kept bond still joins."""
+    ends, joined, forest = bond_ends(network), Components(), {}
+    for bond in bonds:
+        apart = list({joined.root(core): core for core in ends[bond]}.values())[:most_ends]
+        if len(apart) > 1:
+            forest[bond] = apart
+            joined.merge(apart)
+    return forest
+
+
+def independent_parts(network: Network) -> tuple[int, ...]:
+    """For each core, its part: parts share no mode, and no bond larger than 1."""
+    joined, modes, numbers = Components(), set(network.output), dict[int, int]()
+    for index, cores in holders(network).items():
+        if network.sizes[index] > 1 or index in modes:
+            joined.merge(cores)
+    return tuple(numbers.setdefault(joined.root(c), len(numbers)) for c in range(len(network.cores)))
+
+
+def connected_order(network: Network) -> list[int]:
+    """The cores depth first, so that each meets an earlier one where it can."""
+    unseen, order = holders(network), dict[int, None]()
+    stack = list(reversed(range(len(network.cores))))
+    while stack:
+        if (c := stack.pop()) not in order:
+            order[c] = None
+            stack += [other for index in network.cores[c] for other in reversed(unseen.pop(index, []))]
+    return list(order)
+
+
+def bonds_agree(network: Network, core: int) -> np.ndarray:
+    """For each entry of the core, whether all its bonds larger than 1 have the same value there."""
+    shape, indices = network.core_shapes[core], network.cores[core]
+    axes = zip(np.indices(shape, sparse=True), indices, shape)
+    bonds = [axis for axis, index, size in axes if size > 1 and index not in network.output]
+    return reduce(np.logical_and, (axis == bonds[0] for axis in bonds), np.ones(shape, bool))
