@@ -1,13 +1,8 @@
 """The bounds as a LaTeX table that needs no packages."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from typing import Any
 
 from shatter.structure.notation import describe
-
-if TYPE_CHECKING:
-    from shatter.capacity.bounds import Bounds
 
 _SPECIAL = {char: "\\" + char for char in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -29,7 +24,7 @@ def _row(*cells: object) -> str:
     return " & ".join(escape(f"{cell:,}" if isinstance(cell, int) else str(cell)) for cell in cells) + r" \\"
 
 
-def latex_table(bounds: Bounds) -> str:
+def latex_table(bounds: Any) -> str:
     rows = [
         _row(name, each.lower, each.upper, f"{each.lower_reason} ({each.lower_standing})", each.upper_reason)
         for name, each in bounds.intervals.items()

@@ -1,19 +1,14 @@
 """The thesis's Figure 3.3. The bound is about a hundred times the gap, so each has its own row of panels."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from shatter.learn.experiments.generalisation import GapResult
 
 _LABELS = {"samples": "training samples n", "rank": "rank r"}
 _SYMBOLS = {"samples": "n", "rank": "r"}
 
 
-def _column(above: Any, below: Any, result: GapResult, along: str, by: str) -> None:
+def _column(above: Any, below: Any, result: Any, along: str, by: str) -> None:
     """One curve against the attribute `along` for each value of the attribute `by`."""
     for value in sorted({getattr(point, by) for point in result.results}):
         points = [point for point in result.results if getattr(point, by) == value]
@@ -31,7 +26,7 @@ def _column(above: Any, below: Any, result: GapResult, along: str, by: str) -> N
     below.legend(fontsize="small")
 
 
-def draw_gap(figure: Any, result: GapResult) -> None:
+def draw_gap(figure: Any, result: Any) -> None:
     """The bound above the gap, against the sample size on the left and the rank on the right."""
     figure.set_size_inches(10, 6.5)
     above, below = figure.subplots(2, 2, sharex="col", sharey="row", height_ratios=(2, 3))

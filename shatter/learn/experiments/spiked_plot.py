@@ -1,22 +1,17 @@
 """The poster's figures: the two methods' scores beside their theory, and the error against the norm."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from shatter.learn.theory import predicted_error
 
-if TYPE_CHECKING:
-    from shatter.learn.experiments.spiked import Comparison, PosterResult
-
 _CLASSES = ((-1, "class 1", "tab:blue"), (1, "class 2", "tab:orange"))
 _METHOD_COLOURS = ("tab:purple", "tab:green")
 
 
-def _histograms(axes: Any, row: Comparison) -> None:
+def _histograms(axes: Any, row: Any) -> None:
     mean, deviation = row.theory.score_mean, row.theory.score_deviation
     reach = max(mean + 4 * deviation, np.abs(row.scores).max())
     grid = np.linspace(-reach, reach, 400)
@@ -31,7 +26,7 @@ def _histograms(axes: Any, row: Comparison) -> None:
     axes.set(xlabel="score of a test sample", ylabel="density")
 
 
-def _entries(axes: Any, row: Comparison) -> None:
+def _entries(axes: Any, row: Any) -> None:
     """The first run's scores, class by class, over the predicted mean ± one standard deviation."""
     start, deviation = 0, row.theory.score_deviation
     for sign, name, colour in _CLASSES:
@@ -45,7 +40,7 @@ def _entries(axes: Any, row: Comparison) -> None:
     axes.set(xlabel="sample (first run)", ylabel="√n × entry of the sample factor")
 
 
-def _errors(axes: Any, result: PosterResult) -> None:
+def _errors(axes: Any, result: Any) -> None:
     top = 1.15 * max(max(row.norm, row.theory.start_threshold) for row in result.results) or 1.0
     grid = np.linspace(0, top, 300)
     for first, colour in enumerate(_METHOD_COLOURS):
@@ -69,7 +64,7 @@ def _errors(axes: Any, result: PosterResult) -> None:
     axes.legend(fontsize="small")
 
 
-def draw_poster(figure: Any, result: PosterResult) -> None:
+def draw_poster(figure: Any, result: Any) -> None:
     """Three panels on a matplotlib figure. The scores shown are those at the last norm."""
     figure.set_size_inches(12, 4)
     *panels, errors = figure.subplots(1, 3)
