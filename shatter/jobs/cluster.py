@@ -3,11 +3,11 @@
 import contextlib
 import math
 import multiprocessing
+import pickle
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from functools import partial
 from typing import Any
 
 from shatter.model.errors import InputError
@@ -21,17 +21,21 @@ distributed = import_extra("distributed", "cluster")
 _THREAD = threading.local()
 
 
-def _on_dask_worker(work: Work, task: Any, deadline: float, limit: float | None) -> Any:
-    """The call's value or exception. It is given up when dask cancels it, as when the driver dies."""
+def _on_dask_worker(call: bytes) -> bytes:
+    """The value or exception of a call. Both travel as bytes, which dask passes on without a look inside.
+
+    The call is given up when dask cancels it, as when the driver dies.
+    """
     if not hasattr(_THREAD, "worker"):
         multiprocessing.current_process().daemon = False  # as dask starts it, it could have no children
         _THREAD.worker = Worker()
     host = distributed.get_worker()
     own = host.state.tasks[host.get_current_task()]
     try:
-        return _THREAD.worker.call(work, task, deadline, limit, lambda: own.state != "cancelled")
+        value = _THREAD.worker.call(*pickle.loads(call), lambda: own.state != "cancelled")
     except Exception as error:
-        return error
+        value = error
+    return pickle.dumps(value)
 
 
 class Cluster(Processes):
@@ -63,15 +67,15 @@ class Cluster(Processes):
             self._noted = time.monotonic()
             self._note("The cluster has no workers. The jobs wait until one joins.")
 
-    def _submit(self, call: Callable[[], Any], wanted: Wanted) -> Any:
+    def _submit(self, call: bytes, wanted: Wanted) -> Any:
         done = threading.Event()
         try:
-            future = self._client.submit(call, pure=False)
+            future = self._client.submit(_on_dask_worker, call, pure=False)
             future.add_done_callback(lambda _: done.set())
-            while not done.wait(0.2) and wanted() and self._client.status == "running":
+            while not done.wait(1) and wanted() and self._client.status == "running":
                 pass
             if wanted():
-                return future.result(timeout=None if done.is_set() else 1)
+                return pickle.loads(future.result(timeout=None if done.is_set() else 1))
             future.cancel()
             return CancelledError()
         except distributed.KilledWorker:
@@ -83,7 +87,7 @@ class Cluster(Processes):
 
     def call(self, work: Work, task: Any, stop: Stop, limit: float | None, wanted: Wanted) -> Any:
         """dask blames all the calls at a worker that dies. Those it gives up get another try, one by one."""
-        call = partial(_on_dask_worker, work, task, stop.deadline, limit)
+        call = pickle.dumps((work, task, stop.deadline, limit))
         for turn in (contextlib.nullcontext(), self._one_suspect):
             with turn, contextlib.suppress(distributed.KilledWorker):
                 if isinstance(value := self._submit(call, wanted), Exception):
