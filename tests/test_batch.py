@@ -201,10 +201,12 @@ def performed(order):
 
 
 def test_a_job_that_times_out_goes_on_from_its_open_leaves(tmp_path):
-    order = order_for(job_file(tmp_path, HARD + "timeout = 1e-9"))
+    begun = performed(order_for(job_file(tmp_path, HARD + "budget = 2000"))).certificate
+    order = order_for(job_file(tmp_path, HARD + "timeout = 1e-9"), checkpoint=begun)
     stopped, folder = performed(order), Folder(tmp_path / "results")
     assert (stopped.status, stopped.result["verdict"]) == ("timeout", "undecided")
     with folder.claimed():
+        folder.checkpoint(order.job).write_bytes(begun)
         folder.save(order.job, stopped)
     assert not folder.is_finished(order.job)
 
