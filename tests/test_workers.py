@@ -11,6 +11,7 @@ import pytest
 from shatter.runtime import workers
 from shatter.runtime.processes import Lost, Processes
 from shatter.runtime.stopping import Stop
+from shatter.search.tree import rounds
 
 
 def square_or_die(task, stop):
@@ -26,9 +27,9 @@ def square_or_die(task, stop):
 def test_tasks_survive_one_dead_worker_but_not_a_task_that_always_kills(tmp_path, monkeypatch):
     def run(marker):
         tasks = [(number, os.getpid(), marker) for number in range(8)]
-        return list(workers.Workers(2, Stop()).run(square_or_die, tasks, lambda: True))
+        return list(rounds.Workers(2, Stop()).run(square_or_die, tasks, lambda: True))
 
-    monkeypatch.setattr(workers, "SECONDS_ALONE", -1.0)
+    monkeypatch.setattr(rounds, "SECONDS_ALONE", -1.0)
     assert run(tmp_path / "died") == [number * number for number in range(8)] and (tmp_path / "died").exists()
     with pytest.raises(Lost, match="SIGKILL"):
         run(None)

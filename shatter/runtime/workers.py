@@ -4,7 +4,6 @@ A pool's workers are threads (`Pool`), processes (`processes.Processes`) or a da
 They differ only in how they make one call. Threads suit kernels, which release the GIL.
 """
 
-import atexit
 import contextlib
 import functools
 import itertools
@@ -23,7 +22,6 @@ Result = TypeVar("Result")
 Work = Callable[[Task, Stop], Result]
 Wanted = Callable[[], bool]
 
-SECONDS_ALONE = 0.4
 LENT: ContextVar[Callable[..., Generator[Any, None, None]] | None] = ContextVar("lent", default=None)
 """The `map` of a batch's pool, while the batch gives its workers to the job that runs in this thread."""
 
@@ -94,36 +92,3 @@ def _thread_pools() -> Any:
 def one_thread() -> contextlib.AbstractContextManager[Any]:
     """Hold BLAS to one thread, as in a worker: its matrices are small, and its rounding must not vary."""
     return _thread_pools().limit(limits=1)
-
-
-@functools.cache
-def _shared_processes(jobs: int | None) -> Pool:
-    from shatter.runtime.processes import Processes
-
-    atexit.register((pool := Processes(jobs)).close)
-    return pool
-
-
-class Workers:
-    """Runs one search's rounds of tasks: on a batch's workers if they are lent, or else in `jobs` processes.
-
-    Starting processes takes about a second, so the tasks run in this one until the search proves long.
-    """
-
-    def __init__(self, jobs: int | None, stop: Stop) -> None:
-        self.jobs, self.stop, self._began = jobs, stop, time.process_time()
-        self._map = LENT.get()
-
-    def run(
-        self, work: Work[Task, Result], tasks: Sequence[Task], is_long: Callable[[], bool]
-    ) -> Generator[Result, None, None]:
-        """Yield `work(task, stop)` for each task in order. `is_long` says whether much work remains."""
-        for done, task in enumerate(tasks):
-            waited = time.process_time() - self._began > SECONDS_ALONE
-            if not self._map and self.jobs != 1 and len(tasks) - done > 1 and waited and is_long():
-                pool = _shared_processes(self.jobs)
-                self._map = pool.map if pool.size > 1 else None
-            if self._map:
-                yield from self._map(work, tasks[done:], self.stop)
-                return
-            yield work(task, self.stop)

@@ -17,9 +17,10 @@ from shatter.checker.certificate import Path
 from shatter.checker.rules.leaf import Refuting
 from shatter.model import limits
 from shatter.runtime.stopping import GRACE_SECONDS
-from shatter.runtime.workers import Workers, one_thread
+from shatter.runtime.workers import one_thread
 from shatter.search.refute.identity_cache import IdentityCache
 from shatter.search.tree.pins import choose_root
+from shatter.search.tree.rounds import Workers
 from shatter.search.tree.run import Run
 from shatter.search.tree.solver import Solver
 from shatter.search.tree.subtree import Growth, Task, effort_at, grow_subtree, pack, shorter, with_solver
