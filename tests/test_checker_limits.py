@@ -4,13 +4,15 @@ import gzip
 import json
 import subprocess
 import sys
+import tracemalloc
 import zlib
 
 import pytest
 
 import shatter
+from shatter.checker.certificate import check_certificate
 from shatter.checker.reading import decode_certificate
-from shatter.model import limits
+from shatter.model import limits, meter
 from shatter.model.errors import InputError, LimitError
 from tests.test_checker import OPEN, accepted, box, document, identity, product, split
 
@@ -211,6 +213,38 @@ def test_the_work_allowed_grows_with_the_file(monkeypatch):
     with pytest.raises(LimitError, match="file of its size"):
         shatter.check(decode_certificate(packed(content)))
     assert shatter.check(decode_certificate(text(content))).verdict == "shattered"
+
+
+def test_inner_products_may_be_longer_than_the_values_of_an_evaluation():
+    rows, tree = [[HUGE, 1] * 12] * 2, [split(1), identity([[1, [0]], [1, [1]]]), OPEN]
+    assert accepted(document(vectors(12), "factors", rows, tree, [[0, 1]], "refuted")) == ("refuted", 0, 2)
+
+
+def test_a_box_is_not_charged_for_inputs_that_it_never_reads():
+    k, loose = 8, 10**6
+
+    def leaf(signs):
+        return box({"at": [n * loose for n in range(k)], "values": signs})
+
+    content = costly_boxes(k, loose) | {"tree": tree_of_boxes(k, leaf)}
+    assert check_certificate(decode_certificate(packed(content))).verdict == "shattered"
+
+
+def test_copying_wide_points_for_an_identity_is_charged():
+    certificate = decode_certificate(text(on_entry(vectors(500), OPEN, k=500)))
+    with meter.metered(10**6), pytest.raises(LimitError, match="work"):
+        certificate.points.take(range(500))
+
+
+def test_the_tally_keeps_no_long_number_for_each_depth():
+    k, depth = 40_000, 500
+    tree = [node for n in range(depth) for node in (split(n), box([1]))] + [OPEN]
+    certificate = decode_certificate(text(document(vectors(1), "indices", [[0]] * k, tree)))
+    tracemalloc.start()
+    certificate.add_up(lambda signs, leaf: leaf.tally(None, signs))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < depth * k // 8 // 4
 
 
 def test_numbers_of_4000_digits_are_read():

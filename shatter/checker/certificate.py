@@ -5,7 +5,6 @@ Flips give the *pinned* points any signs, so the tree fixes theirs and stands fo
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,13 +46,9 @@ class Tally(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return (
-            "shattered"
-            if self.lower == 1 << self.k
-            else "refuted"
-            if self.upper < 1 << self.k
-            else "undecided"
-        )
+        if self.lower == 1 << self.k:
+            return "shattered"
+        return "refuted" if self.upper < 1 << self.k else "undecided"
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +84,19 @@ class Certificate:
             raise InvalidCertificate("the pinned points must be distinct, with independent flip vectors")
 
     def walk(self) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
-        """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed."""
-        path, fixed, pins = list(self.pinned), {point for point, _ in self.pinned}, len(self.pinned)
+        """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed, or has
+        a leaf of no known rule."""
+        k, pins = len(self.points), len(self.pinned)
+        path, fixed = list(self.pinned), {point for point, _ in self.pinned}
         for position, node in enumerate(self.tree):
             if isinstance(node, Split):
-                if (
-                    type(node.point) is not int
-                    or not 0 <= node.point < len(self.points)
-                    or node.point in fixed
-                ):
+                if type(node.point) is not int or not 0 <= node.point < k or node.point in fixed:
                     raise InvalidCertificate(f"node {position} must split on a free point")
                 path.append((node.point, -1))
                 fixed.add(node.point)
                 limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
                 continue
+            name_of(node)
             yield path, node
             while len(path) > pins and path[-1][1] > 0:
                 fixed.remove(path.pop()[0])
@@ -117,9 +111,11 @@ class Certificate:
 
     def add_up(self, settle: Callable[[np.ndarray, Leaf], Settled]) -> Tally:
         """The sum over the tree of what `settle(signs, leaf)` gives for each leaf that is not open."""
-        k, pins, found = len(self.points), len(self.pinned), Counter[Settled]()
-        found.update(settle(signs_of(path, k), leaf) for path, leaf in self.walk() if type(leaf) is not Open)
-        realised, refuted = (sum(each[side] * count for each, count in found.items()) for side in (0, 1))
+        k, pins, realised, refuted = len(self.points), len(self.pinned), 0, 0
+        for path, leaf in self.walk():
+            if type(leaf) is not Open:
+                settled = settle(signs_of(path, k), leaf)
+                realised, refuted = realised + settled.realised, refuted + settled.refuted
         return Tally(k, realised << pins, (1 << k) - (refuted << pins))
 
 
@@ -139,17 +135,14 @@ def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
 def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:
     """What the certificate proves. Raises `InvalidCertificate` unless that is the verdict that it claims."""
     evaluator, done = Evaluator(certificate.network, certificate.points), 0
-    allowance = (
-        math.inf if certificate.file_bytes is None else certificate.file_bytes
-    ) * limits.WORK_PER_BYTE
+    k, size = len(certificate.points), certificate.file_bytes
+    allowance = math.inf if size is None else size * limits.WORK_PER_BYTE
     # The shape of the tree and the limits are cheap to check, so their faults are found first.
     with meter.metered(limits.WORK + allowance):
         certificate.require_pins()
-        claims = [(name_of(leaf), leaf) for _, leaf in certificate.walk() if type(leaf) is not Open]
-        for name in dict(claims):
-            RULES[name].require_affordable(
-                [leaf for own, leaf in claims if own == name], len(certificate.points)
-            )
+        claims = [leaf for _, leaf in certificate.walk() if type(leaf) is not Open]
+        for rule in dict.fromkeys(map(type, claims)):
+            rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], k)
         _ = evaluator.inputs
 
     def settle(signs: np.ndarray, leaf: Leaf) -> Settled:

@@ -31,7 +31,7 @@ class Circuit:
         """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""
         tensors = list(given)
         meter.products(self.products, bits)
-        meter.spend(30_000 + 2000 * len(self.steps) + 50 * sum(map(len, tensors)))
+        meter.spend(30_000 + 2000 * len(self.steps))
         for a, b, wiring in self.steps:
             tensors.append(wiring.apply(tensors[a], tensors[b]))
         return tensors

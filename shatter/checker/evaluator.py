@@ -11,7 +11,7 @@ import numpy as np
 
 from shatter.checker.circuit import Circuit
 from shatter.checker.sparse import Support
-from shatter.model import limits
+from shatter.model import limits, meter
 from shatter.model.arithmetic import magnitude_bits, multiply, ones, power
 from shatter.model.contraction import POINT, Contraction
 from shatter.model.errors import InputError
@@ -20,7 +20,7 @@ from shatter.model.points import Points
 from shatter.model.vector import Vector, unflatten
 from shatter.structure.ordering import contraction_order
 
-MATRIX_GAIN = 2.5
+MATRIX_GAIN = 2.5  # see `join`
 
 
 class Jacobian(NamedTuple):
@@ -94,6 +94,10 @@ class Evaluator:
         supports += [Support(sizes[i], unflatten(np.arange(sizes[i]), [i], sizes)) for i in contraction.ones]
         return supports, values + [ones(sizes[i]) for i in contraction.ones], bits
 
+    @cached_property
+    def _absolute_inputs(self) -> list[np.ndarray]:
+        return list(map(np.abs, self.inputs[1]))
+
     def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
         """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
         layout, contraction = self.network.layout, contraction_of(self.network, self.points.kind)
@@ -120,6 +124,7 @@ class Evaluator:
 
     def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
         """Run it on θ's values, which may be any objects that add and multiply."""
+        meter.evaluation(program.circuit.products, bits, len(theta) + len(self.points))
         tensors = program.circuit.run([*(theta[part] for part in program.reads), *inputs], bits)
         return program.results(tensors, len(self.points))
 
@@ -136,7 +141,7 @@ class Evaluator:
         self._programs = dict(list(self._programs.items())[-2:]) | {key: program}
         if (bits := layout.degree * magnitude_bits(theta.values)) > 1024:
             bits = sum(magnitude_bits(theta.values[part]) for part in program.reads)
-        inputs = list(map(np.abs, inputs)) if absolute else inputs
+        inputs = self._absolute_inputs if absolute else inputs
         return self.run(program, theta.values.astype(object), bits + input_bits, inputs)
 
     def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:

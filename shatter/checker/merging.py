@@ -23,6 +23,7 @@ def group_indices(network: Network, groups: Sequence[int]) -> list[set[int]]:
     """The indices that lie on each group. `groups[c]` is the group of core c, numbered from 0."""
     if len(groups) != len(network.cores) or set(groups) != set(range(len(set(groups)))):
         raise InvalidCertificate("groups must give each core a number from 0, and skip no number")
+    meter.spend(500 * (len(groups) + network.degrees.total()))
     indices: list[set[int]] = [set() for _ in set(groups)]
     for group, core in zip(groups, network.cores):
         indices[group].update(core)

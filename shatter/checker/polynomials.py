@@ -36,9 +36,8 @@ class Polynomials:
         self._spend(count + 2 * written + len(evaluator.points))
         self._ring = fmpz_mpoly_ctx.get(("x", count))
         self.variables = np.fromiter(self._ring.gens(), object, count)
-        self.values = evaluator.run(program, self.variables, 0, inputs)[0] + np.fromiter(
-            [self.sum([])], object
-        )
+        values = evaluator.run(program, self.variables, 0, inputs)[0]
+        self.values = [self._ring.constant(0) + value for value in values]  # A zero point gives a plain 0.
 
     def _spend(self, terms: int) -> None:
         size = max(terms, 1) * self._term_size

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.model import limits, meter
-from shatter.model.arithmetic import matrix_product
+from shatter.model.arithmetic import CHUNK, chunks, matrix_product
 from shatter.model.vector import flatten, runs, unflatten
 
 
@@ -20,6 +20,10 @@ class Support(NamedTuple):
 
     size: int
     coordinates: dict[int, np.ndarray]
+
+
+def _sums(terms: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return terms if len(starts) == len(terms) else np.add.reduceat(terms, starts)
 
 
 class Wiring(NamedTuple):
@@ -31,8 +35,16 @@ class Wiring(NamedTuple):
     products: int
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        terms = a[self.left] * b[self.right]
-        return terms if len(self.starts) == len(terms) else np.add.reduceat(terms, self.starts)
+        if self.products <= CHUNK or a.dtype != object:
+            return _sums(a[self.left] * b[self.right], self.starts)
+        result = np.zeros(len(self.starts), object)
+        for part in chunks(self.products, CHUNK):
+            first, last = np.searchsorted(self.starts, [part.start + 1, part.stop])
+            terms = a[self.left[part]] * b[self.right[part]]
+            # Entry `first - 1` may have begun in an earlier chunk.
+            terms[0] = terms[0] + result[first - 1]
+            result[first - 1 : last] = _sums(terms, np.append(0, self.starts[first:last] - part.start))
+        return result
 
 
 class MatrixWiring(NamedTuple):

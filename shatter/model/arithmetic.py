@@ -1,7 +1,7 @@
 """Exact arithmetic on long integers and fractions. Each function refuses work that is past the limits."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +12,15 @@ from shatter.model.errors import InputError, LimitError
 
 Rational = int | Fraction
 _TOO_LARGE = 10**limits.DIGITS
+CHUNK = 2**12  # products in one call to NumPy
+_TILE = 2**8  # rows and columns of the result of one call to FLINT
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    """`range(count)` in slices. A call on long integers holds the GIL, so a stop is seen only between two."""
+    for start in range(0, count, size):
+        meter.spend(0)
+        yield slice(start, start + size)
 
 
 def require_rational(values: Sequence[Any]) -> None:
@@ -69,7 +78,11 @@ def ones(count: int) -> np.ndarray:
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Entry by entry, for arrays of Python integers that broadcast."""
     meter.products(np.broadcast(a, b).size, magnitude_bits(a) + magnitude_bits(b))
-    return a * b
+    left, right = map(np.ravel, np.broadcast_arrays(a, b))
+    result = np.empty(len(left), object)
+    for part in chunks(len(left), CHUNK):
+        np.multiply(left[part], right[part], out=result[part])
+    return result.reshape(np.broadcast(a, b).shape)
 
 
 def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -78,5 +91,12 @@ def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
     (rows, inner), columns = a.shape, b.shape[1]
     meter.matrix_product(rows, inner, columns, magnitude_bits(a) + magnitude_bits(b))
-    product = fmpz_mat(rows, inner, a.ravel().tolist()) * fmpz_mat(inner, columns, b.ravel().tolist())
-    return np.array(list(map(int, product.entries())), object).reshape(rows, columns)
+    result = np.empty((rows, columns), object)
+    rights = [
+        (part, fmpz_mat(*b[:, part].shape, b[:, part].ravel().tolist())) for part in chunks(columns, _TILE)
+    ]
+    for above in chunks(rows, _TILE):
+        left = fmpz_mat(*a[above].shape, a[above].ravel().tolist())
+        for beside, right in rights:
+            result[above, beside].flat = np.fromiter(map(int, (left * right).entries()), object)
+    return result

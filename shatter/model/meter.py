@@ -46,16 +46,20 @@ def spend(work: int) -> None:
 
 def product_cost(bits: int) -> int:
     """How the cost of one multiplication grows with the bits of its result."""
-    limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
     return bits * math.isqrt(1 + bits // 1024)
 
 
 def products(count: int, bits: int) -> None:
     """Multiply-adds of Python integers in an array, with results of this many bits."""
-    limits.require_within(
-        cost := count * product_cost(bits), limits.PRODUCT_BITS, "multiplications times their bits"
-    )
-    spend(60 * count + cost // 3)
+    limits.require_within(count * bits, limits.PRODUCT_BITS, "multiplications times their bits")
+    spend(count * (60 + product_cost(bits) // 3))
+
+
+def evaluation(count: int, bits: int, numbers: int) -> None:
+    """The limits on one evaluation of a network, and the work to take in and hand out so many numbers."""
+    limits.require_within(bits, limits.VALUE_BITS, "bits in one value")
+    limits.require_within(count * product_cost(bits), limits.PRODUCT_BITS, "multiplications times their bits")
+    spend(150 * numbers)
 
 
 def matrix_product(rows: int, inner: int, columns: int, bits: int) -> None:

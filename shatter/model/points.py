@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, meter
 from shatter.model.arithmetic import Rational, bounded, coprime, require_rational
 from shatter.model.errors import InputError
 
@@ -75,6 +75,7 @@ class Points:
     def take(self, rows: Iterable[int]) -> "Points":
         """The given points, in the given order."""
         rows = list(rows)
+        meter.spend(5 * len(rows) * self.rows.shape[1])
         return Points(self.kind, self.shape, self.rows[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property

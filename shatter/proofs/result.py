@@ -192,7 +192,7 @@ class Result:
         """How the verdict was reached, in a few words."""
         if self.enumeration and self.verdict != "refuted":
             return f"enumerate: {plural(self.tally.lower, 'pattern')} confirmed"
-        counts = Counter(map(type, self.certificate.tree))
+        counts = Counter(type(leaf) for _, leaf in self.certificate.walk())
         only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
         rules = (rule for rule in RULES.values() if counts[rule] and issubclass(rule, only))
         leaves = ", ".join(plural(counts[rule], *rule.nouns) for rule in rules)

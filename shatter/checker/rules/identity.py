@@ -42,13 +42,9 @@ def _require_terms(terms: Sequence[Term], length: int) -> None:
 
 def gram_matrix(points: Points) -> np.ndarray:
     """⟨X_i, X_j⟩ for the integral form of factors or dense points, without the full tensors."""
-    _, weights, _, _ = form = points.integral
-    limits.require_within(
-        len(points) ** 2 * len(form.blocks), limits.STEP_PRODUCTS, "inner products of points"
-    )
-    return reduce(
-        multiply, (matrix_product(x, x.T) for x in form.blocks), multiply(weights[:, None], weights)
-    )
+    blocks, weights = points.integral.blocks, points.integral.weights
+    limits.require_within(len(points) ** 2 * len(blocks), limits.STEP_PRODUCTS, "inner products of points")
+    return reduce(multiply, (matrix_product(x, x.T) for x in blocks), multiply(weights[:, None], weights))
 
 
 def _vanishes_linearly(points: Points, terms: Sequence[Term]) -> bool:
@@ -121,7 +117,7 @@ class Identity(Refuting):
         if not signs[used].all():
             raise InvalidCertificate("an identity may use fixed points only")
         # A count repeats its identities, and whether one holds depends only on its terms with their signs.
-        sign, number = signs.tolist(), {point: n for n, point in enumerate(used)}
+        sign, number = dict(zip(used, signs[used].tolist())), {point: n for n, point in enumerate(used)}
         terms = tuple(
             (c * math.prod(sign[i] for i in own), tuple(number[i] for i in own)) for c, own in self.terms
         )
@@ -129,8 +125,9 @@ class Identity(Refuting):
             return
         points = evaluator.points.take(used)
         linear = self.groups is None and not self.squares and all(len(factors) < 2 for _, factors in terms)
-        if not (
+        holds = (
             _vanishes_linearly(points, terms) if linear else self._vanishes(evaluator.network, points, terms)
-        ):
+        )
+        if not holds:
             raise InvalidCertificate("the identity's sum is not zero")
         evaluator.memo[self, terms] = True

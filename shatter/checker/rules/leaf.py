@@ -13,6 +13,10 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 
 
+def free_points(signs: np.ndarray) -> int:
+    return len(signs) - int(np.count_nonzero(signs))
+
+
 class Settled(NamedTuple):
     """How many of a leaf's patterns are proved realised, and how many impossible."""
 
@@ -47,7 +51,7 @@ class Realising(Leaf):
     """Evidence that every pattern of the leaf is realised."""
 
     def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
-        return Settled(1 << int((signs == 0).sum()), 0)
+        return Settled(1 << free_points(signs), 0)
 
 
 class Refuting(Leaf):
@@ -59,4 +63,4 @@ class Refuting(Leaf):
         """The fixed points whose signs are impossible together."""
 
     def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
-        return Settled(0, 1 << int((signs == 0).sum()))
+        return Settled(0, 1 << free_points(signs))

@@ -11,7 +11,7 @@ from shatter.checker import fields
 from shatter.checker.bitsets import pattern_bits, reached_patterns, require_collectable
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.merging import group_indices
-from shatter.checker.rules.leaf import Leaf, Settled
+from shatter.checker.rules.leaf import Leaf, Settled, free_points
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -90,9 +90,9 @@ class Product(Leaf):
 
     def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
         if (key := (self, signs.tobytes())) not in evaluator.memo:
-            free, words = int((signs == 0).sum()), self.reached(evaluator, signs)[1]
+            free, words = free_points(signs), self.reached(evaluator, signs)[1]
             words = words[: 1 << (free - 6)] if free >= 6 else words[:1] & np.uint64((1 << (1 << free)) - 1)
-            evaluator.memo[key] = int(np.bitwise_count(words).sum(dtype=np.int64)) * (
-                1 + (free == len(signs))
-            )
+            members = int(np.bitwise_count(words).sum(dtype=np.int64))
+            # A member stands for two opposite patterns, and both count only if no sign is fixed.
+            evaluator.memo[key] = members if signs.any() else 2 * members
         return Settled(evaluator.memo[key], 0)
