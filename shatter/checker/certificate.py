@@ -84,8 +84,8 @@ class Certificate:
             raise InvalidCertificate("the pinned points must be distinct, with independent flip vectors")
 
     def walk(self) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
-        """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed, or has
-        a leaf of no known rule."""
+        """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed or
+        has a leaf of no known rule."""
         k, pins = len(self.points), len(self.pinned)
         path, fixed = list(self.pinned), {point for point, _ in self.pinned}
         for position, node in enumerate(self.tree):
@@ -141,7 +141,7 @@ def check_certificate(certificate: Certificate, progress: Callable[[float], None
     with meter.metered(limits.WORK + allowance):
         certificate.require_pins()
         claims = [leaf for _, leaf in certificate.walk() if type(leaf) is not Open]
-        for rule in dict.fromkeys(map(type, claims)):
+        for rule in dict.fromkeys(type(leaf) for leaf in claims):
             rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], k)
         _ = evaluator.inputs
 

@@ -27,6 +27,10 @@ class Circuit:
         self.steps.append((a, b, wiring))
         return len(self.supports) - 1
 
+    def forget(self, tensor: int) -> None:
+        """Free the coordinates of a tensor that no later step will use."""
+        self.supports[tensor] = Support(self.supports[tensor].size, {})
+
     def run(self, given: Iterable[np.ndarray], bits: int) -> list[np.ndarray]:
         """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""
         tensors = list(given)

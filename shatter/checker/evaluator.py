@@ -115,6 +115,8 @@ class Evaluator:
             for tensor, other in ((a, b), (b, a)):
                 if tensor in needed:
                     by[tensor] = circuit.contract(by[result], other, contraction.indices[tensor] | {POINT})
+            if result in needed:
+                circuit.forget(by[result])
         places = [circuit.supports[by[core]] for core in cores]
         rows = [at[:0], *(place.coordinates[POINT] for place in places)]
         columns = [at[:0], *(layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))]

@@ -99,11 +99,8 @@ def tight_certificate(cores: Cores, points: Points) -> Certificate | None:
         for column, row in enumerate(sorted(moves))
         for position, value in sorted(moves[row].items())
     ]
-    at, amounts = (
-        np.array([at for at, _ in entries], np.int64),
-        np.array([value for _, value in entries], object),
-    )
-    box = Box(cores.theta, Vector(at, amounts), cores.denominator)
+    at, amounts = np.array(entries, object).reshape(-1, 2).T
+    box = Box(cores.theta, Vector(at.astype(np.int64), amounts), cores.denominator)
     pins = tuple((number[row], 1 if values[row] > 0 else -1) for row in pinned)
     subset = points if len(number) == len(points) else points.take(number)
     return Certificate(network, subset, pins, (box,), "shattered")

@@ -1,5 +1,7 @@
 """Which constructions a network has, and the certificate of each."""
 
+import contextlib
+
 import numpy as np
 
 from shatter.checker.certificate import Certificate
@@ -21,9 +23,8 @@ WITNESSES = (*THEOREMS, "tangent")
 def witnesses_of(network: Network) -> list[str]:
     """The constructions of the network's family, whether or not their conditions hold."""
     family = identify(network)
-    return [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families] + [
-        "tangent"
-    ]
+    names = [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families]
+    return [*names, "tangent"]
 
 
 def _frame(network: Network, name: str) -> Frame:
@@ -43,10 +44,8 @@ def _frame(network: Network, name: str) -> Frame:
 def _thesis_cores(network: Network) -> list[np.ndarray]:
     found = []
     for name in witnesses_of(network)[:-1]:
-        try:
+        with contextlib.suppress(ConditionFails, LimitError):
             found.append(_frame(network, name).theta)
-        except (ConditionFails, LimitError):
-            continue
     return found
 
 

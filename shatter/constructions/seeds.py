@@ -30,7 +30,7 @@ def _strings(network: Network, sizes: list[int], rng: np.random.Generator) -> np
     indices. Those cover each other bond, so the core has full rank towards every bond. The modes' digits are
     otherwise random, to make the strings' flip vectors independent.
     """
-    theta, modes = np.zeros(arrays_of(network).bounds[-1], np.int8), set(network.output)
+    theta, modes = np.zeros(network.parameters, np.int8), set(network.output)
     for c, core in enumerate(network.cores):
         widest, *others = sorted(core, key=lambda index: (index in modes, -sizes[index]))
         states = np.arange(1 if widest in modes else sizes[widest])
@@ -56,7 +56,8 @@ def _tree_sizes(network: Network) -> list[int] | None:
 
 
 def seeds(network: Network, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """The most promising first."""
+    """Vectors θ of zeros and ones, the most promising first."""
+    arrays_of(network)  # refuses a network with too many parameters
     fits = max(np.delete(useful_sizes(network), network.output), default=1) <= min(network.shape)
     tree = _tree_sizes(network)
     if fits or not tree:

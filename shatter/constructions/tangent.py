@@ -60,7 +60,8 @@ def _annealed(
 def tangent(
     network: Network, known: Iterable[np.ndarray], seed: int, budget: int | None, stop: Stop
 ) -> Certificate:
-    """The best of the designed cores and of those in `known`, annealed if it is short of dim."""
+    """The largest set that one box shatters at any θ from `seeds` or `known`, not yet checked. If it has
+    fewer points than the network's dimension, θ is annealed for up to `budget` moves."""
     rng = np.random.default_rng(seed)
     target = dimension(network) or min(network.parameters, network.entries)
     best = None

@@ -85,18 +85,21 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return result.reshape(np.broadcast(a, b).shape)
 
 
-def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """a @ b for matrices of Python integers."""
+def _in_flint(matrix: np.ndarray) -> Any:
     from flint import fmpz_mat
 
+    return fmpz_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
+
+
+def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a @ b for matrices of Python integers."""
     (rows, inner), columns = a.shape, b.shape[1]
     meter.matrix_product(rows, inner, columns, magnitude_bits(a) + magnitude_bits(b))
     result = np.empty((rows, columns), object)
-    rights = [
-        (part, fmpz_mat(*b[:, part].shape, b[:, part].ravel().tolist())) for part in chunks(columns, _TILE)
-    ]
+    rights = [(part, _in_flint(b[:, part])) for part in chunks(columns, _TILE)]
     for above in chunks(rows, _TILE):
-        left = fmpz_mat(*a[above].shape, a[above].ravel().tolist())
+        left = _in_flint(a[above])
         for beside, right in rights:
-            result[above, beside].flat = np.fromiter(map(int, (left * right).entries()), object)
+            entries = np.fromiter(map(int, (left * right).entries()), object)
+            result[above, beside] = entries.reshape(left.nrows(), -1)
     return result

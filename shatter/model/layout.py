@@ -47,6 +47,14 @@ class Layout:
         """The inverse of `cores`."""
         return np.concatenate([np.ravel(core) for core in cores])
 
+    def places(self, core: int) -> np.ndarray:
+        """The positions in θ of all the core's entries."""
+        return np.arange(*self.bounds[core : core + 2])
+
+    def norms(self, theta: np.ndarray) -> np.ndarray:
+        """The Euclidean norm of each core."""
+        return np.sqrt(np.add.reduceat(theta**2, self.bounds[:-1]))
+
     def positions(self, core: int, coordinates: Mapping[int, Any], count: int) -> np.ndarray:
         """Where in θ the core has `count` entries, given each index's values. A missing index is 0."""
         return self.bounds[core] + flatten(coordinates, self._cores[core], self._extents, count)

@@ -1,4 +1,4 @@
-"""dim: the largest rank of the Jacobian of θ ↦ W(θ)."""
+"""dim, the dimension of the set of tensors that a network gives: the largest rank of ∂W/∂θ."""
 
 from functools import lru_cache
 

@@ -28,10 +28,8 @@ def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]
 
 
 def echelon_support(rows: Sequence[Sequence[int]], exact: bool) -> list[list[int]]:
-    """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first.
-
-    Unless `exact`, this is modulo a prime. What is independent modulo a prime is independent.
-    """
+    """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first. Unless `exact`,
+    this is modulo `PRIME`."""
     return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else PRIME)
 
 
@@ -58,6 +56,5 @@ def dense_jacobian(jacobian: Jacobian, k: int, columns: np.ndarray) -> np.ndarra
 
 def jacobian_rank(jacobian: Jacobian, k: int) -> int:
     """The rank of the Jacobian of k points, modulo `PRIME`."""
-    return nmod_mat(
-        fmpz_mat(dense_jacobian(jacobian, k, np.union1d(jacobian.columns, [0])).tolist()), PRIME
-    ).rank()
+    matrix = dense_jacobian(jacobian, k, np.union1d(jacobian.columns, [0]))
+    return nmod_mat(fmpz_mat(matrix.tolist()), PRIME).rank()

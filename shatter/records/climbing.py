@@ -12,7 +12,7 @@ from shatter.search.effort import Effort
 
 _SCALE = 30  # of the integer coordinates
 _MOST_DENSE_ENTRIES = 4096
-_LARGEST_JACOBIAN = 4 * 10**6
+_LARGEST_JACOBIAN = 4 * 10**6  # entries; past this, one step of the search can take too long to wait for
 _POOL, _TRIES, _MOVES = 40, 6, 150
 _SETUP_SECONDS = 1e-6  # per coordinate
 

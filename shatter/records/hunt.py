@@ -39,6 +39,7 @@ class Hunt:
         return self.seconds - self.spent
 
     def over(self) -> bool:
+        """Report progress, and say whether the `ceiling` on k, the budget or the deadline is reached."""
         self.report()
         settled = self.best.k >= self.ceiling and self.best.points.kind == self.inputs
         return settled or self.left <= 0 or self.stop.due()

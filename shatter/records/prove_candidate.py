@@ -20,7 +20,6 @@ from shatter.search.tree.run import Run
 
 _WORD_SECONDS, _REALISER_SECONDS = 1.5e-9, 1e-4
 _LONGEST = 1e9
-# Past this many entries in the Jacobian, one step of the search can take too long to wait for.
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,8 @@ def _by_tree(hunt: Hunt, points: Points, patience: float, seed: int) -> Attempt:
 
 
 def attempt(hunt: Hunt, points: Points, patience: float, seed: int = 0) -> Attempt:
-    """Offer the hunt a proof, and charge it. A stubborn leaf leaves about `patience` more seconds."""
+    """Try to prove these points shattered. The effort is added to `hunt.spent`, and a proof may become
+    `hunt.best`. Once a leaf resists, the search gets as long again, and `patience` modelled seconds more."""
     product = hunt.stop.unless_overdue(product_leaf, hunt.network, points, hunt.stop)
     try:
         if product:

@@ -1,1 +1,1 @@
-"""The search: floating point proposes evidence, and the trusted base decides."""
+"""The search: floating point proposes evidence, and the checker decides."""

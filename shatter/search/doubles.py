@@ -69,11 +69,11 @@ def _refitted(
 ) -> Iterator[Scaled]:
     """θ with one core moved to widen the weak margins. Values are linear in one core, so the step is a
     least-squares solution, and may be long."""
-    start, end = contraction.network.layout.bounds[core : core + 2]
-    if len(signs) * (end - start) > _REFIT_ENTRIES:
+    places, theta = contraction.network.layout.places(core), theta.copy()
+    if len(signs) * len(places) > _REFIT_ENTRIES:
         return
     _, jacobian = contraction.linearise(theta, (core,))
-    slopes, entries = dense_jacobian(jacobian, len(signs), np.arange(start, end)), theta[start:end]
+    slopes, entries = dense_jacobian(jacobian, len(signs), places), theta[places]
 
     def margins(entries: Doubles) -> Doubles:
         sizes = np.abs(slopes) @ np.abs(entries) + np.abs(contraction.thresholds)
@@ -89,8 +89,8 @@ def _refitted(
     rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
     step = least_squares(rows, signs[weak].astype(float), 1e-15) / units
     moves = (np.ldexp(step, exponent_of(entries) - exponent_of(step) - n) for n in range(-4, 60))
-    best = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
-    yield np.concatenate([theta[:start], best, theta[end:]]), 0
+    theta[places] = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
+    yield theta, 0
 
 
 def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles) -> Iterator[Scaled]:

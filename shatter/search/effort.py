@@ -25,6 +25,7 @@ class Prices:
         return Prices(step, 6e-4 + 5e-7 * products + 6e-9 * k * n * min(k, n))
 
     def steps(self, seconds: float) -> int:
+        """How many solver steps these modelled seconds pay for; at least one."""
         return max(1, round(seconds / self.step))
 
 

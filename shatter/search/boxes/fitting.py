@@ -1,4 +1,8 @@
-"""Finding the largest box that Gauss-Newton can, under given signs."""
+"""Finding the largest box that Gauss-Newton can, under given signs.
+
+A *state* is θ and a scale τ (see `FloatProblem`). `roles` has −1 or 1 at each fixed point and 0 at each free
+one, or `CENTRED` at a point that must be brought to zero and `IGNORED` at one that plays no part.
+"""
 
 import math
 from dataclasses import dataclass
@@ -77,14 +81,14 @@ class Fitter:
 
     @cached_property
     def _margin(self) -> float:
-        """A first margin as large as a typical distance keeps W from collapsing."""
+        """How far from zero the solver first asks fixed points to be. With much less, W could collapse."""
         return float(np.clip(1.5 * np.quantile(np.abs(self._typical[0]), 0.6), 1e-3, 0.5))
 
     def start(self, effort: Effort) -> np.ndarray:
         return self.starts.draw(effort.rng)
 
     def nudged(self, state: np.ndarray, effort: Effort, amount: float = 0.1) -> np.ndarray:
-        """A copy that is off any degenerate spot."""
+        """The state plus noise of `amount` times a typical entry, to leave a degenerate spot."""
         return state + amount * self.starts.noise(effort.rng) * self._entry_sizes
 
     def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:

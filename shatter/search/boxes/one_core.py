@@ -47,12 +47,12 @@ def one_core_box(network: Network, points: Points, seed: int) -> Box | None:
     order = connected_order(network)
     at = max(range(len(order)), key=lambda i: (sizes[order[i]], -abs(2 * i - len(order))))
     near, moving = order[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS + 1], order[at]
-    first, size = network.layout.bounds[moving], int(sizes[moving])
+    places = network.layout.places(moving)
     theta = _resting_cores(network, points, near, np.random.default_rng(seed))
-    theta[first : first + size] = 0
+    theta[places] = 0
     evaluator, centre = Evaluator(network, points), Vector.of(theta)
-    jacobian = evaluator.linearise(centre, moving=np.array([first]))[1]
-    rows = dense_jacobian(jacobian, k, first + np.arange(size))
+    jacobian = evaluator.linearise(centre, moving=places)[1]
+    rows = dense_jacobian(jacobian, k, places)
     slopes = np.maximum(np.abs(rows).max(axis=1), 1)
     unit = (rows / slopes[:, None]).astype(float)
     if lapack.rank(unit, 1e-10) < k:
@@ -61,5 +61,5 @@ def one_core_box(network: Network, points: Points, seed: int) -> Box | None:
     # Column i of B moves value i by at least its slope, and the shift takes it past its threshold.
     shift = 2 + int((np.abs(evaluator.thresholds(1)) // slopes).max()).bit_length()
     moves = np.array([int(value) << shift for value in np.ldexp(inverse, _BITS).flat], object)
-    positions = (n * np.arange(k)[:, None] + first + np.arange(size)).ravel()
+    positions = (n * np.arange(k)[:, None] + places).ravel()
     return Box(centre, Vector(positions[moves != 0], moves[moves != 0]))

@@ -29,7 +29,7 @@ class Starts:
     So along a long chain, each slice starts near a multiple of the identity."""
 
     def __init__(self, network: Network, problem: FloatProblem) -> None:
-        self._problem = problem
+        self._problem, self._layout = problem, network.layout
         links = {c: found for c in range(len(network.cores)) if (found := _identity_entries(network, c))}
         self._links = links if len(links) > _SHORT_CHAIN else {}
         self._noise = np.ones(network.parameters)
@@ -43,13 +43,12 @@ class Starts:
         return np.append(self._noise * rng.standard_normal(len(self._noise)), 0.0)
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """τ makes the largest threshold, or now and then another, a little smaller than the values."""
-        state, bounds, sizes = self.noise(rng), self._problem.bounds, self._thresholds
+        """A random state (θ, τ). τ makes the largest threshold, or at times another, nearly a value."""
+        state, layout, sizes = self.noise(rng), self._layout, self._thresholds
         for positions, values in self._links.values():
             multiples = rng.uniform(-0.5, 0.5, values.max() + 1)
             state[positions] += (multiples + np.copysign(0.75, multiples))[values]
-        norms = np.sqrt(np.add.reduceat(state[:-1] ** 2, bounds[:-1]))
-        state[:-1] *= np.repeat(self._problem.norms / norms, np.diff(bounds))
+        state[:-1] *= np.repeat(self._problem.norms / layout.norms(state[:-1]), layout.sizes)
         state[-1] = 1.0
         if len(sizes):
             state[-1] = 2 ** rng.uniform(-3, 1) / (rng.choice(sizes) if rng.random() < 0.25 else sizes.max())

@@ -74,7 +74,8 @@ def _even_sets(
             used = sorted(row for n, row in enumerate(rows) if found >> n & 1)
             merged, own, weights = merge_cores(network, points.take(used), groups)
             weight = Fraction(math.prod(weights))
-            half = tuple(np.sort((own.rows + merged.layout.bounds[:-1]).ravel())[::2].tolist())
+            factors = [merged.layout.positions(g, {g: x}, len(x)) for g, x in enumerate(own.rows.T)]
+            half = tuple(np.sort(factors, axis=None)[::2].tolist())
             term = (abs(weight.numerator) * weight.denominator, tuple(used))
             yield used, 1 if weight > 0 else -1, Identity((term,), (((weight.numerator, half),),), groups)
 

@@ -7,7 +7,7 @@ import numpy as np
 from shatter.checker.rules.identity import Identity
 
 Accepted = tuple[Identity, int]
-"""An identity, and as a bit mask the points that were negative where it was accepted."""
+"""An identity, and as a bit mask the points that were negative where it passed the checker."""
 
 _MOST = 2000
 

@@ -2,8 +2,8 @@
 
 Open leaves are worked in rounds. A round gives each of the first few, in tree order, to one task with a fixed
 quota of steps and the identities known so far, and takes the results in that order. So neither the number of
-workers nor their speed can change the tree. A leaf on which every rung failed waits until the others are
-done, and is then tried harder.
+workers nor their speed can change the tree. A leaf on which every strategy failed waits until the others
+are done, and is then tried harder.
 """
 
 import contextlib

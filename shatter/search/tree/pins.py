@@ -1,5 +1,7 @@
 """The root of the tree: which points to pin, and whether one leaf will do for all of them."""
 
+from typing import cast
+
 import numpy as np
 
 from shatter.checker.certificate import Path, signs_of
@@ -16,15 +18,12 @@ def _next_pins(solver: Solver, best: tuple[Path, Fit] | None, effort: Effort) ->
     """Pins and a start. Points that the solver could not bring to zero are pinned in place of others."""
     order = effort.rng.permutation(len(solver.points)).tolist()
     if best is None or effort.rng.random() < 0.3:
-        return tuple(
-            (row, 1) for row in independent_rows(solver.network, solver.points, order)
-        ), solver.fitter.start(effort)
+        rows = independent_rows(solver.network, solver.points, order)
+        return tuple((row, 1) for row in rows), solver.fitter.start(effort)
     pinned, fit = dict(best[0]), best[1]
     order.sort(key=lambda row: (fit.signs[row] == 0, row in pinned))
-    pins = tuple(
-        (row, int(fit.signs[row]) or 1) for row in independent_rows(solver.network, solver.points, order)
-    )
-    return pins, solver.fitter.nudged(fit.state, effort)
+    rows = independent_rows(solver.network, solver.points, order)
+    return tuple((row, int(fit.signs[row]) or 1) for row in rows), solver.fitter.nudged(fit.state, effort)
 
 
 def _leaves_seconds(solver: Solver, splits: int) -> float:
@@ -57,11 +56,7 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
             from shatter.search.boxes.sparse_start import annealed_certificate
 
             found = annealed_certificate(solver.fitter, points, seconds, effort)
-            if (
-                found
-                and isinstance(box := found.tree[0], Box)
-                and solver.accepts(signs_of(found.pinned, k), box, effort)
-            ):
+            if found and solver.accepts(signs_of(found.pinned, k), box := cast(Box, found.tree[0]), effort):
                 return found.pinned, Solution((), box)
     if best is None:
         return pinned, None

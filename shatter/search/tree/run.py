@@ -9,7 +9,8 @@ from shatter.runtime.stopping import Progress, Stop
 
 @dataclass(frozen=True)
 class Run:
-    """`budget` is in solver steps. `checkpoint` is called with the tree every few seconds."""
+    """`jobs` counts workers, and `budget` solver steps (None for no limit). `progress` is called with the
+    share that is done, and `checkpoint` with the tree every few seconds."""
 
     seed: int
     jobs: int | None

@@ -27,7 +27,7 @@ _LONGEST_CUBE_SECONDS = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """An accepted leaf, the further signs that it needs fixed, and a warm start for its neighbours."""
+    """A checked leaf, the `splits` that lead to it from the node, and a `state` to start neighbours from."""
 
     splits: Path
     leaf: Leaf
@@ -68,7 +68,8 @@ class Solver:
     def first_accepted(
         self, signs: np.ndarray, found: np.ndarray, boxes: Iterable[Box], state: np.ndarray, effort: Effort
     ) -> Solution | None:
-        """The first box that is accepted under the signs `found`. The farthest points are split on first."""
+        """The first of `boxes` that passes the checker under `found`, which fixes more points than the node's
+        `signs`. The tree splits on those, beginning with the farthest from zero at `state`."""
         if (found != signs)[signs != 0].any():
             return None
         box = next((box for box in boxes if self.accepts(found, box, effort)), None)
