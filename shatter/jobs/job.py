@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -18,6 +18,12 @@ _GRACE_SECONDS = 60.0
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _network(name: str, sizes: str) -> Network:
+    """`sizes` is a JSON object. Neighbours in a grid often share a network, which is then built once."""
+    return network(name, **json.loads(sizes))
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Job:
 
     @property
     def network(self) -> Network:
-        return network(self.arguments["network"], **self.given(*NETWORK_KEYS))
+        return _network(self.arguments["network"], json.dumps(self.given(*NETWORK_KEYS)))
 
     @property
     def timeout(self) -> float | None:
