@@ -3,13 +3,12 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from shatter.capacity.generalisation import GeneralisationBound, generalisation_bound
-from shatter.learn.experiments.generalisation_plot import draw_gap
+from shatter.capacity.generalisation import generalisation_bound
+from shatter.learn.experiments.generalisation_result import GapPoint, GapResult
 from shatter.learn.experiments.repeats import Estimate, repeat
 from shatter.learn.settings import as_list, require_entries, require_number, require_shape
 from shatter.learn.training import Descent, full_weight, train
@@ -17,108 +16,7 @@ from shatter.model.network import Network
 from shatter.numerics.tape import tape_for
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, Stop, stopping
-from shatter.runtime.wording import plural, table
 from shatter.structure.families import family
-
-
-@dataclass(frozen=True)
-class GapPoint:
-    """One rank at one sample size. `gap` is the error on test points minus the training error, and
-    `exact_gap` has the true risk, angle(fit, target)/π, in place of the first."""
-
-    rank: int
-    samples: int
-    parameters: int
-    training_error: Estimate
-    gap: Estimate
-    exact_gap: Estimate
-    bound: GeneralisationBound
-
-    @property
-    def vacuous(self) -> bool:
-        return self.bound.vacuous_at(self.training_error.mean)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "rank": self.rank,
-            "samples": self.samples,
-            "parameters": self.parameters,
-            "training_error": self.training_error.as_json(),
-            "gap": self.gap.as_json(),
-            "exact_gap": self.exact_gap.as_json(),
-            "bound": self.bound.value,
-            "vacuous": self.vacuous,
-        }
-
-
-@dataclass(frozen=True)
-class GapResult:
-    """Every rank at every sample size, both rising. `runs` is the number that finished."""
-
-    shape: tuple[int, ...]
-    target_rank: int
-    delta: float
-    runs: int
-    results: tuple[GapPoint, ...]
-
-    @property
-    def title(self) -> str:
-        shape = "x".join(map(str, self.shape))
-        return (
-            f"tensor trains of shape {shape}, target of rank {self.target_rank}, {plural(self.runs, 'run')}"
-        )
-
-    @property
-    def vacuous(self) -> bool:
-        """Whether the bound is vacuous at every point."""
-        return all(point.vacuous for point in self.results)
-
-    def _conclusion(self) -> str:
-        count = sum(point.vacuous for point in self.results)
-        if not count:
-            return "The bound is informative at these sizes: training error + bound is under 1 in every row."
-        where = "at these sizes" if self.vacuous else f"in {count} of {len(self.results)} rows"
-        return f"The bound is vacuous {where}: training error + bound is not under 1."
-
-    def __str__(self) -> str:
-        header = ("rank", "parameters", "n", "training error", "gap", "exact gap", "bound", "")
-        rows = [
-            (
-                point.rank,
-                point.parameters,
-                point.samples,
-                f"{point.training_error.mean:.3f}",
-                point.gap.text(digits=4),
-                point.exact_gap.text(digits=4),
-                "none" if point.bound.value is None else f"{point.bound.value:.3f}",
-                "vacuous" if point.vacuous else "",
-            )
-            for point in self.results
-        ]
-        return "\n".join(
-            [
-                f"generalisation: {self.title}; mean ± standard error",
-                table([header, *rows], ">>>>>>><"),
-                "gap: test error - training error; exact gap: true risk - training error; "
-                f"bound: Theorem 10, delta = {self.delta:g}.",
-                self._conclusion(),
-            ]
-        )
-
-    def draw(self, figure: Any) -> None:
-        """Draw the experiment on an empty matplotlib figure."""
-        draw_gap(figure, self)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "experiment": "generalisation",
-            "shape": list(self.shape),
-            "target_rank": self.target_rank,
-            "delta": self.delta,
-            "runs": self.runs,
-            "vacuous": self.vacuous,
-            "results": [point.as_json() for point in self.results],
-        }
 
 
 def _error(weight: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> float:

@@ -3,121 +3,23 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from shatter.learn.clustering import LinearClustering, OneClusterWarning, TensorClustering
 from shatter.learn.experiments.repeats import Estimate, repeat
-from shatter.learn.experiments.spiked_plot import draw_poster
+from shatter.learn.experiments.spiked_result import Comparison, PosterResult
 from shatter.learn.ridge import FlatRidge, TensorRidge
 from shatter.learn.settings import as_list, require_entries, require_shape
 from shatter.learn.synthetic import draw_samples, rank_one_data
 from shatter.learn.theory import METHODS, Prediction, normal_tail, predicted_error
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, stopping
-from shatter.runtime.wording import plural, table
 
 # The first runs keep their scores for the figure, until there are this many.
 _SCORES_KEPT = 2000
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """One method at one norm. Errors are shares, from 0 to 1.
-
-    `restarted` counts the runs that needed a second start, and `undetected` those whose fit stayed under the
-    noise edge. `scores` and `labels` have one row for each of the first few runs.
-    """
-
-    norm: float
-    theory: Prediction
-    simulation: Estimate
-    restarted: int
-    undetected: int
-    scores: np.ndarray = field(repr=False, compare=False)
-    labels: np.ndarray = field(repr=False, compare=False)
-
-    @property
-    def hard(self) -> bool:
-        """Whether the signal can be found in theory, but not from a spectral start."""
-        return self.theory.threshold < self.norm < self.theory.start_threshold
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "method": self.theory.method,
-            "norm": self.norm,
-            "theory": self.theory.error,
-            "simulation": self.simulation.mean,
-            "standard_error": self.simulation.standard_error,
-            "threshold": self.theory.threshold,
-            "start_threshold": self.theory.start_threshold,
-            "restarted": self.restarted,
-            "undetected": self.undetected,
-        }
-
-
-@dataclass(frozen=True)
-class PosterResult:
-    """For each norm, the flat method and then the tensor one. `runs` is the number that finished."""
-
-    experiment: str
-    shape: tuple[int, ...]
-    samples: int
-    runs: int
-    results: tuple[Comparison, ...]
-
-    @property
-    def title(self) -> str:
-        return f"shape {'x'.join(map(str, self.shape))}, n = {self.samples}, {plural(self.runs, 'run')}"
-
-    def _notes(self) -> list[str]:
-        notes = []
-        for row in self.results[1::2]:
-            where = f"{row.theory.method} at norm {row.norm:g}"
-            if row.restarted or row.undetected:
-                notes.append(
-                    f"{where}: {row.restarted} of {self.runs} runs restarted, "
-                    f"and {row.undetected} ended under the noise edge."
-                )
-            if row.hard:
-                notes.append(
-                    f"{where}: under norm {row.theory.start_threshold:.3f}, "
-                    "theory describes a best fit that the first start usually misses, and restarts may too."
-                )
-        if self.experiment == "clustering" and any(row.theory.error > 0.45 for row in self.results):
-            chance = 50 - 100 / math.sqrt(2 * math.pi * self.samples)
-            notes.append(f"A clustering is scored up to its global sign, so chance is about {chance:.0f}%.")
-        return notes
-
-    def __str__(self) -> str:
-        rows = [
-            (
-                row.theory.method,
-                f"{row.norm:g}",
-                f"{100 * row.theory.error:#.4g}",
-                row.simulation.text(100),
-                f"{row.theory.threshold:.3f}" if row.theory.threshold else "none",
-            )
-            for row in self.results
-        ]
-        header = ("method", "norm", "theory", "simulation", "transition at norm")
-        heading = f"{self.experiment}: {self.title}; error in %, ± its standard error"
-        return "\n".join([heading, table([header, *rows], "<>>>>"), *self._notes()])
-
-    def draw(self, figure: Any) -> None:
-        """Draw the experiment on an empty matplotlib figure."""
-        draw_poster(figure, self)
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "experiment": self.experiment,
-            "shape": list(self.shape),
-            "samples": self.samples,
-            "runs": self.runs,
-            "results": [row.as_json() for row in self.results],
-        }
 
 
 @dataclass(frozen=True)
@@ -137,7 +39,7 @@ class _Trial:
 
 
 _Data = tuple[np.ndarray, np.ndarray, np.ndarray]
-_Run = Callable[[_Data, int, bool, np.random.Generator], list[_Trial]]
+_Simulation = Callable[[_Data, int, bool, np.random.Generator], list[_Trial]]
 
 
 def _ridge_run(data: _Data, restarts: int, keep: bool, rng: np.random.Generator) -> list[_Trial]:
@@ -180,7 +82,7 @@ def _comparison(norm: float, theory: Prediction, trials: Sequence[_Trial]) -> Co
 
 def _experiment(
     name: str,
-    one_run: _Run,
+    one_run: _Simulation,
     sizes: tuple[Sequence[int], int, float | Sequence[float]],
     runs: int,
     restarts: int,
