@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from shatter import __version__
-from shatter.cli import clock, report
-from shatter.cli.streams import OutputFailed, guarded_stderr, guarded_stdout
+from shatter.cli import clock, report, writing
+from shatter.cli.streams import OutputFailed, guarded
 from shatter.model.errors import InputError
 
 COMMANDS = {
@@ -61,14 +61,14 @@ def _run(arguments: list[str]) -> int:
         args = _parser(arguments).parse_args(arguments)
     except SystemExit:  # after --help or --version
         return report.OK
-    return int(clock.run_on_the_clock(args))
+    return writing.run_writing_files(args) if "force" in args else clock.run_on_the_clock(args)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    with guarded_stderr():
+    with guarded("stderr"):
         try:
-            with guarded_stdout():
+            with guarded("stdout"):
                 return _run(list(sys.argv[1:] if argv is None else argv))
         except InputError as error:
             return report.fail(str(error))

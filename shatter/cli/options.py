@@ -121,6 +121,7 @@ def points_from(args: argparse.Namespace, network: Network, prefix: str = "") ->
     return current_stop().wait_for(read)
 
 
-def effort_from(args: argparse.Namespace) -> dict[str, Any]:
-    """The keywords seed, jobs, budget and timeout, for those that the command has."""
-    return {name: getattr(args, name) for name in ("seed", "jobs", "budget", "timeout") if name in args}
+def keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """A library function's keywords: the options `names`, and those of effort that the command has."""
+    effort = (name for name in ("seed", "jobs", "budget", "timeout") if name in args)
+    return {name: getattr(args, name) for name in (*names, *effort)}

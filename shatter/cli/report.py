@@ -79,12 +79,15 @@ def progress(label: str) -> Iterator[Progress | None]:
 
 
 def run_and_show(
-    args: argparse.Namespace, work: Callable[[Progress | None], Any], status: Callable[[Any], int]
+    args: argparse.Namespace, work: Callable[..., Any], status: Callable[[Any], int] = status_of
 ) -> int:
-    """Run `work` under a progress bar and print its result, which after Ctrl-C is the part that was done."""
+    """Call `work(progress=…)` under a progress bar, print its result, and return `status(result)`.
+
+    After Ctrl-C, the result is the part that was done.
+    """
     try:
         with progress(args.command) as update:
-            result = work(update)
+            result = work(progress=update)
     except Interrupted as stop:
         show(args, stop.result)
         return INTERRUPTED

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 _SPELLINGS = {"π": "pi", "θ": "theta", "…": "...", "≤": "<=", "≥": ">=", "−": "-", "×": "x", "′": "'"}
 
@@ -62,25 +62,19 @@ class _Stream:
             self._give_up(error)
 
 
-def _unwritable() -> TextIO:
-    """Stands in for a stream that was closed before Python started: every write to it fails."""
-    return open(os.open(os.devnull, os.O_RDONLY), "w", encoding="utf-8")
-
-
 @contextlib.contextmanager
-def guarded_stderr() -> Iterator[None]:
-    """Messages that cannot be written are dropped, and the exit status stands."""
-    stream: Any = _Stream(sys.stderr or _unwritable(), vital=False)
-    with contextlib.redirect_stderr(stream), contextlib.ExitStack() as leaving:
-        leaving.callback(stream.flush)
-        yield
+def guarded(name: Literal["stdout", "stderr"]) -> Iterator[None]:
+    """Replace that stream for the block. Text that stderr cannot take is dropped, and the exit status stands.
 
-
-@contextlib.contextmanager
-def guarded_stdout() -> Iterator[None]:
-    """Raise `OutputFailed` unless all that the block prints is written. Its own errors come first."""
-    stream: Any = _Stream(sys.stdout or _unwritable(), vital=True)
-    with contextlib.redirect_stdout(stream), contextlib.ExitStack() as leaving:
-        leaving.callback(stream.flush)
+    For stdout it raises `OutputFailed`, unless the block has an error of its own.
+    """
+    original = getattr(sys, name)
+    # If it was closed before Python started, it stands as a file to which every write fails.
+    target = original or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w", encoding="utf-8")
+    setattr(sys, name, stream := _Stream(target, vital=name == "stdout"))
+    try:
         yield
+    finally:
+        stream.flush()
+        setattr(sys, name, original)
     stream.require_written()

@@ -1,39 +1,30 @@
-"""What the commands that write files share."""
+"""The exit status of a command whose result is not in the file that was asked for."""
 
 import argparse
-import functools
 import warnings
-from collections.abc import Callable
 from typing import Any
 
-from shatter.cli import report
-
-Command = Callable[[argparse.Namespace], int]
+from shatter.cli import clock, report
 
 
-def writes_files(run: Command) -> Command:
-    """Make it an error, after the result has been printed, if that is not in the file that was asked for."""
+def run_writing_files(args: argparse.Namespace) -> int:
+    """Run the command. Each `NotStored` warning becomes an error, once the result has been printed."""
+    from shatter.runtime.guard import NotStored
 
-    @functools.wraps(run)
-    def checked(args: argparse.Namespace) -> int:
-        from shatter.runtime.guard import NotStored
+    failures: list[str] = []
+    show = warnings.showwarning
 
-        failures: list[str] = []
-        show = warnings.showwarning
+    def collect(message: Any, category: type[Warning], *rest: Any, **more: Any) -> None:
+        if category is NotStored:
+            failures.append(str(message))
+        else:
+            show(message, category, *rest, **more)
 
-        def collect(message: Any, category: type[Warning], *rest: Any, **more: Any) -> None:
-            if category is NotStored:
-                failures.append(str(message))
-            else:
-                show(message, category, *rest, **more)
-
-        try:
-            with warnings.catch_warnings(action="always", category=NotStored):
-                warnings.showwarning = collect
-                status = run(args)
-        finally:
-            for message in failures:
-                report.fail(message)
-        return report.BAD_INPUT if failures and status <= report.UNDECIDED else status
-
-    return checked
+    try:
+        with warnings.catch_warnings(action="always", category=NotStored):
+            warnings.showwarning = collect
+            status = clock.run_on_the_clock(args)
+    finally:
+        for message in failures:
+            report.fail(message)
+    return report.BAD_INPUT if failures and status <= report.UNDECIDED else status

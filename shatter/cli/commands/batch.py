@@ -1,9 +1,9 @@
 """`shatter batch`."""
 
 import argparse
+from functools import partial
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 
 EXAMPLE = """
 shatter batch jobs.toml --dry-run
@@ -19,13 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser, "force", "json", "jobs")
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.jobs.batch import batch
 
-    keywords = {name: getattr(args, name) for name in ("out", "scheduler", "jobs", "dry_run", "force")}
-    return report.run_and_show(
-        args,
-        lambda progress: batch(args.file, progress=progress, **keywords),
-        lambda result: report.OK if result.ok or args.dry_run else report.NO,
-    )
+    work = partial(batch, args.file, **options.keywords(args, "out", "scheduler", "dry_run", "force"))
+    return report.run_and_show(args, work, lambda found: report.OK if found.ok or args.dry_run else report.NO)

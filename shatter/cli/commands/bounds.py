@@ -3,7 +3,6 @@
 import argparse
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 from shatter.model.errors import InputError
 
 EXAMPLE = """
@@ -29,20 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _plot(args: argparse.Namespace) -> None:
     from shatter.capacity.plot import plot_bounds
 
-    sizes = {name: getattr(args, name) for name in options.NETWORK_OPTIONS if name != "sizes"}
+    names = ("vary", "values", "force", *options.NETWORK_OPTIONS)
+    keywords = {name: getattr(args, name) for name in names if name != "sizes"}
     with report.progress("plot") as progress:
-        plot_bounds(
-            args.plot,
-            args.family,
-            vary=args.vary,
-            values=args.values,
-            force=args.force,
-            progress=progress,
-            **sizes,
-        )
+        plot_bounds(args.plot, args.family, progress=progress, **keywords)
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.capacity.bounds import bounds
     from shatter.runtime.figures import PlotFile
@@ -53,9 +44,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--vary and --values need --plot FILE")
     if args.plot is not None:
         PlotFile(args.plot, args.force)  # refuses before the work
-    found = bounds(
-        options.network_from(args), samples=args.samples, delta=args.delta, **options.effort_from(args)
-    )
+    found = bounds(options.network_from(args), **options.keywords(args, "samples", "delta"))
     if args.plot is not None:
         _plot(args)
     report.show(args, found.latex() if args.latex else found)

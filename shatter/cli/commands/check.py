@@ -21,20 +21,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _check_one(path: str, expect: str | None) -> tuple[int, dict[str, Any], str]:
     """The exit status, the JSON entry and the text for one file."""
-    from shatter.proofs.check import Claim, check
+    from shatter.proofs.check import CheckReport, check
 
     try:
         with report.progress("check") as progress:
-            claim = Claim(check(path, progress=progress))
+            account = CheckReport(check(path, progress=progress))
     except InputError as error:
         entry = {"valid": False, "k": None, "verdict": None, "error": str(error)}
         if isinstance(error, InvalidCertificate):
             return report.NO, entry, f"invalid: {printable(str(error))}"
         return report.fail(f"{path}: {error}"), entry, ""
-    unexpected = expect not in (None, claim.result.verdict)
-    heading = f"valid, but {claim.result.verdict} where {expect} was expected" if unexpected else "valid"
-    text = f"{heading}\n{textwrap.indent(str(claim), '  ')}"
-    return report.NO if unexpected else report.OK, {"valid": True, **claim.as_json()}, text
+    unexpected = expect not in (None, account.result.verdict)
+    heading = f"valid, but {account.result.verdict} where {expect} was expected" if unexpected else "valid"
+    text = f"{heading}\n{textwrap.indent(str(account), '  ')}"
+    return report.NO if unexpected else report.OK, {"valid": True, **account.as_json()}, text
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,25 +1,16 @@
 """`shatter count`."""
 
 import argparse
+from functools import partial
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 from shatter.model.errors import InputError
 
 EXAMPLE = """
 shatter count matrix --shape 4,3 --r 2
 shatter count halfspaces --points points.csv --affine
 """
-_NETWORK_ONLY = (
-    *options.NETWORK_OPTIONS,
-    "equation",
-    "indices",
-    "factors",
-    "thresholds",
-    "out",
-    "resume",
-    "budget",
-)
+_NETWORK_ONLY = ("equation", "indices", "factors", "thresholds", "out", "resume", "budget")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,12 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     if args.family == "halfspaces":
         from shatter.cli.commands import halfspaces
 
-        for name in _NETWORK_ONLY:
+        for name in options.NETWORK_OPTIONS + _NETWORK_ONLY:
             if getattr(args, name) is not None:
                 raise InputError(f"count halfspaces takes no {name}")
         if args.points is None:
@@ -50,11 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     network = options.network_from(args)
     points = options.points_from(args, network)
-    keywords = options.effort_from(args) | {
-        name: getattr(args, name) for name in ("out", "resume", "plot", "force")
-    }
+    work = partial(count, network, points, **options.keywords(args, "out", "resume", "plot", "force"))
     return report.run_and_show(
-        args,
-        lambda progress: count(network, points, progress=progress, **keywords),
-        lambda result: report.OK if result.lower == result.upper else report.UNDECIDED,
+        args, work, lambda got: report.OK if got.lower == got.upper else report.UNDECIDED
     )

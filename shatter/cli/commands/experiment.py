@@ -1,10 +1,10 @@
 """`shatter experiment`: rerun a learning experiment beside its theory."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 
 EXAMPLE = """
 shatter experiment generalisation --plot gap.png
@@ -68,13 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         options.add_common(experiment, "plot", "force", "json", "seed", "jobs", "timeout")
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter import learn
     from shatter.runtime.figures import PlotFile
 
     experiment = getattr(learn, f"{args.name}_experiment")
-    keywords = {name: getattr(args, name) for name in _EXPERIMENTS[args.name][1]} | options.effort_from(args)
+    keywords = options.keywords(args, *_EXPERIMENTS[args.name][1])
     file = None if args.plot is None else PlotFile(args.plot, args.force)
 
     def finish(result: Any) -> int:
@@ -85,4 +84,4 @@ def run(args: argparse.Namespace) -> int:
             file.draw(figure)
         return report.OK
 
-    return report.run_and_show(args, lambda progress: experiment(**keywords, progress=progress), finish)
+    return report.run_and_show(args, partial(experiment, **keywords), finish)

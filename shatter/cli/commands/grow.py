@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 import zlib
+from functools import partial
 from typing import TYPE_CHECKING
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 
 if TYPE_CHECKING:
     from shatter.model.network import Network
@@ -43,18 +43,11 @@ def _default_file(network: Network, inputs: str) -> str:
     return f"{name}.{inputs}.json.gz"
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.records.grow import grow
 
     network = options.network_from(args)
-    # A file that the user did not name must not change the result.
-    keywords = (
-        {"out": _default_file(network, args.inputs), "resume": False}
-        if args.out is None
-        else {"out": args.out}
-    )
-    keywords |= options.effort_from(args) | {"force": args.force}
-    return report.run_and_show(
-        args, lambda progress: grow(network, args.inputs, progress=progress, **keywords), report.status_of
-    )
+    keywords = options.keywords(args, "out", "force")
+    if args.out is None:  # A file that the user did not name must not change the result.
+        keywords |= {"out": _default_file(network, args.inputs), "resume": False}
+    return report.run_and_show(args, partial(grow, network, args.inputs, **keywords))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from shatter.cli import report
@@ -29,11 +30,8 @@ def run(args: argparse.Namespace) -> int:
     if args.list:
         return _list(args, table)
     report.note(args, table.describe("point"))
-    return report.run_and_show(
-        args,
-        lambda progress: _count(args, table, args.timeout, progress),
-        lambda result: report.OK if result.exact else report.UNDECIDED,
-    )
+    work = partial(_count, args, table, args.timeout)
+    return report.run_and_show(args, work, lambda result: report.OK if result.exact else report.UNDECIDED)
 
 
 def _count(args: argparse.Namespace, table: Table, timeout: float | None, progress: Progress | None) -> Any:

@@ -1,6 +1,7 @@
 """`shatter position`."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from shatter.cli import options, report
@@ -45,8 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
     table = current_stop().wait_for(read_table, args.points, args.header)
     report.note(args, table.describe("point"))
-    keywords = options.effort_from(args) | {"affine": args.affine}
-    return report.run_and_show(args, lambda progress: position(table, progress=progress, **keywords), _status)
+    return report.run_and_show(args, partial(position, table, **options.keywords(args, "affine")), _status)
 
 
 def _run_construction(args: argparse.Namespace) -> int:

@@ -1,9 +1,9 @@
 """`shatter realise`."""
 
 import argparse
+from functools import partial
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 
 EXAMPLE = "shatter realise rank-one --d 2 --p 3 --witness star --pattern=+-+"
 
@@ -17,18 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout")
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.proofs.realise import realise
 
     network = options.network_from(args)
     # The output is a file of cores that `verify --cores` reads, so the note is a comment in it.
     points = options.points_from(args, network, prefix="# ")
-    keywords = {"witness": args.witness, "out": args.out, "force": args.force, **options.effort_from(args)}
+    keywords = options.keywords(args, "witness", "out", "force")
     # argparse takes the pattern -- for its own marker, and leaves an empty list.
     pattern = args.pattern or "--"
-    return report.run_and_show(
-        args,
-        lambda progress: realise(network, pattern, points, progress=progress, **keywords),
-        report.status_of,
-    )
+    return report.run_and_show(args, partial(realise, network, pattern, points, **keywords))

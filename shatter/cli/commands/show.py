@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from shatter.inputs.pointsets import points_text
     from shatter.model.errors import InvalidCertificate
-    from shatter.proofs.check import Claim, check
+    from shatter.proofs.check import CheckReport, check
 
     try:
         with report.progress("check") as progress:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
         report.show(args, found)
         return report.status_of(found)
     else:
-        report.show(args, result.centre() if args.cores else Claim(result))
+        report.show(args, result.centre() if args.cores else CheckReport(result))
         return report.OK
     report.print_json(document) if args.json else print(text)
     return report.OK

@@ -1,9 +1,9 @@
 """`shatter verify`."""
 
 import argparse
+from functools import partial
 
 from shatter.cli import options, report
-from shatter.cli.writing import writes_files
 
 EXAMPLE = """
 shatter verify tt --d 3 --r 3 --p 6 --out proof.json
@@ -30,17 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume")
 
 
-@writes_files
 def run(args: argparse.Namespace) -> int:
     from shatter.proofs.verify import verify
 
     network = options.network_from(args)
     points = options.points_from(args, network)
-    keywords = {
-        name: getattr(args, name) for name in ("witness", "cores", "method", "out", "force", "resume")
-    }
-    return report.run_and_show(
-        args,
-        lambda progress: verify(network, points, progress=progress, **keywords, **options.effort_from(args)),
-        report.status_of,
-    )
+    keywords = options.keywords(args, "witness", "cores", "method", "out", "force", "resume")
+    return report.run_and_show(args, partial(verify, network, points, **keywords))
