@@ -5,6 +5,7 @@ that work behind.
 """
 
 import json
+import multiprocessing
 import operator
 import threading
 from pathlib import Path
@@ -148,3 +149,8 @@ def test_points_with_no_proof_are_not_worth_a_late_write(stick, tmp_path, monkey
         TRAIN, shatter.points(TRAIN, factors=FACTORS), out=tmp_path / "a.json", timeout=1000
     )
     assert "no time was left" in found.note and not list(tmp_path.iterdir())
+
+
+def test_a_call_apart_works_inside_a_daemon_process():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(apart_if_long, (10**12, operator.add, 1, 2)) == 3

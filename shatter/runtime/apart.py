@@ -1,17 +1,15 @@
-"""Long calls into FLINT, made in another process so that a stop can end them.
+"""Long calls into FLINT, made on a worker process so that a stop can end them.
 
 FLINT holds Python's global lock. While it works, no thread of its process can see a deadline or a signal.
-The other process runs this file, and ends as soon as its standard input closes: also if the caller is killed.
 """
 
-import os
-import pickle
-import subprocess
-import sys
+import contextlib
+import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
-from shatter.runtime.stopping import current_stop
+from shatter.runtime.stopping import Overdue, current_stop
 
 T = TypeVar("T")
 
@@ -29,55 +27,17 @@ def elimination_work(rows: Sequence[Sequence[int]] | Any, exact: bool) -> int:
 def apart_if_long(work: int, function: Callable[..., T], *arguments: Any) -> T:
     """`function(*arguments)`, which takes about `work` multiplications of words. May raise `Overdue`.
 
-    The function must be defined at the top of a module, and its arguments and result must pickle.
+    The function, its arguments and its result must pickle.
     """
     if work < _LONG:
         return function(*arguments)
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    pipe = subprocess.PIPE
-    # In a session of its own, it gets no Ctrl-C from the terminal.
-    with subprocess.Popen(
-        [sys.executable, __file__], stdin=pipe, stdout=pipe, env=environment, start_new_session=True
-    ) as process:
-        assert process.stdin and process.stdout
-        try:
-            pickle.dump((function, arguments), process.stdin)
-            process.stdin.flush()
-            result, error = current_stop().wait_for(pickle.load, process.stdout)
-        except (EOFError, BrokenPipeError):
-            raise MemoryError("the process for a long elimination was killed") from None
-        finally:
-            process.stdin.close()
-    if error:
-        raise error
-    return result
+    from shatter.runtime.processes import Lost, Worker
 
-
-def _answer(function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    outcome: tuple[Any, Exception | None]
+    stop = current_stop()
     try:
-        outcome = function(*arguments), None
-    except Exception as error:
-        outcome = None, error
-    pickle.dump(outcome, sys.stdout.buffer)
-    sys.stdout.flush()
-
-
-def _serve() -> None:
-    """The call runs in a third process, since this one must stay free to watch its standard input."""
-    import multiprocessing
-
-    try:
-        call = pickle.load(sys.stdin.buffer)
-    except (EOFError, pickle.UnpicklingError):
-        return
-    worker = multiprocessing.get_context("spawn").Process(target=_answer, args=call)
-    worker.start()
-    # With the worker as its only writer, the pipe closes if the worker dies.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sys.stdin.buffer.read()
-    worker.kill()
-
-
-if __name__ == "__main__":
-    _serve()
+        with contextlib.closing(Worker(watched=True)) as worker:
+            return worker.call(lambda *_: function(*arguments), None, math.inf, None, lambda: not stop.due())
+    except CancelledError:
+        raise Overdue from None
+    except Lost:
+        raise MemoryError("the process for a long elimination was killed") from None

@@ -13,6 +13,8 @@ import queue
 import re
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import threading
 import weakref
@@ -30,6 +32,11 @@ _LIBRARIES = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
 _ENVIRONMENT = {f"{library}_THREADS": "1" for library in _LIBRARIES} | {"PYTHONSAFEPATH": "1"}
 _IDLE_SECONDS = 300
 _SCRATCH: "weakref.WeakSet[tempfile.TemporaryDirectory[str]]" = weakref.WeakSet()
+_WATCH = """import contextlib, os, shutil, sys
+sys.stdin.read()
+shutil.rmtree(sys.argv[2], ignore_errors=True)
+with contextlib.suppress(OSError):
+    os.kill(int(sys.argv[1]), 9)"""
 
 Stamps = dict[str, int]
 Fetched = tuple[str, str, int, bytes]
@@ -113,13 +120,21 @@ def _within(limit: float, work: Work, task: Any, deadline: float) -> Any:
 
 
 class Worker:
-    """One process. It starts on the first call and again after each death, and ends when its parent does."""
+    """One process. It starts on the first call and again after each death, and ends when its parent does.
 
-    def __init__(self) -> None:
+    A thread in it waits for the parent's end, but cannot act during a call that holds the GIL. For such
+    calls it must be `watched`: a small second process then kills it when a pipe from the parent closes.
+    """
+
+    def __init__(self, watched: bool = False) -> None:
         self._executor: Any = None
+        self._watched, self._watcher = watched, contextlib.ExitStack()
+        self._patience = 0.5 if watched else 1.0  # it must be gone before its caller is left behind
 
     @_shielded()
     def _start(self) -> None:
+        # A daemon, such as a worker of dask, may have no children lest they outlive it. This one will not.
+        multiprocessing.current_process().daemon = False
         self._scratch, self._lifeline = scratch_folder(), multiprocessing.Pipe(duplex=False)
         setup = (self._scratch.name, self._lifeline[0])
         self._executor = ProcessPoolExecutor(
@@ -128,7 +143,16 @@ class Worker:
         # This starts multiprocessing's resource tracker, which lifts the mask, ahead of the worker.
         multiprocessing.get_context("spawn").Lock()
 
+    @_shielded()
+    def _watch(self) -> None:
+        pid = self._executor.submit(os.getpid).result()
+        command = [sys.executable, "-ISc", _WATCH, str(pid), self._scratch.name]
+        watcher = self._watcher.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
+        self._watcher.callback(watcher.wait)
+        self._watcher.callback(watcher.kill)
+
     def close(self) -> None:
+        self._watcher.close()
         if self._executor:
             self._executor.shutdown(kill_workers=True)
             self._scratch.cleanup()
@@ -139,14 +163,16 @@ class Worker:
         for _ in range(2):  # one death may come from outside; two are the call's own doing
             if not wanted():
                 raise CancelledError
-            if not self._executor:
+            if new := not self._executor:
                 self._start()
             try:
+                if new and self._watched:
+                    self._watch()
                 with _shielded():
                     future = self._executor.submit(_within, limit or math.inf, work, task, deadline)
                 while not wait([future], 0.1).done:
                     # Starting again takes a second, so a call that is nearly over is waited for.
-                    if not wanted() and not wait([future], 1).done:
+                    if not wanted() and not wait([future], self._patience).done:
                         self.close()
                         raise CancelledError
                 return future.result()
