@@ -15,7 +15,7 @@ from shatter.checker.reading import decode_certificate
 from shatter.model.errors import InputError
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.proofs.check import Claim
+from shatter.proofs.check import CheckReport
 from shatter.structure.notation import describe
 from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_reference, claims
 from tests.test_checker_mutations import fields, with_field
@@ -39,7 +39,7 @@ def outcome(data):
     except InputError as error:
         assert len(str(error).splitlines()) == 1
         return False
-    assert result.verdict in str(Claim(result)) and json.dumps(Claim(result).as_json())
+    assert result.verdict in str(CheckReport(result)) and json.dumps(CheckReport(result).as_json())
     if result.network.parameters < 1000:
         content = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
         assert accepted_by_reference(content) == (result.verdict, result.tally.lower, result.tally.upper)

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import shatter
+from shatter.checker.rules.box import Box
 from shatter.model import limits
 from tests.conftest import CASES
 
@@ -299,3 +300,11 @@ def test_check_accepts_a_very_compressible_proof():
     cores = [np.ones(shape, int) for shape in train.core_shapes]
     shatter.verify(train, points, cores=cores, out="proof.json.gz")
     assert shatter.check("proof.json.gz").verdict == "shattered"
+
+
+def test_a_construction_is_checked_once_on_its_way_to_a_file(tmp_path, monkeypatch):
+    checked, check = [], Box.check
+    monkeypatch.setattr(Box, "check", lambda *arguments: checked.append(check(*arguments)))
+    shatter.verify(shatter.network("tt", d=3, r=3, p=6), witness="blocks", out=tmp_path / "a.json.gz")
+    assert len(checked) == 1
+    assert shatter.check(tmp_path / "a.json.gz").verdict == "shattered"

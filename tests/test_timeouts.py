@@ -72,7 +72,7 @@ def test_a_task_that_is_stuck_keeps_the_leaves_before_it(stick):
 
 
 @pytest.mark.parametrize(
-    "step", ["constructions.catalogue.tight_certificate", "proofs.verify.check_certificate"]
+    "step", ["constructions.catalogue.tight_certificate", "certificates.storing.check_certificate"]
 )
 def test_a_construction_that_is_not_checked_proves_nothing(stick, step):
     stick(step)

@@ -6,9 +6,10 @@ gzipped construction can be, is padded.
 
 import gzip
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from shatter.certificates.encoding import encode_certificate
-from shatter.checker.certificate import Certificate, Split, check_leaf, signs_of
+from shatter.checker.certificate import Certificate, Split, Tally, check_certificate, check_leaf, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import require_readable
 from shatter.checker.rules.open import Open
@@ -19,16 +20,27 @@ _SAMPLE = 4  # leaves of each rule whose work is measured
 _MARGIN = 4  # for leaves that cost more than any in the sample
 _PLENTY = 10**30
 _GZIP_HEADER, _FLAGS, _HAS_COMMENT = 10, 3, 16
+_WORK: WeakKeyDictionary[Certificate, int] = WeakKeyDictionary()
+
+
+def check_and_remember(certificate: Certificate) -> Tally:
+    """`check_certificate`, noting its work so that storing a one-leaf proof need not check it again."""
+    # A new copy of the points has none of the results that they keep, and which `check` must pay for.
+    with meter.counted() as work:
+        tally = check_certificate(replace(certificate, points=replace(certificate.points)))
+    _WORK[certificate] = work[0]
+    return tally
 
 
 def _least_bytes(certificate: Certificate) -> int:
     """A size of file that pays for checking it. Each leaf gets an equal share of a file's allowance."""
+    if len(certificate.tree) == 1 and certificate in _WORK:
+        return max(0, int((_MARGIN * _WORK[certificate] - limits.WORK) / limits.WORK_PER_BYTE))
     numbers: dict[type, list[int]] = {}
     leaves = [leaf for leaf in certificate.tree if not isinstance(leaf, Split | Open)]
     for number, claim in enumerate(leaves):
         numbers.setdefault(type(claim), []).append(number)
     sample = {number for each in numbers.values() for number in each[:: -(-len(each) // _SAMPLE)]}
-    # A new copy of the points has none of the results that they keep, and which `check` must pay for.
     points, shares = replace(certificate.points), [0.0]
     with meter.metered(_PLENTY):
         evaluator = Evaluator(certificate.network, points)

@@ -14,6 +14,7 @@ from shatter.model import limits
 from shatter.model.errors import LimitError
 
 _LEFT = ContextVar("work_left", default=math.inf)
+_COUNT: ContextVar[list[int] | None] = ContextVar("work_done", default=None)
 
 WATCHER: ContextVar[Callable[[], None]] = ContextVar("work_watcher", default=lambda: None)
 """Called before each costly step, metered or not. It may raise, to end work that nobody waits for."""
@@ -28,6 +29,16 @@ def metered(allowance: float) -> Iterator[None]:
         _LEFT.reset(token)
 
 
+@contextlib.contextmanager
+def counted() -> Iterator[list[int]]:
+    """Yields a list whose one item is the work announced so far inside the block."""
+    token = _COUNT.set(count := [0])
+    try:
+        yield count
+    finally:
+        _COUNT.reset(token)
+
+
 def grant(work: float) -> None:
     _LEFT.set(_LEFT.get() + work)
 
@@ -38,6 +49,8 @@ def left() -> float:
 
 def spend(work: int) -> None:
     WATCHER.get()()
+    if count := _COUNT.get():
+        count[0] += work
     if (left := _LEFT.get()) < math.inf:
         if work > left:
             raise LimitError("the work to check this file is past the limit for a file of its size")

@@ -27,7 +27,7 @@ def check(source: PathLike | Certificate, *, progress: Progress | None = None) -
 
 
 @dataclass(frozen=True)
-class Claim:
+class CheckReport:
     """A checked result, laid out so that a reader can see exactly what was proved."""
 
     result: Result

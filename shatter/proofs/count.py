@@ -79,10 +79,8 @@ def _warren(network: Network, k: int) -> int | None:
 
 def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Reasoned], list[Reasoned]]:
     """Lower and upper bounds that need no tree. No points stands for all the entries."""
-    k, slices = (
-        network.entries if points is None else len(points),
-        sum(network.shape) - len(network.shape) + 1,
-    )
+    k = network.entries if points is None else len(points)
+    slices = sum(network.shape) - len(network.shape) + 1
     rank_one: list[Reasoned] = []
     if points is None:
         limits.require_within(slices, _MOST_BITS, "bits in the count")
@@ -104,6 +102,7 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
 
 
 def is_small(network: Network) -> bool:
+    """Whether a tree over all the entries of the tensor is within reach."""
     return network.entries <= _MOST_ENTRIES and network.entries - (dimension(network) or 0) <= _MOST_PAST_DIM
 
 

@@ -92,7 +92,7 @@ class ProofFile(Guard[Proof]):
         return old.checked
 
     def checkpointing(self, run: "Run") -> "Run":
-        """The same run, keeping the file up to date."""
+        """A copy of `run` whose search offers its tree to this file every few seconds."""
         return replace(run, checkpoint=lambda tree: self.offer(Proof(*tree.certificate()), final=False))
 
 
@@ -129,7 +129,7 @@ class Destination:
         return file.checkpointing(run) if file else run
 
     def offer(self, name: str | None, latest: Proof, best: Proof) -> None:
-        """Store what is known once the set `name` has its result."""
+        """Store the result `latest` of the set `name` in its own file, or else `best` in the one file."""
         if self._in_folder:
             self._files[name].offer(latest)
         elif self._files:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shatter.certificates.realiser import Realiser
-from shatter.checker.certificate import check_certificate
+from shatter.certificates.storing import check_and_remember
 from shatter.checker.rules.leaf import Refuting
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.model.errors import InputError
@@ -121,7 +121,7 @@ def realise(
                 name = "tangent" if witness is None else witness
                 certificate = stop.wait_for(construct, network, name, seed, budget, stop)
                 signs = parse_pattern(pattern, len(certificate.points))
-                tally = stop.wait_for(check_certificate, certificate)
+                tally = stop.wait_for(check_and_remember, certificate)
                 evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
             else:
                 signs = parse_pattern(pattern, len(points))

@@ -28,6 +28,7 @@ from shatter.runtime.wording import plural
 from shatter.structure.notation import describe
 
 KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
+_AND_WIDER_KINDS = {"indices": "indices, factors and dense", "factors": "factors and dense", "dense": "dense"}
 _LISTED = 100
 
 
@@ -143,12 +144,8 @@ class Result:
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate keeps no cores; use realise for one pattern")
-        if (cores := Realiser(self.certificate).cores(signs)) is None:
-            reason = (
-                "refutes"
-                if isinstance(Realiser(self.certificate).leaf(signs), Refuting)
-                else "does not cover"
-            )
+        if (cores := (realiser := Realiser(self.certificate)).cores(signs)) is None:
+            reason = "refutes" if isinstance(realiser.leaf(signs), Refuting) else "does not cover"
             raise InputError(f"the certificate {reason} this pattern")
         return SignedCores.of(cores, self.points, signs)
 
@@ -215,9 +212,6 @@ class Result:
                 f"Largest subset proved shattered: {plural(len(subset), 'point')}"
                 + (f", rows {_rows_text(subset)} (counted from 0)." if subset else "."),
             ]
-        kinds = {"indices": "indices, factors and dense", "factors": "factors and dense", "dense": "dense"}[
-            points.kind
-        ]
         dimensions = (
             "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"
         )
@@ -225,25 +219,17 @@ class Result:
         standing = "Confirmed one by one" if self.enumeration else "Certified"
         return [
             f"{standing}: the network gives {what} all 2^{k} sign patterns{about}.",
-            f"So its {dimensions} at least {k:,}, on {kinds} inputs.",
+            f"So its {dimensions} at least {k:,}, on {_AND_WIDER_KINDS[points.kind]} inputs.",
         ]
 
     def as_json(self) -> dict[str, Any]:
-        keys: dict[str, Any] = {
-            "witness": self.witness,
-            "k": self.k,
-            "verdict": self.verdict,
-            "leaves": self.leaves,
+        keys = {
+            name: getattr(self, name) for name in ("witness", "k", "verdict", "leaves", "seconds", "method")
         }
-        keys |= {"seconds": self.seconds, "method": self.method}
         if self.verdict == "refuted":
             return keys | {"pattern": self.pattern, "culprits": self.culprits}
         if self.verdict == "undecided":
-            return keys | {
-                "share": self.share,
-                "open_pattern": self.pattern,
-                "shattered_rows": self.shattered_rows,
-            }
+            keys |= {"share": self.share, "open_pattern": self.pattern, "shattered_rows": self.shattered_rows}
         return keys
 
     def __repr__(self) -> str:

@@ -4,7 +4,8 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shatter.checker.certificate import Certificate, Tally, check_certificate
+from shatter.certificates.storing import check_and_remember
+from shatter.checker.certificate import Certificate, Tally
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.catalogue import WITNESSES, construct, witnesses_of
 from shatter.constructions.thesis import ConditionFails
@@ -40,9 +41,9 @@ class Verification:
     @property
     def verdict(self) -> str:
         """The worst of the results' verdicts."""
-        verdicts = [result.verdict for result in self.results] + ["undecided"] * (
-            _STOPPED in self.skipped.values()
-        )
+        verdicts = [result.verdict for result in self.results]
+        if _STOPPED in self.skipped.values():
+            verdicts.append("undecided")
         return min(verdicts, key=_WORST_FIRST.index)
 
     @property
@@ -65,11 +66,8 @@ class Verification:
         }
 
     def __repr__(self) -> str:
-        return (
-            f"<{describe(self.network)}: "
-            + ", ".join(f"{r.k:,} points {r.verdict}" for r in self.results)
-            + ">"
-        )
+        sets = ", ".join(f"{r.k:,} points {r.verdict}" for r in self.results)
+        return f"<{describe(self.network)}: {sets}>"
 
     def __str__(self) -> str:
         rows = [
@@ -89,8 +87,8 @@ class Verification:
 
 
 @dataclass(frozen=True)
-class _Question:
-    """One set of points, with the one-box certificate that came with it or the tree to resume."""
+class _PointSet:
+    """Points to decide. `hint` is a one-box certificate that came with them, and `resume` an earlier one."""
 
     points: Points
     began: float
@@ -99,43 +97,41 @@ class _Question:
     resume: Certificate | None = None
 
 
-def _answer(network: Network, question: _Question, method: str, run: Run) -> Result:
+def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result:
     def finish(certificate: Certificate, tally: Tally, **more: Any) -> Result:
-        return Result(
-            certificate, tally, time.perf_counter() - question.began, question.witness, method, **more
-        )
+        return Result(certificate, tally, time.perf_counter() - given.began, given.witness, method, **more)
 
-    if method == "auto" and question.hint:
+    if method == "auto" and given.hint:
         method = "construction"
-        if tally := run.stop.unless_overdue(check_certificate, question.hint):
-            return finish(question.hint, tally)
-        unchecked = nothing_known(network, question.points)
+        if tally := run.stop.unless_overdue(check_and_remember, given.hint):
+            return finish(given.hint, tally)
+        unchecked = nothing_known(network, given.points)
         return finish(unchecked.certificate, unchecked.tally)
     from shatter.proofs import searching
 
     if method == "enumerate":
-        return searching.enumerate_patterns(network, question.points, run, finish)
+        return searching.enumerate_patterns(network, given.points, run, finish)
     method = "search"
-    return finish(*searching.search_tree(network, question.points, run, False, question.resume).certificate())
+    return finish(*searching.search_tree(network, given.points, run, False, given.resume).certificate())
 
 
-def _own_question(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _Question:
+def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _PointSet:
     began = time.perf_counter()
     if resume is not None:
         from shatter.proofs.searching import resumed_certificate
 
         certificate = resumed_certificate(resume, network, points)
-        return _Question(certificate.points, began, resume=certificate)
+        return _PointSet(certificate.points, began, resume=certificate)
     assert points is not None
-    given: Cores | None = None if cores is None else read_cores(network, cores)
-    hint = given and tight_certificate(given, points)
-    return _Question(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
+    sparse: Cores | None = None if cores is None else read_cores(network, cores)
+    hint = sparse and tight_certificate(sparse, points)
+    return _PointSet(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
 
 
-def _construction_question(network: Network, name: str, run: Run) -> _Question:
+def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
     began = time.perf_counter()
     hint = construct(network, name, run.seed, run.budget, run.stop)
-    return _Question(hint.points, began, name, hint)
+    return _PointSet(hint.points, began, name, hint)
 
 
 def _require_consistent(
@@ -197,7 +193,7 @@ def verify(
     names: list[Any] = [None] if has_points else [witness] if witness is not None else witnesses_of(network)
     with stopping(timeout) as stop:
         try:
-            own = stop.wait_for(_own_question, network, points, cores, resume) if has_points else None
+            own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
             asked = (
                 Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
             )
@@ -212,8 +208,8 @@ def verify(
                 so_far.skipped[name] = _STOPPED
                 continue
             try:
-                question = own or stop.wait_for(_construction_question, network, name, run)
-                result = _answer(network, question, method, output.checkpointing(name, run))
+                given = own or stop.wait_for(_constructed_set, network, name, run)
+                result = _answer(network, given, method, output.checkpointing(name, run))
             except Overdue:
                 so_far.skipped[name] = _STOPPED
                 continue

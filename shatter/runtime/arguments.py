@@ -53,7 +53,7 @@ def require_callbacks(**values: Any) -> None:
 
 
 def require_path(name: str, value: Any) -> None:
-    """`open` would take an integer for a file descriptor, and close it."""
+    """`value` must be a path. `open` would take an integer for a file descriptor, and close it."""
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:
         raise wrong_type(name, "a path", value)
@@ -74,7 +74,7 @@ def require_effort(
     timeout: float | None = None,
     progress: object = None,
 ) -> None:
-    """None is the default for all but `seed`. For `jobs`, −1 also means every core, as in joblib."""
+    """Check the keywords of a search. All but `seed` may be None; `jobs` may be −1, for every core."""
     whole_number("the seed", seed, 0)
     if jobs is not None and not (isinstance(jobs, Integral) and jobs == -1):
         whole_number("jobs", jobs)

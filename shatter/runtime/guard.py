@@ -130,7 +130,7 @@ class Guard(ABC, Generic[T]):
         return Refused(f"will not replace {self.path}: {reason}; use another name, or --force")
 
     def _contents(self) -> bytes:
-        """Empty if there is nothing to lose."""
+        """The file's bytes; none if it is missing or `force` gave it up. Raises if it may not be replaced."""
         try:
             status = _status(self._target)
             if status is None or _stamp(status) == self._forfeit:
@@ -147,6 +147,7 @@ class Guard(ABC, Generic[T]):
             raise InputError(f"it cannot be read ({error.strerror})") from None
 
     def _look(self) -> T | None:
+        """What the file holds now. It is parsed again only if its bytes have changed."""
         data = self._contents()
         if (digest := _digest(data)) != self._seen:
             self.held = self.recognise(data) if data else None
