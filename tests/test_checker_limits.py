@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 import zlib
 
+import numpy as np
 import pytest
 
 import shatter
@@ -14,6 +15,7 @@ from shatter.checker.certificate import check_certificate
 from shatter.checker.reading import decode_certificate
 from shatter.model import limits, meter
 from shatter.model.errors import InputError, LimitError
+from shatter.model.points import Points
 from tests.test_checker import OPEN, accepted, box, document, identity, product, split
 
 HUGE = 10**3999
@@ -245,6 +247,12 @@ def test_the_tally_keeps_no_long_number_for_each_depth():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < depth * k // 8 // 4
+
+
+def test_verify_certifies_nothing_on_a_network_that_check_refuses():
+    network = shatter.network("tt", d=2, r=10**6, p=4)
+    with pytest.raises(LimitError, match="parameters"):
+        shatter.verify(network, Points("indices", network.shape, np.zeros((2, 4), np.int64), (0, 0)))
 
 
 def test_numbers_of_4000_digits_are_read():

@@ -128,7 +128,8 @@ def signs_of(path: Sequence[tuple[int, int]], k: int) -> np.ndarray:
 
 
 def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
-    """Raise unless the leaf has a known rule, and passes it."""
+    """Raise unless the leaf has a known rule, and passes it, on a network and points within the limits."""
+    _ = evaluator.inputs
     RULES[name_of(leaf)].check(leaf, evaluator, signs)
 
 

@@ -9,7 +9,6 @@ from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.linear import jacobian_rank
 from shatter.structure.gauge import tree_dimension
 
 _MOST_PARAMETERS = 1200
@@ -17,6 +16,8 @@ _MOST_PARAMETERS = 1200
 
 def generic_rank(network: Network) -> int:
     """The rank at one pseudo-random point. It proves dim ≥ rank, and is dim as a rule."""
+    from shatter.numerics.linear import jacobian_rank  # FLINT is slow to load, and trees do without it
+
     rng, k = np.random.default_rng(0), min(network.parameters, network.entries) + 2
     rows = rng.integers(1, 2**12, (k, sum(network.shape))).astype(object)
     evaluator = Evaluator(network, Points("factors", network.shape, rows, (0,) * k))
