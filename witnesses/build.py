@@ -67,7 +67,7 @@ class Witness:
         if self.path.suffix != ".csv":
             return ["check", file]
         d, r, p = _sizes(self.family)
-        sizes = f"--d {d} --p {p}" if self.family.name == "rank-one" else f"--d {d} --r {r} --p {p}"
+        sizes = f"--d {d} --r {r} --p {p}"
         option = "points" if self.points.kind == "dense" else self.points.kind
         out = f"{self.path.stem}.json.gz"
         return f"verify {self.family.name} {sizes} --{option} {file} --seed 0 --out {out}".split()
@@ -83,13 +83,19 @@ def _family(name: str, d: int, r: int, p: int) -> Family:
 
 def _stem(named: Family) -> str:
     d, r, p = _sizes(named)
+    if len(set(named.shape)) > 1:
+        return f"{named.name}-{'x'.join(map(str, named.shape))}"
     return f"rank-one-{d}-{p}" if named.name == "rank-one" else f"{named.name}-{d}-{r}-{p}"
 
 
 def _named(certificate: Certificate) -> Family:
     named = identify(certificate.network)
-    if named is None or named.name not in GRID or named != _family(named.name, *_sizes(named)):
-        raise shatter.InputError(f"a record must be for one of {', '.join(GRID)}, with one d and one r")
+    if named is None or named.name not in GRID:
+        raise shatter.InputError(f"a record must be for one of {', '.join(GRID)}")
+    if named.name == "rank-one" and list(named.shape) != sorted(named.shape, reverse=True):
+        raise shatter.InputError("a rank-one record must have its largest modes first")
+    if named.name != "rank-one" and named != _family(named.name, *_sizes(named)):
+        raise shatter.InputError(f"a record of {named.name} must have one d and one r")
     if certificate.verdict != "shattered" or certificate.points.has_thresholds:
         raise shatter.InputError("a record must shatter its points at zero thresholds")
     if not all(isinstance(number, int | np.integer) for number in certificate.points.rows.flat):
@@ -101,14 +107,15 @@ def _read(path: Path) -> Witness:
     if path.suffix != ".csv":
         certificate = read_certificate(path)
         return Witness(path, _named(certificate), certificate.points)
-    name, d, r, p, kind = re.findall(r"^(\D+)-(\d+)(?:-(\d+))?-(\d+)-k\d+\.(\w+)", path.name)[0]
-    named = _family(name, int(d), int(r or 1), int(p))
+    name, d, r, p, kind = re.findall(r"^(\D+)-(\d+)-(\d+)-(\d+)-k\d+\.(\w+)", path.name)[0]
+    named = _family(name, int(d), int(r), int(p))
     return Witness(path, named, shatter.points(named.network, **{kind: path}))
 
 
 def witnesses() -> list[Witness]:
     def place(each: Witness) -> tuple[object, ...]:
-        return FAMILIES.index(each.family.name), _sizes(each.family), KINDS.index(each.points.kind)
+        named = each.family
+        return FAMILIES.index(named.name), _sizes(named), named.shape, KINDS.index(each.points.kind)
 
     return sorted(map(_read, RECORDS.iterdir()), key=place)
 
@@ -182,6 +189,9 @@ def _add(source: str) -> None:
         return
     name, text = f"{_stem(named)}-k{len(points)}.{points.kind}", encode_certificate(certificate)
     kept = len(text) <= MOST_BYTES
+    if not kept and named.name == "rank-one":
+        print("not filed: a rank-one record is kept as a certificate, and this one is too large")
+        return
     if (shatter.check(certificate) if kept else shatter.verify(named.network, points)).verdict != "shattered":
         print("not filed: its certificate is too large to keep, and `shatter verify` does not rebuild it")
         return

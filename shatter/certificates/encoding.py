@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from shatter.checker.certificate import Certificate, Node, Split
-from shatter.checker.reading import FORMAT, VERSION
+from shatter.checker.reading import FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.model.points import Points
@@ -53,7 +53,7 @@ def encode_certificate(certificate: Certificate) -> bytes:
     network = certificate.network
     head = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": max((node.since for node in certificate.tree if isinstance(node, Leaf)), default=1),
         "verdict": certificate.verdict,
         "network": {"cores": network.cores, "output": network.output, "sizes": network.sizes},
         "points": _points(certificate.points),

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from functools import singledispatch
+from itertools import islice
 
 import numpy as np
 
-from shatter.checker.bitsets import pattern_bits, reached_patterns
+from shatter.certificates.factoring import factoring, linear_factors
 from shatter.checker.certificate import Certificate, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import dependences
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
+from shatter.checker.rules.multiplying import Multiplying
 from shatter.checker.rules.open import Open
+from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import InputError, InvalidCertificate
@@ -40,20 +43,33 @@ def _corners(leaf: Box, evaluator: Evaluator, fixed: np.ndarray, pattern: np.nda
 
 @proposals.register
 def _factors(leaf: Product, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
-    """Go back through the parts, each time taking a realiser whose removal leaves a reached pattern."""
-    layout, order, signs = evaluator.network.layout, np.arange(len(pattern)), leaf.part_signs(evaluator)
-    if (leaf, "stages") not in evaluator.memo:
-        parts = [[pattern_bits(found, order) for found in part] for part in signs]
-        evaluator.memo[leaf, "stages"] = list(zip(parts, reached_patterns(0, parts, len(pattern))))
-    left, chosen = pattern.copy(), {}
-    for part, (own, reached) in reversed(list(enumerate(evaluator.memo[leaf, "stages"]))):
-        rests = np.array(own) ^ pattern_bits(left, order)
-        if not (fits := reached[rests >> 6] >> (rests & 63).astype(np.uint64) & 1).any():
-            return
-        left, chosen[part] = left * signs[part][fits.argmax()], iter(leaf.realisers[part][fits.argmax()])
+    """One realiser for each part."""
+    if (found := factoring(leaf, evaluator, pattern)) is None:
+        return
+    layout, chosen = evaluator.network.layout, [iter(own[n]) for own, n in zip(leaf.realisers, found.rows)]
     counts = zip(leaf.groups, layout.sizes)
     theta = np.array([next(chosen[part]) for part, count in counts for _ in range(count)], object)
-    theta[layout.linear] *= int(left[0])
+    theta[layout.linear] *= found.sign
+    yield Cores(evaluator.network, Vector.of(theta))
+
+
+@proposals.register
+def _polynomials(
+    leaf: Orders, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray
+) -> Iterator[Cores]:
+    """Each mode's core is the product of the linear factors that make its cuts. A core with no mode is 1."""
+    if (found := factoring(leaf, evaluator, pattern)) is None:
+        return
+    if (key := (leaf, "factors")) not in evaluator.memo:
+        evaluator.memo[key] = [linear_factors(curve.places) for curve in leaf.curves(evaluator)]
+    layout, cuts = evaluator.network.layout, iter(found.rows[1:])
+    theta = np.zeros(layout.size, object)
+    theta[list(layout.bounds[:-1])] = 1
+    for core, degree, factors in zip(layout.carriers, leaf.degrees, evaluator.memo[key]):
+        polynomial = theta[layout.spans[core]][: degree + 1]
+        for cut in islice(cuts, degree):
+            polynomial[:] = np.convolve(polynomial[:-1], factors[cut])
+    theta[layout.linear] *= found.sign
     yield Cores(evaluator.network, Vector.of(theta))
 
 
@@ -112,7 +128,7 @@ class Realiser:
             signs, free = signs_of(path, k), k - len(path)
             if isinstance(leaf, Open):
                 return signs
-            if isinstance(leaf, Product):
+            if isinstance(leaf, Multiplying):
                 order, words = leaf.reached(self.evaluator, signs)
                 word = int(np.argmax(~words != 0))
                 missing = 64 * word + (int(words[word]) + 1 & ~int(words[word])).bit_length() - 1

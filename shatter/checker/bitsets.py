@@ -5,26 +5,36 @@ its opposite, the one with the top bit clear stands for both. It is a member if 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, meter
 
 LOW_HALVES = np.array([sum(1 << n for n in range(64) if not n >> b & 1) for b in range(6)], np.uint64)
 """For b = 0…5, the bits of a word whose position has bit b clear."""
-_BLOCK_BITS = 13  # a block of 2^13 words stays in the processor's cache
+_FULL = np.uint64(2**64 - 1)
+_BLOCK_WORDS = 2**14  # a few blocks stay in the processor's cache
+_WORDS_PER_MEMBER = 4  # a list is kept while it is this much shorter than the bitset
 
 
-def pattern_bits(signs: np.ndarray, order: np.ndarray) -> int:
-    """The integer that stands for these signs, with bit b for point `order[b]`."""
-    bits = sum(1 << b for b, point in enumerate(order) if signs[point] < 0)
-    return min(bits, bits ^ ((1 << len(order)) - 1))
+def pattern_bits(signs: np.ndarray) -> np.ndarray:
+    """The integer that stands for each row of signs, with bit b for column b."""
+    negative = signs < 0
+    return (negative ^ negative[..., -1:]) @ (1 << np.arange(signs.shape[-1], dtype=np.int64))
 
 
-def require_collectable(parts: Iterable[Sequence[object]], k: int) -> None:
-    """Each pattern of each part reads and writes the whole set once, and so does starting a part."""
+def _word_count(k: int) -> int:
+    return 1 << max(k - 7, 0)
+
+
+def require_collectable(sizes: Iterable[int], k: int) -> None:
+    """Refuse to multiply lists of patterns of these sizes, if that is too much work for k points.
+
+    Each pattern of each list reads and writes the whole set once, and so does starting a list.
+    """
     limits.require_within(k, limits.PRODUCT_POINTS, "points of a product")
-    words = 2 * sum(len(part) + 1 for part in parts) << max(k - 7, 0)
+    words = 2 * sum(size + 1 for size in sizes) * _word_count(k)
     limits.require_within(words, limits.PRODUCT_WORDS, "work to collect a product's patterns")
 
 
@@ -37,33 +47,70 @@ def _toggled(words: np.ndarray, bits: int) -> np.ndarray:
     return words
 
 
-def _extended(words: np.ndarray, patterns: Iterable[int]) -> np.ndarray:
-    """The set of every member XOR every pattern.
+def _moved(block: np.ndarray, bits: int, places: np.ndarray) -> np.ndarray:
+    """The block with each of its members XOR `bits`. `places` counts its words."""
+    return _toggled(block.take(places ^ bits >> 6, mode="wrap") if bits >> 6 else block, bits & 63)
 
-    From the lowest, a member's bits give its place in a word, that word's place in a block, and the block.
+
+def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
+    """The bitset of every member XOR every pattern.
+
+    A member's low bits give its place in a block, and the others give the block. A pattern brings one block
+    to each block of the result, moved by its low bits. It is the union so far that is moved, to meet each new
+    block and back at the end, because neighbours in the list differ in few bits.
     """
-    width = min(len(words), 1 << _BLOCK_BITS)
+    width = min(len(words), _BLOCK_WORDS)
     blocks, places = words.reshape(-1, width), np.arange(width)
-    result = np.zeros(blocks.shape, np.uint64)
-    # In this order, neighbours share most of their work.
-    moves = sorted({(pattern & 63, (pattern >> 6) % width, (pattern >> 6) // width) for pattern in patterns})
-    for number in np.flatnonzero(blocks.any(axis=1)).tolist():
-        moved, last_in_word, last_in_block = blocks[number], 0, 0
-        for in_word, in_block, block in moves:
-            moved = _toggled(moved, in_word ^ last_in_word)
-            if in_block != last_in_block:
-                moved = moved.take(places ^ (in_block ^ last_in_block))
-            result[number ^ block] |= moved
-            last_in_word, last_in_block = in_word, in_block
+    result, moves = np.empty_like(blocks), [divmod(pattern, 64 * width) for pattern in patterns]
+    for number in range(len(blocks)):
+        meter.spend(0)  # the work is limited in advance, but a caller may want to stop
+        union, last = np.zeros(width, np.uint64), moves[0][1]
+        for high, low in moves:
+            union, last = _moved(union, low ^ last, places), low
+            union |= blocks[number ^ high]
+            if union[0] == _FULL and union.min() == _FULL:
+                break
+        result[number] = _moved(union, last, places)
     return result.ravel()
 
 
-def reached_patterns(start: int, parts: Sequence[Sequence[int]], k: int) -> Iterator[np.ndarray]:
-    """The sets of `start` XOR one pattern from each of the first 0, 1, 2, … parts."""
-    require_collectable(parts, k)
-    words = np.zeros(1 << max(k - 7, 0), np.uint64)
-    words[start >> 6] = 1 << (start & 63)
-    yield words
-    for part in parts:
-        words = _extended(words, part)
-        yield words
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """A set of patterns of k points. If `listed`, `data` is its members in order, and otherwise its bitset."""
+
+    k: int
+    data: np.ndarray
+    listed: bool = True
+
+    def words(self) -> np.ndarray:
+        """The bitset, in which member n is bit n mod 64 of word n div 64."""
+        if not self.listed:
+            return self.data
+        words = np.zeros(_word_count(self.k), np.uint64)
+        np.bitwise_or.at(words, self.data >> 6, np.uint64(1) << (self.data & 63).astype(np.uint64))
+        return words
+
+    def holds(self, patterns: np.ndarray) -> np.ndarray:
+        """For each pattern, whether it is a member."""
+        if self.listed:
+            return self.data.take(self.data.searchsorted(patterns), mode="clip") == patterns
+        return self.data[patterns >> 6] >> (patterns & 63).astype(np.uint64) & np.uint64(1) != 0
+
+    def stays_listed(self, count: int) -> bool:
+        """Whether the product with this many patterns is made as a list."""
+        return self.listed and len(self.data) * count * _WORDS_PER_MEMBER <= _word_count(self.k)
+
+    def times(self, patterns: np.ndarray) -> "Patterns":
+        """The set of every member XOR every one of these patterns, of which there is at least one."""
+        if self.stays_listed(len(patterns)):
+            members = np.sort(self.data[:, None] ^ patterns, axis=None)
+            return Patterns(self.k, members[np.diff(members, prepend=-1) != 0])
+        return Patterns(self.k, _multiplied(self.words(), patterns.tolist()), listed=False)
+
+
+def reached_patterns(start: int, lists: Sequence[np.ndarray], k: int) -> Iterator[Patterns]:
+    """The sets of `start` XOR one pattern from each of the first 0, 1, 2, … lists."""
+    require_collectable(map(len, lists), k)
+    yield (reached := Patterns(k, np.array([start], np.int64)))
+    for patterns in lists:
+        yield (reached := reached.times(patterns))

@@ -19,17 +19,19 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 
-FORMAT, VERSION = "shatter-certificate", 1
+FORMAT, VERSION = "shatter-certificate", 2
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 
 
-def _node(value: Any) -> Node:
+def _node(value: Any, version: int) -> Node:
     name = value.get("rule") if type(value) is dict else None
     if name == "split":
         return Split(fields.keyed(value, "a split", ("rule", "point"))[1])
     if type(name) is not str or name not in RULES:
         raise InvalidCertificate(f"a node's rule must be one of split, {', '.join(RULES)}")
     rule = RULES[name]
+    if version < rule.since:
+        raise InvalidCertificate(f"the rule {name} needs a certificate of version {rule.since}")
     fields.keyed(
         value,
         f"a leaf of rule {name}",
@@ -125,17 +127,17 @@ def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
     """The certificate in that JSON. Only its form is checked here."""
     if type(document) is not dict or document.get("format") != FORMAT:
         raise InvalidCertificate(f'the file does not have "format": "{FORMAT}"')
-    if type(document.get("version")) is not int or document["version"] != VERSION:
-        raise InvalidCertificate(f"this release reads certificates of version {VERSION} only")
+    if type(document.get("version")) is not int or not 1 <= document["version"] <= VERSION:
+        raise InvalidCertificate(f"this release reads certificates of versions 1 to {VERSION} only")
     keys = ("format", "version", "verdict", "network", "points", "pinned", "tree")
-    _, _, verdict, network, points, pinned, tree = fields.keyed(document, "a certificate", keys)
+    _, version, verdict, network, points, pinned, tree = fields.keyed(document, "a certificate", keys)
     if verdict not in VERDICTS:
         raise InvalidCertificate(f"the verdict must be one of {', '.join(VERDICTS)}")
     network = network_of(network)
     with _as_invalid():
         points = _points(points, network)
     pins = [fields.integers(pin, "a pin", 2) for pin in fields.listed(pinned, "pinned")]
-    nodes = tuple(map(_node, fields.listed(tree, "the tree")))
+    nodes = tuple(_node(node, version) for node in fields.listed(tree, "the tree"))
     pinned = tuple((point, sign) for point, sign in pins)
     return Certificate(network, points, pinned, nodes, verdict, file_bytes)
 

@@ -13,6 +13,7 @@ from shatter.capacity.stored_records import records
 from shatter.capacity.upper import upper_bounds
 from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
+from shatter.checker.rules.orders import is_rank_one
 from shatter.constructions.catalogue import construct
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
@@ -26,7 +27,7 @@ from shatter.proofs.questions import LargestSet
 from shatter.proofs.result import Result
 from shatter.records.climbing import climb
 from shatter.records.hunt import STEP_SECONDS, Hunt
-from shatter.records.orderings import orders_certificate, shattering_orders
+from shatter.records.orderings import orders_certificate, shattering_orders, usable_degrees
 from shatter.records.prove_candidate import attempt
 from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
@@ -34,13 +35,10 @@ from shatter.runtime.guard import Refused
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
-from shatter.structure.families import Family
 from shatter.structure.notation import describe
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 2
-# Eight modes already shatter as many points as a product leaf may have.
-_MOST_ORDERS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -149,15 +147,15 @@ def _prove_records(hunt: Hunt) -> None:
 
 
 def _sweep_orders(hunt: Hunt, known: int) -> None:
-    """The XOR search, up to the most points that a product leaf may have."""
-    p, top = min(len(hunt.network.shape), _MOST_ORDERS), min(hunt.ceiling, limits.PRODUCT_POINTS)
+    """The search for orders, up to the most points that an orders leaf may have."""
+    top = min(hunt.ceiling, limits.PRODUCT_POINTS)
     while hunt.best.k < top and not hunt.over():
         k = next(iter(_rungs(hunt, min(known, top))), hunt.best.k + 1)
-        effort = Effort(hunt.rng, hunt.stop)
+        effort, degrees = Effort(hunt.rng, hunt.stop), usable_degrees(hunt.network.shape, k)
         orders = hunt.stop.unless_overdue(
             shattering_orders,
             k,
-            p,
+            degrees,
             hunt.left / STEP_SECONDS,
             effort,
             lambda steps: hunt.report(steps * STEP_SECONDS),
@@ -166,17 +164,17 @@ def _sweep_orders(hunt: Hunt, known: int) -> None:
         if orders is None:
             hunt.spent = hunt.spent if hunt.stop.due() else hunt.seconds
             return
-        hunt.offer(hunt.stop.unless_overdue(check, orders_certificate(hunt.network, orders)))
+        hunt.offer(hunt.stop.unless_overdue(check, orders_certificate(hunt.network, degrees, orders)))
 
 
 def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
     """Returns why it ended."""
-    shape, seconds = hunt.network.shape, hunt.seconds
+    seconds = hunt.seconds
     try:
         hunt.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
         _prove_records(hunt)
         hunt.seconds, hunt.spent = seconds, 0.0 if records_are_free else hunt.spent
-        if hunt.inputs == "factors" and hunt.network == Family("rank-one", (2,) * len(shape), ()).network:
+        if hunt.inputs == "factors" and is_rank_one(hunt.network):
             _sweep_orders(hunt, known)
         climb(hunt)
     except Overdue:

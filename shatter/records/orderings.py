@@ -1,147 +1,41 @@
-"""The XOR search: product inputs that a rank-one tensor with d = 2 shatters.
+"""The search for orders: product inputs on the moment curves of a rank-one network, which it shatters.
 
-In one mode the inputs are k directions in a half-plane, and the core's sign sweeps the prefixes of their
-order. So a pattern is the XOR of one prefix per mode, or its complement, and only the orders matter. They are
-cyclic, so point k − 1 is kept last in each and an order lists the other k − 1. A pattern is then k − 1 bits,
-and a *hole* is one that is not reached.
+Only the order of the points in each mode matters. `balanced_orders.py` proposes orders, `holes.py` counts
+the patterns that they miss, and the best proposals are polished against that count.
 """
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.checker.bitsets import LOW_HALVES
 from shatter.checker.certificate import Certificate
-from shatter.checker.rules.product import Product
+from shatter.checker.rules.orders import Orders
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.runtime.kernels import kernel
+from shatter.records.balanced_orders import Symmetry, balanced_orders, symmetries
+from shatter.records.holes import count_holes, holes_left, holes_of
 from shatter.search.effort import Effort
 
-_WORDS_PER_STEP = 400  # a step is modelled as 10 µs
-_WORDS_PER_CALL = 2**19
-_ONE = np.uint64(1)
+_BIAS_RATIO = 2.0  # orders with this many times the least bias so far are not worth counting
+_MOST_FACTORS = 16  # enough for the most points that a leaf may have, however they are shared out
+_IDLE_TURNS = 2  # polishing ends when every mode has had this many turns with no gain
 
 
-@kernel
-def _sweep(holes: np.ndarray, order: np.ndarray, left: np.ndarray, start: int, end: int, most: float) -> int:
-    """Count, in these words, the holes that no prefix of `order` fills. Gives up past `most`.
+@dataclass
+class _Trial:
+    """What one symmetry has cost in steps, and the fewest holes that it has given."""
 
-    They go to `left` unless it is empty, all shifted by one fixed pattern, which changes no count.
-    """
-    count = 0
-    for word in range(start, end):
-        bits, source = holes[word], word
-        for point in order:
-            if not bits:
-                break
-            if point < 6:
-                shift = _ONE << np.uint64(point)
-                bits = (bits & LOW_HALVES[point]) << shift | (bits >> shift) & LOW_HALVES[point]
-            else:
-                source ^= 1 << (point - 6)
-            bits &= holes[source]
-        if len(left):
-            left[word] = bits
-            continue
-        while bits:
-            bits &= bits - _ONE
-            count += 1
-        if count > most:
-            break
-    return count
-
-
-def _swept(holes: np.ndarray, order: np.ndarray, left: np.ndarray, most: float, effort: Effort) -> float:
-    """`_sweep` over all words, in calls that are short enough to stop between."""
-    count = 0
-    for start in range(0, len(holes), _WORDS_PER_CALL):
-        end = min(start + _WORDS_PER_CALL, len(holes))
-        count += _sweep(holes, order, left, start, end, float(most - count))
-        effort.spent += 1 + (end - start) // _WORDS_PER_STEP
-        if count > most or effort.stop.due():
-            return math.inf
-    return count
-
-
-def _holes(orders: np.ndarray, effort: Effort) -> np.ndarray:
-    """The bitset of the patterns that these modes do not reach."""
-    bits = orders.shape[1]
-    holes = np.full(1 << max(bits - 6, 0), (1 << (1 << min(bits, 6))) - 1, np.uint64)
-    holes[0] ^= _ONE
-    spare = np.empty_like(holes)
-    for order in orders:
-        _swept(holes, order, spare, math.inf, effort)
-        holes, spare = spare, holes
-    return holes
-
-
-def count_holes(orders: np.ndarray, effort: Effort) -> float:
-    """How many pairs of opposite patterns the orders miss; infinite if the run was stopped."""
-    holes = _holes(orders[1:], effort)
-    return _swept(holes, orders[0], holes[:0], math.inf, effort)
-
-
-@kernel
-def _bias(places: np.ndarray, a: int, b: int, c: int, d: int) -> float:
-    """The mean, over all choices of prefixes, of the product of four points' signs."""
-    total = 1.0
-    for mode in range(places.shape[1]):
-        w, x = min(places[a, mode], places[b, mode]), max(places[a, mode], places[b, mode])
-        y, z = min(places[c, mode], places[d, mode]), max(places[c, mode], places[d, mode])
-        odd = x - w + z - y - 2 * max(0, min(x, z) - max(w, y))
-        total *= 1 - 2 * odd / len(places)
-    return total
-
-
-@kernel
-def _bias_around(places: np.ndarray, a: int, b: int) -> float:
-    """The squared biases of the sets of two or four points that have a or b, and not both."""
-    k, total = len(places), 0.0
-    for point in (a, b):
-        for x in range(k):
-            if x in (a, b):
-                continue
-            total += _bias(places, point, x, x, x) ** 2
-            for y in range(x):
-                for z in range(y if y != a and y != b else 0):
-                    if z != a and z != b:
-                        total += _bias(places, point, x, y, z) ** 2
-    return total
-
-
-@kernel
-def _even_out(places: np.ndarray, swaps: np.ndarray) -> None:
-    """Make each swap (mode, a, b) that lowers the bias."""
-    for n in range(len(swaps)):
-        mode, a, b = swaps[n]
-        before = _bias_around(places, a, b)
-        places[a, mode], places[b, mode] = places[b, mode], places[a, mode]
-        if _bias_around(places, a, b) > before:
-            places[a, mode], places[b, mode] = places[b, mode], places[a, mode]
-
-
-def _balanced_orders(k: int, p: int, effort: Effort) -> np.ndarray:
-    """Random orders, improved until small sets of points are nearly unbiased.
-
-    Holes lie where the XOR is far from uniform, and the biases are its largest Fourier coefficients. They
-    cost k³ to update where the holes cost 2^k.
-    """
-    places = np.array([[*effort.rng.permutation(k - 1), k - 1] for _ in range(p)], np.int32).T.copy()
-    for _ in range(min(2 ** max(k - 17, 0), 200)):
-        _even_out(places, effort.rng.integers(0, (p, k - 1, k - 1), (100, 3)))
-        effort.spent += k**3 * p // 100
-        if effort.stop.due():
-            break
-    return np.argsort(places[:-1].T, axis=1).copy()
+    symmetry: Symmetry
+    spent: int = 0
+    holes: float = math.inf
 
 
 def _changed(order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The order with one short stretch reversed or rotated, or with its ends swapped."""
-    order, start = order.copy(), rng.integers(len(order) - 1)
-    part = order[start : start + 1 + rng.geometric(0.3)]
-    kind = rng.integers(4)
+    """The cyclic order with one short stretch reversed or rotated, or with that stretch's ends swapped."""
+    order = np.roll(order, rng.integers(len(order)))
+    part, kind = order[: 1 + rng.geometric(0.3)], rng.integers(4)
     if kind == 3:
         part[[0, -1]] = part[[-1, 0]]
     else:
@@ -149,56 +43,90 @@ def _changed(order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return order
 
 
-def _improve(orders: np.ndarray, mode: int, budget: float, effort: Effort) -> float:
-    """Anneal one mode's order against the holes of the others. Returns the holes that remain."""
-    holes = _holes(np.delete(orders, mode, axis=0), effort)
-    count = _swept(holes, orders[mode], holes[:0], math.inf, effort)
-    for _ in range(4 * orders.shape[1]):
-        if not count or effort.spent >= budget or effort.stop.due():
-            break
-        order, most = (
-            _changed(orders[mode], effort.rng),
-            count + (0.3 + 0.02 * count) * effort.rng.exponential(),
-        )
-        if (found := _swept(holes, order, holes[:0], most, effort)) <= most:
-            orders[mode], count = order, found
+def _polish(orders: np.ndarray, degrees: np.ndarray, count: float, budget: float, effort: Effort) -> float:
+    """Anneal one mode at a time against the holes of the others, from `count` holes. Returns those left."""
+    q, k = orders.shape
+    mode, fewest, idle = int(effort.rng.integers(q)), count, 0
+
+    def going() -> bool:
+        return count > 0 and effort.spent < budget and not effort.stop.due()
+
+    while going() and idle < _IDLE_TURNS * q:
+        mode = (mode + 1) % q
+        holes = holes_of(np.delete(orders, mode, axis=0), np.delete(degrees, mode), effort)
+        for _ in range(4 * k):
+            if not going():
+                break
+            order = _changed(orders[mode], effort.rng)
+            most = count + (0.3 + 0.02 * count) * effort.rng.exponential()
+            if (found := holes_left(holes, order, degrees[mode], most, effort)) <= most:
+                orders[mode], count = order, found
+        fewest, idle = min(fewest, count), 0 if count < fewest else idle + 1
     return count
 
 
-def _directions(steps: np.ndarray, k: int) -> np.ndarray:
-    """Integer vectors within a quarter of a step of the angles π × steps / k."""
-    angles = np.pi * steps / k
-    return np.rint(k * np.stack([np.cos(angles), np.sin(angles)], axis=-1)).astype(int)
+def _search(
+    k: int, degrees: np.ndarray, budget: float, effort: Effort, report: Callable[[int], None]
+) -> np.ndarray | None:
+    """`shattering_orders` for degrees that are sorted and at least 1."""
+    trials = [_Trial(symmetry) for symmetry in symmetries(k, degrees)]
+    biases, polishing = set[float](), 0
+    while effort.spent < budget and not effort.stop.due():
+        report(effort.spent)
+        # The symmetry with the n-th fewest holes gets a share 1 / n of the time.
+        trial = min(trials, key=lambda own: own.spent * sum(other.holes <= own.holes for other in trials))
+        before, most = effort.spent, 2 * min(each.holes for each in trials) + 4
+        orders, bias = balanced_orders(k, degrees, trial.symmetry, effort)
+        # Orders with the same bias as earlier ones are nearly always those, with the points renamed.
+        fresh = round(bias, 10) not in biases and bias <= _BIAS_RATIO * min(biases, default=bias)
+        biases.add(round(bias, 10))
+        count = count_holes(orders, degrees, 10 * most, effort) if fresh else math.inf
+        trial.spent, trial.holes = trial.spent + effort.spent - before, min(trial.holes, count)
+        # Polishing gets at most half of the time, once every symmetry has been tried.
+        if count < most and all(each.spent for each in trials):
+            before, allowed = effort.spent, sum(each.spent for each in trials) - polishing
+            count = _polish(orders, degrees, count, min(budget, before + allowed), effort)
+            polishing += effort.spent - before
+        if not count:
+            return orders
+    return None
 
 
-def orders_certificate(network: Network, orders: np.ndarray) -> Certificate:
-    """The inputs with these orders, and their product leaf, not yet checked. Further modes stay constant."""
-    p, k = len(network.shape), orders.shape[1] + 1
-    places = np.zeros((k, p), int)
-    places[:, : len(orders)] = np.vstack([np.argsort(orders, axis=1).T, np.full(len(orders), k - 1)])
-    points = Points("factors", network.shape, _directions(places, k).reshape(k, -1).astype(object), (0,) * k)
-    # Core c is at a right angle to the gap before place c.
-    cuts = tuple(map(tuple, _directions(np.arange(k) + (k - 1) / 2, k).tolist()))
-    leaf = Product(tuple(range(p)), (cuts,) * len(orders) + (cuts[:1],) * (p - len(orders)))
-    return Certificate(network, points, (), (leaf,), "shattered")
+def usable_degrees(shape: tuple[int, ...], k: int) -> np.ndarray:
+    """The degree to give each mode for k points: its size less one, unless that is more work than is needed.
+
+    Many small degrees reach further than a few large ones, so the largest are cut first.
+    """
+    degrees = np.minimum(shape, min(k, _MOST_FACTORS + 1)) - 1
+    while degrees.sum() > _MOST_FACTORS:
+        degrees[degrees.argmax()] -= 1
+    return degrees
 
 
 def shattering_orders(
-    k: int, p: int, budget: float, effort: Effort, report: Callable[[int], None]
+    k: int, degrees: np.ndarray, budget: float, effort: Effort, report: Callable[[int], None]
 ) -> np.ndarray | None:
-    """p orders of k ≥ 3 points with no holes, or None once `effort.spent` reaches `budget`.
+    """An order of k ≥ 2 points for each mode, with no holes, or None once `effort.spent` reaches `budget`.
 
-    `report` is called with the steps spent.
+    At least one of the modes' `degrees` must be positive. `report` is called with the steps spent.
     """
-    patience = 10
-    while effort.spent < budget and not effort.stop.due():
-        orders = _balanced_orders(k, p, effort)
-        for turn in range(patience * p):
-            report(effort.spent)
-            # A sweep that was stopped leaves a bitset that means nothing.
-            if not _improve(orders, turn % p, budget, effort) and not effort.stop.due():
-                return orders
-            if effort.spent >= budget or effort.stop.due():
-                break
-        patience += patience // 4
-    return None
+    used = np.argsort(-degrees, kind="stable")[: np.count_nonzero(degrees)]
+    if (found := _search(k, degrees[used], budget, effort, report)) is None:
+        return None
+    orders = np.tile(np.arange(k), (len(degrees), 1))
+    orders[used] = found
+    return orders
+
+
+def orders_certificate(network: Network, degrees: np.ndarray, orders: np.ndarray) -> Certificate:
+    """The claim, not yet checked, that a rank-one network shatters points with these orders.
+
+    A point's vector in mode j is (1, t, t², …) up to `degrees[j]`, and then 0. Its t rises along `orders[j]`.
+    """
+    k = orders.shape[1]
+    places = (np.argsort(orders, axis=1) - k // 2).astype(object)
+    blocks = [np.zeros((k, size), object) for size in network.shape]
+    for block, own, degree in zip(blocks, places, degrees.tolist()):
+        block[:, : degree + 1] = np.power.outer(own, np.arange(degree + 1).astype(object))
+    points = Points("factors", network.shape, np.hstack(blocks), (0,) * k)
+    return Certificate(network, points, (), (Orders(tuple(degrees.tolist())),), "shattered")

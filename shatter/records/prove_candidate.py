@@ -9,7 +9,7 @@ from shatter.certificates.partial_tree import Tree
 from shatter.checker.certificate import Path, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Refuting
-from shatter.checker.rules.product import Product
+from shatter.checker.rules.multiplying import Multiplying
 from shatter.model.points import Points
 from shatter.proofs.result import Result
 from shatter.records.hunt import Hunt
@@ -36,10 +36,11 @@ def _proof(tree: Tree, began: float) -> Result | None:
     return result if result.verdict == "shattered" else None
 
 
-def _by_product(hunt: Hunt, points: Points, product: Product) -> Attempt:
-    seconds = sum(map(len, product.realisers)) * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (len(points) - 7))
+def _by_product(hunt: Hunt, points: Points, product: Multiplying) -> Attempt:
     began, tree = time.perf_counter(), Tree(Evaluator(hunt.network, points))
     tree.accept((), product)
+    patterns = sum(map(len, product.sign_lists(tree.evaluator)))
+    seconds = patterns * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (len(points) - 7))
     return Attempt(_proof(tree, began), seconds)
 
 

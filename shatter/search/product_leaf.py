@@ -1,6 +1,8 @@
-"""The product leaf of a rank-one network on product inputs: each mode gives its half-space dichotomies."""
+"""One leaf for a rank-one network on product inputs: each mode gives its half-space dichotomies."""
 
 from shatter.checker.bitsets import require_collectable
+from shatter.checker.rules.multiplying import Multiplying
+from shatter.checker.rules.orders import Orders, curve_of, is_rank_one
 from shatter.checker.rules.product import Product
 from shatter.counting.formulas import cover
 from shatter.model import limits
@@ -21,23 +23,23 @@ def _gray_rank(pattern: str) -> int:
     return rank
 
 
-def product_leaf(network: Network, points: Points, stop: Stop) -> Product | None:
-    """Every pattern that the network has, as one leaf, where that is far cheaper than a tree of boxes."""
+def _orders(points: Points) -> Orders | None:
+    """For vectors on moment curves, whose dichotomies need no listing."""
+    leaf = Orders(tuple(min(size, len(points)) - 1 for size in points.shape))
+    Orders.require_affordable([leaf], len(points))
+    blocks = zip(points.integral.blocks, leaf.degrees)
+    return leaf if all(curve_of(block[:, : degree + 1]) for block, degree in blocks) else None
+
+
+def _listed(network: Network, points: Points, stop: Stop) -> Product | None:
+    """For any vectors, if each mode has few dichotomies and core c is that of mode c."""
     k, shape = len(points), network.shape
-    if points.kind != "factors" or points.has_thresholds or k > limits.PRODUCT_POINTS:
-        return None
-    vectors = [
-        tuple(i for i in core if network.sizes[i] > 1 or i in network.output) for core in network.cores
-    ]
-    if vectors != [(mode,) for mode in network.output] or k < sum(shape) - len(shape) + 1 + _FEWEST_PAST_DIM:
+    if network.layout.carriers != tuple(range(len(network.cores))):
         return None
     counts = [cover(k, d) // 2 for d in shape]
     if sum(counts) > _MOST_DICHOTOMIES:
         return None
-    try:
-        require_collectable(map(range, counts), k)
-    except LimitError:
-        return None
+    require_collectable(counts, k)
     from shatter.counting.dichotomies import dichotomies
 
     parts = []
@@ -51,3 +53,16 @@ def product_leaf(network: Network, points: Points, stop: Stop) -> Product | None
             return None
         parts.append(tuple(tuple(found[pattern]) for pattern in sorted(found, key=_gray_rank)))
     return Product(tuple(range(len(parts))), tuple(parts))
+
+
+def product_leaf(network: Network, points: Points, stop: Stop) -> Multiplying | None:
+    """Every pattern that the network has, as one leaf, where that is far cheaper than a tree of boxes."""
+    k, dim = len(points), sum(network.shape) - len(network.shape) + 1
+    if points.kind != "factors" or points.has_thresholds or not is_rank_one(network):
+        return None
+    if not dim + _FEWEST_PAST_DIM <= k <= limits.PRODUCT_POINTS:
+        return None
+    try:
+        return _orders(points) or _listed(network, points, stop)
+    except LimitError:
+        return None

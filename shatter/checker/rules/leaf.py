@@ -27,12 +27,14 @@ class Settled(NamedTuple):
 class Leaf(ABC):
     """A rule is a frozen dataclass of its evidence. `nouns` name one leaf and several, for people.
 
-    `keys` has the reader, from `fields.py`, for each field. A field named in `optional` may be None.
+    `keys` has the reader, from `fields.py`, for each field. A field named in `optional` may be None. `since`
+    is the first version of the format that has the rule.
     """
 
     nouns: ClassVar[tuple[str, str]]
     keys: ClassVar[dict[str, Callable[[Any, str], Any]]]
     optional: ClassVar[tuple[str, ...]] = ()
+    since: ClassVar[int] = 1
 
     @abstractmethod
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:

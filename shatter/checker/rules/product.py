@@ -1,6 +1,5 @@
 """The product rule: if the network falls into parts, the patterns of the parts multiply."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from shatter.checker import fields
-from shatter.checker.bitsets import pattern_bits, reached_patterns, require_collectable
+from shatter.checker.bitsets import require_collectable
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.merging import group_indices
-from shatter.checker.rules.leaf import Leaf, Settled, free_points
+from shatter.checker.rules.multiplying import Multiplying
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -39,7 +38,7 @@ def _part(network: Network, points: Points, cores: Sequence[tuple[int, ...]], ow
 
 
 @dataclass(frozen=True, eq=False)
-class Product(Leaf):
+class Product(Multiplying):
     """`groups` gives the part of each core, and `realisers[g]` lists values of θ for part g alone. Every
     product of one realiser's signs from each part is realised, and so is its negative."""
 
@@ -51,9 +50,9 @@ class Product(Leaf):
 
     @classmethod
     def require_affordable(cls, leaves: Sequence["Product"], k: int) -> None:
-        require_collectable([part for leaf in leaves for part in leaf.realisers], k)
+        require_collectable([len(part) for leaf in leaves for part in leaf.realisers], k)
 
-    def part_signs(self, evaluator: Evaluator) -> list[list[np.ndarray]]:
+    def sign_lists(self, evaluator: Evaluator) -> list[np.ndarray]:
         """For each part and each of its realisers, the exact signs on the points."""
         if self in evaluator.memo:
             return evaluator.memo[self]
@@ -72,27 +71,12 @@ class Product(Leaf):
             n = part.network.parameters
             if any(len(theta) != n or set(map(type, theta)) != {int} for theta in realisers):
                 raise InvalidCertificate(f"a realiser of part {group} must be {n} integers")
-            result.append([part.signs(Vector(np.arange(n), np.array(theta, object))) for theta in realisers])
+            thetas = (Vector(np.arange(n), np.array(theta, object)) for theta in realisers)
+            result.append(np.array([part.signs(theta) for theta in thetas]))
         return evaluator.memo.setdefault(self, result)
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         self.require_affordable([self], len(signs))
-        for group, found in enumerate(self.part_signs(evaluator)):
+        for group, found in enumerate(self.sign_lists(evaluator)):
             if not np.all(found):
                 raise InvalidCertificate(f"a realiser of part {group} is zero on a point")
-
-    def reached(self, evaluator: Evaluator, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The points with the free ones first, and the set of realised patterns times the fixed signs. So
-        the members that agree with the fixed signs come first: they have no fixed point's bit set."""
-        order = np.argsort(signs != 0, kind="stable")
-        parts = [[pattern_bits(found, order) for found in part] for part in self.part_signs(evaluator)]
-        return order, deque(reached_patterns(pattern_bits(signs, order), parts, len(signs)), maxlen=1)[0]
-
-    def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
-        if (key := (self, signs.tobytes())) not in evaluator.memo:
-            free, words = free_points(signs), self.reached(evaluator, signs)[1]
-            words = words[: 1 << (free - 6)] if free >= 6 else words[:1] & np.uint64((1 << (1 << free)) - 1)
-            members = int(np.bitwise_count(words).sum(dtype=np.int64))
-            # A member stands for two opposite patterns, and both count only if no sign is fixed.
-            evaluator.memo[key] = members if signs.any() else 2 * members
-        return Settled(evaluator.memo[key], 0)

@@ -4,10 +4,17 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
+from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.model.errors import InvalidCertificate
 
-RULES: dict[str, type[Leaf]] = {"box": Box, "identity": Identity, "product": Product, "open": Open}
+RULES: dict[str, type[Leaf]] = {
+    "box": Box,
+    "identity": Identity,
+    "product": Product,
+    "orders": Orders,
+    "open": Open,
+}
 """By the name that a file gives them."""
 
 
