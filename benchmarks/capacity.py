@@ -1,6 +1,6 @@
 """Speed of `bounds`, and how far `grow` gets from nothing.
 
-Run `python -m benchmarks.capacity`, and add `--long` for the XOR search up to p = 8. Times are CPU seconds.
+Run `python -m benchmarks.capacity`, and add `--long` for larger rank-one networks. Times are CPU seconds.
 Those of `bounds` are for the whole command, start-up included, and the least of three runs.
 """
 
@@ -23,6 +23,8 @@ BOUNDS = {
     "peps --d 2 --r 2 --p 9": "",
 }
 GROW = [("matrix", 5, 2, 2), ("cp", 3, 3, 4), ("tucker", 4, 2, 3), ("tt", 3, 3, 6), ("tr", 3, 2, 4)]
+ATOMS = [(2, 4), (2, 5), (2, 6), (3, 3), (5, 2)]
+LARGE_ATOMS = [(2, 7), (2, 8), (3, 4), (7, 2)]
 
 
 def _children_seconds() -> float:
@@ -55,15 +57,15 @@ def grow_row(name: str, d: int, r: int | None, p: int, budget: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="also run the XOR search for p = 7 and 8")
+    parser.add_argument("--long", action="store_true", help="also search larger rank-one networks")
     long = parser.parse_args().long
     print("| Command | CPU seconds | vc-dense | Thesis | Target |\n|---|--:|--:|--:|--:|")
     for arguments in BOUNDS:
         print(bounds_row(arguments), flush=True)
     print("\n| `grow`, product inputs | Budget | CPU seconds | Shattered | dim | Record |")
     print("|---|--:|--:|--:|--:|--:|")
-    cases = [(*sizes, 400_000) for sizes in GROW] + [("rank-one", 2, None, p, 200_000) for p in (4, 5, 6)]
-    for case in cases + [("rank-one", 2, None, p, 3_000_000) for p in (7, 8) if long]:
+    cases = [(*sizes, 400_000) for sizes in GROW] + [("rank-one", d, None, p, 200_000) for d, p in ATOMS]
+    for case in cases + [("rank-one", d, None, p, 3_000_000) for d, p in LARGE_ATOMS if long]:
         print(grow_row(*case), flush=True)
 
 

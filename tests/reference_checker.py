@@ -7,7 +7,7 @@ no limits, so it is for small certificates only.
 import re
 from collections import defaultdict
 from fractions import Fraction
-from itertools import product
+from itertools import pairwise, product
 from math import prod
 
 
@@ -269,11 +269,39 @@ def check_product(problem, leaf, fixed):
     parts, held = read_groups(problem, leaf["groups"])
     for n, size in enumerate(problem.sizes):
         need(sum(n in indices for indices in held) == 1 or (size == 1 and n not in problem.output))
-    reached = {(1,) * problem.k, (-1,) * problem.k}
-    for cores, indices, realisers in zip(parts, held, items(leaf["realisers"], len(parts))):
-        patterns = set(part_patterns(problem, cores, indices, realisers))
+    realisers = items(leaf["realisers"], len(parts))
+    lists = [set(part_patterns(problem, *part)) for part in zip(parts, held, realisers)]
+    return count_products(problem.k, lists, fixed)
+
+
+def count_products(k, lists, fixed):
+    reached = {(1,) * k, (-1,) * k}
+    for patterns in lists:
         reached = {tuple(a * b for a, b in zip(s, t)) for s in reached for t in patterns}
     return sum(all(s[i] == sign for i, sign in fixed.items()) for s in reached)
+
+
+def curve_patterns(vectors, m):
+    """Every pattern with at most m changes of sign along the curve, times the signs of the multiples."""
+    k = len(vectors)
+    need(0 <= m < min(len(vectors[0]), k) and all(v[0] for v in vectors))
+    t = [v[1] / v[0] if m else i for i, v in enumerate(vectors)]
+    need(len(set(t)) == k and all(v[n] == v[0] * x**n for v, x in zip(vectors, t) for n in range(m + 1)))
+    order = sorted(range(k), key=t.__getitem__)
+    for s in product((-1, 1), repeat=k):
+        if sum(s[a] != s[b] for a, b in pairwise(order)) <= m:
+            yield tuple(sign if v[0] > 0 else -sign for sign, v in zip(s, vectors))
+
+
+def check_orders(problem, leaf, fixed):
+    keys(leaf, "rule degrees")
+    need(not any(problem.thresholds) and problem.kind == "factors")
+    for n, size in enumerate(problem.sizes):
+        need(sum(n in core for core in problem.cores) == 1 if n in problem.output else size == 1)
+    need(all(sum(n in problem.output for n in core) <= 1 for core in problem.cores))
+    degrees = integers(leaf["degrees"], len(problem.shape))
+    lists = [set(curve_patterns([v[mode] for v in problem.vectors], m)) for mode, m in enumerate(degrees)]
+    return count_products(problem.k, lists, fixed)
 
 
 def leaves(problem, tree, pins):
@@ -295,7 +323,7 @@ def leaves(problem, tree, pins):
 def check(document):
     """The verdict, lower and upper of a parsed certificate. Raises RefusedError if it is not valid."""
     keys(document, "format version verdict network points pinned tree")
-    need(document["format"] == "shatter-certificate" and integers([document["version"]]) == [1])
+    need(document["format"] == "shatter-certificate" and integers([document["version"]]) in ([1], [2]))
     problem = Problem(document["network"], document["points"])
     pins = read_pins(problem, document["pinned"])
     realised = excluded = 0
@@ -304,6 +332,9 @@ def check(document):
             realised += check_box(problem, leaf, fixed)
         elif leaf.get("rule") == "product":
             realised += check_product(problem, leaf, fixed)
+        elif leaf.get("rule") == "orders":
+            need(document["version"] >= 2)
+            realised += check_orders(problem, leaf, fixed)
         elif leaf.get("rule") == "identity":
             excluded += check_identity(problem, leaf, fixed)
         else:

@@ -16,6 +16,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import decode_certificate
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.network import Network
@@ -31,6 +32,8 @@ SCALARS = {"cores": [[0], [1]], "output": [0, 1], "sizes": [1, 1]}
 RANK_ONE = {"cores": [[0], [1]], "output": [0, 1], "sizes": [2, 2]}
 RANK_TWO = {"cores": [[0, 2], [1, 2]], "output": [0, 1], "sizes": [2, 2, 2]}
 HADAMARD = {"cores": [[0], [0]], "output": [0], "sizes": [2]}
+CURVES = RANK_ONE | {"sizes": [3, 2]}
+CURVE_ROWS = [[1, 0, 0, 1, 2], [2, 1, "1/2", 1, 0], [-1, -1, -1, 1, 3], [1, 2, 4, -1, -1]]
 ENTRIES = [[0, 0], [0, 1], [1, 0], [1, 1]]
 
 
@@ -108,6 +111,11 @@ def on_twins(leaf, signs="+-", **more):
     return dense(LINE, [[1], [1]], under(signs, leaf), **more)
 
 
+def on_curves(degrees, rows=None, network=CURVES, signs="", **more):
+    tree = under(signs, {"rule": "orders", "degrees": degrees})
+    return on_factors(tree, rows or CURVE_ROWS, network, **more) | {"version": 2}
+
+
 def with_network(**changes):
     return on_entries([OPEN], [[0, 0]], RANK_ONE | changes)
 
@@ -158,11 +166,15 @@ TRUE = {
     "product": (on_factors([PRODUCT]), 4, 4),
     "product under a split": (on_entries(under("-+", UNIT_PRODUCT)), 2, 16),
     "product under pins": (on_entries([UNIT_PRODUCT], pinned=[[3, -1], [0, 1]]), 8, 16),
+    "orders": (on_curves([2, 1]), 16, 16),
+    "orders of one mode": (on_curves([2, 0]), 14, 16),
+    "orders under a split and a pin": (on_curves([0, 1], signs="-", pinned=[[3, 1]]), 6, 16),
 }
 
 FALSE = {
     "format": on_entries([OPEN]) | {"format": "other"},
-    "version": on_entries([OPEN]) | {"version": 2},
+    "version": on_entries([OPEN]) | {"version": 3},
+    "version 0": on_entries([OPEN]) | {"version": 0},
     "version as true": on_entries([OPEN]) | {"version": True},
     "unknown key": on_entries([OPEN]) | {"family": "tt"},
     "null": on_entries([OPEN]) | {"points": {"kind": "indices", "rows": ENTRIES, "thresholds": None}},
@@ -287,6 +299,23 @@ FALSE = {
     "short realiser": on_factors([product([0, 1], [[[1]], [[1, 1]]])]),
     "long realiser": on_factors([product([0, 1], [[[1, 1, 1]], [[1, 1]]])]),
     "realiser that is zero on a point": on_factors([product([0, 1], [[[1, -1]], [[1, 1]]])]),
+    "orders in version 1": on_curves([2, 1]) | {"version": 1},
+    "orders with a threshold": on_curves([2, 1], thresholds=[0, 0, 0, 1]),
+    "orders of entries": on_curves([0, 0]) | {"points": {"kind": "indices", "rows": [[1, 1]]}},
+    "orders of dense points": on_curves([0], network=PLANE) | {"points": {"kind": "dense", "rows": [[1, 1]]}},
+    "orders across a bond": on_curves([2, 1], network=RANK_TWO | {"sizes": [3, 2, 2]}),
+    "orders of a mode on two cores": on_curves([1], [[1, 0], [1, 1]], HADAMARD),
+    "orders of two modes on a core": on_curves([2, 1], network=CURVES | {"cores": [[0, 1]]}),
+    "degree left out": on_curves([2]),
+    "degree too many": on_curves([2, 1, 0]),
+    "degree past the mode": on_curves([2, 2]),
+    "degree past the points": on_curves([2, 1], CURVE_ROWS[:2]),
+    "negative degree": on_curves([2, -1]),
+    "degree as true": on_curves([2, True]),
+    "vector off the curve": on_curves([2, 1], [*CURVE_ROWS[:3], [1, 2, 3, -1, -1]]),
+    "vector that starts with 0": on_curves([2, 1], [*CURVE_ROWS[:3], [0, 0, 1, -1, -1]]),
+    "zero vector of degree 0": on_curves([2, 0], [*CURVE_ROWS[:3], [1, 2, 4, 0, 0]]),
+    "one place twice": on_curves([2, 1], [*CURVE_ROWS[:3], [1, 2, 4, -2, -6]]),
 }
 
 
@@ -340,6 +369,7 @@ def vector(*values, dtype=object):
         Box(vector(1), vector(), np.int64(1)),
         Identity(((1.0, (0,)),)),
         Product((0,), (((1.0,),),)),
+        Orders((0.0,)),
         "box",
     ],
 )

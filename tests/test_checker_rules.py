@@ -142,7 +142,21 @@ def test_the_bitset_holds_exactly_the_reached_patterns(k):
     rng = random.Random(k)
     start, *patterns = (rng.getrandbits(k - 1) for _ in range(41))
     parts, expected = [patterns[n : n + 10] for n in range(0, 40, 10)], {start}
-    for part, words in zip([[0], *parts], bitsets.reached_patterns(start, parts, k), strict=True):
+    stages = bitsets.reached_patterns(start, list(map(np.array, parts)), k)
+    for part, reached in zip([[0], *parts], stages, strict=True):
         expected = {a ^ b for a in expected for b in part}
-        members = np.flatnonzero(np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little"))
-        assert members.tolist() == sorted(expected)
+        bits = np.unpackbits(reached.words().astype("<u8").view(np.uint8), bitorder="little")
+        assert np.flatnonzero(bits).tolist() == sorted(expected)
+        asked = [*patterns, *list(expected)[:20], 0, 2 ** (k - 1) - 1]
+        assert reached.holds(np.array(asked)).tolist() == [each in expected for each in asked]
+
+
+@pytest.mark.parametrize("holes", [0, 1, 5])
+def test_blocks_that_fill_early_hide_no_hole(holes):
+    k, rng = 23, np.random.default_rng(holes)
+    patterns, member = rng.integers(2 ** (k - 1), size=12), rng.random(2 ** (k - 1)) < 0.99
+    missed = rng.integers(2 ** (k - 1), size=holes)
+    member[missed[:, None] ^ patterns] = False
+    words = np.packbits(member, bitorder="little").view("<u8")
+    found = bitsets.Patterns(k, words, listed=False).times(patterns)
+    assert np.flatnonzero(~found.holds(np.arange(2 ** (k - 1)))).tolist() == sorted(missed)

@@ -1,6 +1,7 @@
 """`grow`: its searches, its file, and how it stops."""
 
 import itertools
+import math
 import os
 import signal
 from dataclasses import replace
@@ -12,7 +13,9 @@ import shatter
 from shatter.certificates.partial_tree import claimed_tally
 from shatter.numerics.dimension import dimension
 from shatter.records import grow as growing
-from shatter.records.orderings import count_holes, orders_certificate
+from shatter.records.balanced_orders import balanced_orders, symmetries
+from shatter.records.holes import count_holes
+from shatter.records.orderings import orders_certificate
 from shatter.runtime.stopping import Stop
 from shatter.search.effort import Effort
 
@@ -24,22 +27,65 @@ def no_records(monkeypatch):
     monkeypatch.setattr(growing, "records", tuple)
 
 
-@pytest.mark.parametrize(("k", "p"), [(3, 2), (6, 2), (7, 2), (9, 3), (12, 3)])
-def test_holes_are_the_patterns_that_no_choice_of_prefixes_gives(k, p):
-    rng = np.random.default_rng(k)
-    orders = np.array([rng.permutation(k - 1) for _ in range(p)])
-    reached = {0}
-    for order in orders.tolist():
+def effort_of(seed):
+    return Effort(np.random.default_rng(seed), Stop())
+
+
+@pytest.mark.parametrize(
+    ("k", "degrees"),
+    [(3, [1, 1]), (6, [1, 1]), (7, [2, 1]), (9, [1, 1, 1]), (12, [3, 2]), (17, [2, 1, 2]), (22, [1, 2, 1])],
+)
+def test_holes_are_the_patterns_that_no_choice_of_prefixes_gives(k, degrees):
+    effort, degrees = effort_of(k), np.array(degrees)
+    orders, reached = np.array([effort.rng.permutation(k) for _ in degrees]), {0, 2**k - 1}
+    for order in np.repeat(orders, degrees, axis=0).tolist():
         prefixes = list(itertools.accumulate((1 << point for point in order), initial=0))
         reached = {pattern ^ prefix for pattern in reached for prefix in prefixes}
-    assert count_holes(orders, Effort(rng, Stop())) == 2 ** (k - 1) - len(reached)
-    proof = orders_certificate(shatter.network("rank-one", d=2, p=p + 1), orders)
-    assert shatter.check(replace(proof, verdict=claimed_tally(proof).verdict)).tally.lower == 2 * len(reached)
+    assert count_holes(orders, degrees, math.inf, effort) == (2**k - len(reached)) // 2
+    proof = orders_certificate(shatter.network("rank-one", shape=degrees + 2), degrees, orders)
+    assert shatter.check(replace(proof, verdict=claimed_tally(proof).verdict)).tally.lower == len(reached)
 
 
-@pytest.mark.parametrize(("p", "least"), [(2, 4), (3, 8), (4, 12), (5, 15), (6, 20)])
-def test_the_xor_search_finds_large_sets_afresh(no_records, p, least):
-    assert shatter.grow(shatter.network("rank-one", d=2, p=p), "factors", budget=40_000).k >= least
+def test_the_bias_is_that_of_the_listed_patterns():
+    k, degrees = 8, np.array([3, 2])
+    patterns = np.array(list(itertools.product((-1, 1), repeat=k)))
+    sets = [list(each) for size in (2, 4) for each in itertools.combinations(range(k), size)]
+    for symmetry in symmetries(k, degrees):
+        (orders, bias), means = balanced_orders(k, degrees, symmetry, effort_of(0)), 1
+        for order, degree in zip(orders, degrees):
+            own = patterns[np.count_nonzero(np.diff(patterns[:, order]), axis=1) <= degree]
+            means *= np.array([own[:, each].prod(axis=1).mean() for each in sets])
+        assert bias == pytest.approx(np.sum(means**2))
+
+
+@pytest.mark.parametrize(("k", "modes"), [(2, 2), (9, 3), (12, 4), (14, 6)])
+def test_every_symmetry_gives_orders_that_its_turn_rotates(k, modes):
+    degrees = np.ones(modes, int)
+    for symmetry in symmetries(k, degrees):
+        for order in balanced_orders(k, degrees, symmetry, effort_of(k))[0]:
+            turned = (order + k // symmetry.turns) % k
+            assert sorted(order) == list(range(k))
+            assert any((np.roll(order, n) == turned).all() for n in range(k))
+
+
+@pytest.mark.parametrize(
+    ("shape", "least"),
+    [
+        ((2, 2), 4),
+        ((2,) * 3, 8),
+        ((2,) * 4, 12),
+        ((2,) * 6, 20),
+        ((5, 5), 19),
+        ((3,) * 3, 16),
+        ((3, 1, 4), 11),
+    ],
+)
+def test_the_search_for_orders_finds_large_sets_afresh(no_records, shape, least):
+    assert shatter.grow(shatter.network("rank-one", shape=shape), "factors", budget=40_000).k >= least
+
+
+def test_the_search_for_orders_takes_a_rank_one_network_under_any_name(no_records):
+    assert shatter.grow(shatter.network("tt", d=4, r=1, p=2), "factors", budget=20_000).k == 14
 
 
 @pytest.mark.parametrize(

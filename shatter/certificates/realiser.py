@@ -19,6 +19,7 @@ from shatter.checker.rules.product import Product
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.layout import Flip
+from shatter.model.network import Network
 from shatter.model.vector import Vector
 
 
@@ -41,6 +42,12 @@ def _corners(leaf: Box, evaluator: Evaluator, fixed: np.ndarray, pattern: np.nda
         yield Cores(evaluator.network, theta, leaf.denominator << bits)
 
 
+def _signed(network: Network, theta: np.ndarray, sign: int) -> Cores:
+    """Cores for `sign` times W(θ). Zeros stay listed, so that the evaluator keeps one program for all."""
+    theta[network.layout.linear] *= sign
+    return Cores(network, Vector(np.arange(len(theta)), theta))
+
+
 @proposals.register
 def _factors(leaf: Product, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
     """One realiser for each part."""
@@ -49,8 +56,7 @@ def _factors(leaf: Product, evaluator: Evaluator, fixed: np.ndarray, pattern: np
     layout, chosen = evaluator.network.layout, [iter(own[n]) for own, n in zip(leaf.realisers, found.rows)]
     counts = zip(leaf.groups, layout.sizes)
     theta = np.array([next(chosen[part]) for part, count in counts for _ in range(count)], object)
-    theta[layout.linear] *= found.sign
-    yield Cores(evaluator.network, Vector.of(theta))
+    yield _signed(evaluator.network, theta, found.sign)
 
 
 @proposals.register
@@ -69,8 +75,7 @@ def _polynomials(
         polynomial = theta[layout.spans[core]][: degree + 1]
         for cut in islice(cuts, degree):
             polynomial[:] = np.convolve(polynomial[:-1], factors[cut])
-    theta[layout.linear] *= found.sign
-    yield Cores(evaluator.network, Vector.of(theta))
+    yield _signed(evaluator.network, theta, found.sign)
 
 
 class Realiser:

@@ -15,7 +15,6 @@ LOW_HALVES = np.array([sum(1 << n for n in range(64) if not n >> b & 1) for b in
 """For b = 0…5, the bits of a word whose position has bit b clear."""
 _FULL = np.uint64(2**64 - 1)
 _BLOCK_WORDS = 2**14  # a few blocks stay in the processor's cache
-_WORDS_PER_MEMBER = 4  # a list is kept while it is this much shorter than the bitset
 
 
 def pattern_bits(signs: np.ndarray) -> np.ndarray:
@@ -76,7 +75,7 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """A set of patterns of k points. If `listed`, `data` is its members in order, and otherwise its bitset."""
+    """A set of patterns of k points. If `listed`, `data` is its sorted members, and else its bitset."""
 
     k: int
     data: np.ndarray
@@ -97,8 +96,8 @@ class Patterns:
         return self.data[patterns >> 6] >> (patterns & 63).astype(np.uint64) & np.uint64(1) != 0
 
     def stays_listed(self, count: int) -> bool:
-        """Whether the product with this many patterns is made as a list."""
-        return self.listed and len(self.data) * count * _WORDS_PER_MEMBER <= _word_count(self.k)
+        """Whether the product with this many patterns is made as a list, which is then no longer than a bitset."""
+        return self.listed and len(self.data) * count <= _word_count(self.k)
 
     def times(self, patterns: np.ndarray) -> "Patterns":
         """The set of every member XOR every one of these patterns, of which there is at least one."""

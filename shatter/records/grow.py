@@ -13,7 +13,7 @@ from shatter.capacity.stored_records import records
 from shatter.capacity.upper import upper_bounds
 from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
-from shatter.checker.rules.orders import is_rank_one
+from shatter.checker.rules.orders import Orders, is_rank_one
 from shatter.constructions.catalogue import construct
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
@@ -152,6 +152,10 @@ def _sweep_orders(hunt: Hunt, known: int) -> None:
     while hunt.best.k < top and not hunt.over():
         k = next(iter(_rungs(hunt, min(known, top))), hunt.best.k + 1)
         effort, degrees = Effort(hunt.rng, hunt.stop), usable_degrees(hunt.network.shape, k)
+        try:
+            Orders.require_affordable([Orders(tuple(degrees.tolist()))], k)
+        except LimitError:
+            return
         orders = hunt.stop.unless_overdue(
             shattering_orders,
             k,

@@ -12,6 +12,7 @@ import numpy as np
 
 from shatter.checker.certificate import Certificate
 from shatter.checker.rules.orders import Orders
+from shatter.counting.formulas import cover
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.records.balanced_orders import Symmetry, balanced_orders, symmetries
@@ -19,7 +20,7 @@ from shatter.records.holes import count_holes, holes_left, holes_of
 from shatter.search.effort import Effort
 
 _BIAS_RATIO = 2.0  # orders with this many times the least bias so far are not worth counting
-_MOST_FACTORS = 16  # enough for the most points that a leaf may have, however they are shared out
+_SURPLUS = 2**16  # choices of prefixes for each pattern, with which orders are easy to find
 _IDLE_TURNS = 2  # polishing ends when every mode has had this many turns with no gain
 
 
@@ -93,14 +94,20 @@ def _search(
 
 
 def usable_degrees(shape: tuple[int, ...], k: int) -> np.ndarray:
-    """The degree to give each mode for k points: its size less one, unless that is more work than is needed.
+    """The degree to give each mode for k points: its size less one, unless that is far more than enough.
 
     Many small degrees reach further than a few large ones, so the largest are cut first.
     """
-    degrees = np.minimum(shape, min(k, _MOST_FACTORS + 1)) - 1
-    while degrees.sum() > _MOST_FACTORS:
-        degrees[degrees.argmax()] -= 1
-    return degrees
+    degrees = np.minimum(shape, k) - 1
+    # A mode of degree m gives `pairs[m]` pairs of opposite patterns.
+    pairs = [cover(k, degree + 1) // 2 for degree in range(k)]
+    choices = math.prod(pairs[degree] for degree in degrees)
+    while True:
+        largest = int(degrees.argmax())
+        choices = choices // pairs[degrees[largest]] * pairs[degrees[largest] - 1]
+        if choices < _SURPLUS << (k - 1):
+            return degrees
+        degrees[largest] -= 1
 
 
 def shattering_orders(

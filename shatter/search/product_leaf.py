@@ -12,7 +12,8 @@ from shatter.model.points import Points
 from shatter.runtime.stopping import Stop
 
 _MOST_DICHOTOMIES = 4000
-_FEWEST_PAST_DIM = 5
+_FEWEST_PAST_DIM = 5  # closer to dim, a few boxes are cheaper than a bitset
+_ALWAYS_CHEAP = 20  # points, for an orders leaf
 
 
 def _gray_rank(pattern: str) -> int:
@@ -60,9 +61,10 @@ def product_leaf(network: Network, points: Points, stop: Stop) -> Multiplying | 
     k, dim = len(points), sum(network.shape) - len(network.shape) + 1
     if points.kind != "factors" or points.has_thresholds or not is_rank_one(network):
         return None
-    if not dim + _FEWEST_PAST_DIM <= k <= limits.PRODUCT_POINTS:
+    far = k >= dim + _FEWEST_PAST_DIM
+    if k > limits.PRODUCT_POINTS or not (far or dim < k <= _ALWAYS_CHEAP):
         return None
     try:
-        return _orders(points) or _listed(network, points, stop)
+        return _orders(points) or (_listed(network, points, stop) if far else None)
     except LimitError:
         return None
