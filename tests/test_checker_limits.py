@@ -153,10 +153,10 @@ PAST = {
         lambda: packed(on_entry(vectors(1, 3000), identity([[1, [0]]], [[[1, [n]] for n in range(3000)]]))),
         "work",
     ),
-    "wide product": (lambda: text(product_on(32, 2, lambda leaf: [leaf])), "points of a product"),
-    "long product": (lambda: packed(product_on(31, 40, lambda leaf: [leaf])), "product's patterns"),
+    "wide product": (lambda: text(product_on(34, 2, lambda leaf: [leaf])), "points of a product"),
+    "long product": (lambda: packed(product_on(33, 40, lambda leaf: [leaf])), "product's patterns"),
     "many products": (
-        lambda: packed(product_on(31, 4, lambda leaf: full_tree(6, leaf))),
+        lambda: packed(product_on(33, 4, lambda leaf: full_tree(6, leaf))),
         "product's patterns",
     ),
 }

@@ -107,7 +107,10 @@ def test_only_a_file_that_uses_the_rule_has_version_2():
 def test_verify_and_count_use_the_leaf_for_points_on_curves():
     stored = read_certificate(EXAMPLE)
     points = replace(stored.points, rows=stored.points.rows * Fraction(-2, 3))
-    for result in (shatter.verify(stored.network, points).best, shatter.count(stored.network, points).evidence):
+    for result in (
+        shatter.verify(stored.network, points).best,
+        shatter.count(stored.network, points).evidence,
+    ):
         assert (result.verdict, [type(node) for node in result.certificate.tree]) == ("shattered", [Orders])
 
 
@@ -118,7 +121,7 @@ def test_points_that_miss_a_pattern_are_still_refuted():
 
 
 def test_a_small_file_cannot_ask_for_too_many_factors():
-    k, network = 32, shatter.network("rank-one", d=32, p=2)
+    k, network = 33, shatter.network("rank-one", d=32, p=2)
     points = shatter.points(network, factors=[[t**n for n in range(32)] * 2 for t in range(k)])
     with pytest.raises(shatter.InputError, match="past the limit"):
         shatter.check(Certificate(network, points, (), (Orders((31, 31)),), "shattered"))

@@ -48,7 +48,10 @@ def _toggled(words: np.ndarray, bits: int) -> np.ndarray:
 
 def _moved(block: np.ndarray, bits: int, places: np.ndarray) -> np.ndarray:
     """The block with each of its members XOR `bits`. `places` counts its words."""
-    return _toggled(block.take(places ^ bits >> 6, mode="wrap") if bits >> 6 else block, bits & 63)
+    if between := bits >> 6:
+        run = between & -between  # so many words move together, which is faster than one by one
+        block = block.reshape(-1, run).take(places[: len(block) // run] ^ between // run, axis=0).ravel()
+    return _toggled(block, bits & 63)
 
 
 def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
@@ -96,7 +99,7 @@ class Patterns:
         return self.data[patterns >> 6] >> (patterns & 63).astype(np.uint64) & np.uint64(1) != 0
 
     def stays_listed(self, count: int) -> bool:
-        """Whether the product with this many patterns is made as a list, which is then no longer than a bitset."""
+        """Whether the product with this many patterns is made as a list, being no longer than a bitset."""
         return self.listed and len(self.data) * count <= _word_count(self.k)
 
     def times(self, patterns: np.ndarray) -> "Patterns":

@@ -25,8 +25,8 @@ VARIABLES = 10_000  # core entries in an expanded identity
 DEGREE = 10_000
 EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
 
-PRODUCT_POINTS = 31
-PRODUCT_WORDS = 2**34  # 64-bit words read and written while collecting patterns, in all the leaves
+PRODUCT_POINTS = 33  # a bitset then takes 512 MiB
+PRODUCT_WORDS = 2**36  # 64-bit words read and written while collecting patterns, in all the leaves
 
 WORK = 10**9  # in the units of `meter.py`, for any file
 WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
