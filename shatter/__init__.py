@@ -14,6 +14,8 @@ __version__ = "0.2.0"
 _HOMES = {
     "network": "structure.notation",
     "points": "inputs.pointsets",
+    "labels": "inputs.labels",
+    "coordinates": "inputs.samples",
     "verify": "proofs.verify",
     "realise": "proofs.realise",
     "count": "proofs.count",
@@ -36,7 +38,9 @@ if TYPE_CHECKING:
     from shatter.counting.dichotomies import dichotomies as dichotomies
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces
     from shatter.counting.position import position as position
+    from shatter.inputs.labels import labels as labels
     from shatter.inputs.pointsets import points as points
+    from shatter.inputs.samples import coordinates as coordinates
     from shatter.jobs.batch import batch as batch
     from shatter.model.errors import InputError as InputError
     from shatter.model.errors import InvalidCertificate as InvalidCertificate

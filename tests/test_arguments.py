@@ -17,6 +17,8 @@ SMALL = {"shape": (2, 2), "samples": 8, "runs": 2, "jobs": 1}
 GOOD = {
     shatter.network: {"name": "tt", "d": 2, "r": 2, "p": 3},
     shatter.points: {"network": SQUARE, "indices": [(0, 0)]},
+    shatter.labels: {"source": [0, 1, 0]},
+    shatter.coordinates: {"source": ROWS},
     shatter.verify: {"network": SQUARE, "points": TWO},
     shatter.realise: {"network": SQUARE, "pattern": "+++"},
     shatter.count: {"network": SQUARE},
@@ -67,6 +69,8 @@ def test_wrong_types(function):
     assert outcome(function, GOOD[function]) is None
     for name, parameter in inspect.signature(function).parameters.items():
         for value in [*WRONG, *[None] * (parameter.default is parameter.empty)] * (name != "options"):
+            if name == "source" and function is shatter.labels and value is WRONG[4]:
+                continue  # two labels, a number and a word
             if not isinstance(error := outcome(function, GOOD[function] | {name: value}), shatter.InputError):
                 faults.append(f"{name}={value!r}: {error!r}")
     assert not faults, "\n".join(faults)

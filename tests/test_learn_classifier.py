@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OneVsRestClassifier
 
+from shatter.inputs.features import FEATURE_MAPS
 from shatter.learn.classifier import NetworkClassifier
-from shatter.learn.features import FEATURE_MAPS
 from shatter.learn.rank_one import outer
 from shatter.learn.training import Descent, train
 from shatter.model.errors import InputError, LimitError

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shatter.cli import report
 from shatter.model.errors import InputError
 from shatter.runtime.stopping import current_stop
 
 if TYPE_CHECKING:
+    import numpy as np
+
+    from shatter.inputs.samples import Sample
+    from shatter.inputs.tables import Table
     from shatter.model.network import Network
     from shatter.model.points import Points
 
 NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes")
+_POINT_OPTIONS = ("thresholds", "one_based", "features", "data_range")
 
 _COMMON: dict[str, dict[str, Any]] = {
     "json": {"action": "store_true", "help": "print one JSON object"},
@@ -30,6 +36,14 @@ _COMMON: dict[str, dict[str, Any]] = {
         "help": "whether a file's first row is a header, where that is in doubt",
     },
 }
+
+
+class Asked(NamedTuple):
+    """What a command is asked about. `signs` has 1 or −1 for each point, if labels were given."""
+
+    network: Network
+    points: Points | None
+    signs: np.ndarray | None
 
 
 def add_common(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -86,6 +100,17 @@ def add_witness(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--witness", metavar="NAME", help=f"a construction: {names} (default: {default})")
 
 
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say which part of a file holds the points."""
+    parser.add_argument(
+        "--columns", metavar="LIST", help="names, numbers from 1 and ranges, as 2-5,age; ^id leaves one out"
+    )
+    parser.add_argument(
+        "--label-column", metavar="NAME", help="the column of labels, by name or number; it is no coordinate"
+    )
+    add_common(parser, "header")
+
+
 def add_points(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("points (text with one point per row, .npy, .mat, .mtx or JSON)")
     kind = group.add_mutually_exclusive_group()
@@ -94,31 +119,87 @@ def add_points(parser: argparse.ArgumentParser) -> None:
         "--factors", metavar="FILE", help="product inputs: the modes' vectors one after another"
     )
     kind.add_argument("--points", metavar="FILE", help="dense tensors, flattened in C order")
+    kind.add_argument(
+        "--data", metavar="FILE", help="raw data, one column per mode; --p and --d are optional"
+    )
+    group.add_argument(
+        "--features", metavar="NAME", help="the feature map for --data: trig (default) or linear"
+    )
+    group.add_argument(
+        "--range",
+        metavar="LOW,HIGH",
+        dest="data_range",
+        type=lambda text: text.split(","),
+        help="scale every column of --data from this range, as 0,255 (default: each from its own)",
+    )
     group.add_argument("--thresholds", metavar="FILE", help="one threshold per point (default: all 0)")
     group.add_argument("--one-based", action="store_true", help="the indices are counted from 1")
-    add_common(parser, "header")
+    add_columns(parser)
 
 
-def points_from(args: argparse.Namespace, network: Network, prefix: str = "") -> Points | None:
-    """The points that the options name, if any. Prints how many were read."""
-    from shatter.inputs.pointsets import points
-
-    if args.indices is None and args.factors is None and args.points is None:
-        if args.thresholds is not None or args.one_based:
-            raise InputError("--thresholds and --one-based need points: --indices, --factors or --points")
-        return None
-    read = partial(
-        points,
-        network,
-        indices=args.indices,
-        factors=args.factors,
-        dense=args.points,
-        thresholds=args.thresholds,
-        one_based=args.one_based,
-        header=args.header,
-        note=lambda line: report.note(args, prefix + line),
+def add_labels(parser: argparse.ArgumentParser) -> None:
+    """Add the options that give a pattern, together with `--label-column`."""
+    parser.add_argument("--labels", metavar="FILE", help="one label per point: numbers or text")
+    parser.add_argument(
+        "--positive",
+        metavar="VALUE",
+        help="the label that gets +, or several as 0,2,4 (default: the later of two)",
     )
-    return current_stop().wait_for(read)
+
+
+def require_absent(args: argparse.Namespace, names: Iterable[str], message: str) -> None:
+    """Refuse the first of these options that was given. `message` has {} for its name."""
+    for name in names:
+        if (value := getattr(args, name, None)) is not None and value is not False:
+            spelt = {"data_range": "--range", "equation": name}.get(name, "--" + name.replace("_", "-"))
+            raise InputError(message.format(spelt))
+
+
+def sample_from(args: argparse.Namespace) -> Sample | None:
+    """The file of points that the options name, if any. It has signs if the command has `add_labels`."""
+    from shatter.inputs.samples import SOURCES, read_sample
+
+    for name, kind in SOURCES.items():
+        if (path := getattr(args, name, None)) is not None:
+            chosen = {name: getattr(args, name) for name in ("columns", "label_column", "header")}
+            if "labels" in args:
+                chosen |= {"labels": args.labels, "positive": args.positive, "signed": True}
+            return current_stop().wait_for(partial(read_sample, kind, path, **chosen))
+    needy = (*_POINT_OPTIONS, "columns", "label_column", "labels", "positive")
+    require_absent(args, needy, "{} needs points: --indices, --factors, --points or --data")
+    return None
+
+
+def vectors_from(args: argparse.Namespace) -> tuple[Table, Sample]:
+    """The exact rows of `--points` or `--data`, for a question that has no network, and their sample."""
+    require_absent(
+        args, ("indices", "factors", "one_based", "features", "data_range"), "half-spaces take no {}"
+    )
+    if (sample := sample_from(args)) is None:
+        raise InputError(f"{args.command} halfspaces needs --points FILE")
+    return current_stop().wait_for(lambda: sample.numbers), sample
+
+
+def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
+    """The network, points and signs that the options name. Prints what was read, each line after `prefix`.
+
+    With `--data`, a family has a mode for each column, of size 2, unless the options say otherwise.
+    """
+    from shatter.inputs.pointsets import points_in
+
+    sized = args.data is None or args.family == "einsum" or args.shape is not None
+    network = network_from(args) if sized else None
+    if (sample := sample_from(args)) is None:
+        return Asked(network or network_from(args), None, None)
+    if network is None:
+        args.d = 2 if args.d is None else args.d
+        args.p = sample.table.width if args.p is None and args.grid is None else args.p
+        network = network_from(args)
+    given = {name: getattr(args, name) for name in (*_POINT_OPTIONS, "header")}
+    read = partial(
+        points_in, sample, network.shape, note=lambda line: report.note(args, prefix + line), **given
+    )
+    return Asked(network, current_stop().wait_for(read), sample.signs)
 
 
 def keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:

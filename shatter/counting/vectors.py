@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from shatter.inputs.tables import Table, exact_rows
+from shatter.inputs.samples import coordinates
+from shatter.inputs.tables import Table
 from shatter.model.arithmetic import clear_denominators
 from shatter.numerics.linear import column_basis, echelon_support, primitive
 
@@ -13,7 +14,7 @@ Coordinates = tuple[int, ...]
 
 def integer_vectors(points: Any, affine: bool) -> list[Coordinates]:
     """Each point, with a last coordinate 1 if `affine`, times a positive number that makes it integral."""
-    rows = points.rows if isinstance(points, Table) else exact_rows(points)
+    rows = points.rows if isinstance(points, Table) else coordinates(points)
     return [primitive(clear_denominators((*row, 1) if affine else row)[0]) for row in rows]
 
 

@@ -8,20 +8,24 @@ from shatter.inputs.numbers import is_number
 from shatter.model import limits
 from shatter.model.errors import InputError
 
-# A spreadsheet's error values start with # too, and they are data.
-_COMMENT = re.compile(r"(?:^\s*\"?%|\"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*")
+# A spreadsheet's error values start with # too, and they are data. So is a label such as C#.
+_COMMENT = re.compile(
+    r"(?:^\s*\"?%|\"?(?<![A-Za-z])#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*"
+)
 _OCTAVE_STRUCTURE = re.compile(r"^# (type: .*(sparse|diagonal|permutation|range)|ndims: )", re.MULTILINE)
 _MOST_OTHER_LINES = 10_000
 
 
 class Line(NamedTuple):
     """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell alone was
-    in quotes, and `tabular` that the row is indented or has a separator, as a sentence would not."""
+    in quotes, and `tabular` that the row is indented or has a separator, as a sentence would not.
+    `trailing` empty cells at its end are not among `cells`."""
 
     number: int
     cells: list[str]
     first_quoted: bool
     tabular: bool
+    trailing: int
 
 
 def cell_error(source: str, line: int, column: int | None, message: str) -> InputError:
@@ -31,7 +35,11 @@ def cell_error(source: str, line: int, column: int | None, message: str) -> Inpu
 
 def _delimiter(texts: list[str]) -> str | None:
     """The separator of the rows that hold numbers; None stands for any white space."""
-    data = [text for text in texts if all(map(is_number, re.split(r'[\s,;"]+', text.strip(' \t,;"'))[:2]))]
+    data = [
+        text
+        for text in texts
+        if all(map(is_number, re.split(r'[\s,;"]+', text.strip(' \t,;"'), maxsplit=2)[:2]))
+    ]
     data = (data or texts[1:] or texts)[-100:]  # with row labels, no row starts with numbers
     if any(re.search(r";\s*[^\s;]", text) for text in data):
         return ";"
@@ -45,8 +53,20 @@ def _delimiter(texts: list[str]) -> str | None:
     return "," if any("," in text for text in data) else None
 
 
-def split_lines(text: str, source: str) -> list[Line]:
-    """The cells of each row that is neither blank nor a comment."""
+def _cells(line: str, delimiter: str) -> list[str]:
+    # A row of bare numbers has nothing to unquote or strip, and there may be millions of cells.
+    if (
+        delimiter != " "
+        and line.isascii()
+        and not any(mark in line for mark in '" \t'.replace(delimiter, ""))
+    ):
+        return line.split(delimiter)
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def split_lines(text: str, source: str, spaces_separate: bool = True) -> list[Line]:
+    """The cells of each row that is neither blank nor a comment. `spaces_separate` applies to a text that
+    has no other separator."""
     limits.require_within(text.count("\n"), limits.POINTS + _MOST_OTHER_LINES, f"lines in {source}")
     limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
     if _OCTAVE_STRUCTURE.search(text) or text.count("# name: ") > 1 <= text.count("# type: "):
@@ -57,19 +77,19 @@ def split_lines(text: str, source: str) -> list[Line]:
         (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
     ]
     delimiter = _delimiter([line for _, line in numbered[-1000:]])
+    if not (delimiter or spaces_separate):
+        delimiter = "\t"
     lines = []
     for number, line in numbered:
         tabular = delimiter is not None or line[0].isspace()
         line = line.rstrip(" ;") if delimiter else " ".join(line.split()).rstrip(" ;")
         try:
-            cells = [
-                cell.strip()
-                for cell in next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
-            ]
+            cells = _cells(line, delimiter or " ")
         except csv.Error as error:
             raise cell_error(source, number, None, str(error)) from None
+        length = len(cells)
         while len(cells) > 1 and not cells[-1]:
             cells.pop()
         first_quoted = line.lstrip().startswith('"') and line.count('"') == 2
-        lines.append(Line(number, cells, first_quoted, tabular))
+        lines.append(Line(number, cells, first_quoted, tabular, length - len(cells)))
     return lines

@@ -1,7 +1,7 @@
 """Where the numbers of a text table start: below titles and headers, and to the right of row labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -35,6 +35,14 @@ class Body(NamedTuple):
     names: Sequence[str] = ()
 
 
+def _width(lines: list[Line]) -> int:
+    """The cells in the last row, with those empty ones at its end that the rows above it fill."""
+    if not lines:
+        return 0
+    last = lines[-1]
+    return min(len(last.cells) + last.trailing, max(len(line.cells) for line in lines[len(lines) // 2 :]))
+
+
 def _is_title(cells: list[str], width: int) -> bool:
     """A row with no number, or a sentence that mentions one and could not be a row of the table."""
     numbers = [bool(_MEANT_AS_NUMBER.fullmatch(cell[:200])) for cell in cells]
@@ -66,7 +74,9 @@ def _gives_sizes(first: list[str], rest: list[list[str]]) -> bool:
 
 def doubt_about(rows: list[list[str]]) -> str | None:
     """Why the first of these rows of numbers may be a header, if it may."""
-    if _counts(rows[0]):
+    numerals = [cell for cell in rows[0] if _MEANT_AS_NUMBER.fullmatch(cell[:200])]
+    # A column of labels may have a name of its own among pandas' numbers.
+    if _counts(rows[0]) or (len(numerals) > 2 and _counts(numerals)):
         return "it counts 0, 1, … and may be pandas' header"
     if len(rows) > 2 and _gives_sizes(rows[0], rows[1:]):
         return "it may be a header that gives the table's size, or a row of the table"
@@ -92,6 +102,10 @@ def _numbers_are_header(lines: list[Line], source: str, header: bool | None, nam
     return False
 
 
+def _could_be_names(line: Line) -> bool:
+    return line.tabular and not any(" " in cell for cell in line.cells)
+
+
 def _has_row_names(above: Line, lines: list[Line], source: str, header: bool | None) -> bool:
     """Whether a row that is one cell short of `lines` is R's header, which leaves out the column of row
     names. It may also be a title that happens to have so many words."""
@@ -101,8 +115,7 @@ def _has_row_names(above: Line, lines: list[Line], source: str, header: bool | N
     if len(above.cells) == 1 or not all(above.cells) or header is False:
         return False
     could_be_labels = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
-    could_be_names = above.tabular and not any(" " in cell for cell in above.cells)
-    if could_be_labels or could_be_names:
+    if could_be_labels or _could_be_names(above):
         if header is None:
             message = "it is one name short: a header above a column of row labels, or else a title"
             raise cell_error(source, above.number, None, f"{message}; {_ASK}")
@@ -113,7 +126,7 @@ def _has_row_names(above: Line, lines: list[Line], source: str, header: bool | N
 def _first_numbers(lines: list[Line], width: int) -> int:
     """The position of the first row that is not a title or a header of words."""
     labelled = False
-    for n, (_, cells, _, _) in enumerate(lines):
+    for n, (_, cells, *_) in enumerate(lines):
         if cells == [""] and n + 1 < len(lines) and _is_title(lines[n + 1].cells, width):
             continue  # an empty row between a title and the header
         # Below pandas' header, a label with empty cells beside it is a row with missing values.
@@ -136,7 +149,7 @@ def _line_of_names(titles: list[Line], width: int) -> Line | None:
 def _below(names: list[str], lines: list[Line], start: int) -> Body:
     """The body that begins at `start`, without the leading columns that are empty or that `names` leaves
     unnamed, as pandas and R do for row labels."""
-    width = len(lines[-1].cells)
+    width = _width(lines)
     if len(names) == width - 1 and _counts(names):  # a printed data frame
         names = ["", *names]
     if len(names) != width:
@@ -146,20 +159,26 @@ def _below(names: list[str], lines: list[Line], start: int) -> Body:
     return Body(start, margin, margin - empty, names[margin:])
 
 
-def find_body(lines: list[Line], source: str, header: bool | None) -> Body:
+def find_body(lines: list[Line], source: str, header: bool | None, wanted: Collection[str] = ()) -> Body:
     """Find the numbers among `lines`. `header` says whether a first row that is in doubt is a header; if it
-    is None, such a row is an error. `source` names the file in messages."""
-    width = len(lines[-1].cells) if lines else 0
+    is None, such a row is an error. `source` names the file in messages. A row that has one of the
+    `wanted` names of columns is a header, whatever else it has."""
+    width = _width(lines)
     start = _first_numbers(lines, width)
     if start == len(lines):
         return Body(start)
+    if any(cell in wanted and not _MEANT_AS_NUMBER.fullmatch(cell[:200]) for cell in lines[start].cells):
+        start += start + 1 < len(lines)
     above = _line_of_names(lines[:start], width)
     names = above.cells[:width] if above else []
     first, *rest = (line.cells for line in lines[start:])
     if above and len(names) < width == len(first) and _has_row_names(above, lines[start:], source, header):
         return Body(start, 1, 1, names)
     sizes = bool(rest) and _gives_sizes(first, rest)
-    if not _numbers_are_header(lines[start:], source, header, len(names) == len(first)):
+    named = len(names) == len(first)
+    if above and sizes and len(first) > 1 and len(rest) > 1 and not _could_be_names(above):
+        named = False  # it may be a title that happens to have so many words
+    if not _numbers_are_header(lines[start:], source, header, named):
         return _below(names, lines, start)
     if sizes and len(first) == 3:
         message = "these look like a sparse matrix's sizes and entries; add its %%MatrixMarket line"

@@ -1,19 +1,24 @@
 """Points for a network, from users' files and arrays, and back into text that reads the same."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from shatter.inputs.columns import Columns
+from shatter.inputs.features import FEATURE_MAPS, mapped
 from shatter.inputs.headers import doubt_about
-from shatter.inputs.tables import Table, as_table
+from shatter.inputs.numbers import exact_number
+from shatter.inputs.samples import Sample, read_sample
+from shatter.inputs.tables import Table, as_cells, as_table, doubles_of
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
-from shatter.runtime.arguments import require_callbacks, require_flags, require_network
+from shatter.runtime.arguments import require_callbacks, require_flags, require_network, wrong_type
+from shatter.runtime.wording import plural
 
 _ROW_MEANS = {
     "indices": "one index per mode",
@@ -76,50 +81,131 @@ def _thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rationa
     return values, table
 
 
+def _ends(table: Table, values: np.ndarray, data_range: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The values that a feature map takes for 0 and for 1: `data_range`, or each column's own extremes."""
+    if data_range is None:
+        return values.min(axis=0), values.max(axis=0)
+    ends = doubles_of(as_cells([data_range], name="the range"))[0]
+    if len(ends) != 2 or not ends[0] < ends[1]:
+        raise InputError("the range must be two numbers, the smaller first, such as 0,255")
+    if len(outside := np.argwhere((values < ends[0]) | (values > ends[1]))):
+        row, column = outside[0].tolist()
+        raise table.error(
+            row, column, f"{values[row, column]:g} is outside the range {ends[0]:g} to {ends[1]:g}"
+        )
+    return ends[0], ends[1]
+
+
+def _feature_vectors(
+    table: Table, shape: tuple[int, ...], features: str, data_range: Any
+) -> tuple[np.ndarray, str]:
+    """The factors of raw data, and a line that says how they were made."""
+    if not isinstance(features, str) or features not in FEATURE_MAPS:
+        raise wrong_type("features", f"one of {', '.join(FEATURE_MAPS)}", features)
+    values = doubles_of(table)
+    if table.width != len(shape):
+        raise InputError(
+            f"{table.source} has {plural(table.width, 'column')}, but the network has "
+            f"{plural(len(shape), 'mode')}, one for each; see --columns and --label-column"
+        )
+    limits.require_within(len(values) * sum(shape), limits.COORDINATES, "coordinates of all points")
+    low, high = _ends(table, values, data_range)
+    span = "its own range" if data_range is None else f"[{low:g}, {high:g}]"
+    vectors = mapped(values, features, shape, low, high)
+    distinct = np.unique(vectors)
+    exact = np.array([exact_number(value) for value in distinct.tolist()], object)
+    return exact[
+        np.searchsorted(distinct, vectors)
+    ], f"Each column was scaled from {span} onto [0, 1], and mapped by {features}."
+
+
+def points_in(
+    sample: Sample,
+    shape: tuple[int, ...],
+    *,
+    thresholds: Any = None,
+    one_based: bool = False,
+    features: str | None = None,
+    data_range: Any = None,
+    header: bool | None = None,
+    note: Callable[[str], None] | None = None,
+) -> Points:
+    """The points of a sample, for tensors of this shape. The keywords are those of `points`."""
+    kind, table, notes = sample.kind, sample.table, []
+    if one_based and kind != "indices":
+        raise InputError("one-based counting applies to indices only")
+    if kind == "data":
+        rows, line = _feature_vectors(table, shape, "trig" if features is None else features, data_range)
+        kind, notes = "factors", [line]
+    elif features is not None or data_range is not None:
+        raise InputError("features and a range apply to data only: give the file as --data")
+    else:
+        table = sample.numbers
+        _require_width(table, kind, shape)
+        rows = (
+            _index_rows(table, shape, int(one_based)) if kind == "indices" else np.array(table.rows, object)
+        )
+    values: tuple[Rational, ...] = (0,) * len(rows)
+    if thresholds is not None:
+        values, threshold_table = _thresholds(thresholds, len(rows), header)
+        notes.append(threshold_table.describe("row"))
+    if note:
+        for line in (table.describe("point"), *notes, *sample.notes):
+            note(line)
+    return Points(kind, shape, rows, values)
+
+
 def points(
     network: Network,
     *,
     indices: Any = None,
     factors: Any = None,
     dense: Any = None,
+    data: Any = None,
+    features: str | None = None,
+    data_range: Sequence[float] | None = None,
+    columns: Columns | None = None,
+    label_column: str | None = None,
     thresholds: Any = None,
     one_based: bool = False,
     header: bool | None = None,
     note: Callable[[str], None] | None = None,
 ) -> Points:
-    """Exact points for a network, from one of `indices`, `factors` or `dense`: a path or nested numbers.
+    """Exact points for a network, from `indices`, `factors`, `dense` or `data`: a path or nested numbers.
 
-    Text means what is written and a float means its binary value. `header` says whether a file's first
-    row is a header, where that is in doubt. `note` is called with a line on each table read.
+    Text means what is written and a float means its binary value. `data` has one column per mode, in any
+    units. Each is scaled onto [0, 1], from `data_range` or else from its own least and greatest value, and
+    the feature map `features` ("trig", the default, or "linear") turns it into a vector of doubles.
+
+    `columns` chooses columns, as "2-5,age" or "^id", and `label_column` is one to leave out. `header` says
+    whether a file's first row is a header, where that is in doubt. `note` gets lines on what was read.
 
     >>> from shatter import network
     >>> points(network("matrix", d=2, r=1), indices=[(0, 0), (1, 1)])
     <2 points: indices, zero thresholds>
+    >>> points(network("matrix", d=2, r=1), data=[(0, 70), (255, 90), (51, 70)], features="linear")
+    <3 points: factors, zero thresholds>
     """
     require_network(network)
     require_flags(one_based=one_based, header=False if header is None else header)
     require_callbacks(note=note)
-    sources = {"indices": indices, "factors": factors, "dense": dense}
+    sources = {"indices": indices, "factors": factors, "dense": dense, "data": data}
     given = [kind for kind, source in sources.items() if source is not None]
     if len(given) != 1:
-        raise InputError("give exactly one of indices, factors or dense points")
-    kind = given[0]
-    if one_based and kind != "indices":
-        raise InputError("one-based counting applies to indices only")
-    table = as_table(sources[kind], header)
-    _require_width(table, kind, network.shape)
-    rows = (
-        _index_rows(table, network.shape, int(one_based))
-        if kind == "indices"
-        else np.array(table.rows, object)
+        raise InputError("give exactly one of indices, factors or dense points, or data")
+    sample = read_sample(
+        given[0], sources[given[0]], columns=columns, label_column=label_column, header=header
     )
-    notes, values = [table.describe("point")], (0,) * len(rows)
-    if thresholds is not None:
-        values, threshold_table = _thresholds(thresholds, len(rows), header)  # type: ignore[assignment]
-        notes.append(threshold_table.describe("row"))
-    for line in notes if note else ():
-        note(line)  # type: ignore[misc]
-    return Points(kind, network.shape, rows, values)
+    return points_in(
+        sample,
+        network.shape,
+        thresholds=thresholds,
+        one_based=one_based,
+        features=features,
+        data_range=data_range,
+        header=header,
+        note=note,
+    )
 
 
 def all_entries(network: Network) -> Points:

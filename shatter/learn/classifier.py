@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from shatter.inputs.arrays import real_array
+from shatter.inputs.features import FEATURE_MAPS, LARGEST_LOCAL_SIZE, mapped, normalised
 from shatter.learn.estimator import BinaryClassifier
-from shatter.learn.features import FEATURE_MAPS, normalised, to_unit_interval
 from shatter.learn.settings import require_entries, require_number, require_shape
 from shatter.learn.start import starting_point
 from shatter.learn.training import Descent, full_weight, product_values, train
@@ -24,7 +24,6 @@ from shatter.runtime.stopping import stopping
 from shatter.structure.families import family
 
 _NAMED_INPUTS = ("dense", "precomputed", *FEATURE_MAPS)
-_LARGEST_LOCAL_SIZE = 256
 
 
 def _root_mean_square(rows: np.ndarray) -> float:
@@ -177,9 +176,11 @@ class NetworkClassifier(BinaryClassifier):
                 )
             return vectors
         size = whole_number("local_size", self.local_size, 2)
-        require_within(size, _LARGEST_LOCAL_SIZE, "local_size")
+        require_within(size, LARGEST_LOCAL_SIZE, "local_size")
         require_entries(rows.size * size, "the feature vectors")
-        return FEATURE_MAPS[self.feature_map_](to_unit_interval(rows, *self.range_), size)
+        return mapped(rows, self.feature_map_, (size,) * rows.shape[1], *self.range_).reshape(
+            *rows.shape, size
+        )
 
     def _factors(self, rows: np.ndarray) -> np.ndarray:
         vectors = rows if self.feature_map_ == "precomputed" else self._mapped(rows).reshape(len(rows), -1)

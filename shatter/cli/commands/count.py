@@ -31,15 +31,12 @@ def run(args: argparse.Namespace) -> int:
         for name in options.NETWORK_OPTIONS + _NETWORK_ONLY:
             if getattr(args, name) is not None:
                 raise InputError(f"count halfspaces takes no {name}")
-        if args.points is None:
-            raise InputError("count halfspaces needs --points FILE")
         return halfspaces.run(args)
     if args.affine or args.list:
         raise InputError("--affine and --list are for count halfspaces")
     from shatter.proofs.count import count
 
-    network = options.network_from(args)
-    points = options.points_from(args, network)
+    network, points, _ = options.question_from(args)
     work = partial(count, network, points, **options.keywords(args, "out", "resume", "plot", "force"))
     return report.run_and_show(
         args, work, lambda got: report.OK if got.lower == got.upper else report.UNDECIDED

@@ -10,13 +10,12 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from shatter.cli import report
+from shatter.cli import options, report
 from shatter.counting.dichotomies import Dichotomy, dichotomies
 from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.schedule import duration
-from shatter.inputs.tables import Table, read_table
-from shatter.model.errors import InputError
-from shatter.runtime.stopping import Interrupted, Progress, Stop, current_stop, stopping
+from shatter.inputs.tables import Table
+from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, printable
 
 _COUNTING_BEFORE_A_LIST = 2.0
@@ -24,9 +23,7 @@ _LISTED_PER_SECOND = 200_000  # at best
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.one_based:
-        raise InputError("count halfspaces takes no --one-based")
-    table = current_stop().wait_for(read_table, args.points, args.header)
+    table, _ = options.vectors_from(args)
     if args.list:
         return _list(args, table)
     report.note(args, table.describe("point"))

@@ -19,7 +19,7 @@ _STATUS = {True: report.OK, False: report.NO, None: report.UNDECIDED}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     points = parser.add_argument_group("your own points")
-    points.add_argument("--points", metavar="FILE", help="text with one point per row, or .npy")
+    points.add_argument("--points", "--data", metavar="FILE", help="text with one point per row, or .npy")
     points.add_argument("--affine", action="store_true", help="test affine rather than linear independence")
     train = parser.add_argument_group("or a broken tensor train from the thesis")
     train.add_argument(
@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     train.add_argument(
         "--as-printed", action="store_true", help="take the thesis's form without its correction"
     )
-    options.add_common(parser, "header", "json", "jobs", "timeout")
+    options.add_columns(parser)
+    options.add_common(parser, "json", "jobs", "timeout")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -42,9 +43,8 @@ def run(args: argparse.Namespace) -> int:
     if args.as_printed or any(size is not None for size in (args.d, args.r, args.p)):
         raise InputError("--d, --r, --p and --as-printed are for moment-curve and rotation")
     from shatter.counting.position import position
-    from shatter.inputs.tables import read_table
 
-    table = current_stop().wait_for(read_table, args.points, args.header)
+    table, _ = options.vectors_from(args)
     report.note(args, table.describe("point"))
     return report.run_and_show(args, partial(position, table, **options.keywords(args, "affine")), _status)
 
@@ -55,6 +55,7 @@ def _run_construction(args: argparse.Namespace) -> int:
         raise InputError(f"{args.construction} needs {' and '.join(missing)}")
     if args.affine or args.header is not None:
         raise InputError("--affine and --header are for --points")
+    options.require_absent(args, ("columns", "label_column"), "{} is for --points")
     if args.construction == "rotation" and args.r not in (None, 2):
         raise InputError(f"rotation has rank 2, got --r {args.r}; moment-curve takes any rank")
     from shatter.counting.broken_trains import moment_curve, rotation

@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from shatter.proofs.verify import verify
 
-    network = options.network_from(args)
-    points = options.points_from(args, network)
+    network, points, _ = options.question_from(args)
     keywords = options.keywords(args, "witness", "cores", "method", "out", "force", "resume")
     return report.run_and_show(args, partial(verify, network, points, **keywords))

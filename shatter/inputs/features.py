@@ -1,28 +1,35 @@
 """Local feature maps: each number in [0, 1] becomes a short vector, and a sample their outer product."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import comb
+
+from shatter.model.limits import require_within
 
 
-def _monomials(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
-    powers = np.arange(size)
-    return first[..., None] ** powers[::-1] * second[..., None] ** powers
+def _monomials(first: np.ndarray, second: np.ndarray, size: int, power: float) -> np.ndarray:
+    """The terms of (first + second)^(size − 1) along a new last axis, with each coefficient to this power."""
+    terms = np.empty((*first.shape, size))
+    for n in range(size):
+        terms[..., n] = float(math.comb(size - 1, n)) ** power * first ** (size - 1 - n) * second**n
+    return terms
 
 
 def _trig(x: np.ndarray, size: int) -> np.ndarray:
     """(cos πx/2, sin πx/2), the thesis's Figure 1.9. Larger sizes keep the Euclidean length at 1."""
     angle = np.pi / 2 * x
-    return np.sqrt(comb(size - 1, np.arange(size))) * _monomials(np.cos(angle), np.sin(angle), size)
+    return _monomials(np.cos(angle), np.sin(angle), size, 0.5)
 
 
 def _linear(x: np.ndarray, size: int) -> np.ndarray:
     """(1 − x, x). Larger sizes give the Bernstein polynomials."""
-    return comb(size - 1, np.arange(size)) * _monomials(1 - x, x, size)
+    return _monomials(1 - x, x, size, 1.0)
 
 
 FEATURE_MAPS = {"trig": _trig, "linear": _linear}
+LARGEST_LOCAL_SIZE = 256
+_BLOCK = 2**16  # numbers mapped at a time, so that the temporary arrays stay in the cache
 
 
 def to_unit_interval(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -30,6 +37,24 @@ def to_unit_interval(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.
     # Halves, because the difference of two doubles can overflow.
     span = high / 2 - low / 2
     return (np.clip(rows, low, high) / 2 - low / 2) / np.where(span > 0, span, 1.0)
+
+
+def mapped(
+    rows: np.ndarray, name: str, shape: Sequence[int], low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """Rows of the modes' vectors, one after another. Column j of `rows` is scaled from [low, high] onto
+    [0, 1], and the feature map `name` turns it into `shape[j]` numbers."""
+    sizes = np.array(shape)
+    require_within(int(sizes.max()), LARGEST_LOCAL_SIZE, "the size of a feature vector")
+    groups = [(size, sizes == size, np.repeat(sizes, sizes) == size) for size in set(shape)]
+    vectors, step = np.empty((len(rows), sizes.sum())), _BLOCK // len(shape) + 1
+    for start in range(0, len(rows), step):
+        unit = to_unit_interval(rows[start : start + step], low, high)
+        for size, columns, places in groups:
+            vectors[start : start + step, places] = FEATURE_MAPS[name](unit[:, columns], size).reshape(
+                len(unit), -1
+            )
+    return vectors
 
 
 def normalised(rows: np.ndarray, shape: Sequence[int]) -> np.ndarray:
