@@ -250,6 +250,38 @@ def check_identity(problem, leaf, fixed):
     return 2 ** (problem.k - len(fixed))
 
 
+def check_span(problem, leaf, fixed):
+    keys(leaf, "rule groups lines")
+    need(not any(problem.thresholds) and problem.kind != "dense")
+    _, held = read_groups(problem, leaf["groups"])
+    need(len(held) == 2 and not any(n in held[0] and n in held[1] for n in problem.output))
+    rho = prod(problem.sizes[n] for n in held[0] if n in held[1])
+    need(rho < 64)
+    lines = [places(items(line, rho + 1), problem.k) for line in items(leaf["lines"], 2**rho)]
+    need(all(i in fixed for line in lines for i in line))
+
+    def divisor(vector):
+        return next((x for x in vector if x), 1)
+
+    def share(i, g):
+        return [
+            [x / divisor(v) for x in v] for v, n in zip(problem.vectors[i], problem.output) if n in held[g]
+        ]
+
+    shown = set()
+    for line in lines:
+        need(
+            all(
+                share(i, 0) == share(j, 0) and share(i, 1) == share(line[0], 1)
+                for i, j in zip(line, lines[0])
+            )
+        )
+        pattern = [fixed[i] * (1 if prod(map(divisor, problem.vectors[i])) > 0 else -1) for i in line]
+        shown |= {tuple(pattern), tuple(-s for s in pattern)}
+    need(shown == set(product((-1, 1), repeat=rho + 1)))
+    return 2 ** (problem.k - len(fixed))
+
+
 def part_patterns(problem, cores, indices, realisers):
     modes = [mode for mode, n in enumerate(problem.output) if n in indices]
     need(modes and items(realisers))
@@ -335,6 +367,9 @@ def check(document):
         elif leaf.get("rule") == "orders":
             need(document["version"] >= 2)
             realised += check_orders(problem, leaf, fixed)
+        elif leaf.get("rule") == "span":
+            need(document["version"] >= 2)
+            excluded += check_span(problem, leaf, fixed)
         elif leaf.get("rule") == "identity":
             excluded += check_identity(problem, leaf, fixed)
         else:

@@ -35,6 +35,8 @@ HADAMARD = {"cores": [[0], [0]], "output": [0], "sizes": [2]}
 CURVES = RANK_ONE | {"sizes": [3, 2]}
 CURVE_ROWS = [[1, 0, 0, 1, 2], [2, 1, "1/2", 1, 0], [-1, -1, -1, 1, 3], [1, 2, 4, -1, -1]]
 ENTRIES = [[0, 0], [0, 1], [1, 0], [1, 1]]
+MULTIPLES = [[1, 2, 0, 1], [2, 4, 1, 1], [1, 0, 0, 3], ["-1/2", 0, 1, 1]]
+TWO_BONDS = {"cores": [[0, 2, 3], [1, 2, 3]], "output": [0, 1], "sizes": [3, 4, 2, 1]}
 
 
 def document(network, kind, rows, tree, pinned=(), verdict="undecided", thresholds=None):
@@ -116,6 +118,18 @@ def on_curves(degrees, rows=None, network=CURVES, signs="", **more):
     return on_factors(tree, rows or CURVE_ROWS, network, **more) | {"version": 2}
 
 
+def spanned(signs="+++-", lines=([0, 2], [1, 3]), groups=(0, 1), rows=ENTRIES, network=RANK_ONE, **more):
+    """By default, the four entries of a 2 × 2 matrix of rank one."""
+    tree = under(signs, {"rule": "span", "groups": list(groups), "lines": list(lines)})
+    return document(network, more.pop("kind", "indices"), rows, tree, **more) | {"version": 2}
+
+
+def spanned_wide(signs="+++++-+-+-++", lines=([0, 1, 2], [3, 4, 5], [6, 7, 8], [9, 10, 11]), **more):
+    """A 3 × 4 matrix, column by column, of rank two by default."""
+    rows = [[i, j] for j in range(4) for i in range(3)]
+    return spanned(signs, lines, rows=rows, **{"network": RANK_TWO | {"sizes": [3, 4, 2]}} | more)
+
+
 def with_network(**changes):
     return on_entries([OPEN], [[0, 0]], RANK_ONE | changes)
 
@@ -166,6 +180,12 @@ TRUE = {
     "product": (on_factors([PRODUCT]), 4, 4),
     "product under a split": (on_entries(under("-+", UNIT_PRODUCT)), 2, 16),
     "product under pins": (on_entries([UNIT_PRODUCT], pinned=[[3, -1], [0, 1]]), 8, 16),
+    "span": (spanned(), 0, 15),
+    "span from the other side": (spanned(lines=[[3, 2], [1, 0]], groups=[1, 0]), 0, 15),
+    "span of width 2": (spanned_wide(), 0, 4095),
+    "span across two bonds": (spanned_wide(network=TWO_BONDS), 0, 4095),
+    "span with a negative weight": (spanned("++++", kind="factors", rows=MULTIPLES), 0, 15),
+    "span under a pin": (spanned("+++", pinned=[[3, -1]]), 0, 14),
     "orders": (on_curves([2, 1]), 16, 16),
     "orders of one mode": (on_curves([2, 0]), 14, 16),
     "orders under a split and a pin": (on_curves([0, 1], signs="-", pinned=[[3, 1]]), 6, 16),
@@ -299,6 +319,32 @@ FALSE = {
     "short realiser": on_factors([product([0, 1], [[[1]], [[1, 1]]])]),
     "long realiser": on_factors([product([0, 1], [[[1, 1, 1]], [[1, 1]]])]),
     "realiser that is zero on a point": on_factors([product([0, 1], [[[1, -1]], [[1, 1]]])]),
+    "span in version 1": spanned() | {"version": 1},
+    "span of a free point": spanned("+++"),
+    "span of a missing point": spanned(lines=[[0, 2], [1, 4]]),
+    "span of a negative point": spanned(lines=[[0, 2], [1, -1]]),
+    "span with a threshold": spanned(thresholds=[0, 0, 0, 1]),
+    "span of dense points": spanned(kind="dense", rows=np.eye(4, dtype=int).tolist()),
+    "span with one pattern twice": spanned("++++"),
+    "span with opposite patterns": spanned("+-+-"),
+    "span that ignores a weight": spanned(kind="factors", rows=MULTIPLES),
+    "span with a line missing": spanned_wide(lines=[[0, 1, 2], [3, 4, 5], [6, 7, 8]]),
+    "span with short lines": spanned_wide(lines=[[0, 1], [3, 4], [6, 7], [9, 10]]),
+    "span across a wider bond": spanned(network=RANK_TWO),
+    "span that adds its bonds": spanned_wide(network=TWO_BONDS | {"sizes": [3, 4, 2, 2]}),
+    "span with other rows in a line": spanned(
+        rows=[*ENTRIES[:3], [2, 1]], network=RANK_ONE | {"sizes": [3, 2]}
+    ),
+    "span with two columns in a line": spanned(
+        rows=[*ENTRIES[:3], [1, 2]], network=RANK_ONE | {"sizes": [2, 3]}
+    ),
+    "span with its sides swapped": spanned_wide(groups=[1, 0]),
+    "span of one group": spanned(groups=[0, 0]),
+    "span of three groups": spanned(groups=[0, 1, 2], network=RANK_ONE | {"cores": [[0], [1], []]}),
+    "span with a mode on both sides": spanned(
+        rows=[[*row, 0] for row in ENTRIES],
+        network={"cores": [[0, 2], [1, 2]], "output": [0, 1, 2], "sizes": [2, 2, 1]},
+    ),
     "orders in version 1": on_curves([2, 1]) | {"version": 1},
     "orders with a threshold": on_curves([2, 1], thresholds=[0, 0, 0, 1]),
     "orders of entries": on_curves([0, 0]) | {"points": {"kind": "indices", "rows": [[1, 1]]}},

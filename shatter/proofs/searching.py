@@ -7,7 +7,7 @@ import numpy as np
 
 from shatter.certificates.encoding import encode_node
 from shatter.certificates.partial_tree import Tree
-from shatter.checker.certificate import Certificate, Path, Tally
+from shatter.checker.certificate import Certificate, Path, Tally, check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InputError, LimitError
@@ -18,6 +18,7 @@ from shatter.proofs.questions import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue
+from shatter.search.refute.spans import span_leaf
 from shatter.search.shortcuts import settled_outright
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
@@ -75,6 +76,11 @@ def pattern_tree(network: Network, points: Points, pattern: np.ndarray, run: Run
     with contextlib.suppress(Overdue):
         if finished := run.stop.wait_for(settled_outright, tree, run, "realise"):
             return finished
+        if span := run.stop.wait_for(span_leaf, network, points, pattern):
+            with contextlib.suppress(InputError):
+                run.stop.wait_for(check_leaf, tree.evaluator, pattern, span)
+                tree.add(path, span)
+                return tree
         search = Search(tree, run)
         tree.add(path, Open())
         search.adopt([path])

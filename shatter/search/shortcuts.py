@@ -10,6 +10,7 @@ from shatter.model.errors import InputError
 from shatter.search.boxes.one_core import one_core_box
 from shatter.search.product_leaf import product_leaf
 from shatter.search.refute.dependence import linear_refutation, parity_refutation, zero_refutations
+from shatter.search.refute.spans import span_refutation
 from shatter.search.tree.run import Run
 
 Shortcut = Callable[[Tree, Run], Iterable[tuple[Path, Leaf] | None]]
@@ -24,6 +25,7 @@ SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
     "zero point": (lambda tree, run: zero_refutations(tree.points), ("count",)),
     "linear dependence": (lambda tree, run: [linear_refutation(tree.points)], ("verify", "enumerate")),
     "parity": (lambda tree, run: [parity_refutation(tree.network, tree.points)], ("verify", "enumerate")),
+    "span": (lambda tree, run: [span_refutation(tree.network, tree.points)], ("verify", "enumerate")),
     "product": (
         lambda tree, run: _at_root(product_leaf(tree.network, tree.points, run.stop)),
         ("verify", "count"),

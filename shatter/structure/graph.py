@@ -1,7 +1,8 @@
 """A network as a graph: which cores its bonds join."""
 
+import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -75,6 +76,18 @@ def connected_order(network: Network) -> list[int]:
             order[c] = None
             stack += [other for index in network.cores[c] for other in reversed(unseen.pop(index, []))]
     return list(order)
+
+
+def cuts(network: Network) -> Iterator[tuple[int, ...]]:
+    """Ways to put each core on side 0 or 1: all ways for a few cores, and otherwise runs of neighbours."""
+    count, order = len(network.cores), connected_order(network)
+    sides: Iterator[Sequence[int]] = (order[a:b] for a in range(1, count) for b in range(a + 1, count + 1))
+    if count <= 6:
+        sides = (side for n in range(1, count) for side in itertools.combinations(order[1:], n))
+    elif count > 16:
+        sides = (order[a:] for a in range(1, count))
+    for side in map(set, sides):
+        yield tuple(int(c in side) for c in range(count))
 
 
 def bonds_agree(network: Network, core: int) -> np.ndarray:

@@ -6,11 +6,13 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
+from shatter.checker.rules.span import Span
 from shatter.model.errors import InvalidCertificate
 
 RULES: dict[str, type[Leaf]] = {
     "box": Box,
     "identity": Identity,
+    "span": Span,
     "product": Product,
     "orders": Orders,
     "open": Open,

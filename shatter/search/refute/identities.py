@@ -23,7 +23,7 @@ from shatter.model.vector import Vector
 from shatter.numerics import lapack
 from shatter.numerics.linear import jacobian_rank, null_vector, primitive
 from shatter.search.effort import Effort, Prices
-from shatter.structure.graph import connected_order
+from shatter.structure.graph import cuts
 
 Groups = tuple[int, ...] | None
 Monomials = Sequence[tuple[int, ...]]
@@ -78,18 +78,9 @@ class _Samples:
 
 def _groupings(network: Network, kind: str) -> Iterator[Groups]:
     """Cuts of the network in two, then each core alone, then the network as it is."""
-    count, order = len(network.cores), connected_order(network)
     if kind != "dense":
-        sides: Iterator[Sequence[int]] = (
-            order[a:b] for a in range(1, count) for b in range(a + 1, count + 1)
-        )
-        if count <= 6:
-            sides = (side for n in range(1, count) for side in itertools.combinations(order[1:], n))
-        elif count > 16:
-            sides = (order[a:] for a in range(1, count))
-        for side in map(set, sides):
-            yield tuple(int(c in side) for c in range(count))
-        yield tuple(range(count))
+        yield from cuts(network)
+        yield tuple(range(len(network.cores)))
     if kind != "indices":
         yield None
 

@@ -11,8 +11,7 @@ from shatter.checker.certificate import Path, check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
-from shatter.checker.rules.identity import Identity
-from shatter.checker.rules.leaf import Leaf
+from shatter.checker.rules.leaf import Leaf, Refuting
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -95,6 +94,6 @@ class Solver:
         found = self.fitter.descend(start, signs, most, effort)
         return found and self.fitter.enlarge(found, signs, most, worth * self.prices.leaf, effort)
 
-    def refute(self, signs: np.ndarray, proposals: Iterable[Identity], effort: Effort) -> Solution | None:
+    def refute(self, signs: np.ndarray, proposals: Iterable[Refuting], effort: Effort) -> Solution | None:
         """The first proposal that the checker accepts."""
         return next((Solution((), found) for found in proposals if self.accepts(signs, found, effort)), None)

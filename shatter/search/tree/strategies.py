@@ -13,6 +13,7 @@ from shatter.search.boxes.high_precision import few_cores, precise_boxes
 from shatter.search.boxes.newton import CENTRED, IGNORED
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
+from shatter.search.refute.spans import span_leaf
 from shatter.search.tree.solver import Solution, Solver
 
 Attempts = Iterator[Solution | None]
@@ -66,6 +67,11 @@ def _parity(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: 
         yield solver.refute(signs, [identity], effort)
 
 
+def _span(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    if span := span_leaf(solver.network, solver.points, signs, solver.prices.leaf * 8**effort.level):
+        yield solver.refute(signs, [span], effort)
+
+
 def _few_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     yield _from_realiser(
         solver, signs, solver.fitter.realise(_fixed_only(signs), _FIRST_TRIES, effort), effort
@@ -109,6 +115,7 @@ STRATEGIES: tuple[Strategy, ...] = (
     _near_dependence,
     _warm_start,
     _parity,
+    _span,
     _few_restarts,
     _identities,
     _stubborn,

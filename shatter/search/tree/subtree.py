@@ -137,9 +137,9 @@ def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
         ]
         if solver.confirmer:
             confirming = solver.prices.steps(growth.realised * solver.confirmer.pattern_seconds)
+        if growth.refuted and not task.complete:
+            break
         if isinstance(solution.leaf, Identity) and not again:
-            if not task.complete:
-                break
             growth.identities.append(accepted_at(solution.leaf, signs))
             identities.add(growth.identities[-1])
     growth.pending += [path for path, _ in stack]

@@ -1,0 +1,181 @@
+"""Finding span leaves.
+
+Across a cut of the network, the points are cells of a matrix: a row for each share of one side, and a column
+for each share of the other. A span is ρ + 1 rows, with 2^ρ columns that show every pattern up to its sign.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from shatter.checker.certificate import Path
+from shatter.checker.merging import merge_cores
+from shatter.checker.rules.span import Span, cut_width
+from shatter.model import meter
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.structure.graph import cuts
+
+_MOST_COORDINATES = 5 * 10**5  # of points whose shares are worked out, in exact arithmetic
+_MOST_LINES = 1500  # rows, and columns, of a matrix that is searched
+_STEP_SECONDS, _CELL_SECONDS = 4e-5, 3e-10  # modelled: for adding a row, and for each cell that it compares
+_SECONDS = 0.3  # modelled, for a search that is made once
+_GRIDS: WeakKeyDictionary[Points, tuple[Network, list["_Grid"]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """The matrix of a cut of this `width`. `cells` has the point in each place, or −1 where there is none,
+    and `weights` the sign of that point's weight, or 0."""
+
+    groups: tuple[int, ...]
+    width: int
+    cells: np.ndarray
+    weights: np.ndarray
+
+
+def _crowded(rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    """The points that are left once all rows and columns with too few for a span are gone."""
+    kept = np.arange(len(rows))
+    for _ in range(20):
+        fits = np.ones(len(kept), bool)
+        for shares, least in ((rows, 1 << width), (columns, width + 1)):
+            _, line, counts = np.unique(shares[kept], return_inverse=True, return_counts=True)
+            fullest = np.argsort(np.argsort(-counts, kind="stable")) < _MOST_LINES
+            fits &= ((counts >= least) & fullest)[line]
+        kept = kept[fits]
+        if fits.all():
+            break
+    return kept
+
+
+def _find_grids(network: Network, points: Points) -> Iterator[_Grid]:
+    narrow = []
+    for groups in cuts(network):
+        with contextlib.suppress(InputError):  # A mode lies on both sides.
+            if (width := cut_width(network, groups)) < 20 and (width + 1) << width <= len(points):
+                narrow.append((width, groups))
+    if not narrow:
+        return
+    _, merged, weights = merge_cores(network, points, range(len(network.cores)))
+    signs = np.array([1 if weight > 0 else -1 for weight in weights] + [0], np.int8)
+    # A side's share is a hash of its cores' shares. A collision would only make a leaf that fails its check.
+    hashes = merged.rows * np.random.default_rng(0).integers(2**62, size=len(network.cores))
+    seen = set()
+    for width, groups in sorted(narrow):
+        for sides in (np.array(groups), 1 - np.array(groups)):
+            shares = [hashes[:, sides == side].sum(axis=1) for side in (0, 1)]
+            if len(kept := _crowded(shares[0], shares[1], width)):
+                rows, columns = (np.unique(each[kept], return_inverse=True)[1] for each in shares)
+                cells = np.full((rows.max() + 1, columns.max() + 1), -1)
+                cells[rows, columns] = kept
+                if (key := (width, cells.shape, cells.tobytes())) not in seen:
+                    seen.add(key)
+                    yield _Grid(tuple(sides.tolist()), width, cells, signs[cells])
+
+
+def _grids(network: Network, points: Points) -> list[_Grid]:
+    """The matrices that are full enough to hold a span. A search asks at many nodes, so they are kept."""
+    if points.has_thresholds or points.kind == "dense" or points.rows.size > _MOST_COORDINATES:
+        return []
+    if (known := _GRIDS.get(points)) is None or known[0] != network:
+        found: list[_Grid] = []
+        with contextlib.suppress(InputError):  # These points cannot be merged.
+            found += _find_grids(network, points)
+        _GRIDS[points] = known = network, found
+    return known[1]
+
+
+class _RowSearch:
+    """Chooses `width` + 1 rows of a matrix of signs, in which 0 is an empty cell, within modelled `seconds`.
+
+    The rows so far sort the columns into *classes* by their pattern, and each further row halves every
+    class, so a class must keep enough columns for that. With `free`, the signs are still to be chosen: there
+    is one class, which needs all 2^width columns.
+    """
+
+    def __init__(self, matrix: np.ndarray, width: int, free: bool, seconds: float) -> None:
+        self.matrix, self.width, self.free, self.seconds = matrix.astype(np.float32), width, free, seconds
+        self._cut_short = False
+
+    def _extend(
+        self, rows: list[int], others: np.ndarray, classes: np.ndarray, breadth: int
+    ) -> tuple[list[int], np.ndarray] | None:
+        """`classes[c, j]` is 0 unless column j is in class c, and then its sign in the first row."""
+        missing = self.width + 1 - len(rows)
+        if not missing:
+            return rows, classes
+        block = self.matrix[others]
+        self.seconds -= _STEP_SECONDS + _CELL_SECONDS * block.size * (4 + len(classes))
+        meter.spend(0)  # Work that nobody waits for ends here.
+        filled = np.abs(block) @ np.abs(classes).T
+        halves = filled if self.free else (filled - np.abs(block @ classes.T)) / 2
+        fits = np.flatnonzero(halves.min(axis=1) >= 1 << (self.width if self.free else missing - 1))
+        others = others[fits[np.argsort(-np.log(halves[fits]).sum(axis=1), kind="stable")]]
+        for n in range(len(others) - missing + 1):
+            if n == breadth or self.seconds < 0:
+                self._cut_short = True
+                break
+            agree = classes * self.matrix[others[n]]
+            split = (
+                classes * (agree != 0)
+                if self.free
+                else np.vstack([classes * (agree > 0), classes * (agree < 0)])
+            )
+            if found := self._extend([*rows, others[n]], others[n + 1 :], split, breadth):
+                return found
+        return None
+
+    def find(self) -> tuple[list[int], np.ndarray] | None:
+        """The rows, and a column for each pattern. Rows that split most evenly are tried first, in passes
+        that try more and more of them, until one pass has tried all."""
+        counts = np.count_nonzero(self.matrix, axis=1)
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= 1 << self.width)]
+        breadth, self._cut_short = 1 if len(order) > 8 else 8, True
+        while self._cut_short and self.seconds > 0:
+            self._cut_short = False
+            for n in range(len(order) - self.width):
+                if found := self._extend([order[n]], order[n + 1 :], self.matrix[order[n : n + 1]], breadth):
+                    rows, classes = found
+                    columns = np.flatnonzero(classes[0]) if self.free else np.abs(classes).argmax(axis=1)
+                    return rows, columns[: 1 << self.width]
+                if self.seconds < 0:
+                    break
+            breadth *= 2
+        return None
+
+
+def _find(
+    network: Network, points: Points, signs: np.ndarray | None, seconds: float
+) -> tuple[Span, np.ndarray] | None:
+    """A span, and the signs of the weights of its lines' points. With no `signs`, any may be chosen."""
+    grids = _grids(network, points)
+    for grid in grids:
+        matrix = np.abs(grid.weights) if signs is None else grid.weights * signs[grid.cells]
+        if found := _RowSearch(matrix, grid.width, signs is None, seconds / len(grids)).find():
+            block = np.ix_(*found)
+            return Span(grid.groups, tuple(map(tuple, grid.cells[block].T.tolist()))), grid.weights[block].T
+    return None
+
+
+def span_leaf(network: Network, points: Points, signs: np.ndarray, seconds: float = _SECONDS) -> Span | None:
+    """A span among the points that `signs` fixes, if one is found in these modelled seconds."""
+    found = _find(network, points, signs, seconds)
+    return found and found[0]
+
+
+def span_refutation(network: Network, points: Points, seconds: float = _SECONDS) -> tuple[Path, Span] | None:
+    """Signs for some of the points, and a span that shows them impossible."""
+    if not (found := _find(network, points, None, seconds)):
+        return None
+    span, weights = found
+    path = (
+        (point, int(weights[n, place]) * (-1 if n >> place & 1 else 1))
+        for n, line in enumerate(span.lines)
+        for place, point in enumerate(line)
+    )
+    return tuple(path), span
