@@ -22,6 +22,8 @@ from shatter.model.arithmetic import magnitude_bits, multiply
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 
+_CUT_WORK = 10_000  # to multiply by one cut, however small the bitset
+
 
 class Curve(NamedTuple):
     """One mode's vectors: the sign of each c_i, and each t_i. A mode of degree 0 lists no t_i."""
@@ -98,6 +100,7 @@ class Orders(Multiplying):
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         self.require_affordable([self], len(signs))
+        meter.spend(_CUT_WORK * len(signs) * sum(self.degrees))
         self.curves(evaluator)
 
     def sign_lists(self, evaluator: Evaluator) -> list[np.ndarray]:
