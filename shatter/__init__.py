@@ -18,7 +18,9 @@ _HOMES = {
     "coordinates": "inputs.samples",
     "verify": "proofs.verify",
     "realise": "proofs.realise",
+    "realise_halfspaces": "proofs.separate",
     "count": "proofs.count",
+    "count_sample": "proofs.sample",
     "check": "proofs.check",
     "count_halfspaces": "counting.halfspaces",
     "dichotomies": "counting.dichotomies",
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from shatter.proofs.check import check as check
     from shatter.proofs.count import count as count
     from shatter.proofs.realise import realise as realise
+    from shatter.proofs.sample import count_sample as count_sample
+    from shatter.proofs.separate import realise_halfspaces as realise_halfspaces
     from shatter.proofs.verify import verify as verify
     from shatter.records.grow import grow as grow
     from shatter.runtime.stopping import Interrupted as Interrupted

@@ -21,6 +21,8 @@ GOOD = {
     shatter.coordinates: {"source": ROWS},
     shatter.verify: {"network": SQUARE, "points": TWO},
     shatter.realise: {"network": SQUARE, "pattern": "+++"},
+    shatter.realise_halfspaces: {"points": ROWS, "pattern": "+++"},
+    shatter.count_sample: {"network": SQUARE, "sample": 2},
     shatter.count: {"network": SQUARE},
     shatter.check: {"source": "proof.json"},
     shatter.count_halfspaces: {"points": ROWS},

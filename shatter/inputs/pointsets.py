@@ -61,7 +61,8 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
     return np.array(table.rows, np.int64) - first
 
 
-def _thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rational, ...], Table]:
+def read_thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rational, ...], Table]:
+    """One threshold for each of k points, and the table that they came from."""
     # The number of points settles whether a first row is a threshold or a header.
     try:
         table = as_table(source, header=False)
@@ -147,7 +148,7 @@ def points_in(
         )
     values: tuple[Rational, ...] = (0,) * len(rows)
     if thresholds is not None:
-        values, threshold_table = _thresholds(thresholds, len(rows), header)
+        values, threshold_table = read_thresholds(thresholds, len(rows), header)
         notes.append(threshold_table.describe("row"))
     if note:
         for line in (table.describe("point"), *notes, *sample.notes):

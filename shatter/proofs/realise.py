@@ -99,6 +99,7 @@ def realise(
     """
     from shatter.constructions.catalogue import construct
     from shatter.proofs.searching import pattern_tree
+    from shatter.search.separation import is_linear, linear_certificate
 
     require_points(network, points)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
@@ -127,8 +128,13 @@ def realise(
                 signs = parse_pattern(pattern, len(points))
                 file = guarded(OnePattern(network, points, signs))
                 began = time.perf_counter()
-                tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
-                evidence = Result(*tree.certificate(), time.perf_counter() - began)
+                if is_linear(network, points):
+                    certificate = stop.wait_for(linear_certificate, network, points, signs)
+                    tally = stop.wait_for(check_and_remember, certificate)
+                else:
+                    tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
+                    certificate, tally = tree.certificate()
+                evidence = Result(certificate, tally, time.perf_counter() - began)
             if file:
                 file.offer(evidence.as_proof())
             found = stop.wait_for(Realisation.from_result, evidence, signs)

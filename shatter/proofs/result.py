@@ -203,6 +203,11 @@ class Result:
         if self.verdict == "refuted":
             assert self.pattern is not None
             return refutation_lines(self.pattern, self.culprits)
+        if self.tally.lower == 1 and (only := self.as_proof().only_pattern) is not None:
+            return [
+                f"Certified: cores give {what} the signs {pattern_text(only)}.",
+                "The other patterns are left open.",
+            ]
         if self.verdict == "undecided":
             subset = self.shattered_rows
             share = f"{min(100 * self.share, 99.9999):.6g}%"

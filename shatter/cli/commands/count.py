@@ -8,9 +8,20 @@ from shatter.model.errors import InputError
 
 EXAMPLE = """
 shatter count matrix --shape 4,3 --r 2
+shatter count tt --r 2 --data iris.csv --label-column species --sample 200 --plot share.png
 shatter count halfspaces --points points.csv --affine
 """
-_NETWORK_ONLY = ("equation", "indices", "factors", "thresholds", "out", "resume", "budget")
+_NETWORK_ONLY = (
+    "equation",
+    "indices",
+    "factors",
+    "thresholds",
+    "out",
+    "resume",
+    "budget",
+    "sample",
+    "confidence",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +31,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--list", action="store_true", help="halfspaces: print each dichotomy and a separator"
     )
+    parser.add_argument(
+        "--sample",
+        type=int,
+        metavar="N",
+        help="try N random labellings, and bound the share that is realisable",
+    )
+    parser.add_argument("--confidence", type=float, metavar="LEVEL", help="of that bound (default 0.95)")
     parser.add_argument("--out", metavar="FILE", help="write the certificate of a network's count")
     options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
+
+
+def _run_sample(args: argparse.Namespace) -> int:
+    from shatter.proofs.sample import count_sample
+
+    options.require_absent(args, ("out", "resume"), "a sample has no certificate, so it takes no {}")
+    network, points, _ = options.question_from(args)
+    keywords = options.keywords(
+        args, "sample", "plot", "force", *["confidence"] * (args.confidence is not None)
+    )
+    work = partial(count_sample, network, points, **keywords)
+    return report.run_and_show(
+        args, work, lambda got: report.OK if got.sampled == got.asked else report.UNDECIDED
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -34,6 +66,9 @@ def run(args: argparse.Namespace) -> int:
         return halfspaces.run(args)
     if args.affine or args.list:
         raise InputError("--affine and --list are for count halfspaces")
+    if args.sample is not None:
+        return _run_sample(args)
+    options.require_absent(args, ["confidence"], "{} is for count --sample")
     from shatter.proofs.count import count
 
     network, points, _ = options.question_from(args)

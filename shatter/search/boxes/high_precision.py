@@ -137,14 +137,16 @@ def precise_boxes(
     cores: list[int],
     lost: int,
     effort: Effort,
+    excess: int = 0,
 ) -> Iterator[Box]:
     """Ever smaller boxes around the zeros of `signs`, in which those with a sign in `held` are held to it.
 
-    `lost` is twice the number of bits that it takes to tell the points apart.
+    `lost` is twice the number of bits that it takes to tell the points apart. The boxes allow for a
+    remainder that is `excess` bits larger than on these points.
     """
     with contextlib.suppress(LimitError, ZeroDivisionError):
         newton = _Newton(fitter, evaluator, state, cores)
-        steepness = newton.steepness()
+        steepness = newton.steepness() + excess
         newton.refine(steepness + 2 * lost + 160)
         rows = _centre(newton, signs, fitter.prices.steps(2 * fitter.prices.leaf), effort)
         if rows is None:

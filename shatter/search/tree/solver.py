@@ -1,8 +1,9 @@
 """What the strategies share for one problem: the solver in doubles, and the exact judge of its proposals."""
 
 import contextlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,10 +19,12 @@ from shatter.model.points import Points
 from shatter.search.boxes.fitting import Fit, Fitter
 from shatter.search.boxes.high_precision import few_cores, precise_boxes
 from shatter.search.boxes.near_dependence import NearDependence, find_near_dependence
+from shatter.search.boxes.preconditioning import precondition
 from shatter.search.effort import Effort
 from shatter.search.enumeration import Confirmer
 
 _LONGEST_CUBE_SECONDS = 0.2
+_SMALLEST_SHRUNK = 1e-12  # size of a box, beside which its centre in doubles is still close enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +37,16 @@ class Solution:
 
 
 class Solver:
-    """Solves nodes of one problem. With `enumerating`, each pattern of a box is confirmed by itself."""
+    """Solves nodes of one problem. With `enumerating`, each pattern of a box is confirmed by itself.
+
+    `fitter` works on the points in the bases of `change`, and so do its boxes until they are restored.
+    """
 
     def __init__(self, network: Network, points: Points, enumerating: bool = False) -> None:
         self.network, self.points = network, points
-        self.fitter, self.evaluator = Fitter(network, points), Evaluator(network, points)
+        self.change, self.evaluator = precondition(network, points), Evaluator(network, points)
+        self.fitter = Fitter(network, self.change.points)
+        self._own = Evaluator(network, self.change.points) if self.change.bases else self.evaluator
         self.prices = self.fitter.prices
         self.confirmer = Confirmer(self.evaluator) if enumerating else None
 
@@ -71,20 +79,37 @@ class Solver:
         `signs`. The tree splits on those, beginning with the farthest from zero at `state`."""
         if (found != signs)[signs != 0].any():
             return None
-        box = next((box for box in boxes if self.accepts(found, box, effort)), None)
+        restored = (self.change.restored(box, int((found == 0).sum())) for box in boxes)
+        box = next((box for box in restored if self.accepts(found, box, effort)), None)
         clearance = np.abs(self.fitter.distances(state.copy())[0])
         splits = sorted(np.flatnonzero(found != signs).tolist(), key=lambda point: -clearance[point])
         return None if box is None else Solution(tuple((i, int(found[i])) for i in splits), box, state)
 
+    def precise_boxes(
+        self,
+        state: np.ndarray,
+        found: np.ndarray,
+        held: np.ndarray,
+        cores: list[int],
+        lost: int,
+        effort: Effort,
+    ) -> Iterator[Box]:
+        """As `high_precision.precise_boxes`, small enough to hold for the user's points too."""
+        excess = self.change.excess if len(cores) > 1 else 0
+        return precise_boxes(self.fitter, self._own, state, found, held, cores, lost, effort, excess)
+
+    def _boxes(self, signs: np.ndarray, fit: Fit, effort: Effort) -> Iterator[Box]:
+        """The fit in integers: from doubles if they can resolve a box that the user's points allow."""
+        size = math.ldexp(fit.size, -self.change.excess) if fit.free else fit.size
+        if size > 0 and (size == fit.size or size > _SMALLEST_SHRUNK):
+            yield self.fitter.box(replace(fit, size=size))
+        if fit.size < 0 or size != fit.size:
+            cores = few_cores(self.fitter, fit.state, fit.signs, effort)
+            yield from self.precise_boxes(fit.state, fit.signs, signs, cores, 0, effort)
+
     def solution(self, signs: np.ndarray, fit: Fit, effort: Effort) -> Solution | None:
         """The fit as a leaf at or below the node, if exact arithmetic accepts it."""
-        boxes: Iterable[Box]
-        if fit.size > 0:
-            boxes = [self.fitter.box(fit)]
-        else:
-            cores = few_cores(self.fitter, fit.state, fit.signs, effort)
-            boxes = precise_boxes(self.fitter, self.evaluator, fit.state, fit.signs, signs, cores, 0, effort)
-        return self.first_accepted(signs, fit.signs, boxes, fit.state, effort)
+        return self.first_accepted(signs, fit.signs, self._boxes(signs, fit, effort), fit.state, effort)
 
     def best_fit(
         self, signs: np.ndarray, start: np.ndarray, effort: Effort, worth: float = 1.0

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from shatter.search.boxes.high_precision import few_cores, precise_boxes
+from shatter.search.boxes.high_precision import few_cores
 from shatter.search.boxes.newton import CENTRED, IGNORED
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
@@ -53,7 +53,7 @@ def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None,
         if (found := fitter.settle(state, roles, max(least, most - attempt**2 // 24), effort)) is not None:
             cores = list(range(len(solver.network.cores)))
             cores = few_cores(fitter, state, found, effort) if attempt % 2 or fitter.steep else cores
-            boxes = precise_boxes(fitter, solver.evaluator, state, found, signs, cores, near.lost, effort)
+            boxes = solver.precise_boxes(state, found, signs, cores, near.lost, effort)
             yield solver.first_accepted(signs, np.where(signs, signs, found), boxes, state, effort)
 
 

@@ -1,0 +1,178 @@
+"""A change of basis in each mode that takes the user's offsets and units out of the search.
+
+If a mode's vectors x become T x, and its core θ' becomes Tᵀ θ', every value stays as it was. T is a matrix of
+integers and is applied exactly. So the solver works on well-spread points, and what it finds is turned,
+with no rounding, into a box for the user's own points. The checker never sees T.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.checker.rules.box import Box
+from shatter.model.arithmetic import matrix_product
+from shatter.model.errors import LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.numerics import lapack
+from shatter.numerics.lapack import Doubles
+from shatter.numerics.linear import column_basis
+
+_WORTH = 5.0  # bits of `_quality`. For less, the longer numbers would cost more than the solver gains.
+_WIDEST = 128  # coordinates. A larger mode has its units evened out, but its coordinates are not mixed.
+_RESOLVED = 2.0**-30  # the weakest direction, beside the strongest, that one round in doubles stretches
+_MOST_ROUNDS, _MOST_STEPS = 150, 30
+_NEIGHBOURS = 48  # vectors among which distances are measured
+
+
+def unit_rows(rows: np.ndarray) -> Doubles:
+    """Rows of doubles or of integers of any length, in doubles with norm 1. A zero row stays zero."""
+    peaks = np.abs(rows).max(axis=1, keepdims=True)
+    unit = (rows / np.where(peaks > 0, peaks, 1)).astype(float)
+    return unit / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1.0)
+
+
+def _quality(unit: Doubles) -> float:
+    """In bits: how strong the weakest direction is, plus how far a row's line is from its nearest neighbour.
+
+    The second part sees an offset that one outlier hides from the first.
+    """
+    strengths, few = lapack.svd(unit)[1], unit[:: -(-len(unit) // _NEIGHBOURS)]
+    sides = np.where(few @ few.T < 0, -1.0, 1.0)[:, :, None]
+    gaps = np.linalg.norm(few[:, None] - sides * few, axis=2) + 2 * np.eye(len(few))
+    return math.log2(strengths[-1] / strengths[0] + _RESOLVED) + np.log2(gaps.min(axis=1) + 1e-16).mean()
+
+
+def _column_shifts(rows: np.ndarray) -> np.ndarray:
+    """The bits by which to shift each column, so that typical entries of a row are equally long."""
+    bits = np.frompyfunc(int.bit_length, 1, 1)(rows).astype(float)
+    used, levels = bits > 0, np.zeros(rows.shape[1])
+    # Least squares for bits ≈ the row's level + the column's. Rows have scales of their own.
+    for _ in range(8):
+        own = ((bits - levels) * used).sum(axis=1) / np.maximum(used.sum(axis=1), 1)
+        levels = ((bits - own[:, None]) * used).sum(axis=0) / np.maximum(used.sum(axis=0), 1)
+    return np.rint(levels.max() - levels).astype(int).astype(object)
+
+
+def _whitening(unit: Doubles) -> tuple[Doubles, bool]:
+    """M for which the rows of `unit` @ M are well spread, and whether doubles resolved every direction.
+
+    Whitening and normalising in turn (Tyler's iteration) need not converge, so it ends when it gains little.
+    """
+    matrix, quality = np.eye(unit.shape[1]), -math.inf
+    for _ in range(_MOST_STEPS):
+        _, strengths, directions = lapack.svd(unit)
+        step = directions.T / np.maximum(strengths / strengths[0], _RESOLVED) @ directions
+        if (better := _quality(unit := unit_rows(unit @ step))) < quality + 0.25:
+            break
+        matrix, quality = matrix @ step, better
+        if np.abs(matrix).max() * unit.shape[1] > 1 / _RESOLVED:
+            return matrix, False
+    return matrix, True
+
+
+def _basis(rows: np.ndarray, mixing: bool) -> np.ndarray | None:
+    """Tᵀ for distinct non-zero integer vectors, or None if they are well spread as they are.
+
+    Unless `mixing`, it is a diagonal, and is given as a vector.
+    """
+    if not mixing or rows.shape[1] > _WIDEST:
+        shifts = _column_shifts(rows)
+        return 1 << shifts if np.ptp(shifts[(rows != 0).any(axis=0)]) > 2 * _WORTH else None
+    # A coordinate that depends on the others says nothing new, and its direction cannot be stretched.
+    kept = column_basis(rows.tolist())
+    unit = unit_rows(rows)
+    before = _quality(unit @ lapack.svd(unit)[2][: len(kept)].T)
+    basis = np.eye(rows.shape[1], dtype=int).astype(object)[:, kept] << _column_shifts(rows[:, kept])
+    unit = unit_rows(matrix_product(rows, basis))
+    for _ in range(_MOST_ROUNDS):
+        matrix, resolved = _whitening(unit)
+        # No singular value of the matrix is under 1, so this rounding hardly changes it.
+        whole = np.frompyfunc(int, 1, 1)(np.rint(matrix * 16 * len(kept)))
+        unit = unit_rows(matrix_product(rows, basis := matrix_product(basis, whole)))
+        if resolved:
+            break
+    if _quality(unit) < before + _WORTH:
+        return None
+    return np.hstack([basis, np.zeros((len(basis), len(basis) - len(kept)), int)])
+
+
+def _along(tensor: np.ndarray, axis: int, matrix: np.ndarray) -> np.ndarray:
+    """Each fibre along the axis, as a row, times the matrix. A vector stands for a diagonal matrix."""
+    moved = np.moveaxis(tensor, axis, -1)
+    if matrix.ndim == 1:
+        return np.moveaxis(moved * matrix, -1, axis)
+    return np.moveaxis(matrix_product(moved.reshape(-1, len(matrix)), matrix).reshape(moved.shape), -1, axis)
+
+
+@dataclass(frozen=True, eq=False)
+class Preconditioner:
+    """`points` are the user's in the new bases, and `bases` has Tᵀ for each mode that has changed.
+
+    The checker bounds a box's remainder through absolute values, which a change of basis does not keep.
+    For the user's points that bound is larger by about `excess` bits at most.
+    """
+
+    network: Network
+    points: Points
+    bases: dict[int, np.ndarray] = field(default_factory=dict)
+    excess: int = 0
+
+    def _restored(self, vector: Vector, count: int) -> Vector:
+        """For `count` vectors of parameters, one after another."""
+        network, layout = self.network, self.network.layout
+        rows = vector.dense(count * layout.size).reshape(count, layout.size)
+        for mode, basis in self.bases.items():
+            core = layout.carriers[mode]
+            if (part := rows[:, layout.spans[core]]).any():
+                axis = 1 + network.cores[core].index(network.output[mode])
+                part[...] = _along(part.reshape(count, *layout.shapes[core]), axis, basis.T).reshape(
+                    count, -1
+                )
+        return Vector.of(rows)
+
+    def restored(self, box: Box, free: int) -> Box:
+        """The box that gives the user's points the values that this one gives `points`."""
+        if not self.bases:
+            return box
+        return replace(box, theta=self._restored(box.theta, 1), moves=self._restored(box.moves, free))
+
+
+def _fibres(tensors: np.ndarray, axis: int) -> np.ndarray:
+    """The distinct non-zero vectors along an axis. Data repeat theirs, and a repeat says nothing new."""
+    rows = np.moveaxis(tensors, axis, -1).reshape(-1, tensors.shape[axis]).tolist()
+    return np.array(list(filter(any, dict.fromkeys(map(tuple, rows)))), object)
+
+
+def precondition(network: Network, points: Points) -> Preconditioner:
+    """New bases for the modes that need them. With none, the points are the user's own."""
+    if points.kind == "indices":
+        return Preconditioner(network, points)
+    form, k, dense = points.integral, len(points), points.kind == "dense"
+    blocks = [form.blocks[0].reshape(k, *points.shape)] if dense else list(form.blocks)
+    bases, excess = {}, np.zeros(k)
+    for mode, index in enumerate(network.output):
+        block, axis = (0, 1 + mode) if dense else (mode, 1)
+        old = blocks[block]
+        # A mode that several cores share can only be rescaled, which one of them makes up for.
+        if (
+            not len(fibres := _fibres(old, axis))
+            or (basis := _basis(fibres, network.degrees[index] == 1)) is None
+        ):
+            continue
+        bases[mode], blocks[block] = basis, _along(old, axis, basis)
+        bound, size = (
+            np.abs(x).reshape(k, -1).sum(axis=1) for x in (_along(abs(old), axis, abs(basis)), blocks[block])
+        )
+        excess += [math.log2(a + 1) - math.log2(b + 1) for a, b in zip(bound, size)]
+    if not bases:
+        return Preconditioner(network, points)
+    rows = np.hstack([block.reshape(k, -1) for block in blocks])
+    try:
+        changed = Points(points.kind, points.shape, rows, tuple(map(Fraction, form.thresholds, form.weights)))
+    except LimitError:  # The user's numbers were nearly as long as numbers may be.
+        return Preconditioner(network, points)
+    return Preconditioner(network, changed, bases, math.ceil(excess.max()))
