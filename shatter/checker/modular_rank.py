@@ -1,0 +1,136 @@
+"""Ranks modulo a prime, by blocked elimination through BLAS.
+
+A minor that is not zero modulo a prime is not zero, so such a rank is never more than the true one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.checker.modular_jacobian import MATRIX_ENTRIES, ModularJacobian
+from shatter.checker.residues import PRIME, TERMS, Residues, reduce, run_tasks
+from shatter.model import limits, meter
+from shatter.model.network import Network
+
+_BLOCK = TERMS // 2  # rows that are eliminated together. No sum has more terms than this.
+_STRIP = 256  # rows that one task updates
+_CACHED = 2**15  # entries that are reduced together
+
+
+class Pivots(NamedTuple):
+    """The submatrix at these rows and columns is invertible, and no larger one is. The rows increase, and
+    each row that is left out depends on those before it."""
+
+    rows: list[int]
+    columns: list[int]
+
+
+def _subtract(target: Residues, weights: Residues, rows: Residues, prime: int) -> None:
+    """target −= weights @ rows."""
+    change, step = weights @ rows, max(1, _CACHED // max(1, target.shape[1]))
+    for start in range(0, len(target), step):
+        part = target[start : start + step]
+        part -= change[start : start + step]
+        reduce(part, prime)
+
+
+def _gauss_jordan(block: Residues, prime: int) -> Pivots:
+    """Row operations, in place, that turn the submatrix at the pivots into the identity."""
+    if len(block) == 1:
+        column = int(np.argmax(block[0] != 0))
+        if not block[0, column]:
+            return Pivots([], [])
+        block *= pow(int(block[0, column]), -1, prime)
+        reduce(block, prime)
+        return Pivots([0], [column])
+    top, bottom = block[: len(block) // 2], block[len(block) // 2 :]
+    upper = _gauss_jordan(top, prime)
+    _subtract(bottom, bottom[:, upper.columns], top[upper.rows], prime)
+    lower = _gauss_jordan(bottom, prime)
+    _subtract(top, top[:, lower.columns], bottom[lower.rows], prime)
+    return Pivots(upper.rows + [len(top) + row for row in lower.rows], upper.columns + lower.columns)
+
+
+def _block_work(rows: int, columns: int) -> int:
+    return rows * (40_000 + columns * (25 + rows // 20))
+
+
+def _strip_work(rows: int, pivots: int, columns: int) -> int:
+    return rows * columns * (3 + pivots // 30)
+
+
+def _clear(below: Residues, rows: Residues, columns: list[int], prime: int) -> np.ndarray:
+    """Subtract multiples of `rows`, which are the identity at `columns`, so that `below` is zero there.
+
+    Those columns are then spent, so the first ones that are not spent move into their places. The result
+    says which old column now stands at each place past the first `len(columns)`.
+    """
+    rank, order = len(columns), np.arange(below.shape[1])
+    holes, moved = [column for column in columns if column >= rank], np.setdiff1d(order[:rank], columns)
+    order[holes] = moved
+    rest = rows.take(order[rank:], axis=1)
+
+    def update(start: int) -> None:
+        strip = below[start : start + _STRIP]
+        weights = strip[:, columns]
+        strip[:, holes] = strip[:, moved]
+        _subtract(strip[:, rank:], weights, rest, prime)
+
+    run_tasks(update, range(0, len(below), _STRIP), _strip_work(min(_STRIP, len(below)), *rest.shape))
+    return order[rank:]
+
+
+def pivots(matrix: Residues, prime: int) -> Pivots:
+    """Their number is the rank. The matrix is overwritten."""
+    found, names = Pivots([], []), np.arange(matrix.shape[1])
+    for start in range(0, len(matrix), _BLOCK):
+        if not len(names):
+            break
+        live = matrix[start:, len(found.rows) :]
+        block = live[:_BLOCK]
+        meter.spend(_block_work(*block.shape))
+        rows, columns = _gauss_jordan(block, prime)
+        found.rows.extend(start + row for row in rows)
+        found.columns.extend(names[columns].tolist())
+        names = names[_clear(live[_BLOCK:], block[rows], columns, prime)]
+    return found
+
+
+def elimination_work(rows: int, columns: int) -> int:
+    """About what `pivots` announces to the meter for a matrix of full rank."""
+    return sum(
+        _block_work(min(_BLOCK, rows - done), columns - done)
+        + _strip_work(max(0, rows - done - _BLOCK), _BLOCK, max(0, columns - done - _BLOCK))
+        for done in range(0, min(rows, columns), _BLOCK)
+    )
+
+
+def _whole_jacobian(network: Network, rows: int) -> ModularJacobian:
+    limits.require_within(max(rows, 1) * network.parameters, MATRIX_ENTRIES, "entries of a Jacobian")
+    return ModularJacobian(network, "factors", np.arange(network.parameters))
+
+
+def generic_rank(network: Network, rows: int) -> int:
+    """The Jacobian's rank at a fixed pseudo-random θ, on this many fixed pseudo-random product inputs.
+
+    It proves dim ≥ rank, and as a rule it is the smaller of dim and `rows`.
+    """
+    jacobian, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
+    # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
+    draw = np.random.RandomState(0).randint
+    theta = draw(-(PRIME // 2), PRIME // 2, network.parameters, np.int32).astype(float)
+    limits.require_within(rows * int(ends[-1]), MATRIX_ENTRIES, "coordinates of all points")
+    points = draw(-(PRIME // 2), PRIME // 2, (rows, ends[-1]), np.int32)
+    matrix = jacobian.matrix(
+        theta, lambda part: np.hsplit(points[part].astype(float), ends[:-1]), rows, PRIME
+    )
+    return len(pivots(matrix, PRIME).rows)
+
+
+def generic_rank_seconds(network: Network, rows: int) -> float:
+    """A model of how long `generic_rank` takes on two cores. It is the same on every machine.
+
+    Raises `LimitError` if that would.
+    """
+    work = _whole_jacobian(network, rows).work(rows) + elimination_work(rows, network.parameters)
+    return work / 1.5e9

@@ -1,0 +1,78 @@
+"""Arithmetic modulo a prime, held in doubles so that BLAS can do it.
+
+A *residue* is an integer of size at most 2^21 in a double. A product of two is at most 2^42, and any partial
+sum of `TERMS` such products and one more residue is below 2^53. Doubles hold all those integers, so nothing
+is ever rounded, in whatever order BLAS adds.
+"""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shatter.model import meter
+
+Residues = NDArray[np.float64]
+
+PRIME = 4_194_287
+"""The largest prime that may be used."""
+TERMS = 1024
+THREADS = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_WORTH_THREADS = 10**7  # work of one task, in the meter's units
+
+
+def is_usable(prime: int) -> bool:
+    """Whether this is a prime that the arithmetic here is exact for."""
+    return 5 <= prime <= PRIME and all(prime % factor for factor in range(2, math.isqrt(prime) + 1))
+
+
+def reduce(values: Residues, prime: int) -> Residues:
+    """Turn integers of size at most 2^52 + 2^21 into residues, in place.
+
+    The quotient is off by less than 2 / prime before it is rounded, so what remains is smaller than
+    prime / 2 + 2. That is less than the prime: a multiple of it becomes exactly 0.
+    """
+    multiples = values * (1 / prime)
+    np.rint(multiples, out=multiples)
+    multiples *= prime
+    values -= multiples
+    return values
+
+
+def residues_of(integers: np.ndarray, prime: int) -> Residues:
+    """From an array of integers of any size."""
+    return reduce((integers % prime).astype(float), prime)
+
+
+def product(a: Residues, b: Residues, prime: int) -> Residues:
+    """a @ b, for matrices or stacks of them."""
+    if a.shape[-1] == 1:
+        return reduce(a * b, prime)
+    total = reduce(a[..., :TERMS] @ b[..., :TERMS, :], prime)
+    for start in range(TERMS, a.shape[-1], TERMS):
+        total += a[..., start : start + TERMS] @ b[..., start : start + TERMS, :]
+        reduce(total, prime)
+    return total
+
+
+def run_tasks(task: Callable[[Any], None], arguments: Sequence[Any], work: int) -> None:
+    """Call `task` on each argument, on every core if that pays. Each call does this much `work`."""
+    if work < _WORTH_THREADS or len(arguments) == 1:
+        for argument in arguments:
+            meter.spend(work)
+            task(argument)
+        return
+    with ThreadPoolExecutor(THREADS) as pool:
+        running = []
+        for argument in arguments:
+            # Only this thread has the meter, and it must not get far ahead of the work that it may stop.
+            meter.spend(work)
+            running.append(pool.submit(task, argument))
+            if len(running) > THREADS:
+                running.pop(0).result()
+        for future in running:
+            future.result()
