@@ -4,11 +4,13 @@ Every F_i is written out as a polynomial in θ, a dict from sorted tuples of pos
 no limits, so it is for small certificates only.
 """
 
+import base64
 import re
+import struct
 from collections import defaultdict
 from fractions import Fraction
 from itertools import pairwise, product
-from math import prod
+from math import isfinite, prod
 
 
 class RefusedError(Exception):
@@ -100,6 +102,37 @@ def outer(vectors):
     return {tuple(a for a, _ in entry): prod(x for _, x in entry) for entry in entries}
 
 
+def decoded(text):
+    need(
+        type(text) is str and re.fullmatch("([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?", text)
+    )
+    need(base64.b64encode(data := base64.b64decode(text)).decode() == text)
+    return data
+
+
+def read_table(table, width, doubles):
+    if not doubles:
+        need(all(rational(x) is not None for vector in items(table) for x in items(vector, width)))
+        return table
+    need(len(data := decoded(table)) % (8 * width) == 0)
+    vectors = list(struct.iter_unpack(f"<{width}d", data))
+    need(all(isfinite(x) for vector in vectors for x in vector))
+    return [["{}/{}".format(*x.as_integer_ratio()) for x in vector] for vector in vectors]
+
+
+def looked_up(rows, tables, widths):
+    """The rows as lists of rationals."""
+    sizes, doubles = list(dict.fromkeys(widths)), all(type(table) is str for table in items(tables))
+    tables = {d: read_table(table, d, doubles) for d, table in zip(sizes, items(tables, len(sizes)))}
+    result = []
+    for row in map(decoded, rows):
+        need(len(row) == len(decoded(rows[0])) and (n := len(row) / len(widths)) in (1, 2, 4))
+        codes = struct.unpack(f"<{len(widths)}{' BH I'[int(n)]}", row)
+        need(all(code < len(tables[d]) for code, d in zip(codes, widths)))
+        result.append([x for code, d in zip(codes, widths) for x in tables[d][code]])
+    return result
+
+
 class Problem:
     """The network and the points of a certificate."""
 
@@ -121,8 +154,12 @@ class Problem:
         self.N = len(positions(self.cores, self.sizes))
 
     def read_points(self, points):
-        keys(points, "kind rows", "thresholds")
+        keys(points, "kind rows", "thresholds vectors")
         self.kind, self.rows = points["kind"], items(points["rows"])
+        if "vectors" in points:
+            need(self.kind != "indices")
+            widths = self.shape if self.kind == "factors" else [prod(self.shape)]
+            self.rows = looked_up(self.rows, points["vectors"], widths)
         self.k = len(self.rows)
         need(self.k >= 1 and self.kind in ("indices", "factors", "dense"))
         self.thresholds = [rational(t) for t in items(points.get("thresholds", [0] * self.k), self.k)]
@@ -193,6 +230,36 @@ def check_box(problem, leaf, fixed):
         else:
             own = A.pop(free.index(i))
             need(own - sum(map(abs, A)) > abs(F[i]) + R)
+    return 2 ** len(free)
+
+
+def independent_modulo(rows, p):
+    rows = [[x.numerator * pow(x.denominator, -1, p) % p for x in map(Fraction, row)] for row in rows]
+    while rows:
+        row = rows.pop()
+        if not any(row):
+            return False
+        j = next(j for j, x in enumerate(row) if x)
+        rows = [[(y * row[j] - x * other[j]) % p for x, y in zip(row, other)] for other in rows]
+    return True
+
+
+def check_rank(problem, leaf, fixed):
+    keys(leaf, "rule denominator prime theta columns")
+    q, p = integers([leaf["denominator"], leaf["prime"]])
+    need(q >= 1 and 5 <= p <= 4_194_287 and all(p % n for n in range(2, min(p, 2049))))
+    numerators, columns = read_vector(leaf["theta"], problem.N), places(leaf["columns"], problem.N)
+    need(columns == sorted(set(columns)))
+    theta, free = [Fraction(x, q) for x in numerators], [i for i in range(problem.k) if i not in fixed]
+    if fixed or any(value_at(f, theta) for f in problem.linear):
+        F = [value_at(f, theta) for f in problem.F]
+        need(all(F[i] == 0 for i in free) and all(sign * F[i] > 0 for i, sign in fixed.items()))
+    if free and problem.kind != "indices":
+        need(all(rational(x).denominator % p for row in problem.rows for x in row))
+    units = [[j == column for j in range(problem.N)] for column in columns]
+    need(
+        independent_modulo([[slope(problem.linear[i], numerators, unit) for unit in units] for i in free], p)
+    )
     return 2 ** len(free)
 
 
@@ -357,6 +424,7 @@ def check(document):
     keys(document, "format version verdict network points pinned tree")
     need(document["format"] == "shatter-certificate" and integers([document["version"]]) in ([1], [2]))
     problem = Problem(document["network"], document["points"])
+    need(document["version"] >= 2 or "vectors" not in document["points"])
     pins = read_pins(problem, document["pinned"])
     realised = excluded = 0
     for leaf, fixed in leaves(problem, document["tree"], pins):
@@ -367,6 +435,9 @@ def check(document):
         elif leaf.get("rule") == "orders":
             need(document["version"] >= 2)
             realised += check_orders(problem, leaf, fixed)
+        elif leaf.get("rule") == "rank":
+            need(document["version"] >= 2)
+            realised += check_rank(problem, leaf, fixed)
         elif leaf.get("rule") == "span":
             need(document["version"] >= 2)
             excluded += check_span(problem, leaf, fixed)

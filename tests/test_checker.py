@@ -1,5 +1,6 @@
 """Hand-built certificates. Each false one has a single fault, so that every check has a test of its own."""
 
+import base64
 import json
 import subprocess
 import sys
@@ -60,6 +61,29 @@ def identity(terms, squares=(), **groups):
 
 def product(groups, realisers):
     return {"rule": "product", "groups": groups, "realisers": realisers}
+
+
+def rank(theta, columns, q=1, prime=7):
+    return {"rule": "rank", "denominator": q, "prime": prime, "theta": {"values": theta}, "columns": columns}
+
+
+def ranked(network, kind, rows, leaf, signs="", **more):
+    return document(network, kind, rows, under(signs, leaf), **more) | {"version": 2}
+
+
+def in_pairs(theta):
+    return ranked(RANK_TWO, "indices", ENTRIES[:3], rank(theta, [0, 2, 6]))
+
+
+def packed(numbers, dtype):
+    return base64.b64encode(np.array(numbers, dtype).tobytes()).decode()
+
+
+def tabled(
+    codes=((0, 0), (1, 0)), vectors=([[1, 0], ["1/2", 3]],), dtype="u1", kind="factors", network=RANK_ONE
+):
+    content = ranked(network, kind, [packed(row, dtype) for row in codes], rank([0, 0, 1, 0], [0, 1]))
+    return content | {"points": content["points"] | {"vectors": list(vectors)}}
 
 
 def under(signs, leaf):
@@ -142,6 +166,21 @@ WRAP = 2**63
 
 TRUE = {
     "open": (on_entries([OPEN]), 0, 16),
+    "rank of one core": (ranked(RANK_ONE, "indices", [[0, 0], [1, 0]], rank([0, 0, 1], [0, 1])), 4, 4),
+    "rank as a cone": (ranked(PLANE, "dense", [[1, "1/2"]], rank([1, -2], [1]), thresholds=[9]), 2, 2),
+    "rank at a threshold": (
+        ranked(SCALARS, "dense", [[1]], rank([1, 3], [0], q=2), thresholds=["3/4"]),
+        2,
+        2,
+    ),
+    "rank under a pin": (
+        ranked(RANK_ONE, "indices", ENTRIES[:3], rank([1, 0, 1, 0], [1, 3]), pinned=[[0, 1]]),
+        8,
+        8,
+    ),
+    "rank in pairs": (in_pairs([1, 1, 0, 0, 1, -1, 0, 0]), 8, 8),
+    "tables of rationals": (tabled(dtype="<u2"), 4, 4),
+    "tables of doubles": (tabled(vectors=[packed([1, 0, 0.1, 5e-324], "<f8")]), 4, 4),
     "tight box": (dense(PLANE, [[1, 0], [0, 1]], [box([], [2, 1, 1, 2])]), 4, 4),
     "tight box with a long move": (dense(PLANE, [[1, 0], [1, 1]], [box([0, 1], [9])], pinned=[[1, 1]]), 4, 4),
     "box at full size": (on_line(box([1], [2]), 0), 2, 2),
@@ -319,6 +358,47 @@ FALSE = {
     "short realiser": on_factors([product([0, 1], [[[1]], [[1, 1]]])]),
     "long realiser": on_factors([product([0, 1], [[[1, 1, 1]], [[1, 1]]])]),
     "realiser that is zero on a point": on_factors([product([0, 1], [[[1, -1]], [[1, 1]]])]),
+    "rank in version 1": ranked(LINE, "dense", [[1]], rank([0], [0])) | {"version": 1},
+    "rank of dependent points": ranked(PLANE, "dense", [[1, 2], ["1/3", "2/3"]], rank([0, 0], [0, 1])),
+    "rank with too few columns": ranked(PLANE, "indices", [[0], [1]], rank([0, 0], [0])),
+    "rank with a column twice": ranked(PLANE, "indices", [[0]], rank([0, 0], [0, 0])),
+    "rank with a missing column": ranked(PLANE, "indices", [[0]], rank([0, 0], [0, 2])),
+    "rank where W has no slope": ranked(SCALARS, "dense", [[1]], rank([0, 0], [0, 1])),
+    "rank at a value that is not zero": ranked(LINE, "dense", [[1]], rank([1], [0])),
+    "rank at a multiple of the prime": ranked(LINE, "dense", [[1]], rank([7], [0])),
+    "rank of all four entries": ranked(
+        RANK_TWO, "indices", ENTRIES, rank([1, 0, 0, 1, 1, 0, 0, 1], [0, 1, 2, 3])
+    ),
+    "rank modulo a composite": ranked(LINE, "dense", [[1]], rank([0], [0], prime=25)),
+    "rank modulo a tiny prime": ranked(LINE, "dense", [[1]], rank([0], [0], prime=3)),
+    "rank modulo a large prime": ranked(LINE, "dense", [[1]], rank([0], [0], prime=4_194_301)),
+    "rank modulo a denominator": ranked(LINE, "dense", [["1/7"]], rank([0], [0])),
+    "rank over zero": ranked(LINE, "dense", [[1]], rank([0], [0], q=0)),
+    "rank that ignores its denominator": ranked(
+        SCALARS, "dense", [[1]], rank([1, 3], [0], q=2), thresholds=[3]
+    ),
+    "rank that mixes its tests": ranked(
+        PLANE, "indices", [[0], [1]], rank([1, 0], [0, 1]), thresholds=[1, 5]
+    ),
+    "rank as a cone under a sign": ranked(
+        PLANE, "indices", [[0], [1]], rank([0, 0], [1]), "+", thresholds=[-1, 5]
+    ),
+    "rank as a cone under a pin": ranked(PLANE, "indices", [[0], [1]], rank([0, 0], [1]), pinned=[[0, 1]]),
+    "rank with a wrong sign": ranked(PLANE, "indices", [[0], [1]], rank([1, 0], [1]), "-"),
+    "rank with pairs that add": in_pairs([1, 1, 0, 0, 1, 1, 0, 0]),
+    "rank with pairs negated twice": in_pairs([1, -1, 0, 0, 1, -1, 0, 0]),
+    "rank with unequal pairs": in_pairs([1, 2, 0, 0, 1, -1, 0, 0]),
+    "rank with pairs in other rows": in_pairs([1, 0, 0, 1, 1, -1, 0, 0]),
+    "tables in version 1": tabled() | {"version": 1, "tree": [OPEN]},
+    "tables of indices": tabled(kind="indices"),
+    "table too many": tabled(vectors=[[[1, 0], [0, 1]]] * 2),
+    "table of short vectors": tabled(vectors=[[[1], [2]]]),
+    "table without the vector": tabled(codes=[(0, 0), (2, 0)]),
+    "table with an unused infinity": tabled(vectors=[packed([1, 0, 0, 1, np.inf, 0], "<f8")]),
+    "table with half a vector": tabled(vectors=[packed([1, 0, 0, 1, 1], "<f8")]),
+    "table that repeats a point": tabled(vectors=[packed([1, 0, 1, -0.0], "<f8")]),
+    "codes of eight bytes": tabled(dtype="<u8"),
+    "code missing": tabled(codes=[(0, 0), (1,)]),
     "span in version 1": spanned() | {"version": 1},
     "span of a free point": spanned("+++"),
     "span of a missing point": spanned(lines=[[0, 2], [1, 4]]),

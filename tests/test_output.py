@@ -36,6 +36,7 @@ PLOTTERS = [
     "bounds matrix --d 2 --r 1 --values 2",
     "experiment ridge --shape 2,2,2 --samples 8 --runs 2 --jobs 1",
 ]
+PAST_RANK = "1,1\n0,0\n0,1\n"  # too many entries for a rank, which would settle every pattern at once
 
 
 @pytest.fixture(autouse=True)
@@ -151,11 +152,12 @@ def test_an_input_inside_the_folder_is_kept(refused):
 
 
 def test_one_pattern_replaces_neither_a_full_proof_nor_another_pattern(cli, refused, left_alone):
-    points = "matrix --d 2 --r 1 --indices two.csv --out proof.json"
-    cli(f"realise {points} --pattern=++")
-    refused(f"realise {points} --pattern=+-", "other patterns")
+    Path("three.csv").write_text(PAST_RANK)
+    points = "matrix --d 2 --r 1 --indices three.csv --out proof.json"
+    cli(f"realise {points} --pattern=+++")
+    refused(f"realise {points} --pattern=+-+", "other patterns")
     assert cli(f"verify {points}").status == 0
-    left_alone(f"realise {points} --pattern=+-")
+    left_alone(f"realise {points} --pattern=+-+")
     assert shatter.check("proof.json").verdict == "shattered"
 
 
@@ -198,11 +200,14 @@ def test_of_two_runs_at_once_the_finished_one_stays():
 
 
 def test_save_is_guarded_too():
-    two, other = (shatter.verify(SQUARE, shatter.points(SQUARE, indices=f)) for f in ("two.csv", "other.csv"))
+    Path("three.csv").write_text(PAST_RANK)
+    two, other = (
+        shatter.verify(SQUARE, shatter.points(SQUARE, indices=f)) for f in ("three.csv", "other.csv")
+    )
     two.best.save("proof.json")
     two.best.save("proof.json")
     before = files()
-    one = shatter.realise(SQUARE, "++", two.best.points).evidence
+    one = shatter.realise(SQUARE, "+++", two.best.points).evidence
     for result, name in ((other.best, "proof.json"), (one, "proof.json"), (one, "two.csv")):
         with pytest.raises(shatter.InputError, match="will not replace"):
             result.save(name)

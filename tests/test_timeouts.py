@@ -56,7 +56,7 @@ def stick(monkeypatch):
 )
 def test_a_search_that_is_stuck_is_undecided_and_saved(stick, step, tmp_path):
     stick(step)
-    points = shatter.points(TRAIN, factors=ROWS.reshape(4, 12) + len(step))
+    points = shatter.points(TRAIN, factors=np.random.default_rng(len(step)).integers(-9, 10, (18, 12)))
     assert shatter.verify(TRAIN, points, timeout=1000, out=tmp_path / "a.json").verdict == "undecided"
     assert shatter.check(tmp_path / "a.json").verdict == "undecided"
 

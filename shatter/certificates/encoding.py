@@ -6,13 +6,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from shatter.certificates.vector_tables import tabulate
 from shatter.checker.certificate import Certificate, Node, Split
 from shatter.checker.reading import FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
+from shatter.checker.stored_points import TABLES_SINCE
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 
+_PLAIN_BYTES = 2**20  # the most that points take up as lists of numbers, which people can read
 # A checkpoint is written many times, and must be written within a second of Ctrl-C.
 _TEXTS: WeakKeyDictionary[Leaf, str] = WeakKeyDictionary()
 
@@ -33,9 +36,18 @@ def dump(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), default=_plain)
 
 
-def _points(points: Points) -> dict[str, Any]:
+def _points(points: Points, tabled: bool) -> dict[str, Any]:
     thresholds = {"thresholds": points.thresholds} if points.has_thresholds else {}
-    return {"kind": points.kind, "rows": points.rows.tolist(), **thresholds}
+    rows = tabulate(points) if tabled else {"rows": points.rows.tolist()}
+    return {"kind": points.kind, **rows, **thresholds}
+
+
+def _needs_tables(points: Points) -> bool:
+    """Whether the points would be long as plain lists, going by some of them."""
+    if points.kind == "indices":
+        return False
+    sample = points.take(range(0, len(points), 1 + len(points) // 8))
+    return len(dump(sample.rows.tolist())) * len(points) > _PLAIN_BYTES * len(sample)
 
 
 def encode_node(node: Node) -> str:
@@ -50,13 +62,14 @@ def encode_node(node: Node) -> str:
 
 def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
-    network = certificate.network
+    network, tabled = certificate.network, _needs_tables(certificate.points)
+    versions = [node.since for node in certificate.tree if isinstance(node, Leaf)]
     head = {
         "format": FORMAT,
-        "version": max((node.since for node in certificate.tree if isinstance(node, Leaf)), default=1),
+        "version": max([*versions, TABLES_SINCE if tabled else 1]),
         "verdict": certificate.verdict,
         "network": {"cores": network.cores, "output": network.output, "sizes": network.sizes},
-        "points": _points(certificate.points),
+        "points": _points(certificate.points, tabled),
         "pinned": certificate.pinned,
     }
     fields = "".join(f'"{key}":{dump(value)},\n' for key, value in head.items())

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from shatter.certificates.factoring import factoring, linear_factors
+from shatter.certificates.rank_cores import rank_cores
 from shatter.checker.certificate import Certificate, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import dependences
@@ -16,11 +17,13 @@ from shatter.checker.rules.multiplying import Multiplying
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
+from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.layout import Flip
 from shatter.model.network import Network
 from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import gives_signs
 
 
 @singledispatch
@@ -78,6 +81,9 @@ def _polynomials(
     yield _signed(evaluator.network, theta, found.sign)
 
 
+proposals.register(Rank, rank_cores)
+
+
 class Realiser:
     """Answers questions about single patterns from a certificate that has been checked."""
 
@@ -112,7 +118,7 @@ class Realiser:
         return self._locate(pattern)[0]
 
     def cores(self, pattern: np.ndarray) -> Cores | None:
-        """Exact cores with these signs, confirmed by exact evaluation; None if the certificate has none."""
+        """Exact cores with these signs, confirmed by evaluation; None if the certificate has none."""
         leaf, fixed, seen, flips = self._locate(pattern)
         for found in (
             () if isinstance(leaf, Open | Refuting) else proposals(leaf, self.evaluator, fixed, seen)
@@ -120,7 +126,7 @@ class Realiser:
             theta = Vector(found.theta.at, found.theta.values.astype(object))
             for flip in flips:
                 theta.values[found.network.layout.negated(flip, theta.at)] *= -1
-            if (self.evaluator.signs(theta, found.denominator) == pattern).all():
+            if gives_signs(self.evaluator, theta, found.denominator, pattern):
                 return Cores(found.network, theta, found.denominator)
         if isinstance(leaf, Realising):
             raise InvalidCertificate("the certificate does not give this pattern")

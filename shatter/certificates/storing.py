@@ -9,7 +9,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from shatter.certificates.encoding import encode_certificate
-from shatter.checker.certificate import Certificate, Split, Tally, check_certificate, check_leaf, signs_of
+from shatter.checker.certificate import Certificate, Split, Tally, check_certificate, prepare, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import require_readable
 from shatter.checker.rules.open import Open
@@ -44,12 +44,12 @@ def _least_bytes(certificate: Certificate) -> int:
     points, shares = replace(certificate.points), [0.0]
     with meter.metered(_PLENTY):
         evaluator = Evaluator(certificate.network, points)
-        _ = evaluator.inputs
+        prepare(evaluator, leaves)
         visits = certificate.walk()
         for number, (path, leaf) in enumerate(visit for visit in visits if not isinstance(visit[1], Open)):
             if number in sample:
                 before = meter.left()
-                check_leaf(evaluator, signs_of(path, len(points)), leaf)
+                leaf.rehearse(evaluator, signs_of(path, len(points)))
                 # The first leaf does some work for all, and has the allowance of an empty file for it.
                 shares.append(before - meter.left() - (0 if number else limits.WORK // _MARGIN))
         total = max(_PLENTY - meter.left() - limits.WORK // _MARGIN, max(shares) * len(leaves))

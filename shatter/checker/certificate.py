@@ -13,6 +13,7 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Settled
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.table import RULES, name_of
@@ -127,9 +128,16 @@ def signs_of(path: Sequence[tuple[int, int]], k: int) -> np.ndarray:
     return signs
 
 
+def prepare(evaluator: Evaluator, leaves: Sequence[Leaf]) -> None:
+    """Hold the network to its limits, and do the work that these leaves share, so that none pays for all."""
+    _ = evaluator.contraction
+    if any(isinstance(leaf, Box) for leaf in leaves):
+        _ = evaluator.inputs
+
+
 def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
     """Raise unless the leaf has a known rule, and passes it, on a network and points within the limits."""
-    _ = evaluator.inputs
+    prepare(evaluator, [leaf])
     RULES[name_of(leaf)].check(leaf, evaluator, signs)
 
 
@@ -144,7 +152,7 @@ def check_certificate(certificate: Certificate, progress: Callable[[float], None
         claims = [leaf for _, leaf in certificate.walk() if type(leaf) is not Open]
         for rule in dict.fromkeys(type(leaf) for leaf in claims):
             rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], k)
-        _ = evaluator.inputs
+        prepare(evaluator, claims)
 
     def settle(signs: np.ndarray, leaf: Leaf) -> Settled:
         nonlocal done

@@ -73,11 +73,17 @@ class Evaluator:
         self._programs: dict[Any, Program] = {}
 
     @cached_property
+    def contraction(self) -> Contraction:
+        """Raises `LimitError` if the network is past a limit."""
+        contraction = contraction_of(self.network, self.points.kind)
+        loose = sum(self.sizes[index] for index in contraction.ones[:-1])
+        limits.require_within(loose, limits.STEP_PRODUCTS, "values of indices that lie on one core only")
+        return contraction
+
+    @cached_property
     def inputs(self) -> tuple[list[Support], list[np.ndarray], int]:
         """The given tensors that are not cores, in the order of `Contraction`, and their bits together."""
-        points, sizes, contraction = self.points, self.sizes, contraction_of(self.network, self.points.kind)
-        loose = sum(sizes[index] for index in contraction.ones[:-1])
-        limits.require_within(loose, limits.STEP_PRODUCTS, "values of indices that lie on one core only")
+        points, sizes, contraction = self.points, self.sizes, self.contraction
         supports, values, every = [], [], np.arange(len(points))
         if points.kind == "indices":
             supports = [
@@ -100,7 +106,7 @@ class Evaluator:
 
     def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
         """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
-        layout, contraction = self.network.layout, contraction_of(self.network, self.points.kind)
+        layout, contraction = self.network.layout, self.contraction
         reads, found = zip(*(layout.entries(core, at) for core in range(len(self.network.cores))))
         own = zip(reads, found, contraction.indices)
         supports = [Support(part.stop - part.start, {i: x[i] for i in kept}) for part, x, kept in own]

@@ -3,12 +3,14 @@
 A minor that is not zero modulo a prime is not zero, so such a rank is never more than the true one.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from shatter.checker.modular_jacobian import MATRIX_ENTRIES, ModularJacobian
-from shatter.checker.residues import PRIME, TERMS, Residues, reduce, run_tasks
+from shatter.checker.dense import DensePlan
+from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, run_tasks
 from shatter.model import limits, meter
 from shatter.model.network import Network
 
@@ -96,7 +98,7 @@ def pivots(matrix: Residues, prime: int) -> Pivots:
     return found
 
 
-def elimination_work(rows: int, columns: int) -> int:
+def _elimination_work(rows: int, columns: int) -> int:
     """About what `pivots` announces to the meter for a matrix of full rank."""
     return sum(
         _block_work(min(_BLOCK, rows - done), columns - done)
@@ -105,9 +107,34 @@ def elimination_work(rows: int, columns: int) -> int:
     )
 
 
-def _whole_jacobian(network: Network, rows: int) -> ModularJacobian:
-    limits.require_within(max(rows, 1) * network.parameters, MATRIX_ENTRIES, "entries of a Jacobian")
-    return ModularJacobian(network, "factors", np.arange(network.parameters))
+def rank_work(plan: DensePlan, k: int) -> int:
+    """About what `jacobian_pivots` announces to the meter. Raises `LimitError` if that would."""
+    limits.require_within(k * len(plan.columns), limits.MATRIX_ENTRIES, "entries of a Jacobian")
+    return -(-k // plan.chunk) * plan.work(k) + _elimination_work(k, len(plan.columns))
+
+
+def jacobian_pivots(
+    plan: DensePlan, theta: Residues, blocks: Callable[[slice], list[Residues]], k: int, prime: int
+) -> Pivots:
+    """The pivots of the plan's columns of the Jacobian on k points. `theta` has the values at the plan's
+    positions, and `blocks` gives those of some consecutive points."""
+    rank_work(plan, k)
+    cores, matrix = plan.cores(theta), np.zeros((k, len(plan.columns)))
+
+    def fill(start: int) -> None:
+        part = slice(start, start + plan.chunk)
+        plan.linearise(cores, blocks(part), partial(product, prime=prime), matrix[part])
+        reduce(matrix[part], prime)
+
+    run_tasks(fill, range(0, k, plan.chunk), plan.work(k))
+    return pivots(matrix, prime)
+
+
+def _whole_jacobian(network: Network, rows: int) -> DensePlan:
+    numbers = rows * max(network.parameters, sum(network.shape))
+    limits.require_within(numbers, limits.MATRIX_ENTRIES, "entries of a Jacobian")
+    limits.require_within(network.parameters, limits.COORDINATES, "columns of a Jacobian")
+    return DensePlan(network, "indices", np.arange(network.parameters), np.arange(network.parameters))
 
 
 def generic_rank(network: Network, rows: int) -> int:
@@ -115,16 +142,15 @@ def generic_rank(network: Network, rows: int) -> int:
 
     It proves dim ≥ rank, and as a rule it is the smaller of dim and `rows`.
     """
-    jacobian, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
+    plan, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
-    draw = np.random.RandomState(0).randint
-    theta = draw(-(PRIME // 2), PRIME // 2, network.parameters, np.int32).astype(float)
-    limits.require_within(rows * int(ends[-1]), MATRIX_ENTRIES, "coordinates of all points")
-    points = draw(-(PRIME // 2), PRIME // 2, (rows, ends[-1]), np.int32)
-    matrix = jacobian.matrix(
-        theta, lambda part: np.hsplit(points[part].astype(float), ends[:-1]), rows, PRIME
-    )
-    return len(pivots(matrix, PRIME).rows)
+    draw = partial(np.random.RandomState(0).randint, -(PRIME // 2), PRIME // 2, dtype=np.int32)
+    theta, points = draw(network.parameters).astype(float), draw((rows, ends[-1]))
+
+    def blocks(part: slice) -> list[Residues]:
+        return np.hsplit(points[part].astype(float), ends[:-1])
+
+    return len(jacobian_pivots(plan, theta, blocks, rows, PRIME).rows)
 
 
 def generic_rank_seconds(network: Network, rows: int) -> float:
@@ -132,5 +158,4 @@ def generic_rank_seconds(network: Network, rows: int) -> float:
 
     Raises `LimitError` if that would.
     """
-    work = _whole_jacobian(network, rows).work(rows) + elimination_work(rows, network.parameters)
-    return work / 1.5e9
+    return rank_work(_whole_jacobian(network, rows), rows) / 1.5e9

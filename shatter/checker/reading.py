@@ -8,15 +8,13 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from shatter.checker import fields
 from shatter.checker.certificate import VERDICTS, Certificate, Node, Split
 from shatter.checker.rules.table import RULES
+from shatter.checker.stored_points import read_points
 from shatter.model import limits
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
-from shatter.model.points import Points
 from shatter.model.vector import Vector
 
 FORMAT, VERSION = "shatter-certificate", 2
@@ -57,21 +55,6 @@ def network_of(value: Any) -> Network:
     cores = tuple(fields.integers(core, "a core") for core in fields.listed(cores, "cores"))
     with _as_invalid():
         return Network(cores, fields.integers(output, "the output"), fields.integers(sizes, "sizes"))
-
-
-def _points(value: Any, network: Network) -> Points:
-    kind, rows, thresholds = fields.keyed(value, "the points", ("kind", "rows"), ("thresholds",))
-    widths = {len(fields.listed(row, "a point")) for row in fields.listed(rows, "rows")}
-    if type(kind) is not str or len(widths) != 1:
-        raise InvalidCertificate("the points need a kind, and at least one row, all of one length")
-    limits.require_within(len(rows), limits.POINTS, "points")
-    limits.require_within(len(rows) * widths.pop(), limits.COORDINATES, "coordinates of all points")
-    if kind == "indices":
-        array = fields.array([fields.integers(row, "an index tuple") for row in rows])
-    else:
-        array = np.array([list(map(fields.rational, row)) for row in rows], object)
-    thresholds = [0] * len(rows) if thresholds is None else fields.listed(thresholds, "thresholds")
-    return Points(kind, network.shape, array, tuple(map(fields.rational, thresholds)))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Vector:
@@ -135,7 +118,7 @@ def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
         raise InvalidCertificate(f"the verdict must be one of {', '.join(VERDICTS)}")
     network = network_of(network)
     with _as_invalid():
-        points = _points(points, network)
+        points = read_points(points, network, version)
     pins = [fields.integers(pin, "a pin", 2) for pin in fields.listed(pinned, "pinned")]
     nodes = tuple(_node(node, version) for node in fields.listed(tree, "the tree"))
     pinned = tuple((point, sign) for point, sign in pins)

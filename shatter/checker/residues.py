@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shatter.model import meter
+from shatter.model.errors import InvalidCertificate
+from shatter.model.points import Points
 
 Residues = NDArray[np.float64]
 
@@ -48,10 +50,41 @@ def residues_of(integers: np.ndarray, prime: int) -> Residues:
     return reduce((integers % prime).astype(float), prime)
 
 
+def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
+    """A double is an integer of 53 bits times a power of 2, and 2 has an inverse."""
+    powers = np.array([pow(2, exponent - 53, prime) for exponent in range(-1073, 1025)], float)
+    result, step = np.empty(doubles.shape), max(1, 2**16 // doubles.shape[1])
+    for start in range(0, len(doubles), step):
+        fractions, exponents = np.frexp(doubles[start : start + step])
+        whole = residues_of(np.ldexp(fractions, 53).astype(np.int64), prime)
+        result[start : start + step] = reduce(whole * powers[exponents + 1073], prime)
+    return result
+
+
+def residue_work(points: Points) -> int:
+    """What `point_residues` announces to the meter."""
+    fractions = len(points.distinct[0]) if points.numbers.dtype == object else 0
+    return 2 * 10**6 + 20 * points.numbers.size + 5000 * fractions
+
+
+def point_residues(points: Points, prime: int) -> np.ndarray:
+    """The points' numbers modulo the prime. Indices stay as they are."""
+    meter.spend(residue_work(points))
+    if points.kind == "indices":
+        return points.numbers
+    if points.in_doubles:
+        return _residues_of_doubles(points.numbers, prime)
+    values, places = points.distinct
+    if any(value.denominator % prime == 0 for value in values):
+        raise InvalidCertificate("the prime divides a denominator of the points")
+    whole = [value.numerator % prime * pow(value.denominator % prime, -1, prime) for value in values]
+    return residues_of(np.array(whole, np.int64), prime)[places]
+
+
 def product(a: Residues, b: Residues, prime: int) -> Residues:
     """a @ b, for matrices or stacks of them."""
     if a.shape[-1] == 1:
-        return reduce(a * b, prime)
+        return reduce(np.einsum("...ij,...jk->...ik", a, b), prime)
     total = reduce(a[..., :TERMS] @ b[..., :TERMS, :], prime)
     for start in range(TERMS, a.shape[-1], TERMS):
         total += a[..., start : start + TERMS] @ b[..., start : start + TERMS, :]

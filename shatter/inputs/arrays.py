@@ -48,7 +48,10 @@ def is_array(values: Any) -> bool:
 
 def exact_array(values: Any, name: str) -> np.ndarray:
     """A dense array of real numbers, none of them rounded."""
-    limits.require_within(math.prod(getattr(values, "shape", ())), limits.COORDINATES, f"numbers in {name}")
+    most = (
+        limits.DOUBLES if isinstance(values, np.ndarray) and values.dtype.kind == "f" else limits.COORDINATES
+    )
+    limits.require_within(math.prod(getattr(values, "shape", ())), most, f"numbers in {name}")
     if hasattr(values, "toarray"):
         values = values.toarray()
     elif hasattr(values, "itertuples") and len(set(values.dtypes)) > 1:

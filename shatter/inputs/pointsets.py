@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,13 @@ import numpy as np
 from shatter.inputs.columns import Columns
 from shatter.inputs.features import FEATURE_MAPS, mapped
 from shatter.inputs.headers import doubt_about
-from shatter.inputs.numbers import exact_number
 from shatter.inputs.samples import Sample, read_sample
 from shatter.inputs.tables import Table, as_cells, as_table, doubles_of
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.model.points import Points, row_width
+from shatter.model.points import Points, require_room, row_width
 from shatter.runtime.arguments import require_callbacks, require_flags, require_network, wrong_type
 from shatter.runtime.wording import plural
 
@@ -109,15 +109,24 @@ def _feature_vectors(
             f"{table.source} has {plural(table.width, 'column')}, but the network has "
             f"{plural(len(shape), 'mode')}, one for each; see --columns and --label-column"
         )
-    limits.require_within(len(values) * sum(shape), limits.COORDINATES, "coordinates of all points")
+    require_room(len(values), sum(shape), doubles=True)
     low, high = _ends(table, values, data_range)
     span = "its own range" if data_range is None else f"[{low:g}, {high:g}]"
-    vectors = mapped(values, features, shape, low, high)
-    distinct = np.unique(vectors)
-    exact = np.array([exact_number(value) for value in distinct.tolist()], object)
-    return exact[
-        np.searchsorted(distinct, vectors)
-    ], f"Each column was scaled from {span} onto [0, 1], and mapped by {features}."
+    line = f"Each column was scaled from {span} onto [0, 1], and mapped by {features}."
+    return mapped(values, features, shape, low, high), line
+
+
+def _held_as_doubles(cells: Table, width: int) -> Table | None:
+    """An array of this width as a table of doubles, if each of its numbers is exactly a finite one."""
+    rows = cells.rows
+    if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "biuf" or rows.itemsize > 8:
+        return None
+    doubles = np.array(rows, float, order="C")
+    largest = max(doubles.max(), -doubles.min())
+    if doubles.shape[1] != width or not largest < (np.inf if rows.dtype.kind == "f" else 2**53):
+        return None
+    binary = largest >= 2**53 or any((row != np.rint(row)).any() for row in doubles)
+    return replace(cells, rows=doubles, binary=bool(binary))
 
 
 def points_in(
@@ -140,6 +149,9 @@ def points_in(
         kind, notes = "factors", [line]
     elif features is not None or data_range is not None:
         raise InputError("features and a range apply to data only: give the file as --data")
+    elif kind != "indices" and (held := _held_as_doubles(table, row_width(kind, shape))):
+        _require_width(table := held, kind, shape)
+        rows = held.rows
     else:
         table = sample.numbers
         _require_width(table, kind, shape)

@@ -8,6 +8,7 @@ SIZE = 10**9  # of one index
 PARAMETERS = 10**12
 POINTS = 10**6
 COORDINATES = 2 * 10**7  # numbers in all the points together
+DOUBLES = 10**8  # the same, where they are held as doubles
 DIGITS = 4000  # of one integer
 FILE_BYTES = 2**28  # after decompression
 FILE_LISTS = 4 * 10**6  # JSON arrays, objects and strings
@@ -20,6 +21,10 @@ PRODUCT_BITS = 2**34  # multiplications times the bits of the largest value
 VALUE_BITS = 2**18
 PLAN_PAIRS = 10**6  # pairs of cores that share an index
 AXES = 1024  # of one tensor in a contraction
+
+DENSE_AXES = 32  # of one tensor in a dense contraction
+DENSE_ENTRIES = 10**8  # in all its tensors, for one point
+MATRIX_ENTRIES = 5 * 10**8  # of a Jacobian whose rank is taken
 
 VARIABLES = 10_000  # core entries in an expanded identity
 DEGREE = 10_000

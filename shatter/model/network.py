@@ -49,6 +49,16 @@ class Network:
         return Counter(itertools.chain.from_iterable(self.cores))
 
     @cached_property
+    def modes(self) -> frozenset[int]:
+        return frozenset(self.output)
+
+    @cached_property
+    def spine(self) -> int | None:
+        """The widest bond that lies on every core, as that of a CP tensor does, if there is one."""
+        bonds = (i for i, cores in self.degrees.items() if cores == len(self.cores) and i not in self.modes)
+        return max(bonds, key=self.sizes.__getitem__, default=None)
+
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.sizes[index] for index in self.output)
 

@@ -24,6 +24,23 @@ def row_width(kind: str, shape: Sequence[int]) -> int:
     return len(shape) if kind == "indices" else sum(shape) if kind == "factors" else math.prod(shape)
 
 
+def require_room(k: int, width: int, doubles: bool) -> None:
+    """Raise `LimitError` if k points of this many numbers each are too many to hold."""
+    limits.require_within(k, limits.POINTS, "points")
+    most = limits.DOUBLES if doubles else limits.COORDINATES
+    limits.require_within(k * width, most, "coordinates of all points")
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys in increasing order, and the place of each key among them."""
+    ordered = np.sort(keys, axis=None)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    # A search in a large table misses the cache at every step.
+    if len(distinct) > 2**16:
+        return distinct, np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+    return distinct, np.searchsorted(distinct, keys)
+
+
 class IntegralPoints(NamedTuple):
     """`scales[i] > 0` times point i is `weights[i]` times the outer product of row i of each block.
 
@@ -41,29 +58,63 @@ class Points:
     """k tensors X_i of a given shape, each with a threshold t_i. A network gives F_i = ⟨W, X_i⟩ − t_i.
 
     A row is an index tuple counted from 0 (`indices`, an int64 array), the modes' vectors one after another
-    (`factors`), or a tensor flattened in C order (`dense`). The last two hold `int` and `Fraction`.
+    (`factors`), or a tensor flattened in C order (`dense`). For the last two, `numbers` holds `int` and
+    `Fraction`, or is an array of doubles, each of which means its exact binary value.
     """
 
     kind: str
     shape: tuple[int, ...]
-    rows: np.ndarray
+    numbers: np.ndarray
     thresholds: tuple[Rational, ...]
 
     def __post_init__(self) -> None:
-        if self.rows.ndim != 2 or not len(self) or self.rows.shape[1] != row_width(self.kind, self.shape):
+        numbers = self.numbers
+        if numbers.ndim != 2 or not len(self) or numbers.shape[1] != row_width(self.kind, self.shape):
             raise InputError(f"there must be at least one point, each of the length that {self.kind} need")
-        limits.require_within(len(self), limits.POINTS, "points")
-        limits.require_within(self.rows.size, limits.COORDINATES, "coordinates of all points")
+        require_room(*numbers.shape, self.in_doubles)
         if len(self.thresholds) != len(self):
             raise InputError(f"{len(self)} points need {len(self)} thresholds, got {len(self.thresholds)}")
-        require_rational([*self.thresholds, *(self.shape if self.kind == "indices" else self.rows.flat)])
-        if self.kind == "indices" and (
-            self.rows.dtype != np.int64 or ((self.rows < 0) | (self.rows >= self.shape)).any()
-        ):
-            raise InputError("every index value must be an integer from 0 to its mode's size less 1")
+        require_rational([*self.thresholds, *self.shape])
+        if self.kind == "indices":
+            if numbers.dtype != np.int64 or ((numbers < 0) | (numbers >= self.shape)).any():
+                raise InputError("every index value must be an integer from 0 to its mode's size less 1")
+        elif not self.in_doubles:
+            require_rational(list(self.distinct[0] if numbers.dtype == object else numbers.flat))
+        elif not np.isfinite(numbers).all():
+            raise InputError("every coordinate must be a finite number")
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.numbers)
+
+    @property
+    def in_doubles(self) -> bool:
+        return self.numbers.dtype == np.float64
+
+    @cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """Exact `values` and `places`, with `values[places]` equal to the numbers of factors or dense points.
+
+        Data repeat their numbers, so work is best done once for each value. Python objects are told apart by
+        identity, which is much faster than by value: equal ones may be listed twice.
+        """
+        require_room(*self.numbers.shape, False)
+        meter.spend(100 * self.numbers.size)
+        if self.in_doubles:
+            doubles, places = numbered(self.numbers)
+            meter.spend(1000 * len(doubles))
+            return np.array(
+                [int(x) if x.is_integer() else Fraction(x) for x in doubles.tolist()], object
+            ), places
+        identities = np.fromiter(map(id, self.numbers.flat), np.uint64, self.numbers.size)
+        known, places = numbered(identities.reshape(self.numbers.shape))
+        values = np.empty(len(known), object)
+        values[places] = self.numbers
+        return values, places
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The numbers, with each double turned into an `int` or a `Fraction`."""
+        return self.distinct[0][self.distinct[1]] if self.in_doubles else self.numbers
 
     def __repr__(self) -> str:
         return f"<{len(self)} points: {self.kind}, {'with' if self.has_thresholds else 'zero'} thresholds>"
@@ -75,13 +126,13 @@ class Points:
     def take(self, rows: Iterable[int]) -> "Points":
         """The given points, in the given order."""
         rows = list(rows)
-        meter.spend(5 * len(rows) * self.rows.shape[1])
-        return Points(self.kind, self.shape, self.rows[rows], tuple(self.thresholds[i] for i in rows))
+        meter.spend(5 * len(rows) * self.numbers.shape[1])
+        return Points(self.kind, self.shape, self.numbers[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property
     def spans(self) -> list[slice]:
         """The columns of each block: a point is the outer product of its blocks."""
-        widths = {"indices": [1] * len(self.shape), "factors": self.shape, "dense": [self.rows.shape[1]]}
+        widths = {"indices": [1] * len(self.shape), "factors": self.shape, "dense": [self.numbers.shape[1]]}
         ends = itertools.accumulate(widths[self.kind], initial=0)
         return list(itertools.starmap(slice, itertools.pairwise(ends)))
 

@@ -3,13 +3,16 @@
 What is independent modulo a prime is independent, so a rank modulo a prime is never too large.
 """
 
+import contextlib
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from flint import fmpz_mat, nmod_mat
+from flint import arb_mat, ctx, fmpz_mat, nmod_mat
 
 from shatter.checker.evaluator import Jacobian
+from shatter.model.meter import product_cost
 from shatter.runtime.apart import apart_if_long, elimination_work
 
 PRIME = 2**61 - 1
@@ -45,6 +48,25 @@ def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
     basis, nullity = fmpz_mat(matrix.tolist()).nullspace()
     return primitive([int(basis[row, 0]) for row in range(matrix.shape[1])]) if nullity else None
+
+
+def midpoints(matrix: Any, bits: int) -> np.ndarray:
+    """An Arb matrix times 2^bits, in integers."""
+    parts = [entry.mid().man_exp() for entry in matrix.entries()]
+    values = [int(m) << int(e + bits) if e + bits >= 0 else int(m) >> int(-e - bits) for m, e in parts]
+    return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
+
+
+def _solve(matrix: np.ndarray, target: np.ndarray, bits: int) -> np.ndarray | None:
+    with ctx.workprec(bits), contextlib.suppress(ZeroDivisionError):
+        left, right = (arb_mat(x.tolist()) * 1 for x in (matrix, target[:, None]))  # The product rounds.
+        return midpoints(left.solve(right, algorithm="approx"), bits)[:, 0]
+    return None
+
+
+def approximate_solution(matrix: np.ndarray, target: np.ndarray, bits: int) -> np.ndarray | None:
+    """2^bits times the x with matrix @ x = target, found with that many bits; None if they are too few."""
+    return apart_if_long(len(matrix) ** 3 * (1 + product_cost(bits) // 64), _solve, matrix, target, bits)
 
 
 def dense_jacobian(jacobian: Jacobian, k: int, columns: np.ndarray) -> np.ndarray:

@@ -15,9 +15,10 @@ from shatter.runtime.stopping import Stop
 
 
 def same_points(a: Points, b: Points) -> bool:
-    return (a.kind, a.thresholds, a.rows.shape) == (b.kind, b.thresholds, b.rows.shape) and (
-        a.rows == b.rows
-    ).all()
+    if (a.kind, a.thresholds, a.numbers.shape) != (b.kind, b.thresholds, b.numbers.shape):
+        return False
+    # Python compares a double with an `int` or a `Fraction` exactly.
+    return a is b or bool((a.numbers == b.numbers).all())
 
 
 @dataclass

@@ -45,7 +45,8 @@ class Realisation:
     def from_result(evidence: Result, pattern: Pattern) -> "Realisation":
         """What a checked certificate says about one pattern."""
         signs = parse_pattern(pattern, evidence.k)
-        leaf, cores = Realiser(evidence.certificate).leaf(signs), Realiser(evidence.certificate).cores(signs)
+        realiser = Realiser(evidence.certificate)
+        leaf, cores = realiser.leaf(signs), realiser.cores(signs)
         culprits = tuple(leaf.points) if isinstance(leaf, Refuting) else ()
         verdict = "realised" if cores else "refuted" if culprits else "undecided"
         signed = SignedCores.of(cores, evidence.points, signs) if cores else None

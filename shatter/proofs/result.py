@@ -13,6 +13,7 @@ from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
 from shatter.checker.rules.open import Open
+from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.table import RULES
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
@@ -157,9 +158,9 @@ class Result:
         return self.exact_cores(pattern).floats
 
     def centre(self) -> SignedCores:
-        """The θ of the first box, with the signs that it fixes. For a construction, its sparse cores."""
+        """The θ of the first box or rank, with the signs that it fixes: a construction's sparse cores."""
         for path, leaf in self.certificate.walk():
-            if isinstance(leaf, Box):
+            if isinstance(leaf, Box | Rank):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
                 return SignedCores.of(cores, self.points, signs_of(path, self.k))
         raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")

@@ -21,12 +21,14 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics.contraction_in_doubles import ContractionInDoubles, exponent_of
+from shatter.numerics.dense_doubles import certain_signs, gives_signs, is_long, rounded
 from shatter.numerics.lapack import Doubles, least_squares
 from shatter.numerics.linear import dense_jacobian
 
 Scaled = tuple[Doubles, int]
 """(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
 
+_SAFETY = 16.0  # times a bound on the error in our order of contraction, to allow for the user's
 _REFITTED_CORES = 4
 _REFIT_ENTRIES = 4 * 10**6  # of one least-squares problem
 _WEAK = 2.0**-20  # a margin, as a share of the terms that make up the value
@@ -130,8 +132,16 @@ def _candidates(
 def _holds_exactly(evaluator: Evaluator, theta: Doubles, signs: np.ndarray) -> bool:
     at = np.flatnonzero(theta)
     integers, denominator = clear_denominators(map(Fraction, theta[at].tolist()))
-    found = evaluator.signs(Vector(at, np.array(integers, object)), denominator)
-    return bool((found == signs)[signs != 0].all())
+    return gives_signs(evaluator, Vector(at, np.array(integers, object)), denominator, signs)
+
+
+def _as_they_are(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
+    """The cores merely rounded, if every sign is far beyond the reach of rounding."""
+    network, theta = cores.network, Vector(cores.theta.at, rounded(cores.theta.values, cores.denominator))
+    limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
+    if (certain_signs(network, points, theta, _SAFETY) != signs)[signs != 0].any():
+        return None
+    return network.layout.cores(theta.dense(network.parameters).astype(float))
 
 
 def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
@@ -141,6 +151,9 @@ def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[D
     """
     network, evaluator = cores.network, Evaluator(cores.network, points)
     with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
+        # The other ways keep every product of every point, which a large problem has no room for.
+        if is_long(points, cores.theta) and (found := _as_they_are(cores, points, signs)):
+            return found
         for contraction, theta in _candidates(cores, evaluator, signs):
             usable = np.isfinite(theta).all() and contraction.confirms(theta, signs)
             if usable and _holds_exactly(evaluator, theta, signs):

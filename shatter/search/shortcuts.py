@@ -7,9 +7,14 @@ from shatter.certificates.partial_tree import Tree
 from shatter.checker.certificate import Path
 from shatter.checker.rules.leaf import Leaf
 from shatter.model.errors import InputError
-from shatter.search.boxes.one_core import one_core_box
 from shatter.search.product_leaf import product_leaf
-from shatter.search.refute.dependence import linear_refutation, parity_refutation, zero_refutations
+from shatter.search.rank.leaf import RankSearch
+from shatter.search.refute.dependence import (
+    linear_refutation,
+    parity_refutation,
+    repeat_refutation,
+    zero_refutations,
+)
 from shatter.search.refute.spans import span_refutation
 from shatter.search.tree.run import Run
 
@@ -21,18 +26,22 @@ def _at_root(leaf: Leaf | None) -> list[tuple[Path, Leaf]]:
     return [((), leaf)] if leaf else []
 
 
+def _by_rank(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
+    if len(tree.points) > tree.network.parameters:
+        return []
+    return _at_root(RankSearch(tree.evaluator, run.seed).find(run.stop))
+
+
 SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
     "zero point": (lambda tree, run: zero_refutations(tree.points), ("count",)),
+    "repeated point": (lambda tree, run: [repeat_refutation(tree.points)], ("verify", "enumerate")),
+    "rank": (_by_rank, ("verify", "count", "realise")),
     "linear dependence": (lambda tree, run: [linear_refutation(tree.points)], ("verify", "enumerate")),
     "parity": (lambda tree, run: [parity_refutation(tree.network, tree.points)], ("verify", "enumerate")),
     "span": (lambda tree, run: [span_refutation(tree.network, tree.points)], ("verify", "enumerate")),
     "product": (
         lambda tree, run: _at_root(product_leaf(tree.network, tree.points, run.stop)),
         ("verify", "count"),
-    ),
-    "one core": (
-        lambda tree, run: _at_root(one_core_box(tree.network, tree.points, run.seed)),
-        ("verify", "count", "realise"),
     ),
 }
 """In the order in which they are tried, each with the questions that it answers."""

@@ -42,8 +42,9 @@ def _require_terms(terms: Sequence[Term], length: int) -> None:
 
 def gram_matrix(points: Points) -> np.ndarray:
     """⟨X_i, X_j⟩ for the integral form of factors or dense points, without the full tensors."""
+    products = len(points) ** 2 * len(points.spans)
+    limits.require_within(products, limits.STEP_PRODUCTS, "inner products of points")
     blocks, weights = points.integral.blocks, points.integral.weights
-    limits.require_within(len(points) ** 2 * len(blocks), limits.STEP_PRODUCTS, "inner products of points")
     return reduce(multiply, (matrix_product(x, x.T) for x in blocks), multiply(weights[:, None], weights))
 
 

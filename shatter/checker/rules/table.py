@@ -6,6 +6,7 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
+from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.span import Span
 from shatter.model.errors import InvalidCertificate
 
@@ -15,6 +16,7 @@ RULES: dict[str, type[Leaf]] = {
     "span": Span,
     "product": Product,
     "orders": Orders,
+    "rank": Rank,
     "open": Open,
 }
 """By the name that a file gives them."""

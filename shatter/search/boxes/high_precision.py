@@ -6,7 +6,6 @@ the rest. Only a few cores move, so only those need long numbers; and if one is 
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from shatter.model.errors import LimitError
 from shatter.model.meter import product_cost
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
-from shatter.numerics.linear import dense_jacobian
+from shatter.numerics.linear import dense_jacobian, midpoints
 from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.shaping import absorb_scale, scaled_box
@@ -26,13 +25,6 @@ from shatter.structure.graph import connected_order
 _COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
 
 
-def _midpoints(matrix: Any, bits: int) -> np.ndarray:
-    """An Arb matrix times 2^bits, in integers."""
-    parts = [entry.mid().man_exp() for entry in matrix.entries()]
-    values = [int(m) << int(e + bits) if e + bits >= 0 else int(m) >> int(-e - bits) for m, e in parts]
-    return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
-
-
 def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
     from flint import arb_mat, ctx, fmpz_mat
 
@@ -40,7 +32,7 @@ def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits:
     gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
     with ctx.workprec(2 * bits + 64):
         weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
-        return _midpoints(arb_mat(a.transpose()) * weights, bits)
+        return midpoints(arb_mat(a.transpose()) * weights, bits)
 
 
 def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:

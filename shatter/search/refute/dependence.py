@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.certificates.vector_tables import first_equal, number_keys
 from shatter.checker.certificate import Path
 from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
@@ -22,17 +23,18 @@ Refutation = tuple[Path, Identity]
 
 def zero_refutations(points: Points) -> list[Refutation]:
     """A zero point with a zero threshold has neither strict sign. Both are refuted for the first one."""
-    blank = np.any([(block == 0).all(axis=1) for block in points.integral.blocks], axis=0)
+    spans = [] if points.kind == "indices" else points.spans
+    zeros = points.numbers == 0
+    blank = np.any([zeros[:, span].all(axis=1) for span in spans], axis=0)
     rows = [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
     return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
 
 
 def _dependence(points: Points) -> dict[int, int] | None:
-    """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow."""
+    """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow. Distinct indices
+    have none."""
     if points.kind == "indices":
-        first: dict[bytes, int] = {}
-        repeats = ((first.setdefault(row.tobytes(), i), i) for i, row in enumerate(points.rows))
-        return next(({a: 1, b: -1} for a, b in repeats if a != b), None)
+        return None
     # One more point than the space has dimensions is dependent; a few more offer a shorter circuit.
     if len(points) > (enough := math.prod(points.shape) + 200):
         points = points.take(range(enough))
@@ -49,16 +51,26 @@ def _dependence(points: Points) -> dict[int, int] | None:
     return None
 
 
-def linear_refutation(points: Points) -> Refutation | None:
+def _against(points: Points, weights: dict[int, int]) -> Refutation:
     """Dependent points cannot take the signs of their dependence, whatever the network and thresholds."""
-    if not (weights := _dependence(points)):
-        return None
     # Σ λ_i F_i = −Σ λ_i t_i, so of λ and −λ, the one that makes this at most 0 is impossible.
     constant = Fraction(sum(weight * points.thresholds[i] for i, weight in weights.items()))
     side = -1 if constant < 0 else 1
     path = tuple((i, side if weight > 0 else -side) for i, weight in weights.items())
     terms = [(abs(weight) * constant.denominator, (i,)) for i, weight in weights.items()]
     return path, Identity((*terms, *([(abs(constant.numerator), ())] if constant else [])))
+
+
+def repeat_refutation(points: Points) -> Refutation | None:
+    """For the first point that repeats an earlier one."""
+    first = first_equal(number_keys(points))
+    repeats = np.flatnonzero(first != np.arange(len(first))).tolist()
+    return _against(points, {int(first[repeats[0]]): 1, repeats[0]: -1}) if repeats else None
+
+
+def linear_refutation(points: Points) -> Refutation | None:
+    """For any dependence among factors or dense points."""
+    return _against(points, weights) if (weights := _dependence(points)) else None
 
 
 def _even_sets(

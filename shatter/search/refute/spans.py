@@ -80,7 +80,7 @@ def _find_grids(network: Network, points: Points) -> Iterator[_Grid]:
 
 def _grids(network: Network, points: Points) -> list[_Grid]:
     """The matrices that are full enough to hold a span. A search asks at many nodes, so they are kept."""
-    if points.has_thresholds or points.kind == "dense" or points.rows.size > _MOST_COORDINATES:
+    if points.has_thresholds or points.kind == "dense" or points.numbers.size > _MOST_COORDINATES:
         return []
     if (known := _GRIDS.get(points)) is None or known[0] != network:
         found: list[_Grid] = []

@@ -83,7 +83,7 @@ class Growth:
 
 def pack(network: Network, points: Points, enumerating: bool) -> bytes:
     """A problem as one small value, which any backend can send and a worker can recognise again."""
-    return pickle.dumps((network, points.kind, points.rows, points.thresholds, enumerating))
+    return pickle.dumps((network, points.kind, points.numbers, points.thresholds, enumerating))
 
 
 def _unpack(problem: bytes) -> Solver:

@@ -1,0 +1,135 @@
+"""Cores for one pattern from a rank leaf: θ plus a step y with J y of the right signs.
+
+The step is sought in doubles first, which is fast and gives cores that are doubles themselves. Where that
+fails it is solved for with as many bits as it takes.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.checker.dense import plan_for
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.rank import Rank
+from shatter.inputs.core_values import Cores
+from shatter.model import limits
+from shatter.model.arithmetic import clear_denominators
+from shatter.model.errors import LimitError
+from shatter.model.vector import Vector
+from shatter.numerics import lapack
+from shatter.numerics.dense_doubles import certain_signs, linearise, rounded
+from shatter.numerics.lapack import Doubles
+from shatter.numerics.linear import approximate_solution, dense_jacobian
+
+_PROBES = 32  # points that show which columns matter
+_COLUMNS = 4  # for each point, at most
+_MOST_ENTRIES = 4 * 10**8  # of the Jacobian
+_SMALL = 1500  # points, up to which a singular value decomposition is quick
+
+
+def _moving_columns(leaf: Rank, evaluator: Evaluator, theta: Vector) -> np.ndarray:
+    """The leaf's columns, and others that move W. The more there are, the shorter is the step."""
+    network, points, own = evaluator.network, evaluator.points, np.array(leaf.columns)
+    plan = plan_for(network, points, theta, own)
+    room = min(_COLUMNS * len(points) + 2000, _MOST_ENTRIES // len(points)) - len(own)
+    others = np.setdiff1d(plan.positions(), own)
+    if room <= 0 or not 0 < len(others) <= limits.COORDINATES // _PROBES:
+        return own
+    probes = points.take(range(0, len(points), 1 + len(points) // _PROBES))
+    rows = linearise(network, probes, theta, others)[1]
+    # A column that hardly varies with the point repeats what many others do.
+    rows /= np.abs(rows).max(axis=1, keepdims=True)
+    variety = np.nan_to_num(rows.std(axis=0) / np.abs(rows).max(axis=0), nan=-1)
+    best = np.argsort(-variety, kind="stable")[:room]
+    return np.union1d(own, others[best[variety[best] >= 0]])
+
+
+def _steps(rows: Doubles, pattern: np.ndarray) -> Iterator[Doubles]:
+    """Short y with `rows` @ y of these signs. Overwrites the rows."""
+    import scipy.linalg
+
+    rows /= np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
+    units = np.sqrt(np.einsum("ij,ij->j", rows, rows))
+    units[units < 1e-12 * units.max()] = np.inf
+    rows /= units
+    if not np.isfinite(units).any() or not np.isfinite(rows.sum()):
+        return
+    gram = rows @ rows.T
+    gram[np.diag_indices(len(gram))] *= 1 + 1e-14 * math.sqrt(len(gram))
+    with contextlib.suppress(np.linalg.LinAlgError):
+        factor, step = scipy.linalg.cho_factor(gram.T, overwrite_a=True), np.zeros(len(units))
+        for _ in range(20):
+            step += scipy.linalg.cho_solve(factor, pattern - rows @ step) @ rows
+            if (rows @ step * pattern > 0.5).all():
+                yield step / units
+                break
+    if len(rows) <= _SMALL:
+        yield lapack.least_squares(rows, pattern.astype(float), 1e-15) / units
+
+
+def _in_doubles(leaf: Rank, evaluator: Evaluator, pattern: np.ndarray) -> Iterator[Cores]:
+    """For a leaf whose values are all zero, so that scaling the cores up takes them past any thresholds."""
+    network, points = evaluator.network, evaluator.points
+    theta = Vector(leaf.theta.at, rounded(leaf.theta.values, leaf.denominator))
+    columns, thresholds = _moving_columns(leaf, evaluator, theta), np.abs(rounded(points.thresholds))
+    for step in _steps(linearise(network, points, theta, columns)[1], pattern):
+        unit = np.abs(theta.values).max(initial=1.0) / np.abs(step).max()
+        # W need not be linear along the step, so it shrinks until it is nearly so.
+        for shrink in range(0, 40, 4):
+            moved = Vector.summing(
+                np.append(theta.at, columns), np.append(theta.values, step * unit / 2**shrink)
+            )
+            moved = Vector(moved.at, moved.values.astype(float))
+            values = linearise(network, points, moved, columns[:0])[0] * pattern
+            if (values > 0).all() and np.isfinite(shortfall := (4 * thresholds / values).max()):
+                moved.values[:] *= max(1.0, shortfall ** (1 / network.layout.degree))
+                if (certain_signs(network, points, moved) == pattern).all():
+                    integers, denominator = clear_denominators(map(Fraction, moved.values.tolist()))
+                    yield Cores(network, Vector(moved.at, np.array(integers, object)), denominator)
+                break
+
+
+def _exactly(
+    leaf: Rank, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray, cone: bool
+) -> Iterator[Cores]:
+    network, free, columns = evaluator.network, np.flatnonzero(fixed == 0), np.array(leaf.columns, np.int64)
+    jacobian = evaluator.linearise(leaf.theta, moving=columns)[1]
+    plan = plan_for(network, evaluator.points, leaf.theta, columns)
+    columns = np.sort(columns[leaf.pivots(evaluator, plan, free).columns])
+    used = np.isin(jacobian.columns, columns)
+    rows = dense_jacobian(jacobian._make(part[used] for part in jacobian), len(fixed), columns)[free]
+    sides = pattern[free].astype(object)
+    for precision in (64 << n for n in range(10)):
+        step = approximate_solution(rows, sides * np.abs(rows).max(axis=1), precision)
+        if step is not None and (rows @ step * sides > 0).all():
+            break
+    else:
+        raise LimitError("the cores for this pattern need numbers that are past the limits")
+    size = int(np.abs(step).max()).bit_length()
+    for bits in (size + extra for extra in (0, *(8 << n for n in range(12)))):
+        values = np.append(leaf.theta.values.astype(object) << bits, step)
+        theta, denominator = (
+            Vector.summing(np.append(leaf.theta.at, columns), values),
+            leaf.denominator << bits,
+        )
+        if cone and evaluator.points.has_thresholds:
+            sizes, limit = np.maximum(np.abs(evaluator.values(theta)), 1), np.abs(evaluator.thresholds(1))
+            scale = -(-int((limit // sizes).max()).bit_length() // network.layout.degree)
+            theta, denominator = Vector(theta.at, theta.values << scale), 1
+        yield Cores(network, theta, denominator)
+
+
+def rank_cores(leaf: Rank, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
+    """Cores to try for a pattern that agrees with the `fixed` signs."""
+    if fixed.all():
+        yield Cores(evaluator.network, leaf.theta, leaf.denominator)
+        return
+    if cone := not fixed.any() and leaf.gives_zeros(evaluator):
+        with np.errstate(all="ignore"):
+            found = next(_in_doubles(leaf, evaluator, pattern), None)
+        if found:
+            yield found
+    yield from _exactly(leaf, evaluator, fixed, pattern, cone)

@@ -1,0 +1,170 @@
+"""Values and derivatives by dense contraction of many points at once, in any arithmetic.
+
+`evaluator.py` works in long integers and skips each zero. This is for short numbers, such as residues, where
+whole matrices multiply at the speed of BLAS.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from shatter.checker.evaluator import contraction_of
+from shatter.model import limits
+from shatter.model.contraction import POINT
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector, unflatten
+
+T = TypeVar("T")
+
+Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""An arithmetic: the product of two stacks of matrices."""
+
+_CHUNK_ENTRIES = 2**25  # in all the tensors of the points that are contracted together
+_STEP_ENTRIES = 2**19  # in the largest of those tensors, which should stay in the cache
+
+
+class Tensor(NamedTuple):
+    """An array, and the index that runs along each of its axes."""
+
+    entries: np.ndarray
+    axes: list[int]
+
+
+def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) -> Tensor:
+    """Multiply two tensors, and sum the indices that they share and that are not in `keep`."""
+    sizes = dict(zip(a.axes + b.axes, a.entries.shape + b.entries.shape))
+    stacked = [i for i in a.axes if i in b.axes and i in keep]
+    summed = [i for i in a.axes if i in b.axes and i not in keep]
+    above, beside = [i for i in a.axes if i not in b.axes], [i for i in b.axes if i not in a.axes]
+
+    def matrices(tensor: Tensor, *groups: list[int]) -> np.ndarray:
+        entries = tensor.entries.transpose([tensor.axes.index(i) for group in groups for i in group])
+        return entries.reshape([math.prod([sizes[i] for i in group]) for group in groups])
+
+    result = multiply(matrices(a, stacked, above, summed), matrices(b, stacked, summed, beside))
+    axes = stacked + above + beside
+    return Tensor(result.reshape([sizes[i] for i in axes]), axes)
+
+
+def blocks_of(points: Points, numbers: np.ndarray) -> list[np.ndarray]:
+    """The blocks of some points, from their rows of `numbers`. An index stands for a unit vector."""
+    if points.kind == "indices":
+        return [(x[:, None] == np.arange(size)).astype(float) for x, size in zip(numbers.T, points.shape)]
+    return [numbers[:, span] for span in points.spans]
+
+
+class DensePlan:
+    """The steps to ⟨W, X_i⟩, and on to some `columns` of its Jacobian, for any θ that is zero outside `at`.
+
+    Both are increasing positions in θ. Each bond is cut off after the last value that either of them uses,
+    since the terms beyond are zero. Tensors are numbered as in the `Contraction` for points of this `kind`,
+    and the derivatives come after them. Step (a, b) makes the next tensor.
+    """
+
+    def __init__(self, network: Network, kind: str, at: np.ndarray, columns: np.ndarray) -> None:
+        self.network, self.columns, self.contraction = network, columns, contraction_of(network, kind)
+        self.indices, self.steps = list(self.contraction.indices), list(self.contraction.steps)
+        self._given, self.value = len(self.indices) - len(self.steps), len(self.indices) - 1
+        layout = network.layout
+        self._entries = [layout.entries(core, at) for core in range(len(network.cores))]
+        places = {core: layout.entries(core, columns) for core in layout.readers(columns)}
+        self._sizes = dict.fromkeys([POINT, *range(len(network.sizes))], 1)
+        for _, coordinates in (*self._entries, *places.values()):
+            for index, values in coordinates.items():
+                self._sizes[index] = max(self._sizes[index], int(values.max(initial=0)) + 1)
+        self._sizes |= zip(network.output, network.shape)
+        self._places = {tensor: places[core] for core, tensor in self._differentiate(places).items()}
+        limits.require_within(max(map(len, self.indices)), limits.DENSE_AXES, "axes of one dense tensor")
+        limits.require_within(
+            sum(map(self._count, self.indices)), limits.DENSE_ENTRIES, "entries of a dense contraction"
+        )
+        counts = [self._count(indices) for indices in self.indices if POINT in indices]
+        self.chunk = max(1, min(_CHUNK_ENTRIES // sum(counts), max(8, _STEP_ENTRIES // max(counts))))
+        self._last_use = {tensor: n for n, step in enumerate(self.steps) for tensor in step}
+
+    def _differentiate(self, cores: Collection[int]) -> dict[int, int]:
+        """Add the steps to the derivative by each of these cores, and return the numbers of those tensors."""
+        needed, forward = set(cores), list(enumerate(self.steps, self._given))
+        for result, (a, b) in forward:
+            needed.update([result] * (a in needed or b in needed))
+        # The derivative by a tensor is the derivative by its step's result, times the step's other tensor.
+        by = {self.value: self._given - 1}
+        for result, (a, b) in reversed(forward):
+            for tensor, other in ((a, b), (b, a)):
+                if tensor in needed:
+                    by[tensor] = len(self.indices)
+                    self.steps.append((by[result], other))
+                    self.indices.append(self.indices[tensor] | {POINT})
+        return {core: by[core] for core in cores}
+
+    def _count(self, indices: Collection[int]) -> int:
+        return math.prod(self._sizes[index] for index in indices)
+
+    def work(self, k: int) -> int:
+        """For the meter: the work in doubles on one chunk of k points."""
+        points = min(k, self.chunk)
+        work = 3 * points * len(self.columns) + len(self.steps) * (30_000 + 50 * points)
+        for result, (a, b) in zip(self.indices[self._given :], self.steps):
+            tensors = self.indices[a] | self.indices[b], self.indices[a], self.indices[b], result
+            products, first, second, made = (self._count(x) * (points if POINT in x else 1) for x in tensors)
+            work += products // 8 + first + second + 3 * made
+        return work
+
+    def positions(self) -> np.ndarray:
+        """The increasing positions in θ of all the entries that are not cut off."""
+        found = []
+        for core, legs in enumerate(self.network.cores):
+            entries = unflatten(np.arange(count := self._count(legs)), legs, self._sizes)
+            found.append(self.network.layout.positions(core, entries, count))
+        return np.unique(np.concatenate(found))
+
+    def cores(self, values: np.ndarray) -> list[Tensor]:
+        """The cores, from θ's values at the positions `at`."""
+        found = []
+        for (part, coordinates), legs, kept in zip(self._entries, self.network.cores, self.indices):
+            axes = [index for index in legs if index in kept]
+            core = np.zeros([1, *(self._sizes[index] for index in axes)], values.dtype)
+            core[(np.zeros(len(values[part]), int), *(coordinates[index] for index in axes))] = values[part]
+            found.append(Tensor(core.reshape(core.shape[1:]), axes))
+        return found
+
+    def inputs(self, blocks: Sequence[np.ndarray]) -> list[Tensor]:
+        """The given tensors that follow the cores, from one matrix for each block, with a row per point."""
+        sizes = self._sizes | {POINT: len(blocks[0])}
+        return [
+            Tensor(block.reshape([sizes[index] for index in (POINT, *modes)]), [POINT, *modes])
+            for modes, block in zip(self.contraction.blocks, blocks, strict=True)
+        ] + [Tensor(np.ones(sizes[index], blocks[0].dtype), [index]) for index in self.contraction.ones]
+
+    def run(self, given: Sequence[T], step: Callable[[T, T, Collection[int]], T]) -> Iterator[tuple[int, T]]:
+        """The value and the derivatives by the cores, with their numbers. `step` is like `contract`."""
+        tensors = dict(enumerate(given))
+        for n, (a, b) in enumerate(self.steps):
+            result = self._given + n
+            tensors[result] = step(tensors[a], tensors[b], self.indices[result])
+            if result == self.value or result in self._places:
+                yield result, tensors[result]
+            for tensor in (a, b, result):
+                if self._last_use.get(tensor, n) == n:
+                    del tensors[tensor]
+
+    def linearise(
+        self, cores: list[Tensor], blocks: Sequence[np.ndarray], multiply: Multiply, rows: np.ndarray
+    ) -> np.ndarray:
+        """Return the points' values, and add their rows of the Jacobian to `rows`."""
+        results = self.run(cores + self.inputs(blocks), lambda a, b, keep: contract(a, b, keep, multiply))
+        values, every = next(results)[1].entries, {POINT: np.arange(len(rows))[:, None]}
+        # A column is the sum over all the cores that read its parameter.
+        for number, (entries, axes) in results:
+            part, coordinates = self._places[number]
+            rows[:, part] += entries[tuple((coordinates | every)[index] for index in axes)]
+        return values
+
+
+def plan_for(network: Network, points: Points, theta: Vector, columns: np.ndarray) -> DensePlan:
+    """The fastest plan. In the order for indices, a chain's running vector meets a mode's vector before it
+    meets the core, which makes each step one matrix product for all the points."""
+    return DensePlan(network, "dense" if points.kind == "dense" else "indices", theta.at, columns)

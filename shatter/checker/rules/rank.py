@@ -1,0 +1,126 @@
+"""The rank rule: points that are zero at θ, with independent gradients there, take any signs nearby."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.checker import fields
+from shatter.checker.dense import DensePlan, blocks_of, plan_for
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.modular_rank import Pivots, jacobian_pivots, rank_work
+from shatter.checker.residues import PRIME, is_usable, point_residues, residue_work, residues_of
+from shatter.checker.rules.leaf import Realising, free_points
+from shatter.model import meter
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.vector import Vector
+
+
+class RankTooLow(InvalidCertificate):
+    """The free points' rows of the Jacobian are dependent modulo the prime. They have this `rank`."""
+
+    def __init__(self, rank: int, free: int) -> None:
+        super().__init__(f"the Jacobian has rank {rank:,} modulo the prime, on {free:,} free points")
+        self.rank = rank
+
+
+def _has_no_terms(network: Network, theta: Vector) -> bool:
+    """Whether each product in each entry of W has a factor that is zero. Only truth values are contracted."""
+    plan = DensePlan(network, "indices", theta.at, theta.at[:0])
+    meter.spend(plan.work(1))
+    cores, everywhere = plan.cores(theta.values != 0), [np.ones((1, size), bool) for size in network.shape]
+    return not plan.linearise(cores, everywhere, np.matmul, np.zeros((1, 0))).any()
+
+
+def _cancels_in_pairs(network: Network, theta: Vector) -> bool:
+    """Whether, on the bond that joins all the cores, the term at each even value is minus that at the next.
+
+    It is, if exchanging those values negates an odd number of the cores and leaves the others as they are.
+    """
+    if (bond := network.spine) is None:
+        return False
+    sign = 1
+    for core in range(len(network.cores)):
+        part, coordinates = network.layout.entries(core, theta.at)
+        meter.spend(1000 * (part.stop - part.start))
+        values, is_odd = theta.values[part].astype(object), coordinates[bond] % 2 == 1
+        # The entries at the odd values, moved to the even ones, must be the entries there, in the same order.
+        coordinates[bond] = coordinates[bond] - is_odd
+        if not all(np.array_equal(x[is_odd], x[~is_odd]) for x in coordinates.values()):
+            return False
+        if not np.array_equal(values[is_odd], values[~is_odd]):
+            if not np.array_equal(values[is_odd], -values[~is_odd]):
+                return False
+            sign = -sign
+    return sign < 0
+
+
+@dataclass(frozen=True, eq=False)
+class Rank(Realising):
+    """θ times `denominator`, and the increasing `columns` of the Jacobian that have full rank modulo
+    `prime`."""
+
+    theta: Vector
+    columns: tuple[int, ...]
+    prime: int
+    denominator: int = 1
+
+    nouns = ("rank", "ranks")
+    keys = {
+        "denominator": fields.integer,
+        "prime": fields.integer,
+        "theta": fields.vector,
+        "columns": fields.integers,
+    }
+    since = 2
+
+    def gives_zeros(self, evaluator: Evaluator) -> bool:
+        """Whether ⟨W(θ), X_i⟩ = 0 on every point. The first two tests show W = 0 with no long numbers."""
+        network, theta = evaluator.network, self.theta
+        return (
+            _cancels_in_pairs(network, theta)
+            or _has_no_terms(network, theta)
+            or not evaluator.values(theta).any()
+        )
+
+    def _plan(self, evaluator: Evaluator, signs: np.ndarray) -> DensePlan:
+        """Check all but the rank, and return the plan for that."""
+        network, columns = evaluator.network, fields.array(self.columns)
+        if type(self.denominator) is not int or self.denominator < 1:
+            raise InvalidCertificate("a rank's denominator must be an integer of at least 1")
+        meter.spend(200_000)
+        if type(self.prime) is not int or not is_usable(self.prime):
+            raise InvalidCertificate(f"a rank's prime must be a prime from 5 to {PRIME:,}")
+        fields.require_vector(self.theta, network.parameters, "theta")
+        fields.require_vector(Vector(columns, columns), network.parameters, "columns")
+        # With no fixed point, the values fill a cone around 0, which passes any thresholds. Otherwise it is
+        # F itself that must vanish: the two tests do not mix.
+        if signs.any() or not self.gives_zeros(evaluator):
+            wrong = evaluator.signs(self.theta, self.denominator) != signs
+            if wrong.any():
+                point = int(np.argmax(wrong))
+                wanted = "have its fixed sign" if signs[point] else "vanish"
+                raise InvalidCertificate(f"at the rank's theta, point {point} does not {wanted}")
+        return plan_for(network, evaluator.points, self.theta, columns)
+
+    def pivots(self, evaluator: Evaluator, plan: DensePlan, free: np.ndarray) -> Pivots:
+        """Those of the rows `free` of the Jacobian. Its denominator is left out, which scales every row."""
+        points, theta = evaluator.points, residues_of(self.theta.values, self.prime)
+        numbers = point_residues(points, self.prime)
+        return jacobian_pivots(
+            plan, theta, lambda part: blocks_of(points, numbers[free[part]]), len(free), self.prime
+        )
+
+    def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        # A search checks its proposal to learn the rank, and the tree that takes the leaf checks it again.
+        if (key := (self, signs.tobytes())) in evaluator.memo:
+            return
+        plan, free = self._plan(evaluator, signs), np.flatnonzero(signs == 0)
+        if len(free) and (rank := len(self.pivots(evaluator, plan, free).rows)) < len(free):
+            raise RankTooLow(rank, len(free))
+        evaluator.memo[key] = True
+
+    def rehearse(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        plan = self._plan(evaluator, signs)
+        if free := free_points(signs):
+            meter.spend(rank_work(plan, free) + residue_work(evaluator.points))

@@ -1,0 +1,129 @@
+"""Dense contraction in doubles, for many points on a large network: Jacobians, and signs beyond doubt."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.checker.dense import DensePlan, Tensor, blocks_of, contract, plan_for
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.residues import run_tasks
+from shatter.model.arithmetic import Rational
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.numerics.lapack import Doubles
+
+_ROUNDING = 2.0**-52  # twice the most that one operation errs by, as a share of its result
+_TINY = 2.0**-1000  # more than underflow can take from one sum
+_LONG = 10**5  # points times non-zero parameters, from where exact evaluation is slow
+
+
+def _rounded(value: Rational, denominator: int = 1) -> float:
+    try:
+        return value.numerator / (value.denominator * denominator)
+    except OverflowError:
+        return np.inf if value > 0 else -np.inf
+
+
+def rounded(values: Collection[Rational] | np.ndarray, denominator: int = 1) -> Doubles:
+    """The nearest doubles to values / denominator, and ±∞ beyond their range."""
+    return np.array([_rounded(value, denominator) for value in np.array(values, object)], float)
+
+
+def rounded_numbers(points: Points) -> np.ndarray:
+    """The points' numbers as the nearest doubles. Indices stay as they are."""
+    if points.numbers.dtype != object:
+        return points.numbers
+    return rounded(points.distinct[0])[points.distinct[1]]
+
+
+def multiply(a: Doubles, b: Doubles) -> Doubles:
+    return np.einsum("...ij,...jk->...ik", a, b) if a.shape[-1] == 1 else a @ b
+
+
+def linearise(
+    network: Network, points: Points, theta: Vector, columns: np.ndarray
+) -> tuple[Doubles, Doubles]:
+    """⟨W, X_i⟩ and these columns of its Jacobian, at a θ whose values are doubles."""
+    plan, numbers = plan_for(network, points, theta, columns), rounded_numbers(points)
+    cores, values, rows = (
+        plan.cores(theta.values),
+        np.zeros(len(points)),
+        np.zeros((len(points), len(columns))),
+    )
+
+    def fill(start: int) -> None:
+        part = slice(start, start + plan.chunk)
+        with np.errstate(all="ignore"):
+            values[part] = plan.linearise(cores, blocks_of(points, numbers[part]), multiply, rows[part])
+
+    run_tasks(fill, range(0, len(points), plan.chunk), plan.work(len(points)))
+    return values, rows
+
+
+class _Ball(NamedTuple):
+    """The true tensor differs from `middle` by at most `radius`, entry by entry."""
+
+    middle: Tensor
+    radius: Doubles
+
+
+def _around(tensor: Tensor) -> _Ball:
+    """For entries that were rounded once."""
+    return _Ball(tensor, _ROUNDING * np.abs(tensor.entries) + _TINY)
+
+
+def _product(a: _Ball, b: _Ball, keep: Collection[int]) -> _Ball:
+    """A sum of n products errs by at most n roundings of the sum of their sizes, in any order."""
+
+    def times(first: Doubles, second: Doubles) -> Tensor:
+        return contract(Tensor(first, a.middle.axes), Tensor(second, b.middle.axes), keep, multiply)
+
+    shape = zip(a.middle.axes, a.middle.entries.shape)
+    error = _ROUNDING * (4 + np.prod([size for index, size in shape if index not in keep]))
+    first, second = np.abs(a.middle.entries), np.abs(b.middle.entries)
+    radius = times(first, b.radius + error * second).entries + times(a.radius, second + b.radius).entries
+    return _Ball(times(a.middle.entries, b.middle.entries), radius * (1 + error) + _TINY)
+
+
+def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
+    """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and 0 elsewhere.
+
+    θ's values are doubles, and the signs hold for any exact θ that rounds to them.
+    """
+    plan, numbers = DensePlan(network, points.kind, theta.at, theta.at[:0]), rounded_numbers(points)
+    cores, thresholds = list(map(_around, plan.cores(theta.values))), rounded(points.thresholds)
+    signs = np.zeros(len(points), np.int8)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + plan.chunk)
+        with np.errstate(all="ignore"):
+            inputs = map(_around, plan.inputs(blocks_of(points, numbers[part])))
+            (values, _), radius = next(plan.run([*cores, *inputs], _product))[1]
+            gaps, doubt = values - thresholds[part], radius + _ROUNDING * np.abs(thresholds[part])
+            signs[part] = np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0)
+
+    run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)))
+    return signs
+
+
+def is_long(points: Points, theta: Vector) -> bool:
+    """Whether exact evaluation would take a second or more."""
+    return len(points) * len(theta.at) > _LONG and points.kind != "indices"
+
+
+def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np.ndarray) -> bool:
+    """Whether the exact θ / denominator gives the points these signs, of which 0 claims nothing.
+
+    On a large problem, long integers are spent only on the points that doubles leave in doubt.
+    """
+    network, points, doubtful = evaluator.network, evaluator.points, signs != 0
+    if is_long(points, theta):
+        found = certain_signs(network, points, Vector(theta.at, rounded(theta.values, denominator)))
+        if (found * signs < 0).any():
+            return False
+        if not (doubtful := doubtful & (found == 0)).any():
+            return True
+        evaluator, signs = Evaluator(network, points.take(np.flatnonzero(doubtful))), signs[doubtful]
+    return bool((evaluator.signs(theta, denominator) == signs)[signs != 0].all())

@@ -1,0 +1,81 @@
+"""Integers for a pattern of non-zeros.
+
+Any random ones would do for the rank. These are also near the identity, in the data's own units, so that the
+Jacobian is well conditioned in doubles and the same θ serves to find cores.
+"""
+
+import math
+from functools import reduce
+
+import numpy as np
+
+from shatter.model.network import Network
+from shatter.model.vector import Vector
+from shatter.numerics.lapack import Doubles
+from shatter.search.rank.data import Mode
+from shatter.search.rank.patterns import Block, Pattern, Ranges
+
+_NOISE_BITS = 12  # random bits in each entry, which keep it generic
+_MOST_BITS = 50
+_GROWTH = 12.0  # bounds the logarithm of the factor by which cancellation along a chain magnifies rounding
+
+
+def positions(network: Network, core: int, ranges: Ranges) -> np.ndarray:
+    """Where in θ a block of the core lies, in the C order of `ranges`."""
+    grids = np.meshgrid(*map(np.array, ranges.values()), indexing="ij")
+    coordinates = {index: grid.ravel() for index, grid in zip(ranges, grids)}
+    return network.layout.positions(core, coordinates, math.prod(map(len, ranges.values())))
+
+
+def _carrier(block: Block, bonds: list[int]) -> np.ndarray:
+    """Over the bonds: value 0 stands for the number 1, and any other value that is heard is passed on."""
+    places = dict(zip(bonds, np.indices([len(block.ranges[bond]) for bond in bonds])))
+    if block.voice is None:
+        return np.ones([len(block.ranges[bond]) for bond in bonds])
+    spoken = places.pop(block.voice)
+    return (sum(places.values()) == spoken) & (sum(place > 0 for place in places.values()) <= 1)
+
+
+def block_values(
+    block: Block, modes: dict[int, Mode], length: int, rng: np.random.Generator
+) -> tuple[Doubles, float]:
+    """The block's entries, and the least size of their noise. `length` blocks multiply along a chain."""
+    own, bonds = ([i for i in block.ranges if (i in modes) == is_mode] for is_mode in (True, False))
+    heard = math.prod(len(block.ranges[bond]) for bond in bonds if bond != block.voice)
+    size = min(0.5, 1 / math.sqrt(length))
+    if block.voice is not None and heard > 1:
+        size = min(size / math.sqrt(heard), _GROWTH / (length * math.sqrt(heard) ** 2))
+    noise, least = size * rng.standard_normal([len(values) for values in block.ranges.values()]), size
+    for axis, spread in enumerate(modes[index].spread for index in own):
+        if spread is not None:
+            noise = np.moveaxis(np.tensordot(spread, noise, (1, axis)), 0, axis)
+            least *= np.abs(spread).max(axis=0).min()
+    steady = reduce(np.multiply.outer, [*(modes[index].steady for index in own), _carrier(block, bonds)])
+    return (steady + noise).ravel(), least
+
+
+def chain_length(network: Network) -> int:
+    """About how many cores multiply one after another: those that are no ends or forks of a tree."""
+    bonds = ([i for i in core if network.sizes[i] > 1 and i not in network.modes] for core in network.cores)
+    return max(1, sum(len(own) in (0, 2) or any(network.degrees[i] > 3 for i in own) for own in bonds))
+
+
+def base_point(
+    network: Network, pattern: Pattern, modes: dict[int, Mode], rng: np.random.Generator
+) -> tuple[Vector, int]:
+    """θ as integers and their denominator."""
+    length = chain_length(network)
+    drawn = [block_values(block, modes, length, rng) for block in pattern.blocks]
+    bits = max([0, *(_NOISE_BITS - math.frexp(least)[1] for _, least in drawn)])
+    at, values = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    for (core, ranges, _), (entries, _) in zip(pattern.blocks, drawn):
+        # Where a mode's units are extreme, short numbers matter more than a W of size 1.
+        own = min(bits, _MOST_BITS - math.frexp(np.abs(entries).max())[1])
+        at.append(positions(network, core, ranges))
+        values.append(np.rint(np.ldexp(entries, own)).astype(np.int64) + rng.integers(-8, 9, len(entries)))
+        if (bond := pattern.paired) is not None:
+            at.append(positions(network, core, ranges | {bond: [value + 1 for value in ranges[bond]]}))
+            values.append(values[-1] * (1 if core else -1))
+    order = np.argsort(every := np.concatenate(at))
+    order = order[np.concatenate(values)[order] != 0]
+    return Vector(every[order], np.concatenate(values)[order]), 1 << bits

@@ -1,0 +1,69 @@
+"""What the choice of a base point needs to know about the points, mode by mode."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.numerics import lapack
+from shatter.numerics.dense_doubles import rounded_numbers
+from shatter.numerics.lapack import Doubles
+
+_SAMPLE = 500  # points
+_WIDEST = 256  # of a mode that is worth whitening
+
+
+class Mode(NamedTuple):
+    """For the mode's vectors x, ⟨`steady`, x⟩ stays near 1, and x @ `spread` has independent entries of size
+    at most about 1. None stands for the identity. `varying` points differ from the usual vector."""
+
+    steady: Doubles
+    spread: Doubles | None
+    varying: int
+
+
+def _whitened(vectors: Doubles) -> tuple[Doubles, Doubles]:
+    """`steady` and `spread`, which take the user's units and offsets out of a mode."""
+    units = np.abs(vectors).max(axis=0)
+    units[units < 1e-12 * units.max()] = units.max()
+    _, strengths, directions = lapack.svd(np.vstack([vectors / units, 1e-9 * np.eye(len(units))]))
+    # A direction that the sample hardly has may still matter to other points, so it keeps its scale.
+    spread = (directions / np.where(strengths < 1e-8, strengths[0], strengths)[:, None]).T / units[:, None]
+    sizes = np.abs(vectors @ spread).max(axis=0)
+    spread /= np.where(strengths < 1e-8, sizes[0], sizes)
+    white = vectors @ spread
+    steady = lapack.least_squares(white, np.ones(len(white)), 1e-6)
+    if np.abs(white @ steady - 1).mean() > 0.5:
+        steady = np.eye(len(steady))[0]
+    levels = np.abs(white @ steady)
+    return spread @ steady / np.exp(np.log(levels[levels > 1e-9 * levels.max()]).mean()), spread
+
+
+def _mode(vectors: Doubles) -> Mode:
+    sample = vectors[:: 1 + len(vectors) // _SAMPLE]
+    # Any vector gives a valid count, and one that most points share is the median.
+    usual = np.sort(sample, axis=0)[len(sample) // 2]
+    varying = int((vectors != usual).any(axis=1).sum())
+    if vectors.shape[1] <= _WIDEST and 1e-100 < np.abs(sample).max() < 1e100:
+        return Mode(*_whitened(sample), varying)
+    return Mode(np.ones(vectors.shape[1]), None, varying)
+
+
+def describe_modes(network: Network, points: Points) -> dict[int, Mode]:
+    """By the mode's index in the network."""
+    if points.kind != "factors":
+        return {
+            mode: Mode(np.ones(size), None, len(points)) for mode, size in zip(network.output, network.shape)
+        }
+    columns = np.ascontiguousarray(rounded_numbers(points).T)
+    modes = {mode: _mode(columns[span].T) for mode, span in zip(network.output, points.spans)}
+    if points.in_doubles:
+        return modes
+    # Rounding may have made different vectors equal.
+    keys = points.distinct[1]
+    counts = [int((keys[:, span] != keys[0, span]).any(axis=1).sum()) for span in points.spans]
+    return {
+        index: mode._replace(varying=mode.varying or count)
+        for (index, mode), count in zip(modes.items(), counts)
+    }

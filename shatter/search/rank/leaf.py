@@ -1,0 +1,97 @@
+"""The search for a rank leaf: from the narrowest bonds that should do, up to the network's own."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from shatter.checker.certificate import check_leaf
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.residues import PRIME, is_usable
+from shatter.checker.rules.rank import Rank, RankTooLow
+from shatter.model.errors import InputError
+from shatter.runtime.stopping import Stop
+from shatter.search.rank.base_point import base_point, positions
+from shatter.search.rank.data import describe_modes
+from shatter.search.rank.patterns import Pattern, patterns
+
+_SLACK = 2  # columns for each point at a base point, so that cores for a pattern are well conditioned
+_MOST_ENTRIES = 4 * 10**6  # of θ and its corners
+_CHEAP = 300  # points, with which every attempt is made
+_CHEAP_ENTRIES = 10**7  # of a Jacobian
+
+
+def widths(widest: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12, … up to `widest`."""
+    ladder = (step << shift for shift in range(widest.bit_length()) for step in (2, 3))
+    return [*(width for width in (1, *ladder) if width < widest), widest]
+
+
+class RankSearch:
+    """Once `find` has failed, `reach` is the largest rank that it saw or, with no attempt, expected."""
+
+    def __init__(self, evaluator: Evaluator, seed: int) -> None:
+        self.evaluator, self.network, self.k = evaluator, evaluator.network, len(evaluator.points)
+        self.reach, self._rng = 0, np.random.default_rng(seed)
+        self._modes = describe_modes(self.network, evaluator.points)
+        counts = ([self._modes[i].varying for i in core if i in self._modes] for core in self.network.cores)
+        self._varying = [sum(own) if own else self.k for own in counts]
+
+    def _usable(self, pattern: Pattern) -> list[int]:
+        """The most that each corner adds to the rank. Where points agree, only the root's corner counts."""
+        return [min(x.size, self._varying[x.core] if n else self.k) for n, x in enumerate(pattern.corners)]
+
+    def _estimate(self, pattern: Pattern) -> int:
+        blocks = (*pattern.blocks, *pattern.corners)
+        entries = sum(math.prod(map(len, block.ranges.values())) for block in blocks)
+        return sum(self._usable(pattern)) if entries <= _MOST_ENTRIES else 0
+
+    def _candidates(self) -> Iterator[Pattern]:
+        """Each is twice as large as the last, until those for the network's own bonds."""
+        network, wanted = self.network, _SLACK * self.k
+        widest = max((size for i, size in enumerate(network.sizes) if i not in network.modes), default=1)
+        ranked: list[tuple[int, Pattern]] = []
+        for width in widths(min(widest, 2 * self.k)):
+            found = {self._estimate(x): x for x in reversed([*patterns(network, width, self._varying)])}
+            if max(found):
+                ranked = sorted(found.items(), key=lambda pair: -pair[0])
+                if ranked[0][0] >= wanted:
+                    wanted = 2 * ranked[0][0]
+                    yield ranked.pop(0)[1]
+        for estimate, pattern in ranked[:3]:
+            if estimate >= self.k:
+                yield pattern
+            else:
+                self.reach = max(self.reach, estimate)
+
+    def _columns(self, pattern: Pattern, wanted: int) -> tuple[int, ...]:
+        """About this many useful ones: the root's, and then those of the cores where the data vary most."""
+        found, usable = [], self._usable(pattern)
+        for n in sorted(range(len(usable)), key=lambda n: (n > 0, -self._varying[pattern.corners[n].core])):
+            core, ranges, redundant = pattern.corners[n]
+            if wanted > 0 and usable[n]:
+                own = positions(self.network, core, ranges)[redundant:]
+                found.append(self._rng.permutation(own)[: wanted + 16])
+                wanted -= usable[n] if len(own) < self.k else len(own)
+        return tuple(np.sort(np.concatenate(found)).tolist())
+
+    def find(self, stop: Stop) -> Rank | None:
+        """A leaf for all the patterns, which the checker has accepted."""
+        k, ranks = self.k, list[int]()
+        primes = filter(is_usable, range(PRIME, 0, -2))
+        counts = k + k // 20 + 16, max(3 * k, _CHEAP_ENTRIES // k)
+        for pattern, wanted in ((x, count) for x in self._candidates() for count in counts):
+            theta, denominator = base_point(self.network, pattern, self._modes, self._rng)
+            leaf = Rank(theta, self._columns(pattern, wanted), next(primes), denominator)
+            try:
+                check_leaf(self.evaluator, np.zeros(k, np.int8), leaf)
+                return leaf
+            except RankTooLow as low:
+                ranks.append(low.rank)
+                self.reach = max(self.reach, low.rank)
+            except InputError:
+                pass  # It is past a limit, or the prime divides a denominator.
+            # Where more columns change nothing twice over, the points themselves are the likely cause.
+            if stop.due() or (k > _CHEAP and ranks[-3:] == [self.reach] * 3):
+                break
+        return None
