@@ -137,9 +137,9 @@ def add_points(parser: argparse.ArgumentParser) -> None:
     add_columns(parser)
 
 
-def add_labels(parser: argparse.ArgumentParser) -> None:
-    """Add the options that give a pattern, together with `--label-column`."""
-    parser.add_argument("--labels", metavar="FILE", help="one label per point: numbers or text")
+def add_labels(parser: argparse.ArgumentParser, group: Any = None) -> None:
+    """Add the options that give a pattern, together with `--label-column`. `--labels` joins the `group`."""
+    (group or parser).add_argument("--labels", metavar="FILE", help="one label per point: numbers or text")
     parser.add_argument(
         "--positive",
         metavar="VALUE",

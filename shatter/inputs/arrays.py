@@ -49,7 +49,9 @@ def is_array(values: Any) -> bool:
 def exact_array(values: Any, name: str) -> np.ndarray:
     """A dense array of real numbers, none of them rounded."""
     most = (
-        limits.DOUBLES if isinstance(values, np.ndarray) and values.dtype.kind == "f" else limits.COORDINATES
+        limits.DOUBLES
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+        else limits.COORDINATES
     )
     limits.require_within(math.prod(getattr(values, "shape", ())), most, f"numbers in {name}")
     if hasattr(values, "toarray"):

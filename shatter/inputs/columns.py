@@ -23,6 +23,8 @@ def _find(table: Table, item: str) -> int | None:
         raise InputError(f"{table.source} has {names.count(item)} columns named {item!r}; choose by number")
     if item in names:
         return names.index(item)
+    if len(alike := [n for n, name in enumerate(names) if name.casefold() == item.casefold()]) == 1:
+        return alike[0]
     if not re.fullmatch(r"-?[0-9]{1,9}", item):
         return None
     if int(item) >= 0 and any(map(str.isdecimal, names)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from shatter.inputs.delimited import Line, cell_error
 
 # What marks a row as data, even if it is not a valid number: it must be refused, not skipped as a title.
-_MEANT_AS_NUMBER = re.compile(
+MEANT_AS_NUMBER = re.compile(
     r"""[-+]?(nan|inf|infinity|n/?a|<na>|null|none|true|false|\#.*)
     | [\W_]*\d[\d\W_deij]*
     | \W*[¼-¾⅐-⅞√∛∞].*                                         # ½, √2
@@ -35,17 +35,18 @@ class Body(NamedTuple):
     names: Sequence[str] = ()
 
 
-def _width(lines: list[Line]) -> int:
-    """The cells in the last row, with those empty ones at its end that the rows above it fill."""
+def _width(lines: list[Line], naming: list[Line]) -> int:
+    """The cells in the last row, with those empty ones at its end that rows above it fill, or that
+    one of the rows in `naming` has names for."""
     if not lines:
         return 0
-    last = lines[-1]
-    return min(len(last.cells) + last.trailing, max(len(line.cells) for line in lines[len(lines) // 2 :]))
+    longest = max(len(line.cells) for line in (*naming, *lines[len(lines) // 2 :]))
+    return min(len(lines[-1].cells) + lines[-1].trailing, longest)
 
 
 def _is_title(cells: list[str], width: int) -> bool:
     """A row with no number, or a sentence that mentions one and could not be a row of the table."""
-    numbers = [bool(_MEANT_AS_NUMBER.fullmatch(cell[:200])) for cell in cells]
+    numbers = [bool(MEANT_AS_NUMBER.fullmatch(cell[:200])) for cell in cells]
     labelled_row = len(cells) > width > 2 and all(numbers[1 - width :])  # the label has a space in it
     if cells == [""] or labelled_row:
         return False
@@ -74,7 +75,7 @@ def _gives_sizes(first: list[str], rest: list[list[str]]) -> bool:
 
 def doubt_about(rows: list[list[str]]) -> str | None:
     """Why the first of these rows of numbers may be a header, if it may."""
-    numerals = [cell for cell in rows[0] if _MEANT_AS_NUMBER.fullmatch(cell[:200])]
+    numerals = [cell for cell in rows[0] if MEANT_AS_NUMBER.fullmatch(cell[:200])]
     # A column of labels may have a name of its own among pandas' numbers.
     if _counts(rows[0]) or (len(numerals) > 2 and _counts(numerals)):
         return "it counts 0, 1, … and may be pandas' header"
@@ -110,7 +111,7 @@ def _has_row_names(above: Line, lines: list[Line], source: str, header: bool | N
     """Whether a row that is one cell short of `lines` is R's header, which leaves out the column of row
     names. It may also be a title that happens to have so many words."""
     firsts = [line.cells[0] for line in lines]
-    if all(line.first_quoted for line in lines) or not any(map(_MEANT_AS_NUMBER.fullmatch, firsts)):
+    if all(line.first_quoted for line in lines) or not any(map(MEANT_AS_NUMBER.fullmatch, firsts)):
         return any(firsts)
     if len(above.cells) == 1 or not all(above.cells) or header is False:
         return False
@@ -146,10 +147,9 @@ def _line_of_names(titles: list[Line], width: int) -> Line | None:
     return found
 
 
-def _below(names: list[str], lines: list[Line], start: int) -> Body:
+def _below(names: list[str], lines: list[Line], start: int, width: int) -> Body:
     """The body that begins at `start`, without the leading columns that are empty or that `names` leaves
     unnamed, as pandas and R do for row labels."""
-    width = _width(lines)
     if len(names) == width - 1 and _counts(names):  # a printed data frame
         names = ["", *names]
     if len(names) != width:
@@ -163,13 +163,14 @@ def find_body(lines: list[Line], source: str, header: bool | None, wanted: Colle
     """Find the numbers among `lines`. `header` says whether a first row that is in doubt is a header; if it
     is None, such a row is an error. `source` names the file in messages. A row that has one of the
     `wanted` names of columns is a header, whatever else it has."""
-    width = _width(lines)
-    start = _first_numbers(lines, width)
+    start = _first_numbers(lines, _width(lines, []))
     if start == len(lines):
         return Body(start)
-    if any(cell in wanted and not _MEANT_AS_NUMBER.fullmatch(cell[:200]) for cell in lines[start].cells):
+    if any(cell in wanted and not MEANT_AS_NUMBER.fullmatch(cell[:200]) for cell in lines[start].cells):
         start += start + 1 < len(lines)
-    above = _line_of_names(lines[:start], width)
+    naming = [line for line in lines[:start] if not set(wanted).isdisjoint(line.cells)]
+    width = _width(lines, naming)
+    above = _line_of_names(naming, width) or _line_of_names(lines[:start], width)
     names = above.cells[:width] if above else []
     first, *rest = (line.cells for line in lines[start:])
     if above and len(names) < width == len(first) and _has_row_names(above, lines[start:], source, header):
@@ -179,8 +180,8 @@ def find_body(lines: list[Line], source: str, header: bool | None, wanted: Colle
     if above and sizes and len(first) > 1 and len(rest) > 1 and not _could_be_names(above):
         named = False  # it may be a title that happens to have so many words
     if not _numbers_are_header(lines[start:], source, header, named):
-        return _below(names, lines, start)
+        return _below(names, lines, start, width)
     if sizes and len(first) == 3:
         message = "these look like a sparse matrix's sizes and entries; add its %%MatrixMarket line"
         raise cell_error(source, lines[start].number, None, message)
-    return _below(names if sizes else first, lines, start + 1)
+    return _below(names if sizes else first, lines, start + 1, width)

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -14,6 +15,7 @@ import numpy as np
 
 from shatter.inputs.columns import one_column
 from shatter.inputs.delimited import split_lines
+from shatter.inputs.headers import MEANT_AS_NUMBER
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.inputs.tables import Table, as_cells, file_content, require_rectangular
 from shatter.model.arithmetic import Rational
@@ -36,7 +38,7 @@ def _label(cell: Any) -> Label | None:
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell).strip()
     if is_number(text):
         return exact_number(text)
-    return None if _MISSING.fullmatch(text) else text.replace("−", "-")
+    return None if _MISSING.fullmatch(text) else unicodedata.normalize("NFC", text).replace("−", "-")
 
 
 def _order(label: Label) -> tuple[int, Any]:
@@ -59,7 +61,12 @@ def _positive_labels(present: set[Label], positive: Any, source: str) -> set[Lab
                 f"{source} has {plural(len(present), 'distinct label')} ({_listed(present)}), not two; "
                 "say which get + with --positive"
             )
-        return {max(present, key=_order)}
+        first, last = sorted(present, key=_order)
+        if not isinstance(first, str) and isinstance(last, str) and MEANT_AS_NUMBER.fullmatch(last[:200]):
+            raise InputError(
+                f"in {source}, {last[:40]!r} is not a plain number; say which gets + with --positive"
+            )
+        return {last}
     if isinstance(positive, str) and _label(positive) not in present:
         positive = positive.split(",")
     wanted = list(positive) if np.iterable(positive) and not isinstance(positive, str) else [positive]
@@ -111,7 +118,8 @@ def _titles(table: Table, k: int | None, header: bool | None) -> int:
     cells = table.column(0)
     counts = Counter(cells)
     # A title or a header is text that occurs once.
-    lone = next((n for n, cell in enumerate(cells) if counts[cell] > 1 or is_number(cell)), len(cells))
+    plain = (n for n, cell in enumerate(cells) if counts[cell] > 1 or MEANT_AS_NUMBER.fullmatch(cell[:200]))
+    lone = next(plain, len(cells))
     if 0 < lone < len(cells) and all(is_number(cell) or _label(cell) is None for cell in cells[lone:]):
         return lone
     spare = None if k is None else len(cells) - k

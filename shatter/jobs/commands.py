@@ -8,7 +8,8 @@ from typing import Any
 
 from shatter.checker.certificate import Certificate
 from shatter.constructions.catalogue import construct
-from shatter.inputs.pointsets import all_entries, points
+from shatter.inputs.pointsets import all_entries, points_in
+from shatter.inputs.samples import SOURCES, Sample, read_sample
 from shatter.jobs.job import Job
 from shatter.model.points import Points
 from shatter.proofs.result import Result
@@ -41,14 +42,27 @@ class Answer:
     final: bool
 
 
-def _own_points(job: Job, setting: Setting) -> Points | None:
-    paths = setting.paths
-    if not paths:
+def _own_sample(job: Job, setting: Setting) -> Sample | None:
+    """The job's file of points, if it has one, and for `realise` its labels."""
+    for key, kind in SOURCES.items():
+        if key in setting.paths:
+            chosen = job.given("columns", "header", "positive")
+            chosen |= {name: str(value) for name, value in job.given("label_column").items()}
+            labels, signed = setting.paths.get("labels"), job.command == "realise"
+            return read_sample(kind, setting.paths[key], labels=labels, signed=signed, **chosen)
+    return None
+
+
+def _points_of(sample: Sample | None, job: Job, setting: Setting) -> Points | None:
+    if sample is None:
         return None
-    files = {key: paths.get(key) for key in ("indices", "factors", "thresholds")} | {
-        "dense": paths.get("points")
-    }
-    return points(job.network, **files, **job.given("one_based", "header"))  # type: ignore[arg-type]
+    options = job.given("one_based", "header", "features")
+    thresholds, ends = setting.paths.get("thresholds"), job.arguments.get("range")
+    return points_in(sample, job.network.shape, thresholds=thresholds, data_range=ends, **options)
+
+
+def _own_points(job: Job, setting: Setting) -> Points | None:
+    return _points_of(_own_sample(job, setting), job, setting)
 
 
 def _kept(result: Result | None) -> Certificate | None:
@@ -87,13 +101,43 @@ def _count(job: Job, setting: Setting) -> Answer:
     return Answer(found.as_json(), _kept(found.evidence), found.lower == found.upper)
 
 
+def _sample(job: Job, setting: Setting) -> Answer:
+    from shatter.proofs.sample import count_sample
+
+    options: dict[str, Any] = job.given("sample", "confidence", *_EFFORT) | {
+        "jobs": 1,
+        "progress": setting.progress,
+    }
+    found = count_sample(job.network, _own_points(job, setting), **options)
+    return Answer(found.as_json(), None, found.sampled == found.asked)
+
+
 def _halfspaces(job: Job, setting: Setting) -> Answer:
     from shatter.counting.halfspaces import count_halfspaces
-    from shatter.inputs.tables import read_table
 
-    table = read_table(setting.paths["points"], **job.given("header"))
-    found = count_halfspaces(table, jobs=setting.threads, **job.given("affine", "timeout"))
+    sample = _own_sample(job, setting)
+    found = count_halfspaces(
+        sample and sample.numbers, jobs=setting.threads, **job.given("affine", "timeout")
+    )
     return Answer(found.as_json(), None, found.exact)
+
+
+def _realise(job: Job, setting: Setting) -> Answer:
+    from shatter.proofs.realise import realise
+    from shatter.proofs.separate import realise_halfspaces
+
+    sample = _own_sample(job, setting)
+    pattern = job.arguments["pattern"] if sample is None or sample.signs is None else sample.signs
+    if job.has_network:
+        given = _points_of(sample, job, setting)
+        found = realise(job.network, pattern, given, jobs=1, **job.given("witness", *_EFFORT))
+    else:
+        options: dict[str, Any] = job.given("affine", "timeout") | {
+            "thresholds": setting.paths.get("thresholds")
+        }
+        found = realise_halfspaces(sample and sample.numbers, pattern, **options)
+    decided = found.verdict != "undecided"
+    return Answer(found.as_json(), found.evidence.certificate if decided else None, decided)
 
 
 def _bounds(job: Job, setting: Setting) -> Answer:
@@ -115,7 +159,10 @@ def _grow(job: Job, setting: Setting) -> Answer:
 RUNNERS: dict[str, Callable[[Job, Setting], Answer]] = {
     "verify": _verify,
     "count": _count,
+    "sample": _sample,
     "halfspaces": _halfspaces,
+    "realise": _realise,
+    "separate": _realise,
     "bounds": _bounds,
     "grow": _grow,
 }

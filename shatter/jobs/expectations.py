@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from shatter.checker.certificate import VERDICTS
-from shatter.jobs.keys import require_known
+from shatter.jobs.keys import KEYS, require_known
 from shatter.model.errors import InputError
 from shatter.model.points import KINDS
 from shatter.runtime.wording import decimal_text
 
 Expectation = dict[str, tuple[Any, Any]]
 
+_ONE_PATTERN = ("realised", "refuted", "undecided")
 _COUNT = ("k", "lower", "upper")
 _CAPACITIES = (
     f"{name}_{inputs}_{end}" for name in ("vc", "pseudo") for inputs in KINDS for end in _COUNT[1:]
@@ -20,13 +21,16 @@ RESULT_COLUMNS = {
     "grow": ("verdict", "k", "dim"),
     "count": _COUNT,
     "halfspaces": _COUNT,
+    "sample": ("k", "sampled", "realised", "share_lower"),
+    "realise": ("verdict", "k"),
+    "separate": ("verdict", "k"),
     "bounds": ("dim", *_CAPACITIES, "thesis_lower", "thesis_upper", "generalisation_value"),
 }
 
 
-def _interval(column: str, written: Any) -> tuple[Any, Any]:
+def _interval(kind: str, column: str, written: Any) -> tuple[Any, Any]:
     if column == "verdict":
-        require_known([written], VERDICTS, "verdict")
+        require_known([written], _ONE_PATTERN if "pattern" in KEYS[kind] else VERDICTS, "verdict")
         return written, written
     ends = written if type(written) is dict else {"min": written, "max": written}
     require_known(ends, ("min", "max"))
@@ -45,7 +49,7 @@ def read_expectation(kind: str, written: Any) -> Expectation:
     if type(written) is not dict:
         raise InputError(f"expect must be a table such as {{ {columns[1]} = 12 }}, got {written!r:.60}")
     require_known(written, columns, "key in expect,")
-    return {column: _interval(column, value) for column, value in written.items()}
+    return {column: _interval(kind, column, value) for column, value in written.items()}
 
 
 def _holds(found: Any, least: Any, most: Any) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
-from shatter.jobs.keys import NETWORK_KEYS
+from shatter.jobs.keys import COMMAND_OF, HALFSPACES, NETWORK_KEYS
 from shatter.model.network import Network
 from shatter.structure.notation import network
 
@@ -43,7 +43,11 @@ class Job:
 
     @property
     def command(self) -> str:
-        return "count" if self.kind == "halfspaces" else self.kind
+        return COMMAND_OF.get(self.kind, self.kind)
+
+    @property
+    def has_network(self) -> bool:
+        return self.kind not in HALFSPACES.values()
 
     @cached_property
     def id(self) -> str:

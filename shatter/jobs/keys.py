@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from shatter.constructions.catalogue import WITNESSES
+from shatter.inputs.features import FEATURE_MAPS
 from shatter.model.errors import InputError
 from shatter.model.points import KINDS
 from shatter.proofs.verify import METHODS
 
-COMMANDS = ("verify", "count", "bounds", "grow")
+COMMANDS = ("verify", "realise", "count", "bounds", "grow")
 NETWORK_KEYS = ("d", "r", "p", "shape", "grid", "sizes")
-FILE_KEYS = ("indices", "factors", "points", "thresholds", "cores")
+FILE_KEYS = ("indices", "factors", "points", "data", "thresholds", "labels", "cores")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ _SIZES = Value("a list of positive integers", lambda value: type(value) is list 
 _TEXT = Value("text", lambda value: type(value) is str)
 _FLAG = Value("true or false", lambda value: type(value) is bool)
 _SECONDS = _below("a positive number of seconds, under 10^9", 10**9)
+_WORD = Value("text or a number", lambda value: type(value) in (str, int, float, bool))
+_ENDS = Value(
+    "two numbers, such as [0, 255]",
+    lambda ends: type(ends) is list and len(ends) == 2 and all(type(end) in (int, float) for end in ends),
+)
 
 VALUES = {
     "network": _TEXT,
@@ -57,6 +63,14 @@ VALUES = {
     ),
     **dict.fromkeys(FILE_KEYS, _TEXT),
     **dict.fromkeys(("one_based", "header", "affine", "spread"), _FLAG),
+    "features": _choice(tuple(FEATURE_MAPS)),
+    "range": _ENDS,
+    "columns": Value('text such as "2-5,age"', _TEXT.accepts),
+    "label_column": _WORD,
+    "positive": _WORD,
+    "pattern": _TEXT,
+    "sample": _SIZE,
+    "confidence": _below("a number between 0 and 1", 1),
     "witness": _choice(WITNESSES),
     "method": _choice(METHODS),
     "inputs": _choice(KINDS),
@@ -70,15 +84,24 @@ VALUES = {
 
 _ALWAYS = ("network", "timeout", "grace")
 _NETWORK = (*_ALWAYS, *NETWORK_KEYS, "budget")
-_TREE = (*_NETWORK, "seed", "indices", "factors", "points", "thresholds", "one_based", "header", "spread")
+_ROWS = ("points", "data", "header", "columns", "label_column")
+_POINTS = (*_NETWORK, *_ROWS, "seed", "indices", "factors", "features", "range", "thresholds", "one_based")
+_TREE = (*_POINTS, "spread")
+_SIGNS = ("pattern", "labels", "positive")
 KEYS = {
     "verify": (*_TREE, "witness", "cores", "method"),
     "count": _TREE,
-    "halfspaces": (*_ALWAYS, "points", "header", "affine"),
+    "sample": (*_TREE, "sample", "confidence"),
+    "halfspaces": (*_ALWAYS, *_ROWS, "affine"),
+    "realise": (*_POINTS, *_SIGNS, "witness"),
+    "separate": (*_ALWAYS, *_ROWS, *_SIGNS, "thresholds", "affine"),
     "bounds": (*_NETWORK, "samples", "delta"),
     "grow": (*_NETWORK, "seed", "inputs", "spread"),
 }
-"""By the kind of job: its command, or `halfspaces` for a count with that word as its network."""
+"""By the kind of job, which is its command unless `COMMAND_OF` has it."""
+COMMAND_OF = {"sample": "count", "halfspaces": "count", "separate": "realise"}
+HALFSPACES = {"count": "halfspaces", "realise": "separate"}
+"""The kind of job for a command whose network is the word halfspaces."""
 
 
 def require_known(names: Iterable[str], known: Sequence[str], what: str = "key") -> None:
@@ -103,7 +126,9 @@ def axis(key: str, written: Any) -> Sequence[Any]:
     values: Sequence[Any] = [written]
     if type(written) is dict and key != "sizes":
         values = _range(key, written)
-    elif type(written) is list and not (VALUES[key] is _SIZES and written and _SIZES.accepts(written)):
+    elif type(written) is list and not (
+        VALUES[key] in (_SIZES, _ENDS) and written and VALUES[key].accepts(written)
+    ):
         values = written
     if not values:
         raise InputError(f"{key} is an empty list")

@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from shatter.constructions.catalogue import witnesses_of
+from shatter.inputs.samples import SOURCES
 from shatter.inputs.tables import read_text
 from shatter.jobs.expectations import Expectation, read_expectation
 from shatter.jobs.job import Job
-from shatter.jobs.keys import COMMANDS, FILE_KEYS, KEYS, VALUES, axis, require_known
+from shatter.jobs.keys import COMMAND_OF, COMMANDS, FILE_KEYS, HALFSPACES, KEYS, VALUES, axis, require_known
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 
 MOST_JOBS = 10**6
-_POINT_KEYS = ("indices", "factors", "points")
+_POINT_KEYS = tuple(SOURCES)
 _DEFAULTS = {"seed": 0, "method": "auto"}
-_NEEDS = {"halfspaces": "points", "grow": "inputs"}
+_NEED_POINTS = ("thresholds", "cores", "one_based", "features", "range", "columns", "label_column", "labels")
 
 
 @dataclass(frozen=True)
@@ -79,23 +80,25 @@ def _kind(table: dict[str, Any]) -> str:
     if "command" not in table:
         raise InputError(f"it needs a command: {', '.join(COMMANDS)}")
     require_known([table["command"]], COMMANDS, "command")
-    return (
-        "halfspaces"
-        if (table["command"], table.get("network")) == ("count", "halfspaces")
-        else table["command"]
-    )
+    command = table["command"]
+    if table.get("network") == "halfspaces":
+        return HALFSPACES.get(command, command)
+    return "sample" if command == "count" and "sample" in table else command
 
 
 def _require_complete(kind: str, axes: dict[str, Sequence[Any]]) -> None:
-    for key in ("network", _NEEDS.get(kind, "network")):
-        if key not in axes:
-            raise InputError(f"it needs the key {key!r}")
     sources = [key for key in (*_POINT_KEYS, "witness") if key in axes]
+    needs = {"network": True, "inputs": kind == "grow", "points": kind in HALFSPACES.values() and not sources}
+    for key, needed in needs.items():
+        if needed and key not in axes:
+            raise InputError(f"it needs the key {key!r}")
     if len(sources) > 1:
         raise InputError(f"give {sources[0]} or {sources[1]}, not both")
-    for key in ("thresholds", "cores", "one_based"):
+    for key in _NEED_POINTS:
         if key in axes and sources in ([], ["witness"]):
-            raise InputError(f"{key} needs points: indices, factors or points")
+            raise InputError(f"{key} needs points: indices, factors, points or data")
+    if "pattern" in KEYS[kind] and ("pattern" in axes) == ("labels" in axes or "label_column" in axes):
+        raise InputError("give the signs in one way: pattern, or else labels or label_column")
 
 
 def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid:
@@ -103,10 +106,12 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
     kind = _kind(defaults | table)
     own = {key: value for key, value in table.items() if key in VALUES}
     if strays := [key for key in own if key not in KEYS[kind]]:
-        raise InputError(f"{kind} takes no {strays[0]}")
+        raise InputError(f"{COMMAND_OF.get(kind, kind)} takes no {strays[0]}")
     written = own | {key: value for key, value in (_DEFAULTS | defaults).items() if key not in own}
     if written.get("network") == "rank-one" and "r" not in own:
         written.pop("r", None)
+    if "data" in written and not written.keys() & {"shape", "sizes"}:
+        written.setdefault("d", 2)
     axes = {key: axis(key, value) for key, value in written.items() if key in KEYS[kind]}
     _require_complete(kind, axes)
     limits.require_within(math.prod(map(len, axes.values())), MOST_JOBS, "jobs")
@@ -118,7 +123,7 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
 
 def _count_jobs(grid: Grid) -> int:
     """This builds each network, so that one that cannot exist is refused before any work starts."""
-    return sum(job.kind == "halfspaces" or job.network is not None for job in grid)
+    return sum(not job.has_network or job.network is not None for job in grid)
 
 
 def _plan(document: dict[str, Any], path: Path) -> Plan:

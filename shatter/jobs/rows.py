@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 _FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "options", "seed", "status")
 _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
-_INPUT_KEYS = ("witness", "indices", "factors", "points", "inputs")
+_INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "inputs")
 _IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *_INPUT_KEYS)
 _FREE_TEXT = ("name", "input", "note")
 _CELL_CHARACTERS = 32_767
@@ -37,9 +37,9 @@ def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _question(job: Job) -> Row:
-    row: Row = {"name": job.name, "command": job.command, "network": job.kind, "id": job.id}
+    row: Row = {"name": job.name, "command": job.command, "network": "halfspaces", "id": job.id}
     row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
-    if job.kind != "halfspaces":
+    if job.has_network:
         network = job.network
         row |= {"network": describe(network), "parameters": network.parameters, "p": len(network.shape)}
     options = (
@@ -62,7 +62,8 @@ def row_of(job: Job, record: Entry | None) -> Row:
         row["seconds"] = round(record["seconds"], 4)
     if record["certificate"]:
         row["certificate"] = record["certificate"]["file"]
-    notes = [record["message"], f"no cores give {result['pattern']}" if result.get("pattern") else ""]
+    refuted = result.get("pattern") and job.command != "realise"
+    notes = [record["message"], f"no cores give {result['pattern']}" if refuted else ""]
     if job.expect and record["status"] in FINISHED and not (job.implied and record["status"] == "skipped"):
         missed = misses(job.expect, row)
         row["expect"], notes = "missed" if missed else "met", missed + notes

@@ -47,7 +47,9 @@ def _interval(row: Row, prefix: str = "") -> str:
 
 def _answer(row: Row) -> str:
     if "verdict" in row:
-        return f"{plural(row['k'], 'point')} {row['verdict']}"
+        return f"{plural(row['k'], 'point')} {row['verdict']}" if "k" in row else row["verdict"]
+    if "sampled" in row:
+        return f"{row['realised']:,} of {plural(row['sampled'], 'labelling')} realised"
     if "lower" in row:
         return f"{_interval(row)} patterns"
     return f"vc-dense {_interval(row, 'vc_dense_')}" if "vc_dense_lower" in row else ""

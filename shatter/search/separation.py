@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq_mat, fmpz_mat
+from flint import fmpz_mat
 
 from shatter.checker.certificate import Certificate, Node, Path, Split
 from shatter.checker.rules.box import Box
@@ -75,9 +75,7 @@ def _rounded_separators(unit: Doubles, support: list[int]) -> Iterator[np.ndarra
 
 def _solve(rows: np.ndarray, scale: int) -> list[Fraction]:
     matrix = fmpz_mat(np.column_stack([rows, np.full(len(rows), scale, object)]).tolist())
-    y = fmpq_mat(matrix * matrix.transpose()).solve(
-        fmpq_mat([[scale * scale]] * len(rows)), algorithm="dixon"
-    )
+    y = (matrix * matrix.transpose()).solve(fmpz_mat([[scale * scale]] * len(rows)))
     return [Fraction(int(value.p), int(value.q)) for value in y.entries()]
 
 
@@ -155,7 +153,7 @@ def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> C
     leaf: Leaf
     if isinstance(answer, dict):
         # The row for τ > 0 stands for the identity's constant term.
-        scales = [*points.integral.scales, 1]
+        scales = [*points.integral.scales, Fraction(1)]
         whole = coprime([y * scales[i] for i, y in sorted(answer.items())])[0]
         leaf = Identity(tuple((c, (i,) * (i < k)) for i, c in zip(sorted(answer), whole)))
         used, verdict = leaf.points, "refuted"

@@ -20,10 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     part.add_argument("--thresholds", action="store_true", help="the thresholds, as --thresholds reads")
     part.add_argument("--cores", action="store_true", help="the centre of the first box, as --cores reads")
     part.add_argument("--pattern", help="cores that give these signs; write --pattern=-+- with the =")
-    options.add_common(parser, "json")
+    options.add_labels(parser, part)
+    parser.add_argument("--label-column", metavar="NAME", help="the column of --labels, by name or number")
+    options.add_common(parser, "header", "json")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.labels is None:
+        options.require_absent(args, ("label_column", "positive"), "{} needs --labels")
+    from shatter.inputs.labels import read_labels
     from shatter.inputs.pointsets import points_text
     from shatter.model.errors import InvalidCertificate
     from shatter.proofs.check import CheckReport, check
@@ -41,10 +46,14 @@ def run(args: argparse.Namespace) -> int:
     elif args.thresholds:
         thresholds = list(map(str, result.points.thresholds))
         document, text = {"thresholds": thresholds}, "\n".join(thresholds)
-    elif args.pattern is not None:
+    elif args.pattern is not None or args.labels is not None:
         from shatter.proofs.realise import Realisation
 
-        found = Realisation.from_result(result, args.pattern or "--")
+        pattern = args.pattern or "--"
+        if args.labels is not None:
+            pattern, line = read_labels(args.labels, result.k, args.label_column, args.positive, args.header)
+            report.note(args, "# " + line)
+        found = Realisation.from_result(result, pattern)
         report.show(args, found)
         return report.status_of(found)
     else:
