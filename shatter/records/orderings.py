@@ -21,6 +21,7 @@ from shatter.search.effort import Effort
 
 _BIAS_RATIO = 2.0  # orders with this many times the least bias so far are not worth counting
 _SURPLUS = 2**16  # choices of prefixes for each pattern, with which orders are easy to find
+_NEAR_MISS = 2  # holes, which a short polish often fills
 _IDLE_TURNS = 2  # polishing ends when every mode has had this many turns with no gain
 
 
@@ -83,8 +84,8 @@ def _search(
         biases.add(round(bias, 10))
         count = count_holes(orders, degrees, 10 * most, effort) if fresh else math.inf
         trial.spent, trial.holes = trial.spent + effort.spent - before, min(trial.holes, count)
-        # Polishing gets at most half of the time, once every symmetry has been tried.
-        if count < most and all(each.spent for each in trials):
+        # Polishing gets at most half of the time, and as a rule waits until every symmetry has been tried.
+        if count <= _NEAR_MISS or (count < most and all(each.spent for each in trials)):
             before, allowed = effort.spent, sum(each.spent for each in trials) - polishing
             count = _polish(orders, degrees, count, min(budget, before + allowed), effort)
             polishing += effort.spent - before
