@@ -3,7 +3,6 @@
 import itertools
 import json
 import random
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -106,7 +105,7 @@ def test_only_a_file_that_uses_the_rule_has_version_2():
 
 def test_verify_and_count_use_the_leaf_for_points_on_curves():
     stored = read_certificate(EXAMPLE)
-    points = replace(stored.points, rows=stored.points.rows * Fraction(-2, 3))
+    points = shatter.points(stored.network, factors=stored.points.rows * Fraction(-2, 3))
     for result in (
         shatter.verify(stored.network, points).best,
         shatter.count(stored.network, points).evidence,
