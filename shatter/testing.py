@@ -15,6 +15,7 @@ from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.proofs.check import check
+from shatter.proofs.derived import Derived
 from shatter.proofs.realise import realise
 from shatter.proofs.result import Result
 from shatter.proofs.verify import verify
@@ -50,10 +51,12 @@ def _culprit_lines(result: Result) -> list[str]:
     return ["Those are the entries " + ", ".join(map(str, entries)) + "."]
 
 
-def _require_verdict(result: Result, verdict: str, subject: str) -> None:
+def _require_verdict(result: Result | Derived, verdict: str, subject: str) -> None:
     if result.verdict == verdict:
         return
     heading = f"{subject}: expected {verdict}, but the verdict is {result.verdict}."
+    if not isinstance(result, Result):
+        raise AssertionError(heading)
     lines = [heading, *result.explanation(), *_culprit_lines(result)]
     if result.verdict == "undecided":
         raise Undecided("\n".join([*lines, _MORE_EFFORT]))
@@ -114,8 +117,8 @@ def assert_refuted(
 
 def assert_valid(
     path: PathLike, *, verdict: str | None = None, network: Network | None = None, k: int | None = None
-) -> Result:
-    """Check a certificate file, and that it is about this `network` and `k` points, with this `verdict`.
+) -> Any:
+    """Check a file, and that it is about this `network` and `k` points, with this `verdict`.
 
     A valid file that is `undecided` proves neither verdict, so it fails unless that is the one asked for.
     """
@@ -129,7 +132,7 @@ def assert_valid(
         raise AssertionError(f"{path} is invalid: {error}") from None
     if network is not None and network != result.network:
         raise AssertionError(f"{path} is about {describe(result.network)}, not {describe(network)}.")
-    _require_size(result.k, k, str(path))
+    _require_size(result.k or 0, k, str(path))
     if verdict is not None:
         _require_verdict(result, verdict, str(path))
     elif result.verdict == "undecided":

@@ -72,3 +72,32 @@ def random_instance(family, seed):
         [Fraction(int(t), 2) for t in rng.integers(-4, 5, len(rows))] if rng.random() < 0.25 else None
     )
     return network, shatter.points(network, thresholds=thresholds, **{kind: rows})
+
+
+def contract_in_doubles(network, cores, rows, kind):
+    """⟨W, X_i⟩ by NumPy alone, always joining the two tensors whose result is smallest."""
+    point, tensors = -1, [(np.asarray(core, float), list(legs)) for core, legs in zip(cores, network.cores)]
+    if kind == "dense":
+        tensors.append((rows.reshape(-1, *network.shape).astype(float), [point, *network.output]))
+    else:
+        blocks = np.split(rows, np.cumsum(network.shape[:-1]), axis=1) if kind == "factors" else None
+        for m, index in enumerate(network.output):
+            vectors = blocks[m].astype(float) if blocks else np.eye(network.shape[m])[rows[:, m]]
+            tensors.append((vectors, [point, index]))
+    while len(tensors) > 1:
+        on = {}
+        for n, (_, legs) in enumerate(tensors):
+            for index in set(legs) - {point}:
+                on.setdefault(index, []).append(n)
+
+        def kept(pair, on=on):
+            legs = dict.fromkeys(tensors[pair[0]][1] + tensors[pair[1]][1])
+            return [i for i in legs if i == point or not set(on[i]) <= set(pair)]
+
+        pairs = [tuple(ends[:2]) for ends in on.values() if len(ends) > 1] or [(0, 1)]
+        a, b = min(pairs, key=lambda pair: math.prod(network.sizes[i] for i in kept(pair) if i != point))
+        legs, label = kept((a, b)), {i: n for n, i in enumerate({*tensors[a][1], *tensors[b][1]})}
+        operands = [x for n in (a, b) for x in (tensors[n][0], [label[i] for i in tensors[n][1]])]
+        tensors[a] = np.einsum(*operands, [label[i] for i in legs]), legs
+        del tensors[b]
+    return tensors[0][0].reshape(len(rows))

@@ -7,12 +7,11 @@ import subprocess
 import pytest
 
 import shatter
-from shatter.capacity.bound import CAPACITIES, at_most
-from shatter.capacity.latex import escape
 from shatter.capacity.plot import plot_bounds
-from shatter.capacity.upper import warren_capacity
+from shatter.capacity.proving.upper import warren_bound
 from shatter.counting.formulas import warren
 from shatter.numerics.dimension import dimension
+from shatter.runtime.wording import latex_text
 from shatter.structure.families import FAMILIES
 
 
@@ -75,14 +74,39 @@ def test_verify_proves_no_more(sizes):
     assert found.vc["indices"].lower >= shatter.verify(network).best.k
 
 
-def test_dim_does_not_carry_to_entries_at_zero_thresholds():
-    assert [name for name in CAPACITIES if not at_most("dim", name)] == ["vc-indices"]
+@pytest.mark.parametrize(
+    ("name", "d", "r", "p", "lower", "upper"),
+    [
+        ("tt", 2, 4, 64, 2_487, 10_353),
+        ("tt", 2, 10, 196, 62_931, 241_210),
+        ("tr", 2, 3, 200, 8_069, 22_531),
+        ("cp", 3, 3, 4, 51, 81),
+        ("cp", 16, 16, 8, 6_256, 14_329),
+        ("rank-one", 2, None, 64, 439, 604),
+        ("rank-one", 2, None, 784, 9_384, 10_529),
+        ("matrix", 768, 8, 2, 12_224, 59_435),
+        pytest.param("ht", 2, 8, 256, 97_891, 526_393, marks=pytest.mark.slow),
+        pytest.param("tt", 2, 20, 784, 1_553_301, 4_650_822, marks=pytest.mark.slow),
+        pytest.param("peps", 2, 2, 196, 9_362, 69_237, marks=pytest.mark.slow),
+    ],
+)
+def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, upper, tmp_path):
+    found = shatter.bounds(shatter.network(name, d=d, r=r, p=p), out=tmp_path / "a.json")
+    assert lower <= found.vc["dense"].lower <= found.vc["dense"].upper <= upper
+    replayed = shatter.check(tmp_path / "a.json").intervals
+    assert all(replayed[name] == (each.lower, each.upper) for name, each in found.intervals.items())
+
+
+def test_a_sum_of_tucker_terms_gets_its_dim():
+    sizes = {"t": 2, "a": 2, "b": 2, "c": 2, "i": 30, "j": 30, "k": 30}
+    found = shatter.bounds(shatter.network("tabc,tia,tjb,tkc->ijk", sizes=sizes))
+    assert found.dim_exact and found.dim == 2 * (8 + 3 * (60 - 4)) <= found.vc["factors"].lower
 
 
 def test_the_headline_network():
     found = shatter.bounds(shatter.network("tt", d=3, r=3, p=6))
     assert (found.parameters, found.dim, found.dim_exact) == (126, 81, True)
-    assert found.vc["dense"].lower >= 88 and found.vc["dense"].upper == 729
+    assert found.vc["dense"].lower >= 119 and found.vc["dense"].upper == 480
     assert (found.thesis.lower, found.thesis.upper, found.thesis.table_upper) == (52, 1554, 1999)
 
 
@@ -129,18 +153,18 @@ def test_an_einsum_network_gets_the_records_of_its_family(equation, name, p):
     assert shatter.bounds(own).vc["dense"].lower == shatter.bounds(named).vc["dense"].lower > dimension(own)
 
 
-@pytest.mark.parametrize(("parameters", "cores"), [(3, 1), (9, 8), (81, 6), (126, 6), (500, 200)])
-def test_warrens_bound_is_one_before_the_count_falls_under_all_patterns(parameters, cores):
-    n = warren_capacity(parameters, cores)
-    assert warren(n + 1, parameters, cores) < 2 ** (n + 1)
-    assert warren(n, parameters, cores) >= 2**n
+@pytest.mark.parametrize(("d", "p", "free"), [(3, 1, 3), (2, 8, 9), (5, 40, 161)])
+def test_warrens_bound_is_one_before_the_count_falls_under_all_patterns(d, p, free):
+    n = warren_bound(shatter.network("rank-one", d=d, p=p)).value
+    assert warren(n + 1, free, p) < 2 ** (n + 1)
+    assert warren(n, free, p) >= 2**n
 
 
 def test_json_has_every_interval(cli):
     found = cli("bounds tt --d 3 --r 3 --p 6 --samples 2000 --delta 0.01 --json").json
     assert (found["parameters"], found["dim"]) == (126, 81)
     for thresholds, kind in itertools.product(("vc", "pseudo"), ("indices", "factors", "dense")):
-        assert 81 <= found[thresholds][kind]["lower"] <= found[thresholds][kind]["upper"] == 729
+        assert 81 <= found[thresholds][kind]["lower"] <= found[thresholds][kind]["upper"] == 480
     assert found["generalisation"]["vacuous"] and found["generalisation"]["delta"] == 0.01
 
 
@@ -169,7 +193,9 @@ def test_bad_input(cli, arguments, cause):
 
 
 def test_latex_escapes_text():
-    assert escape(r"a_b & 5% {\x} ->--é") == r"a\_b \& 5\% \{\textbackslash{}x\} -\textgreater{}-{}-U+00E9"
+    assert (
+        latex_text(r"a_b & 5% {\x} ->--é") == r"a\_b \& 5\% \{\textbackslash{}x\} -\textgreater{}-{}-U+00E9"
+    )
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -185,5 +211,5 @@ def test_latex_compiles(cli, tmp_path):
 def test_the_plot_shows_the_bounds_of_each_value(tmp_path):
     drawn = plot_bounds(tmp_path / "a.svg", "tt", d=3, r=2, p=4, vary="r", values=[3, 1])
     assert list(drawn) == [1, 3]
-    assert drawn[3] == shatter.bounds(shatter.network("tt", d=3, r=3, p=4))
+    assert drawn[3].intervals == shatter.bounds(shatter.network("tt", d=3, r=3, p=4)).intervals
     assert "thesis, lower" in (tmp_path / "a.svg").read_text()

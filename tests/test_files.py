@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import shatter
 from shatter.inputs.cores import read_cores
-from shatter.inputs.pointsets import points_text
+from shatter.inputs.pointsets import rows_text
 from shatter.inputs.tables import read_table
 
 CASES = Path(__file__).parent / "cases"
@@ -171,7 +171,7 @@ def test_the_note_names_the_columns(read):
 
 def test_printed_points_are_not_taken_for_a_size_line(read):
     rows = [[2, 2], [1, 0], [1, 1]]
-    assert read(points_text(shatter.points(MATRIX, indices=rows)), "indices", MATRIX).rows.tolist() == rows
+    assert read(rows_text(shatter.points(MATRIX, indices=rows).rows), "indices", MATRIX).rows.tolist() == rows
 
 
 def test_indices(read):
@@ -231,7 +231,7 @@ def test_npy_files_are_binary_and_never_unpickled(tmp_path):
 @given(st.lists(st.lists(st.fractions() | st.integers(0, 2), min_size=3, max_size=3), min_size=1, max_size=4))
 def test_printed_points_read_back(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "printed.csv"
-    path.write_text(points_text(shatter.points(LINEAR, dense=rows)))
+    path.write_text(rows_text(shatter.points(LINEAR, dense=rows).rows))
     assert shatter.points(LINEAR, dense=path).rows.tolist() == rows
 
 

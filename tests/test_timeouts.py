@@ -120,7 +120,7 @@ def test_position_is_undecided(stick):
 def test_bounds_keep_their_formulas(stick):
     ring = shatter.network("tr", d=2, r=2, p=4)
     whole = shatter.bounds(ring)
-    stick("capacity.lower.dimension")
+    stick("capacity.proving.lower.formats_in")
     assert 0 < shatter.bounds(ring, timeout=1000).dim <= whole.dim
 
 

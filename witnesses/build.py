@@ -9,6 +9,7 @@ import contextlib
 import gzip
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import shatter
-from shatter.capacity.stored_records import INDEX, records
+from shatter.capacity.stored_records import INDEX, PROOFS, records
 from shatter.capacity.thesis_table import thesis_bounds
 from shatter.certificates.encoding import encode_certificate
 from shatter.certificates.storing import stored_bytes
@@ -217,6 +218,8 @@ def main() -> None:
     found = witnesses()
     INDEX.write_text(index_text(found))
     TABLE.write_text(table_text(found))
+    shutil.rmtree(PROOFS, ignore_errors=True)
+    shutil.copytree(RECORDS, PROOFS, ignore=shutil.ignore_patterns("*.csv"))
 
 
 if __name__ == "__main__":

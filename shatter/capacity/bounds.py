@@ -1,124 +1,143 @@
-"""`bounds`: the best known interval for each of a network's six capacities."""
+"""`bounds`: the best known interval for each of a network's six capacities, each end with its derivation."""
 
-import string
-from dataclasses import dataclass
-from typing import Any
+import math
+from collections.abc import Iterable
+from dataclasses import replace
 
-from shatter.capacity.bound import BY_THEOREM, CAPACITIES, DIM, Bound, best_lower, best_upper
-from shatter.capacity.generalisation import GeneralisationBound, generalisation_bound
-from shatter.capacity.lower import dim_ceiling, lower_bounds
+from shatter.capacity.derivation_file import DerivationFile, unshipped, with_certificates
+from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
+from shatter.capacity.intervals import Bounds, Interval
+from shatter.capacity.proving.lower import LowerBounds
+from shatter.capacity.proving.upper import gauge_edges, upper_bounds, warren_bound
+from shatter.capacity.stored_records import Record
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
-from shatter.capacity.upper import upper_bounds
+from shatter.checker.lemmas.counts import NearestPoints, Theorem8
+from shatter.checker.lemmas.derivation import Derivation, check_derivation
+from shatter.checker.lemmas.foundations import Inclusion
+from shatter.checker.lemmas.step import CAPACITIES, DIM, PATTERN_BITS, Step
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.runtime.arguments import require_effort, require_network
-from shatter.runtime.stopping import stopping
-from shatter.runtime.wording import table
-from shatter.structure.notation import describe
+from shatter.model.points import KINDS
+from shatter.proofs.explanation import reason, standing
+from shatter.runtime.arguments import require_effort, require_flags, require_network, wrong_type
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.stopping import Stop, stopping
 
 _PARAMETER_BITS = 1000
+_OUTLOOK_PARAMETERS, _OUTLOOK_CORES = 300, 8
+
+Ends = dict[str, tuple[Step, Step]]
+"""The steps for the lower and upper bound of each capacity and of dim."""
 
 
-@dataclass(frozen=True)
-class Interval:
-    """`lower` ≤ the capacity ≤ `upper`. An upper bound always stands by theorem."""
+def best_ends(steps: Iterable[Step]) -> Ends:
+    """Of equal bounds, the first is taken."""
+    steps = list(steps)
 
-    lower: int
-    upper: int
-    lower_reason: str
-    upper_reason: str
-    lower_standing: str
-    upper_standing: str = BY_THEOREM
+    def best(quantity: str, side: str) -> Step:
+        usable = (step for step in steps if step.gives(quantity, side))
+        return (max if side == "lower" else min)(usable, key=lambda step: step.value)
 
-    @staticmethod
-    def of(lower: Bound, upper: Bound) -> "Interval":
-        if lower.capacity == DIM:
-            return Interval(lower.value, upper.value, f"dim ({lower.reason})", upper.reason, BY_THEOREM)
-        return Interval(lower.value, upper.value, lower.reason, upper.reason, lower.standing)
+    return {quantity: (best(quantity, "lower"), best(quantity, "upper")) for quantity in (*CAPACITIES, DIM)}
 
 
-@dataclass(frozen=True, repr=False)
-class Bounds:
-    """`vc` and `pseudo` map `indices`, `factors` and `dense` to an `Interval`.
+def checked(network: Network, claims: Iterable[Step], names_points: bool = False) -> Derivation:
+    """The derivation of these claims, once the lemma checker has accepted it with the records granted."""
+    found = Derivation.of(network, claims, names_points)
+    check_derivation(found, granted=[step for step in found.steps if isinstance(step.lemma, Record)])
+    return found
 
-    `dim` is proved from below, and from above too if `dim_exact`.
-    """
 
-    network: Network
-    dim: int
-    dim_exact: bool
-    dim_reason: str
-    dim_standing: str
-    vc: dict[str, Interval]
-    pseudo: dict[str, Interval]
-    thesis: ThesisBounds
-    generalisation: GeneralisationBound | None = None
+def _derivation(network: Network, ends: Ends) -> Derivation:
+    return checked(network, [pair[side] for side in (0, 1) for pair in ends.values()])
 
-    @property
-    def parameters(self) -> int:
-        return self.network.parameters
 
-    @property
-    def intervals(self) -> dict[str, Interval]:
-        """All six, under names such as `vc-dense`."""
-        return dict(zip(CAPACITIES, [*self.vc.values(), *self.pseudo.values()]))
+def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
+    """The checked bounds that need no long rank and no annealing."""
+    lower = LowerBounds(network, stop=stop or Stop())
+    lower.search(computing=False)
+    _derivation(network, ends := best_ends([*lower.steps(), *upper_bounds(network)]))
+    return ends
 
-    def as_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"network": describe(self.network), "parameters": self.parameters}
-        found |= {key: getattr(self, key) for key in ("dim", "dim_exact", "dim_reason", "dim_standing")}
-        for name, intervals in (("vc", self.vc), ("pseudo", self.pseudo)):
-            found[name] = {kind: dict(vars(interval)) for kind, interval in intervals.items()}
-        found["thesis"] = self.thesis.as_json()
-        return found | ({"generalisation": self.generalisation.as_json()} if self.generalisation else {})
 
-    def latex(self) -> str:
-        """A table for a paper. It needs no packages."""
-        from shatter.capacity.latex import latex_table
+def outlook(network: Network) -> str:
+    """A sentence on what `bounds` knows, with figures if the network is small enough to find them at once."""
+    if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
+        return (
+            "`shatter bounds` composes such proofs into larger sets, and bounds the VC-dimension from above."
+        )
+    lower, upper = quick_ends(network)["vc-dense"]
+    span = f"{lower.value:,}" + f" to {upper.value:,}" * (lower.value < upper.value)
+    return f"By composing small proofs, `shatter bounds` puts the VC-dimension on dense inputs at {span}."
 
-        return latex_table(self)
 
-    def __repr__(self) -> str:
-        spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())
-        return f"<{describe(self.network)}: {', '.join(spans)}>"
+def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds, int]:
+    """The thesis's figures and Warren's. They pass the checker too, as claims that its steps imply."""
+    thesis, warren, theorem = (
+        thesis_bounds(network),
+        warren_bound(network),
+        Theorem8().apply(network, "pseudo-dense"),
+    )
+    claims = [
+        warren,
+        replace(theorem, value=thesis.upper),
+        replace(theorem, value=thesis.table_upper or thesis.upper),
+    ]
+    # A run that was stopped may not have reached the thesis's lower bound.
+    if thesis.lower and thesis.lower <= (entries := ends["vc-indices"][0]).value:
+        claims.append(replace(entries, value=thesis.lower))
+    checked(network, claims)
+    return thesis, warren.value
 
-    def __str__(self) -> str:
-        marks: dict[str, str] = {}
 
-        def cell(value: int, standing: str, reason: str) -> str:
-            mark = marks.setdefault(f"{standing}: {reason}", f"({string.ascii_lowercase[len(marks)]})")
-            return f"{value:,} {mark}"
+def _risks(network: Network, samples: int | None, delta: float | None) -> tuple[GeneralisationBound, ...]:
+    """Theorem 10's bound, and the same with our count of patterns in place of Warren's."""
+    if samples is None:
+        if delta is not None:
+            raise InputError("delta needs the number of samples")
+        return ()
+    theorem = generalisation_bound(
+        network.parameters, len(network.cores), samples, 0.05 if delta is None else delta
+    )
+    bits = NearestPoints(gauge_edges(network), 2 * theorem.samples).apply(network, PATTERN_BITS)
+    checked(network, [bits])
+    nats = max(min(bits.value, 2 * theorem.samples) / theorem.samples, 1e-300) * math.log(2)
+    return theorem, from_patterns(nats, theorem.samples, theorem.delta)
 
-        rows = [
-            (
-                name,
-                cell(i.lower, i.lower_standing, i.lower_reason),
-                cell(i.upper, i.upper_standing, i.upper_reason),
+
+def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Derivation:
+    capacity, search = f"vc-{inputs}", LowerBounds(network, True, budget, stop)
+    stop.unless_overdue(search.search, capacity)
+    usable = (step for step in search.steps() if step.gives(capacity))
+    best = max(usable, key=lambda step: (step.value, not unshipped(step)))
+    return checked(
+        network,
+        [best if best.quantity == capacity else Inclusion().apply(network, capacity, best)],
+        names_points=True,
+    )
+
+
+def _storable(network: Network, steps: list[Step], ends: Ends) -> tuple[Derivation, list[str]]:
+    """The bounds that need no certificate too large to keep, and a note on each that falls short for that."""
+    kept, notes = best_ends(step for step in steps if not unshipped(step)), {}
+    for quantity, (lower, _) in ends.items():
+        if kept[quantity][0].value < lower.value:
+            record = unshipped(lower)[0]
+            notes.setdefault(
+                record,
+                f"The file has {quantity} >= {kept[quantity][0].value:,}: the certificate of {record} is "
+                f"too large to hold. With --inputs {record.inputs}, a named set is proved in full.",
             )
-            for name, i in self.intervals.items()
-        ]
-        rows.append(
-            ("dim", cell(self.dim, self.dim_standing, self.dim_reason), f"{self.dim:,}    " * self.dim_exact)
-        )
-        lines = [f"{describe(self.network)}, {self.parameters:,} parameters", ""]
-        lines += [table([("", "at least", "at most"), *rows], "<>>"), ""]
-        lines += [*(f"{mark} {note}" for note, mark in marks.items()), "", f"The thesis: {self.thesis}"]
-        return "\n".join(lines + ([f"Theorem 10: {self.generalisation}"] if self.generalisation else []))
-
-
-def _generalisation(network: Network, samples: int | None, delta: float | None) -> GeneralisationBound | None:
-    if samples is not None:
-        return generalisation_bound(
-            network.parameters, len(network.cores), samples, 0.05 if delta is None else delta
-        )
-    if delta is not None:
-        raise InputError("delta needs the number of samples")
-    return None
+    return with_certificates(_derivation(network, kept)), list(notes.values())
 
 
 def bounds(
     network: Network,
     *,
+    inputs: str | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
     samples: int | None = None,
     delta: float | None = None,
     budget: int | None = None,
@@ -126,8 +145,10 @@ def bounds(
 ) -> Bounds:
     """The best lower and upper bound on the VC- and pseudo-dimension, for each kind of input.
 
-    `samples` adds Theorem 10's generalisation bound, which fails with probability `delta` (default 0.05).
-    Where no formula reaches dim, `tangent` is annealed for `budget` moves (default: up to 2 s).
+    `out` is a file for their derivations, which `check` replays. With `inputs` (indices, factors or dense) it
+    gets the largest set of that kind whose points can be named instead. `samples` adds bounds on the
+    generalisation gap, which fail with probability `delta` (default 0.05). Where no formula reaches dim,
+    `tangent` is annealed for `budget` moves (default: up to 2 s).
 
     >>> from shatter import network
     >>> found = bounds(network("rank-one", d=2, p=3)).vc["factors"]
@@ -136,28 +157,41 @@ def bounds(
     """
     require_network(network)
     require_effort(budget=budget, timeout=timeout)
+    require_flags(force=force)
+    if inputs is not None and (not isinstance(inputs, str) or inputs not in KINDS):
+        raise wrong_type("inputs", f"one of {', '.join(KINDS)}", inputs)
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )
-    generalisation = _generalisation(network, samples, delta)
+    risks, notes = _risks(network, samples, delta), list[str]()
+    file = None if out is None else DerivationFile(out, network, inputs, force)
     with stopping(timeout) as stop:
-        lower, upper = lower_bounds(network, budget, stop), upper_bounds(network)
-    six = {name: Interval.of(best_lower(name, lower), best_upper(name, upper)) for name in CAPACITIES}
-    vc, pseudo = (
-        {name.removeprefix(prefix): each for name, each in six.items() if name.startswith(prefix)}
-        for prefix in ("vc-", "pseudo-")
-    )
-    dim = best_lower(DIM, lower)
-    exact = dim.value == dim_ceiling(network)
-    found = Bounds(
-        network,
-        dim.value,
-        exact,
-        dim.reason,
-        dim.standing,
-        vc,
-        pseudo,
-        thesis_bounds(network),
-        generalisation,
-    )
-    return stop.deliver(found)
+        search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
+        stop.unless_overdue(search.search)
+        named = _named(network, inputs, budget, stop) if inputs else None
+        # The other search may have been cut short, or have found less by its own means.
+        steps = [*search.steps(), *upper, *(named.steps[-1:] if named else ())]
+        ends = best_ends(steps)
+        if file:
+            stored, notes = (with_certificates(named), []) if named else _storable(network, steps, ends)
+            if stored.names_points and any(map(unshipped, named.steps[-1:] if named else ())):
+                check_derivation(stored)
+            file.offer(stored)
+            notes += [file.note] * bool(file.note)
+        vc, pseudo = (
+            {kind: Interval.of(*ends[f"{name}-{kind}"]) for kind in KINDS} for name in ("vc", "pseudo")
+        )
+        (dim, ceiling), proof = ends[DIM], _derivation(network, ends)
+        found = Bounds(
+            network,
+            dim.value,
+            dim.value == ceiling.value,
+            reason(dim),
+            standing(dim),
+            vc,
+            pseudo,
+            proof,
+            *_comparisons(network, ends),
+            *risks,
+        )
+    return stop.deliver(replace(found, named=named, notes=tuple(notes)))

@@ -1,4 +1,4 @@
-"""The generalisation bound of the thesis's Theorem 10."""
+"""Bounds on risk − training error from a count of patterns: Warren's, as in Theorem 10, or a sharper one."""
 
 import math
 from dataclasses import dataclass
@@ -63,6 +63,10 @@ def generalisation_bound(
         return GeneralisationBound(samples, delta, None)
     # Only ratios and logarithms of the integers are taken, as they may be too large for a double.
     growth = 1 + math.log(8 * samples * cores) - math.log(parameters)
-    confidence = math.log(4) - math.log(delta)
-    per_sample = max(parameters / samples, 1e-300) * growth + (1 / samples) * confidence
+    return from_patterns(max(parameters / samples, 1e-300) * growth, samples, delta)
+
+
+def from_patterns(nats_per_sample: float, samples: int, delta: float) -> GeneralisationBound:
+    """2 sqrt((2/n)(ln P + ln(4/delta))), where no 2n points have more than P patterns, from (ln P) / n."""
+    per_sample = nats_per_sample + (1 / samples) * (math.log(4) - math.log(delta))
     return GeneralisationBound(samples, delta, 2 * math.sqrt(2 * per_sample) * _ROUND_UP)

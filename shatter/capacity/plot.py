@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.bounds import Bounds, bounds
+from shatter.capacity.bounds import bounds
+from shatter.capacity.intervals import Bounds
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile

@@ -1,36 +1,67 @@
-"""The index of the records in witnesses/records, which `python -m witnesses.build` writes."""
+"""The records of witnesses/records, as `python -m witnesses.build` copies them into the package.
+
+The index has every record's points, and `proofs/` the certificates that are small enough to keep.
+"""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
-from shatter.capacity.bound import CERTIFIED, Bound
-from shatter.capacity.formats import Format
+from shatter.capacity.proving.formats import Format
+from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.step import VC, Lemma, Step
+from shatter.checker.reading import read_certificate
+from shatter.model.network import Network
 from shatter.model.points import Points
 
-INDEX = Path(__file__).with_name("records.json")
+INDEX, PROOFS = Path(__file__).with_name("records.json"), Path(__file__).with_name("proofs")
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
-    """Points of the kind `inputs` that the format shatters at zero thresholds; `file` holds the proof."""
+class Record(Lemma):
+    """Points of the kind `inputs` that the format shatters at zero thresholds, as `file` proves.
+
+    In a derivation it stands for its certificate, which the project's tests check so that each run of
+    `bounds` need not. It is not in the table of lemmas, so no file can name it.
+    """
 
     format: Format
     inputs: str
     file: str
     rows: list[list[int]]
 
-    @property
-    def bound(self) -> Bound:
-        return Bound(f"vc-{self.inputs}", len(self.rows), f"record {self.file.partition('.')[0]}", CERTIFIED)
+    quantities = VC
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return len(self.rows)
+
+    def __str__(self) -> str:
+        return f"record {self.file.partition('.')[0]}"
+
+    @cached_property
+    def step(self) -> Step:
+        return self.apply(self.format.family.network, f"vc-{self.inputs}")
 
     @property
     def points(self) -> Points:
         rows = np.array(self.rows, np.int64 if self.inputs == "indices" else object)
         return Points(self.inputs, self.format.shape, rows, (0,) * len(rows))
+
+    @property
+    def is_shipped(self) -> bool:
+        return not self.file.endswith(".csv")
+
+    def certificate(self) -> Certificate:
+        """The shipped certificate, or else one that the search finds again, which can take a minute."""
+        if self.is_shipped:
+            return read_certificate(PROOFS / self.file)
+        from shatter.proofs.verify import verify
+
+        return verify(self.step.network, self.points).best.certificate
 
 
 @cache

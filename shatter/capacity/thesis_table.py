@@ -4,9 +4,7 @@ import contextlib
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flint import arb, ctx
-
-from shatter.capacity.bound import Bound, value_of
+from shatter.checker.lemmas.counts import theorem_8
 from shatter.constructions.thesis import THEOREMS, ConditionFails
 from shatter.model.network import Network
 from shatter.structure.families import identify
@@ -31,25 +29,14 @@ class ThesisBounds:
         return asdict(self)
 
 
-def theorem_8(parameters: int, cores: int) -> int:
-    """⌊2N log₂(12v)⌋, with the logarithm rounded up.
-
-    >>> theorem_8(126, 6)
-    1554
-    """
-    with ctx.workprec(parameters.bit_length() + 96):
-        bound = 2 * parameters * arb(12 * cores).log() / arb.const_log2()
-        return int(bound.upper().floor().fmpz())
-
-
-def theorem_bounds(network: Network) -> list[Bound]:
-    """Theorems 12 to 15, where they apply."""
+def _best_theorem(network: Network) -> tuple[int, str] | tuple[None, None]:
+    """The largest set of Theorems 12 to 15, and its source."""
     family, found = identify(network), []
     for name, theorem in THEOREMS.items():
         if family and family.name in theorem.families:
             with contextlib.suppress(ConditionFails):
-                found.append(Bound("vc-indices", theorem.size(family), f"{theorem.source}, {name}"))
-    return found
+                found.append((theorem.size(family), f"{theorem.source}, {name}"))
+    return max(found, key=lambda each: each[0]) if found else (None, None)
 
 
 def _table_upper(network: Network) -> int | None:
@@ -63,8 +50,5 @@ def _table_upper(network: Network) -> int | None:
 
 
 def thesis_bounds(network: Network) -> ThesisBounds:
-    best = max(theorem_bounds(network), key=value_of, default=None)
     upper = theorem_8(network.parameters, len(network.cores))
-    return ThesisBounds(
-        best.value if best else None, best.reason if best else None, upper, _table_upper(network)
-    )
+    return ThesisBounds(*_best_theorem(network), upper, _table_upper(network))

@@ -12,6 +12,7 @@ from shatter.checker.reading import FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.checker.stored_points import TABLES_SINCE
+from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 
@@ -34,6 +35,10 @@ def _plain(value: Any) -> Any:
 def dump(value: Any) -> str:
     """Compact JSON, for values that may hold vectors and fractions."""
     return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
+def plain_network(network: Network) -> dict[str, Any]:
+    return {"cores": network.cores, "output": network.output, "sizes": network.sizes}
 
 
 def _points(points: Points, tabled: bool) -> dict[str, Any]:
@@ -62,13 +67,13 @@ def encode_node(node: Node) -> str:
 
 def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
-    network, tabled = certificate.network, _needs_tables(certificate.points)
+    tabled = _needs_tables(certificate.points)
     versions = [node.since for node in certificate.tree if isinstance(node, Leaf)]
     head = {
         "format": FORMAT,
         "version": max([*versions, TABLES_SINCE if tabled else 1]),
         "verdict": certificate.verdict,
-        "network": {"cores": network.cores, "output": network.output, "sizes": network.sizes},
+        "network": plain_network(certificate.network),
         "points": _points(certificate.points, tabled),
         "pinned": certificate.pinned,
     }

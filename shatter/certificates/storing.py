@@ -32,7 +32,7 @@ def check_and_remember(certificate: Certificate) -> Tally:
     return tally
 
 
-def _least_bytes(certificate: Certificate) -> int:
+def least_bytes(certificate: Certificate) -> int:
     """A size of file that pays for checking it. Each leaf gets an equal share of a file's allowance."""
     if len(certificate.tree) == 1 and certificate in _WORK:
         return max(0, int((_MARGIN * _WORK[certificate] - limits.WORK) / limits.WORK_PER_BYTE))
@@ -64,13 +64,18 @@ def _packed(text: bytes, least: int) -> bytes:
     return bytes(data)
 
 
+def padded(text: bytes, least: int, packed: bool) -> bytes:
+    """A file of at least `least` bytes that holds this JSON, gzipped if `packed`."""
+    require_readable(text)
+    least = min(least, limits.FILE_BYTES)
+    return _packed(text, least) if packed else text.ljust(least)
+
+
 def stored_bytes(certificate: Certificate, packed: bool, stop: Stop | None = None) -> bytes:
     """The contents of a valid certificate's file, gzipped if `packed`.
 
     If `stop` is overdue before its work is measured, a gzipped file is made as large as the plain one.
     """
     text = encode_certificate(certificate)
-    require_readable(text)
-    least = (stop or Stop()).unless_overdue(_least_bytes, certificate)
-    least = min(len(text) if least is None else least, limits.FILE_BYTES)
-    return _packed(text, least) if packed else text.ljust(least)
+    least = (stop or Stop()).unless_overdue(least_bytes, certificate)
+    return padded(text, len(text) if least is None else least, packed)

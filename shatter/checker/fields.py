@@ -35,6 +35,10 @@ def integers(value: Any, what: str, length: int | None = None) -> tuple[int, ...
     return tuple(value)
 
 
+def integer_lists(value: Any, what: str) -> tuple[tuple[int, ...], ...]:
+    return tuple(integers(each, f"each of {what}") for each in listed(value, what))
+
+
 def integer(value: Any, what: str) -> int:
     return integers([value], what)[0]
 

@@ -18,6 +18,7 @@ from shatter.model.network import Network
 from shatter.model.vector import Vector
 
 FORMAT, VERSION = "shatter-certificate", 2
+DERIVATION_FORMAT = "shatter-derivation"
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 
 

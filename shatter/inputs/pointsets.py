@@ -231,9 +231,9 @@ def all_entries(network: Network) -> Points:
     return Points("indices", network.shape, rows, (0,) * len(rows))
 
 
-def points_text(given: Points) -> str:
-    """The points as CSV. A first row that could be taken for a header gets a real header above it."""
-    lines = [",".join(map(str, row)) for row in given.rows.tolist()]
-    if doubt_about([line.split(",") for line in lines]):
-        lines.insert(0, ",".join(f"x{column}" for column in range(given.rows.shape[1])))
+def rows_text(rows: np.ndarray, first: bool = True) -> str:
+    """Points as CSV. If the `first` rows of a file could be taken to have a header, they get a real one."""
+    lines = [",".join(map(str, row)) for row in rows.tolist()]
+    if first and doubt_about([line.split(",") for line in lines]):
+        lines.insert(0, ",".join(f"x{column}" for column in range(rows.shape[1])))
     return "\n".join(lines)

@@ -36,6 +36,10 @@ PRODUCT_WORDS = 2**36  # 64-bit words read and written while collecting patterns
 WORK = 10**9  # in the units of `meter.py`, for any file
 WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
 
+STEPS = 10_000  # of a derivation, and its networks
+CERTIFICATES = 64  # inside a derivation
+DERIVATION_WORK = 60 * WORK  # a rank takes long, however short its step
+
 
 def require_within(value: int, limit: int, what: str) -> None:
     """Raise `LimitError` if `value` is past `limit`."""

@@ -63,6 +63,10 @@ class Network:
         return tuple(self.sizes[index] for index in self.output)
 
     @cached_property
+    def modes(self) -> frozenset[int]:
+        return frozenset(self.output)
+
+    @cached_property
     def layout(self) -> Layout:
         return Layout(self.cores, self.output, self.sizes)
 

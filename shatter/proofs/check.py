@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from shatter.checker.certificate import Certificate, check_certificate
-from shatter.checker.reading import read_certificate
+from shatter.checker.reading import (
+    DERIVATION_FORMAT,
+    certificate_of,
+    document_of,
+    read_bytes,
+)
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.runtime.arguments import require_callbacks, require_path
 from shatter.runtime.atomic import PathLike
@@ -14,16 +19,25 @@ from shatter.runtime.wording import big_number, decimal_text, table
 from shatter.structure.notation import describe
 
 
-def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Result:
-    """What a certificate proves. Raises `InvalidCertificate` if it does not prove what it claims."""
+def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Any:
+    """What a file proves: a `Result` for a certificate, or a `Derived` for a derivation from `bounds`.
+
+    Raises `InvalidCertificate` if it does not prove what it claims.
+    """
     require_callbacks(progress=progress)
+    began = time.perf_counter()
     if not isinstance(source, Certificate):
         require_path("a source that is not a Certificate", source)
-    began = time.perf_counter()
-    certificate = source if isinstance(source, Certificate) else read_certificate(source)
-    return Result(
-        certificate, check_certificate(certificate, progress), time.perf_counter() - began, method="check"
-    )
+        document = document_of(data := read_bytes(source))
+        if type(document) is dict and document.get("format") == DERIVATION_FORMAT:
+            from shatter.checker.lemmas.derivation import check_derivation, derivation_of
+            from shatter.proofs.derived import Derived
+
+            check_derivation(derivation := derivation_of(document, len(data)), progress)
+            return Derived(derivation, time.perf_counter() - began)
+        source = certificate_of(document, len(data))
+        del document, data  # The text takes several times the memory of what was read from it.
+    return Result(source, check_certificate(source, progress), time.perf_counter() - began, method="check")
 
 
 @dataclass(frozen=True)
@@ -52,3 +66,8 @@ class CheckReport:
             ("proof", result.proof.partition(": ")[2]),
         ]
         return "\n".join([table(rows, "<<"), *result.explanation()])
+
+
+def report_on(checked: Any) -> Any:
+    """What to print for anything that `check` returned."""
+    return CheckReport(checked) if isinstance(checked, Result) else checked

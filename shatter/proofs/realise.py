@@ -10,6 +10,7 @@ import numpy as np
 from shatter.certificates.realiser import Realiser
 from shatter.certificates.storing import check_and_remember
 from shatter.checker.rules.leaf import Refuting
+from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -23,6 +24,25 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
 from shatter.search.tree.run import Run
+
+
+@dataclass(frozen=True)
+class RealisedReport:
+    """Cores for a pattern, as they are printed."""
+
+    pattern: str
+    cores: Cores
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": "realised",
+            "pattern": self.pattern,
+            "k": len(self.pattern),
+            **self.cores.as_json(),
+        }
+
+    def __str__(self) -> str:
+        return f"# realised: these cores, one per row in C order, give exactly {self.pattern}\n{self.cores}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,9 +86,7 @@ class Realisation:
 
     def _account(self) -> str:
         if self.cores:
-            return (
-                f"# realised: these cores, one per row in C order, give exactly {self.pattern}\n{self.cores}"
-            )
+            return str(RealisedReport(self.pattern, self.cores))
         if self.culprits:
             return "\n".join(["refuted", *refutation_lines(self.pattern, self.culprits)])
         return f"undecided: there are neither cores for {self.pattern} nor a proof that none exist"

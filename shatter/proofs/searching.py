@@ -9,6 +9,7 @@ from shatter.certificates.encoding import encode_node
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.certificate import Certificate, Path, Tally, check_leaf
 from shatter.checker.evaluator import Evaluator
+from shatter.checker.reading import read_certificate
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
@@ -29,7 +30,7 @@ _LONGEST_ENUMERATION = 86_400.0  # modelled seconds on one core
 
 def resumed_certificate(path: PathLike, network: Network, points: Points | None) -> Certificate:
     """The checked certificate at `path`, which must be for this network and these points."""
-    certificate = check(path).certificate
+    certificate = check(read_certificate(path)).certificate
     if certificate.network != network:
         raise InputError(f"{path} is a certificate for another network")
     if points and not same_points(points, certificate.points):

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.bound import DIM, Bound, at_most, best_lower, best_upper
-from shatter.capacity.lower import known_bounds
+from shatter.capacity.bounds import quick_ends
 from shatter.capacity.stored_records import records
-from shatter.capacity.upper import upper_bounds
 from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
 from shatter.constructions.catalogue import construct
@@ -117,15 +116,16 @@ def _one_entry(network: Network) -> Result:
     )
 
 
-def _start(hunt: Hunt, seed: int, known: list[Bound]) -> None:
-    """Prove `tangent`, and add it and dim to what is known."""
+def _start(hunt: Hunt, seed: int) -> tuple[int, int]:
+    """Prove `tangent`. Returns its size and a lower bound on dim, or zeros if the run was stopped first."""
     network, stop = hunt.network, hunt.stop
     found = stop.unless_overdue(
         lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
     )
-    if found:
-        known += [Bound("vc-indices", found[0].k, "tangent"), Bound(DIM, found[1] or found[0].k, "rank")]
-        hunt.offer(found[0])
+    if not found:
+        return 0, 0
+    hunt.offer(found[0])
+    return found[0].k, found[1] or found[0].k
 
 
 def _rungs(hunt: Hunt, top: int) -> range:
@@ -138,7 +138,7 @@ def _prove_records(hunt: Hunt) -> None:
     own = [
         r
         for r in records()
-        if at_most(r.bound.capacity, f"vc-{hunt.inputs}") and r.format.family.network == hunt.network
+        if at_most(r.step.quantity, f"vc-{hunt.inputs}") and r.format.family.network == hunt.network
     ]
     if record := max(own, key=lambda record: len(record.rows), default=None):
         for k in _rungs(hunt, len(record.rows)):
@@ -232,20 +232,19 @@ def grow(
     capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:
         file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
-        first, known = stop.wait_for(lambda: (_one_entry(network), known_bounds(network)))
+        first, known = stop.wait_for(lambda: (_one_entry(network), quick_ends(network, stop)))
         held = file.held if file and resume else None
         start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
-        ceiling, rng = best_upper(capacity, upper_bounds(network)).value, np.random.default_rng(seed)
+        ceiling, rng = known[capacity][1].value, np.random.default_rng(seed)
         hunt = Hunt(inputs, start, ceiling, seconds, rng, jobs, stop, progress, file)
-        _start(hunt, seed, known)
+        tangent, dim = _start(hunt, seed)
         if hunt.best is first:
             hunt.save()
-        lower = best_lower(capacity, known).value
+        dim = max(dim, known[DIM][0].value)
+        lower = max(known[capacity][0].value, tangent, dim * (inputs != "indices"))
         ended = _search(hunt, lower, records_are_free=budget is None)
         hunt.save(final=True)
     kept = file.held.tally.k if file and file.held and file.held.checked else 0
     path, note = (file.path, file.note) if file else (None, "")
     best = replace(hunt.best, largest_of=inputs)
-    return stop.deliver(
-        Grown(best, inputs, best_lower(DIM, known).value, lower, ceiling, ended, path, kept, note)
-    )
+    return stop.deliver(Grown(best, inputs, dim, lower, ceiling, ended, path, kept, note))

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 from shatter.model import limits
 from shatter.model.network import Network
-from shatter.structure.graph import bond_ends, spanning_forest, widest_first
+from shatter.structure.graph import bond_ends, spanning_forest
 
 
 def useful_sizes(network: Network) -> list[int]:
@@ -33,6 +34,7 @@ def is_rank_one(network: Network) -> bool:
     return alone and all(sizes[bond] == 1 for bond in bonds)
 
 
+@lru_cache(maxsize=1024)
 def tree_dimension(network: Network) -> int | None:
     """The parameters less the gauge, if the bonds form a forest and no index is a hyperedge."""
     sizes, ends = useful_sizes(network), bond_ends(network)
@@ -45,54 +47,41 @@ def tree_dimension(network: Network) -> int | None:
     return sum(math.prod(sizes[index] for index in core) for core in network.cores) - gauge
 
 
+def parallel_bonds(network: Network) -> dict[int, list[int]]:
+    """Each set of bonds that join the same cores, by its first. One past the limit on sizes is left."""
+    groups, first = dict[int, list[int]](), dict[tuple[int, ...], int]()
+    for bond, cores in bond_ends(network).items():
+        group = groups.setdefault(first.setdefault(tuple(cores), bond), [])
+        if math.prod(network.sizes[each] for each in (*group, bond)) <= limits.SIZE:
+            group.append(bond)
+    return groups
+
+
+@lru_cache(maxsize=256)
 def fused(network: Network) -> Network:
     """The same tensors, with bonds that join the same cores made into one. The others get size 1."""
-    sizes, first = list(network.sizes), dict[tuple[int, ...], int]()
-    for bond, cores in bond_ends(network).items():
-        main = first.setdefault(tuple(cores), bond)
-        if main != bond and sizes[main] * sizes[bond] <= limits.SIZE:
-            sizes[main], sizes[bond] = sizes[main] * sizes[bond], 1
-    return replace(network, sizes=tuple(sizes))
+    sizes = list(network.sizes)
+    for first, *others in parallel_bonds(network).values():
+        for bond in others:
+            sizes[first], sizes[bond] = sizes[first] * sizes[bond], 1
+    return network if tuple(sizes) == network.sizes else replace(network, sizes=tuple(sizes))
 
 
-def _stars_first(network: Network) -> list[int]:
-    """First the bonds of cores whose neighbours are all unused, as such a core keeps all its entries."""
-    ends, used, first = bond_ends(network), set[int](), list[int]()
-    for core in sorted(network.cores, key=len, reverse=True):
-        bonds = [index for index in core if len(ends.get(index, ())) == 2]
-        star = {c for bond in bonds for c in ends[bond]}
-        if not star & used:
-            used |= star
-            first += bonds
-    return first + widest_first(network)
+@lru_cache(maxsize=256)
+def reduced(network: Network) -> Network:
+    """The same tensors, with fused bonds of useful sizes."""
+    return replace(network, sizes=tuple(useful_sizes(fused(network))))
 
 
-def _tree_inside(network: Network, bonds: list[int]) -> Network:
-    """Each mode stays on its first core. Bonds outside the forest get size 1 and stay on one core."""
-    forest = spanning_forest(network, bonds)
-    holders = {bond: forest.get(bond, cores[:1]) for bond, cores in bond_ends(network).items()}
-    holders |= {mode: [core] for mode, core in zip(network.output, network.layout.carriers)}
-    cores = tuple(tuple(i for i in core if c in holders[i]) for c, core in enumerate(network.cores))
-    kept = {*forest, *network.output}
-    return Network(
-        cores, network.output, tuple(size if i in kept else 1 for i, size in enumerate(network.sizes))
+def shed(network: Network, child: int, parent: int) -> int:
+    """How many entries of one core can be fixed, for generic θ, by moving a factor into another.
+
+    For each value of the other indices that the two share, the child is a matrix with a column for each of
+    the r values of their own bonds. Its first r rows can become the identity; with fewer, its first row ones.
+    """
+    shared = set(network.cores[child]) & set(network.cores[parent])
+    own = {i for i in shared if network.degrees[i] == 2 and i not in network.modes}
+    columns, rows = (
+        math.prod(network.sizes[i] for i in x) for x in (own, set(network.cores[child]) - shared)
     )
-
-
-def inner_tree_dimension(network: Network) -> int:
-    """dim of a large tree network whose tensors this network can all give."""
-    network = fused(network)
-    orders = widest_first(network), _stars_first(network)
-    return max(tree_dimension(_tree_inside(network, bonds)) or 0 for bonds in orders)
-
-
-def free_parameters(network: Network) -> int:
-    """The parameters that remain when the gauge is fixed along a spanning tree. dim is at most this."""
-    network = replace(network, sizes=tuple(useful_sizes(fused(network))))
-    ordinary = [bond for bond in widest_first(network) if network.degrees[bond] == 2]
-    gauge = sum(network.sizes[bond] ** 2 - 1 for bond in spanning_forest(network, ordinary))
-    everywhere = [
-        network.sizes[bond] for bond in bond_ends(network) if network.degrees[bond] == len(network.cores)
-    ]
-    scalings = (len(network.cores) - 1) * (max(everywhere, default=1) - 1)
-    return network.parameters - (len(network.cores) - 1) - max(gauge, scalings)
+    return math.prod(network.sizes[i] for i in shared) * (columns if rows >= columns else 1)

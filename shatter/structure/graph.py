@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -88,6 +88,29 @@ def cuts(network: Network) -> Iterator[tuple[int, ...]]:
         sides = (order[a:] for a in range(1, count))
     for side in map(set, sides):
         yield tuple(int(c in side) for c in range(count))
+
+
+def links(network: Network) -> list[dict[int, int]]:
+    """For each core, the size of its widest bond to each neighbour, among those on two cores."""
+    found: list[dict[int, int]] = [{} for _ in network.cores]
+    for bond, ends in bond_ends(network).items():
+        if len(ends) == 2:
+            a, b = ends
+            found[a][b] = found[b][a] = max(found[a].get(b, 1), network.sizes[bond])
+    return found
+
+
+@lru_cache(maxsize=256)
+def covering_path(network: Network) -> list[int] | None:
+    """A path through all the cores, if always going to the neighbour with the fewest ways on finds one. It
+    does on chains, rings and grids."""
+    near, path = links(network), list[int]()
+    left, choices = set(range(len(near))), list(range(len(near)))
+    while choices:
+        path.append(min(choices, key=lambda core: (len(left.intersection(near[core])), core)))
+        left.remove(path[-1])
+        choices = [core for core in near[path[-1]] if core in left]
+    return None if left else path
 
 
 def bonds_agree(network: Network, core: int) -> np.ndarray:

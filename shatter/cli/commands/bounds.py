@@ -4,9 +4,12 @@ import argparse
 
 from shatter.cli import options, report
 from shatter.model.errors import InputError
+from shatter.runtime.stopping import Interrupted
 
 EXAMPLE = """
 shatter bounds tt --d 3 --r 3 --p 6 --samples 100000
+shatter bounds tt --d 2 --r 10 --p 196 --out bounds.json --explain
+shatter bounds tt --d 2 --r 4 --p 64 --inputs factors --out set.json
 shatter bounds rank-one --d 2 --p 16 --plot bounds.png --vary p
 """
 
@@ -15,7 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     parser.add_argument("--samples", type=int, metavar="N", help="add the generalisation bound for N samples")
     parser.add_argument("--delta", type=float, metavar="X", help="the chance that it fails (default 0.05)")
-    parser.add_argument("--latex", action="store_true", help="print a table for a paper")
+    parser.add_argument("--out", metavar="FILE", help="write the derivations, which check replays")
+    parser.add_argument(
+        "--inputs",
+        choices=("indices", "factors", "dense"),
+        help="find the largest set of this kind whose points can be named; --out then gets that set",
+    )
+    parser.add_argument("--explain", action="store_true", help="print the proof, step by step")
+    parser.add_argument("--latex", action="store_true", help="print the table, and any proof, for a paper")
     options.add_common(parser, "force", "json", "budget", "timeout", "plot")
     parser.add_argument(
         "--vary", choices=("d", "r", "p"), help="the axis of the plot (default: p, else d, else r)"
@@ -37,6 +47,7 @@ def _plot(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> int:
     from shatter.capacity.bounds import bounds
     from shatter.runtime.figures import PlotFile
+    from shatter.runtime.guard import require_distinct
 
     if args.latex and args.json:
         raise InputError("give --latex or --json, not both")
@@ -44,8 +55,16 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--vary and --values need --plot FILE")
     if args.plot is not None:
         PlotFile(args.plot, args.force)  # refuses before the work
-    found = bounds(options.network_from(args), **options.keywords(args, "samples", "delta"))
-    if args.plot is not None:
+    require_distinct(out=args.out, plot=args.plot)
+    keywords = options.keywords(args, "inputs", "out", "force", "samples", "delta")
+    try:
+        found, status = bounds(options.network_from(args), **keywords), report.OK
+    except Interrupted as stop:
+        found, status = stop.result, report.INTERRUPTED
+    if args.plot is not None and status == report.OK:
         _plot(args)
-    report.show(args, found.latex() if args.latex else found)
-    return report.OK
+    if args.json:
+        report.print_json(found.as_json() | ({"explanation": found.explain()} if args.explain else {}))
+    else:
+        print(found.latex() if args.latex else found, *[found.explain(args.latex)] * args.explain, sep="\n\n")
+    return status

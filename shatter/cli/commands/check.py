@@ -12,7 +12,9 @@ EXAMPLE = "shatter check proof.json --expect shattered"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="certificates, plain or gzipped")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="certificates or derivations, plain or gzipped"
+    )
     parser.add_argument(
         "--expect", choices=("shattered", "refuted", "undecided"), help="fail on any other verdict"
     )
@@ -21,18 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _check_one(path: str, expect: str | None) -> tuple[int, dict[str, Any], str]:
     """The exit status, the JSON entry and the text for one file."""
-    from shatter.proofs.check import CheckReport, check
+    from shatter.proofs.check import check, report_on
 
     try:
         with report.progress("check") as progress:
-            account = CheckReport(check(path, progress=progress))
+            checked = check(path, progress=progress)
     except InputError as error:
         entry = {"valid": False, "k": None, "verdict": None, "error": str(error)}
         if isinstance(error, InvalidCertificate):
             return report.NO, entry, f"invalid: {printable(str(error))}"
         return report.fail(f"{path}: {error}"), entry, ""
-    unexpected = expect not in (None, account.result.verdict)
-    heading = f"valid, but {account.result.verdict} where {expect} was expected" if unexpected else "valid"
+    account, unexpected = report_on(checked), expect not in (None, checked.verdict)
+    heading = f"valid, but {checked.verdict} where {expect} was expected" if unexpected else "valid"
     text = f"{heading}\n{textwrap.indent(str(account), '  ')}"
     return report.NO if unexpected else report.OK, {"valid": True, **account.as_json()}, text
 

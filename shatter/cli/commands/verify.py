@@ -35,4 +35,9 @@ def run(args: argparse.Namespace) -> int:
 
     network, points, _ = options.question_from(args)
     keywords = options.keywords(args, "witness", "cores", "method", "out", "force", "resume")
-    return report.run_and_show(args, partial(verify, network, points, **keywords))
+    status = report.run_and_show(args, partial(verify, network, points, **keywords))
+    if status == report.OK and not (points or args.witness or args.resume or args.json):
+        from shatter.capacity.bounds import outlook
+
+        print(outlook(network))
+    return status

@@ -1,0 +1,83 @@
+"""The file that `bounds --out` writes, which holds the certificate of every record that it rests on."""
+
+from dataclasses import replace
+from functools import cache
+
+from shatter.capacity.stored_records import Record
+from shatter.certificates.derivation_encoding import encode_derivation
+from shatter.certificates.storing import least_bytes, padded
+from shatter.checker.lemmas.derivation import Derivation, check_derivation, derivation_of
+from shatter.checker.lemmas.foundations import PointSet
+from shatter.checker.lemmas.step import CAPACITIES, DIM, Step
+from shatter.checker.reading import DERIVATION_FORMAT, document_of
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.guard import Guard, Keep
+from shatter.structure.notation import describe
+
+
+def unshipped(step: Step) -> list[Record]:
+    """The records under this step whose certificates are too large to keep."""
+    below = (each.lemma for each in Derivation.of(step.network, [step]).steps)
+    return [lemma for lemma in below if isinstance(lemma, Record) and not lemma.is_shipped]
+
+
+def with_certificates(derivation: Derivation) -> Derivation:
+    """The same steps, with each record replaced by its certificate."""
+
+    @cache
+    def whole(step: Step) -> Step:
+        lemma = PointSet(step.lemma.certificate()) if isinstance(step.lemma, Record) else step.lemma
+        return replace(step, lemma=lemma, premises=tuple(map(whole, step.premises)))
+
+    return replace(derivation, steps=tuple(map(whole, derivation.steps)))
+
+
+def _includes(a: Derivation, b: Derivation) -> bool:
+    """Whether `a` has every bound of `b`, or a better one."""
+    for quantity in (*CAPACITIES, DIM):
+        for side, sign in (("lower", 1), ("upper", -1)):
+            ours, theirs = a.best(quantity, side), b.best(quantity, side)
+            if theirs and not (ours and sign * ours.value >= sign * theirs.value):
+                return False
+    return True
+
+
+class DerivationFile(Guard[Derivation]):
+    """The file for the bounds on `network`, or with `inputs` for its largest named set of that kind."""
+
+    def __init__(self, path: PathLike, network: Network, inputs: str | None, force: bool) -> None:
+        self._network, self._inputs = network, inputs
+        super().__init__(path, force)
+
+    def encode(self, new: Derivation) -> bytes:
+        sets = (step.lemma.certificate for step in new.steps if isinstance(step.lemma, PointSet))
+        return padded(
+            encode_derivation(new), max(map(least_bytes, sets), default=0), self.path.endswith(".gz")
+        )
+
+    def recognise(self, data: bytes) -> Derivation:
+        try:
+            document = document_of(data)
+            if type(document) is not dict or document.get("format") != DERIVATION_FORMAT:
+                raise InputError
+            old = derivation_of(document, len(data))
+        except InputError:
+            raise InputError("it is not a derivation that can be read") from None
+        if old.network != self._network:
+            raise InputError(f"it is for {describe(old.network)}")
+        if (old.steps[-1].quantity.removeprefix("vc-") if old.names_points else None) != self._inputs:
+            raise InputError(
+                "it names another kind of points" if old.names_points else "it holds all the bounds"
+            )
+        return old
+
+    def compare(self, old: Derivation, new: Derivation) -> Keep:
+        if self._inputs:
+            return Keep.NEW if new.steps[-1].value >= old.steps[-1].value else Keep.OLD
+        return Keep.NEW if _includes(new, old) else Keep.OLD if _includes(old, new) else Keep.BOTH
+
+    def confirm(self, old: Derivation) -> bool:
+        check_derivation(old)
+        return True

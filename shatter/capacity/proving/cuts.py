@@ -1,0 +1,87 @@
+"""Ways to divide a network's cores into parts of about equal size."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from shatter.model.network import Network
+from shatter.structure.cutting import LEFT_OUT
+from shatter.structure.families import identify
+from shatter.structure.graph import covering_path, holders, spanning_forest, widest_first
+
+Groups = tuple[int, ...]
+
+
+def _rooted(network: Network) -> dict[int, int]:
+    """{core: parent} for a tree through all the cores, each after its children, and −1 at the root."""
+    if path := covering_path(network):
+        return dict(zip(path, [*path[1:], -1]))
+    near: list[list[int]] = [[] for _ in network.cores]
+    for first, *others in spanning_forest(network, widest_first(network), len(network.cores)).values():
+        for core in others:
+            near[first].append(core)
+            near[core].append(first)
+    # A core with no mode, such as the top of a binary tree, makes the best root.
+    parents, modes = dict[int, int](), set(network.output)
+    roots = sorted(range(len(near)), key=lambda c: (modes.isdisjoint(network.cores[c]), c))
+    stack = [(core, -1) for core in roots]
+    while stack:
+        core, parent = stack.pop()
+        if core not in parents:
+            parents[core] = parent
+            stack += [(other, core) for other in near[core]]
+    return dict(reversed(parents.items()))
+
+
+class Cutter:
+    """Divides one network. `singles` asks for that many further parts of one mode each."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.parents = network, _rooted(network)
+        self.weights = [0.0] * len(network.cores)
+        for core, size in zip(network.layout.carriers, network.shape):
+            self.weights[core] += math.log2(size)
+        family = identify(network)
+        self.grid = family.grid if family and min(family.grid, default=1) > 1 else None
+        self._shared = [cores for cores in map(holders(network).get, network.output) if cores and cores[1:]]
+
+    def _numbered(self, labels: list[object]) -> Groups:
+        """Parts with no mode are left out, and so are cores that would share a mode with another part."""
+        for first, *others in self._shared:
+            for core in others:
+                labels[core] = labels[core] if labels[core] == labels[first] else None
+        used = dict.fromkeys(
+            labels[core] for core in self.network.layout.carriers if labels[core] is not None
+        )
+        number = {label: n for n, label in enumerate(used)}
+        return tuple(number.get(label, LEFT_OUT) for label in labels)
+
+    def branches(self, count: int, singles: int = 0) -> Groups:
+        """From the leaves up, cut a branch off as soon as it has its share of the modes that are left."""
+        weights, left, tops = list(self.weights), sum(self.weights), set()
+        for core, parent in self.parents.items():
+            single = singles > 0 and weights[core] > 0
+            if single or parent < 0 or weights[core] * count >= left - 1e-6 > 0:
+                tops.add(core)
+                left, singles, count = left - weights[core], singles - single, max(1, count - (not single))
+            else:
+                weights[parent] += weights[core]
+        labels: list[object] = [None] * len(weights)
+        for core, parent in reversed(self.parents.items()):
+            labels[core] = core if core in tops else labels[parent]
+        return self._numbered(labels)
+
+    def tiles(self, down: int, across: int, singles: int = 0) -> Groups:
+        """Rectangles of a grid. The singles are its last cores."""
+        assert self.grid
+        rows, columns = self.grid
+        cells = itertools.product(range(rows), range(columns))
+        labels: list[object] = [(y * down // rows, x * across // columns) for y, x in cells]
+        return self._numbered(labels[: len(labels) - singles] + list(range(singles)))
+
+    def tilings(self) -> Iterator[tuple[int, int]]:
+        """How many tiles down and across, for nearly square tiles. None unless it is a grid."""
+        rows, columns = self.grid or (0, 0)
+        for down, across in itertools.product(range(1, rows // 2 + 1), range(1, columns // 2 + 1)):
+            if abs(down - across * rows / columns) <= max(1, rows / columns):
+                yield down, across

@@ -1,0 +1,181 @@
+"""Lower bounds on dim, and on vc-indices where the same argument gives both."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+
+from shatter.capacity.proving.cuts import Cutter
+from shatter.capacity.proving.embedding import contained, inner_trees
+from shatter.capacity.proving.formats import Format, formats_in
+from shatter.capacity.proving.upper import dim_ceiling
+from shatter.capacity.proving.widening import widened
+from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, JacobianRank
+from shatter.checker.lemmas.parts import OuterProduct
+from shatter.checker.lemmas.step import DIM, Step
+from shatter.checker.modular_rank import generic_rank_seconds
+from shatter.model.errors import LimitError
+from shatter.model.network import Network
+from shatter.structure.cutting import cut
+from shatter.structure.families import Family, identify
+from shatter.structure.gauge import reduced, tree_dimension
+from shatter.structure.graph import bond_ends
+
+# The longest rank that is taken, in the cost model and not on a clock.
+WHOLE_SECONDS, PART_SECONDS = 8.0, 1.5
+_MINIATURE_PARAMETERS = 400
+_POINT = Family("rank-one", (1,), ()).network
+
+
+def best(steps: Iterable[Step | None]) -> Step:
+    """The first of the largest."""
+    return max(filter(None, steps), key=lambda step: step.value)
+
+
+def expected_dim(network: Network) -> int:
+    """dim as a rule: every bond on two cores sheds its gauge, also one that closes a loop."""
+    plain, ceiling = reduced(network), dim_ceiling(network).value
+    ends = bond_ends(plain).items()
+    if any(len(cores) > 2 for _, cores in ends):
+        return ceiling
+    gauge = len(plain.cores) - 1 + sum(plain.sizes[bond] ** 2 - 1 for bond, _ in ends)
+    return max(1, min(ceiling, plain.parameters - gauge))
+
+
+@cache
+def rank_seconds(network: Network) -> float:
+    try:
+        return generic_rank_seconds(network, dim_ceiling(network).value)
+    except LimitError:
+        return math.inf
+
+
+def by_rank(network: Network) -> Step:
+    return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
+
+
+def lifted(step: Step, small: Format, large: Format, network: Network, slices: bool = True) -> Step | None:
+    """A bound on `small` as one on the network, which contains `large`."""
+    modes = large.place(small)
+    return widened(step, network, large.hosts(network, modes), modes, slices) if modes else None
+
+
+def on_trees(network: Network, quantity: str) -> Step:
+    """Cross interpolation, on the network itself or on the largest tree found in it."""
+    trees = [network] if tree_dimension(network) else inner_trees(network)
+    return best([contained(best(CrossInterpolation().apply(tree, quantity) for tree in trees), network)])
+
+
+def by_formulas(network: Network, quantity: str) -> Iterator[Step | None]:
+    """The bounds on vc-indices or dim that need no numbers, for a network that is not a tree."""
+    yield on_trees(network, quantity)
+    yield widened(CrossInterpolation().apply(_POINT, quantity), network, network.layout.carriers[:1], [0])
+    for large in formats_in(network):
+        ranks = (
+            sorted({min(size, large.rank) for size in large.shape[2:]} - {1}) if large.name == "cp" else []
+        )
+        for rank in {*ranks[:2], *ranks[-2:]}:
+            small = Format("cp", tuple(size for size in large.shape if size >= rank), rank)
+            yield lifted(DiagonalCores().apply(small.family.network, quantity), small, large, network)
+
+
+def miniatures(network: Network) -> Iterator[tuple[Format, Format]]:
+    """A small CP tensor or ring for each that the network contains, with that one. It has far more entries
+    than parameters, so that its slices are fully free."""
+    for large in formats_in(network) if network.parameters > _MINIATURE_PARAMETERS else ():
+        if large.name not in ("cp", "tr") or (least := min(large.shape)) == 1:
+            continue
+        freedom = large.rank ** (2 if large.name == "tr" else 1)
+        d, p = min(least, large.rank + 1), min(4, len(large.shape))
+        while d ** (p - 3) < freedom and p < len(large.shape):
+            p += 1
+        while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= _MINIATURE_PARAMETERS:
+            d += 1
+        yield Format(large.name, (d,) * p, large.rank), large
+
+
+def _from_corner(network: Network, seconds: float) -> Step | None:
+    """The rank of the largest corner of a grid that is quick, and then slices."""
+    if not (whole := identify(network)) or not whole.grid:
+        return None
+    rows, columns = whole.grid
+
+    def corner(height: int, width: int) -> tuple[Network, list[int]]:
+        cells = [y * columns + x for y, x in itertools.product(range(height), range(width))]
+        return replace(whole, shape=tuple(whole.shape[c] for c in cells), grid=(height, width)).network, cells
+
+    sides = (1, 1)
+    while larger := [
+        (height, width)
+        for height, width in sorted([(sides[0] + 1, sides[1]), (sides[0], sides[1] + 1)], key=max)
+        if height <= rows and width <= columns and rank_seconds(corner(height, width)[0]) <= seconds
+    ]:
+        sides = larger[0]
+    inner, cells = corner(*sides)
+    return widened(by_rank(inner), network, cells, cells) if sides != (1, 1) else None
+
+
+class Dims:
+    """The best bound on dim of a network and of its parts, each found once."""
+
+    def __init__(self) -> None:
+        self._steps: dict[Network, Step] = {}
+
+    def estimate(self, part: Network) -> int:
+        """What `prove` will give, as a rule, without the work of a rank."""
+        return tree_dimension(part) or (
+            expected_dim(part) if rank_seconds(part) <= PART_SECONDS else self.prove(part).value
+        )
+
+    def prove(self, network: Network, seconds: float = PART_SECONDS) -> Step:
+        if network not in self._steps:
+            self._steps[network] = best(self.candidates(network, seconds))
+        return self._steps[network]
+
+    def _patches(self, network: Network) -> Step | None:
+        """The best outer product of parts whose ranks are quick."""
+        cutter, options = Cutter(network), []
+        counts = (count for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 64) if 3 * count <= len(network.cores))
+        for groups in itertools.chain(
+            itertools.starmap(cutter.tiles, cutter.tilings()), map(cutter.branches, counts)
+        ):
+            parts = [part.network for part in cut(network, groups)]
+            if len(parts) > 1 and all(
+                tree_dimension(part) or rank_seconds(part) <= PART_SECONDS for part in parts
+            ):
+                options.append((sum(map(self.estimate, parts)), groups, parts))
+                if len(options) == 3:
+                    break
+        if not options:
+            return None
+        _, groups, parts = max(options, key=lambda option: option[0])
+        return OuterProduct(groups).apply(network, DIM, *map(self.prove, parts))
+
+    def candidates(self, network: Network, seconds: float) -> Iterator[Step | None]:
+        """The quickest first, until one has what is expected."""
+        if tree_dimension(network):
+            yield on_trees(network, DIM)
+            return
+        reached, target = 0, expected_dim(network)
+        if rank_seconds(network) > 0.05:
+            ranked = (
+                (small, large)
+                for small, large in miniatures(network)
+                if rank_seconds(small.family.network) < 1
+            )
+            through = (
+                lifted(by_rank(small.family.network), small, large, network) for small, large in ranked
+            )
+            for step in itertools.chain(by_formulas(network, DIM), through):
+                yield step
+                if (reached := max(reached, step.value if step else 0)) >= target:
+                    return
+        if rank_seconds(network) <= seconds:
+            with contextlib.suppress(LimitError):
+                yield by_rank(network)
+                return
+        if seconds > PART_SECONDS:
+            yield _from_corner(network, seconds)
+            yield self._patches(network)

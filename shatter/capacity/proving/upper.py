@@ -1,0 +1,84 @@
+"""Upper bounds: the best way to fix the gauge, and the fewest points that each count excludes."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+from shatter.checker.lemmas import counts
+from shatter.checker.lemmas.counts import Edges
+from shatter.checker.lemmas.step import DIM, Step
+from shatter.model.network import Network
+from shatter.structure.gauge import is_rank_one, reduced, shed
+from shatter.structure.graph import Components, holders
+
+
+def _heaviest_tree(network: Network) -> list[dict[int, int]]:
+    """For each core, its neighbours in a spanning tree that sheds the most, and what each edge sheds."""
+    pairs = {(cores[0], other) for cores in holders(network).values() for other in cores[1:]}
+    pairs |= {(0, other) for other in range(1, len(network.cores))}
+    weights = {(a, b): min(shed(network, a, b), shed(network, b, a)) for a, b in sorted(pairs)}
+    joined, near = Components(), [dict[int, int]() for _ in network.cores]
+    for (a, b), weight in sorted(weights.items(), key=lambda item: -item[1]):
+        if joined.root(a) != joined.root(b):
+            joined.merge([a, b])
+            near[a][b] = near[b][a] = weight
+    return near
+
+
+def _outwards(near: list[dict[int, int]], root: int) -> list[tuple[int, int]]:
+    edges = [(child, root) for child in near[root]]
+    for core, parent in edges:
+        edges += [(child, core) for child in near[core] if child != parent]
+    return edges
+
+
+@lru_cache(maxsize=256)
+def gauge_edges(network: Network) -> Edges:
+    """The root is the core that leaves the free entries most unevenly spread, which gives the least count."""
+    network = reduced(network)
+    near, sizes = _heaviest_tree(network), list(map(math.prod, network.core_shapes))
+
+    def loss(core: int, weight: int) -> float:
+        return math.lgamma(sizes[core] + 1) - math.lgamma(sizes[core] - weight + 1)
+
+    gains = {0: 0.0}
+    for child, parent in _outwards(near, 0):
+        gains[child] = gains[parent] + loss(child, near[child][parent]) - loss(parent, near[child][parent])
+    return tuple(reversed(_outwards(near, max(gains, key=gains.__getitem__))))
+
+
+@lru_cache(maxsize=1024)
+def dim_ceiling(network: Network) -> Step:
+    lemmas = counts.Gauge(gauge_edges(network)), counts.Entries()
+    return min((lemma.apply(network, DIM) for lemma in lemmas), key=lambda step: step.value)
+
+
+def _first(excludes: Callable[[int], bool], start: int) -> int:
+    """Some n > `start` that is excluded: the least, if all later ones are."""
+    low, high = start, 2 * start
+    while not excludes(high):
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if excludes(middle) else (middle, high)
+    return high
+
+
+def warren_bound(network: Network) -> Step:
+    free = counts.free_entries(network, edges := gauge_edges(network))
+    points = _first(lambda n: counts.warren_excludes(n, free), max(3, sum(free)))
+    return counts.Warren(edges, points).apply(network, "pseudo-dense")
+
+
+def upper_bounds(network: Network) -> list[Step]:
+    """On dim and on the capacities. Of equal bounds, the simpler is first."""
+    free = counts.free_entries(network, edges := gauge_edges(network))
+    points = _first(lambda n: counts.nearest_points_bits(n, free) <= n, sum(free))
+    lemmas = counts.Entries(), counts.NearestPoints(edges, points)
+    found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
+    if is_rank_one(network):
+        found.append(counts.Parity().apply(network, "vc-indices"))
+        if max(network.shape) <= counts.LARGEST_COUNTED_MODE:
+            points = _first(lambda n: counts.cover_excludes(n, network.shape), max(network.shape))
+            found.append(counts.CoverInEachMode(points).apply(network, "vc-factors"))
+    return found

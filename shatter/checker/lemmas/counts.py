@@ -1,0 +1,181 @@
+"""Upper bounds. Most count patterns: no n points are shattered if there are fewer than 2^n.
+
+Each holds whatever sign is given to 0. Logarithms are taken in interval arithmetic, where a comparison is
+true only if it is certain.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb, ctx
+
+from shatter.checker import fields
+from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Lemma, Step, require
+from shatter.model import limits, meter
+from shatter.model.network import Network
+from shatter.structure.gauge import is_rank_one, reduced, shed
+
+Edges = tuple[tuple[int, ...], ...]
+"""Pairs (child, parent) of cores, from the leaves up. Each child sheds its gauge into its parent."""
+LARGEST_COUNTED_MODE = 32
+
+
+def free_entries(network: Network, edges: Edges) -> list[int]:
+    """How many entries of each core are still free once the gauge is fixed along these edges."""
+    network, done = reduced(network), set[int]()
+    free = list(map(math.prod, network.core_shapes))
+    for edge in edges:
+        waiting = len(set(edge) - done) == len(edge) == 2 and all(0 <= core < len(free) for core in edge)
+        require(waiting, "edges of a forest of cores, from the leaves up")
+        free[edge[0]] -= shed(network, *edge)
+        done.add(edge[0])
+    return free
+
+
+def _precise(*numbers: int) -> Any:
+    bits = max(numbers).bit_length()
+    limits.require_within(bits, 2048, "bits in a number of points or parameters")
+    meter.spend(20_000 * len(numbers) * (1 + bits // 128) ** 2)
+    return ctx.workprec(2 * bits + 96)
+
+
+def nearest_points_bits(n: int, free: Sequence[int]) -> int:
+    """An integer above log₂ of (n + N)! / (n! Π N_k!), for groups of N_k variables that number N in all."""
+    sizes = Counter(free)
+    with _precise(n, *sizes):
+        count = arb(n + sum(free) + 1).lgamma() - arb(n + 1).lgamma()
+        count -= sum(cores * arb(size + 1).lgamma() for size, cores in sizes.items())
+        return int((count / arb.const_log2()).upper().floor().fmpz()) + 1
+
+
+def warren_excludes(n: int, free: Sequence[int]) -> bool:
+    """Whether (4evn/N)^N < 2^n. The theorem needs n > N > 2, so a smaller N gets unused variables."""
+    size = max(sum(free), 3)
+    with _precise(n, size):
+        return n > size and bool(size * (1 + (arb(4 * len(free) * n) / size).log()) < n * arb.const_log2())
+
+
+def theorem_8(parameters: int, cores: int) -> int:
+    """⌊2N log₂(12v)⌋, with the logarithm rounded up.
+
+    >>> theorem_8(126, 6)
+    1554
+    """
+    with _precise(parameters):
+        return int((2 * parameters * arb(12 * cores).log() / arb.const_log2()).upper().floor().fmpz())
+
+
+def cover_excludes(n: int, shape: Sequence[int]) -> bool:
+    """Whether a rank-one tensor has fewer than 2^n vectors of signs −, 0, + on any n ≥ d product inputs."""
+
+    def opposite_pairs(d: int) -> int:
+        regions = (sum(math.comb(n - zeros - 1, i) for i in range(d - zeros)) for zeros in range(d))
+        return sum(math.comb(n, zeros) * count for zeros, count in enumerate(regions))
+
+    limits.require_within(n, 10**7, "points in Cover's count")
+    meter.spend(10**7)
+    return (
+        1 + 2 * math.prod(opposite_pairs(d) ** modes for d, modes in Counter(shape).items())
+    ).bit_length() <= n
+
+
+class _Upper(Lemma):
+    side = "upper"
+
+
+@dataclass(frozen=True)
+class Entries(_Upper):
+    """More points than W has entries are linearly dependent."""
+
+    quantities = ("pseudo-dense", DIM)
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return network.entries
+
+
+@dataclass(frozen=True)
+class Gauge(_Upper):
+    """Generic tensors need only the free entries."""
+
+    edges: Edges
+
+    quantities = (DIM,)
+    keys = {"edges": fields.integer_lists}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return sum(free_entries(network, self.edges))
+
+
+@dataclass(frozen=True)
+class NearestPoints(_Upper):
+    """Each pattern of so many `points` has its own critical point of a distance, and Bézout counts those.
+    `log2-patterns` is the logarithm of the most patterns that this many points can have."""
+
+    edges: Edges
+    points: int
+
+    quantities = ("pseudo-dense", PATTERN_BITS)
+    keys = {"edges": fields.integer_lists, "points": fields.integer}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        require(self.points >= 1, "a point")
+        bits = nearest_points_bits(self.points, free_entries(network, self.edges))
+        if quantity == PATTERN_BITS:
+            return bits
+        require(bits <= self.points, "fewer than 2^n patterns")
+        return self.points - 1
+
+
+@dataclass(frozen=True)
+class Warren(_Upper):
+    """Warren's count of the patterns of so many `points`, in the free entries."""
+
+    edges: Edges
+    points: int
+
+    quantities = ("pseudo-dense",)
+    keys = {"edges": fields.integer_lists, "points": fields.integer}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        require(warren_excludes(self.points, free_entries(network, self.edges)), "fewer than 2^n patterns")
+        return self.points - 1
+
+
+@dataclass(frozen=True)
+class Theorem8(_Upper):
+    """The closed form that Khavari's thesis takes from Warren's count."""
+
+    quantities = ("pseudo-dense",)
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return theorem_8(network.parameters, len(network.cores))
+
+
+@dataclass(frozen=True)
+class Parity(_Upper):
+    """Among more entries of a rank-one tensor than flips can reach, some have a square as their product."""
+
+    quantities = ("vc-indices",)
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        require(is_rank_one(network), "a rank-one network")
+        return 1 + sum(network.shape) - len(network.shape)
+
+
+@dataclass(frozen=True)
+class CoverInEachMode(_Upper):
+    """A rank-one tensor's pattern on so many `points` is a product of one half-space's for each mode."""
+
+    points: int
+
+    quantities = ("vc-factors",)
+    keys = {"points": fields.integer}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        require(is_rank_one(network), "a rank-one network")
+        require(max(network.shape) <= min(self.points, LARGEST_COUNTED_MODE), "d <= n and d <= 32")
+        require(cover_excludes(self.points, network.shape), "fewer than 2^n patterns")
+        return self.points - 1

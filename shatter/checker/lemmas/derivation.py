@@ -1,0 +1,128 @@
+"""A derivation, how it is read, and `check_derivation`. The format is in `docs/derivation.md`."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from shatter.checker import fields
+from shatter.checker.lemmas.foundations import PointSet
+from shatter.checker.lemmas.step import VC, Step
+from shatter.checker.lemmas.table import LEMMAS, lemma_name
+from shatter.checker.reading import network_of
+from shatter.model import limits, meter
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+
+DERIVATION_VERSION = 1
+RELATIONS = {"lower": ">=", "upper": "<="}
+
+
+@dataclass(frozen=True, eq=False)
+class Derivation:
+    """Steps, each after those that it cites. Those about `network` are what it claims.
+
+    If it `names_points`, its last step is a set that `shatter show` can write out.
+    """
+
+    network: Network
+    steps: tuple[Step, ...]
+    names_points: bool = False
+    file_bytes: int | None = None
+
+    @staticmethod
+    def of(network: Network, claims: Iterable[Step], names_points: bool = False) -> "Derivation":
+        """These claims, and every step that they rest on."""
+        found: dict[Step, None] = {}
+
+        def add(step: Step) -> None:
+            if step not in found:
+                for premise in step.premises:
+                    add(premise)
+                found[step] = None
+
+        for claim in claims:
+            add(claim)
+        return Derivation(network, tuple(found), names_points)
+
+    def best(self, quantity: str, side: str) -> Step | None:
+        """The first of the strongest steps that bound this quantity of the network from this side."""
+        usable = (step for step in self.steps if step.gives(quantity, side) and step.network == self.network)
+        return (max if side == "lower" else min)(usable, key=lambda step: step.value, default=None)
+
+
+def check_derivation(
+    derivation: Derivation, progress: Callable[[float], None] | None = None, granted: Collection[Step] = ()
+) -> None:
+    """Raise `InvalidCertificate` unless each step follows from its lemma and the steps before it.
+
+    The steps in `granted` are taken as true. Nothing that is read from a file is ever among them.
+    """
+    last, proved = derivation.steps[-1], set(granted)
+    if derivation.names_points and not (last.network == derivation.network and last.gives(VC[-1])):
+        raise InvalidCertificate(
+            "a set of points must be the last step, and bound the network's VC-dimension"
+        )
+    size = math.inf if derivation.file_bytes is None else derivation.file_bytes
+    with meter.metered(limits.DERIVATION_WORK + size * limits.WORK_PER_BYTE):
+        for number, step in enumerate(derivation.steps):
+            if progress:
+                progress(number / len(derivation.steps))
+            if step in proved:
+                continue
+            name = lemma_name(step.lemma)
+            meter.spend(20_000 * (len(step.network.cores) + len(step.network.sizes) + len(step.premises)))
+            try:
+                if not proved.issuperset(step.premises):
+                    raise InvalidCertificate("it may cite only earlier steps")
+                bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
+                if not (step.value <= bound if step.lemma.side == "lower" else step.value >= bound):
+                    raise InvalidCertificate("it claims more than its lemma gives")
+            except InvalidCertificate as error:
+                raise InvalidCertificate(f"step {number} ({name}): {error}") from None
+            proved.add(step)
+
+
+def _step(value: Any, networks: list[Network], earlier: list[Step], file_bytes: int) -> Step:
+    name = value.get("lemma") if type(value) is dict else None
+    if type(name) is not str or name not in LEMMAS:
+        raise InvalidCertificate(f"a step's lemma must be one of {', '.join(LEMMAS)}")
+    kind, common = LEMMAS[name], ("network", "quantity", "relation", "value", "cites", "lemma")
+    network, quantity, relation, bound, cites, *_ = fields.keyed(
+        value, f"a step of {name}", (*common, *kind.keys)
+    )
+    if relation != RELATIONS[kind.side] or type(quantity) is not str:
+        raise InvalidCertificate(
+            f"a step of {name} needs a quantity, and the relation {RELATIONS[kind.side]}"
+        )
+    cited = fields.integers(cites, "cites")
+    if not 0 <= fields.integer(network, "network") < len(networks) or not all(
+        0 <= n < len(earlier) for n in cited
+    ):
+        raise InvalidCertificate("a step must name a network that is listed, and cite only earlier steps")
+    lemma = kind(**{key: read(value[key], key) for key, read in kind.keys.items()})
+    lemma = lemma.stored_in(file_bytes) if isinstance(lemma, PointSet) else lemma
+    return Step(
+        networks[network], quantity, fields.integer(bound, "value"), lemma, tuple(earlier[n] for n in cited)
+    )
+
+
+def derivation_of(document: Any, file_bytes: int) -> Derivation:
+    """The derivation in a file's JSON. Only its form is checked here."""
+    if type(document.get("version")) is not int or document["version"] != DERIVATION_VERSION:
+        raise InvalidCertificate(f"this release reads derivations of version {DERIVATION_VERSION} only")
+    keys = ("format", "version", "names_points", "networks", "steps")
+    _, _, names_points, listed, written = fields.keyed(document, "a derivation", keys)
+    if (
+        type(names_points) is not bool
+        or not fields.listed(listed, "networks")
+        or not fields.listed(written, "steps")
+    ):
+        raise InvalidCertificate("a derivation needs a network, a step, and true or false for names_points")
+    limits.require_within(max(len(listed), len(written)), limits.STEPS, "steps or networks in a derivation")
+    networks, steps = list(map(network_of, listed)), list[Step]()
+    for value in written:
+        steps.append(_step(value, networks, steps, file_bytes))
+    certificates = sum(isinstance(step.lemma, PointSet) for step in steps)
+    limits.require_within(certificates, limits.CERTIFICATES, "certificates in a derivation")
+    return Derivation(networks[0], tuple(steps), names_points, file_bytes)

@@ -1,0 +1,105 @@
+"""The lower bounds that a derivation starts from, and the step from dim to a capacity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from shatter.checker import fields
+from shatter.checker.certificate import Certificate, check_certificate
+from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, at_most, require
+from shatter.checker.modular_rank import generic_rank
+from shatter.checker.reading import certificate_of
+from shatter.model.network import Network
+from shatter.structure.gauge import tree_dimension
+
+
+def _certificate(value: Any, what: str) -> Certificate:
+    return certificate_of(value)
+
+
+@dataclass(frozen=True, eq=False)
+class PointSet(Lemma):
+    """A certificate that the network shatters its points."""
+
+    certificate: Certificate
+
+    quantities = CAPACITIES
+    keys = {"certificate": _certificate}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        points = self.certificate.points
+        require(self.certificate.network == network, "a certificate for the same network")
+        own = f"{'pseudo' if points.has_thresholds else 'vc'}-{points.kind}"
+        require(at_most(own, quantity), f"points that count for {quantity}")
+        require(check_certificate(self.certificate).verdict == "shattered", "the verdict shattered")
+        return len(points)
+
+    def stored_in(self, file_bytes: int) -> "PointSet":
+        """The same, with the limit on work that a file of this size has."""
+        return PointSet(replace(self.certificate, file_bytes=file_bytes))
+
+
+@dataclass(frozen=True)
+class CrossInterpolation(Lemma):
+    """A tree network can give as many entries as it has free parameters any generic values."""
+
+    quantities = ("vc-indices", DIM)
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        found = tree_dimension(network)
+        require(found, "a tree network")
+        return found or 0
+
+
+@dataclass(frozen=True)
+class DiagonalCores(Lemma):
+    """CP of rank r on three or more modes, none smaller than r, has a tight box at Σ e_a ⊗ … ⊗ e_a."""
+
+    quantities = ("vc-indices", DIM)
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        p, rank = len(network.shape), network.sizes[-1]
+        is_cp = network.cores == tuple((mode, p) for mode in range(p)) and network.output == tuple(range(p))
+        require(is_cp and p >= 3 and rank <= min(network.shape), "CP with p >= 3 and r <= d")
+        return rank * (1 + sum(network.shape) - p)
+
+
+# A run takes the rank to find its bound, and again to check it.
+_generic_rank = lru_cache(maxsize=256)(generic_rank)
+
+
+@dataclass(frozen=True)
+class JacobianRank(Lemma):
+    """The rank of the Jacobian, on this many product inputs at any θ and modulo any prime, is at most dim."""
+
+    rows: int
+
+    quantities = (DIM,)
+    keys = {"rows": fields.integer}
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        require(self.rows >= 1, "at least one row")
+        return _generic_rank(network, self.rows)
+
+
+@dataclass(frozen=True)
+class Tangent(Lemma):
+    """dim points with independent rows of the Jacobian make a tight box. It is not claimed for vc-indices."""
+
+    quantities = ("vc-factors", "pseudo-indices")
+    cites = 1
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return premises[0].at_least(DIM, network)
+
+
+@dataclass(frozen=True)
+class Inclusion(Lemma):
+    """An entry is a product input, a product input is a dense one, and zero is a threshold."""
+
+    quantities = CAPACITIES
+    cites = 1
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return premises[0].at_least(quantity, network)

@@ -1,0 +1,71 @@
+"""One step of a derivation: a claim about a network, the lemma that gives it, and the steps that it cites."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import KINDS
+
+VC = tuple(f"vc-{kind}" for kind in KINDS)
+CAPACITIES = (*VC, *(f"pseudo-{kind}" for kind in KINDS))
+DIM, PATTERN_BITS = "dim", "log2-patterns"
+
+
+def at_most(small: str, large: str) -> bool:
+    """Whether the first quantity is at most the second by definition: each of its sets is one of those."""
+    if small not in CAPACITIES or large not in CAPACITIES:
+        return small == large
+    ours, theirs = (divmod(CAPACITIES.index(capacity), len(KINDS)) for capacity in (small, large))
+    return ours[0] <= theirs[0] and ours[1] <= theirs[1]
+
+
+def require(holds: object, condition: str) -> None:
+    if not holds:
+        raise InvalidCertificate(f"it needs {condition}")
+
+
+class Lemma(ABC):
+    """A lemma is a frozen dataclass of the choices that it needs, and `keys` has the reader of each.
+
+    It bounds any of its `quantities` from one `side`, and cites that many steps, or any number if None.
+    """
+
+    side: ClassVar[Literal["lower", "upper"]] = "lower"
+    quantities: ClassVar[tuple[str, ...]]
+    cites: ClassVar[int | None] = 0
+    keys: ClassVar[dict[str, Callable[[Any, str], Any]]] = {}
+
+    @abstractmethod
+    def bound(self, network: Network, quantity: str, premises: Sequence["Step"]) -> int:
+        """What follows if the premises are true. Raises `InvalidCertificate` if a condition fails."""
+
+    def apply(self, network: Network, quantity: str, *premises: "Step") -> "Step":
+        """The step that claims all that this lemma gives."""
+        require(quantity in self.quantities, f"a claim about {' or '.join(self.quantities)}")
+        require(self.cites in (None, len(premises)), f"to cite exactly {self.cites} steps")
+        return Step(network, quantity, self.bound(network, quantity, premises), self, premises)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Step:
+    """The claim that the network's `quantity` is at least `value`, or at most for an upper lemma."""
+
+    network: Network
+    quantity: str
+    value: int
+    lemma: Lemma
+    premises: tuple["Step", ...] = ()
+
+    def gives(self, quantity: str, side: str = "lower") -> bool:
+        """Whether the claim bounds that quantity from that side."""
+        small, large = (self.quantity, quantity) if side == "lower" else (quantity, self.quantity)
+        return self.lemma.side == side and at_most(small, large)
+
+    def at_least(self, quantity: str, network: Network | None = None) -> int:
+        """The claim as a premise, which must bound this quantity from below, on this network if given."""
+        require(self.gives(quantity) and self.value >= 1, f"a cited step with {quantity} at least 1")
+        require(network is None or network == self.network, "a cited step about the network that it derives")
+        return self.value
