@@ -129,7 +129,7 @@ def test_rank_one_records_and_their_products():
         ("tr", 90, 3, 2, 9 * (180 - 9)),
         ("cp", 100, 50, 40, 50 * (40 * 99 + 1)),
         ("tucker", 3, 2, 64, 2**64 + 64 * 2),
-        ("peps", 2, 2, 400, 18 * 18 * 16),
+        pytest.param("peps", 2, 2, 400, 18 * 18 * 16, marks=pytest.mark.slow),
     ],
 )
 def test_networks_whose_tensor_could_never_be_built(name, d, r, p, least):

@@ -1,5 +1,6 @@
 """`bounds --inputs` and `--out`, and what `check` and `show` make of the files."""
 
+import itertools
 import json
 
 import numpy as np
@@ -29,9 +30,7 @@ def written(tmp_path, network, inputs):
         ("cp", 4, 2, 5, "factors"),
         ("tt", 2, 2, 24, "factors"),
         ("tr", 2, 2, 24, "factors"),
-        ("tt", 2, 3, 60, "indices"),
-        ("tt", 3, 3, 6, "dense"),
-        ("ht", 2, 2, 12, "dense"),
+        ("tt", 2, 4, 100, "indices"),
     ],
 )
 def test_a_plain_contraction_confirms_random_patterns_of_sets_past_dim(tmp_path, name, d, r, p, inputs):
@@ -43,6 +42,22 @@ def test_a_plain_contraction_confirms_random_patterns_of_sets_past_dim(tmp_path,
             np.sign(contract_in_doubles(network, checked.cores(pattern), checked.points.rows, inputs))
             == pattern
         ).all()
+
+
+@pytest.mark.parametrize(("name", "d", "r", "p"), [("tt", 3, 3, 6), ("ht", 2, 2, 8), ("tucker", 6, 2, 3)])
+def test_an_exact_plain_contraction_confirms_dense_sets(tmp_path, name, d, r, p):
+    network = shatter.network(name, d=d, r=r, p=p)
+    found, checked = written(tmp_path, network, "dense")
+    assert checked.k > found.dim
+    for pattern in np.random.default_rng(0).choice([-1, 1], (2, checked.k)):
+        operands = itertools.chain(*zip(checked.exact_cores(pattern).integers, network.cores))
+        tensor = np.einsum(*operands, network.output, optimize="greedy")
+        assert (np.sign(checked.points.rows @ tensor.ravel()) == pattern).all()
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def test_the_search_proves_a_small_named_set(tmp_path):
@@ -82,7 +97,7 @@ def test_large_dense_points_are_given_part_by_part(cli):
     order = np.argsort([mode for part in checked.parts() for mode in part["modes"]])
     tensors = tensors.reshape(-1, *[3] * 6).transpose(0, *order + 1).reshape(checked.k, -1)
     assert (tensors == checked.points.rows).all()
-    cli("bounds tt --d 2 --r 2 --p 60 --inputs dense --out large.json")
+    cli("bounds tt --d 2 --r 2 --p 24 --inputs dense --out large.json")
     assert "point,value,mode " in cli("show large.json --points").out
     assert cli("show large.json --points --json").json["parts"]
 

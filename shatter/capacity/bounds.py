@@ -120,7 +120,7 @@ def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Der
 
 def _storable(network: Network, steps: list[Step], ends: Ends) -> tuple[Derivation, list[str]]:
     """The bounds that need no certificate too large to keep, and a note on each that falls short for that."""
-    kept, notes = best_ends(step for step in steps if not unshipped(step)), {}
+    kept, notes = best_ends(step for step in steps if not unshipped(step)), dict[Record, str]()
     for quantity, (lower, _) in ends.items():
         if kept[quantity][0].value < lower.value:
             record = unshipped(lower)[0]
@@ -163,7 +163,7 @@ def bounds(
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )
-    risks, notes = _risks(network, samples, delta), list[str]()
+    (theorem_10, sharper), notes = _risks(network, samples, delta) or (None, None), list[str]()
     file = None if out is None else DerivationFile(out, network, inputs, force)
     with stopping(timeout) as stop:
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
@@ -182,6 +182,7 @@ def bounds(
             {kind: Interval.of(*ends[f"{name}-{kind}"]) for kind in KINDS} for name in ("vc", "pseudo")
         )
         (dim, ceiling), proof = ends[DIM], _derivation(network, ends)
+        thesis, warren = _comparisons(network, ends)
         found = Bounds(
             network,
             dim.value,
@@ -191,7 +192,9 @@ def bounds(
             vc,
             pseudo,
             proof,
-            *_comparisons(network, ends),
-            *risks,
+            thesis,
+            warren,
+            theorem_10,
+            sharper,
         )
     return stop.deliver(replace(found, named=named, notes=tuple(notes)))

@@ -51,4 +51,5 @@ def _table_upper(network: Network) -> int | None:
 
 def thesis_bounds(network: Network) -> ThesisBounds:
     upper = theorem_8(network.parameters, len(network.cores))
-    return ThesisBounds(*_best_theorem(network), upper, _table_upper(network))
+    lower, source = _best_theorem(network)
+    return ThesisBounds(lower, source, upper, _table_upper(network))

@@ -53,7 +53,9 @@ class LowerBounds:
             own = (each for each in records() if each.step.quantity == quantity and large.place(each.format))
             options = [option for each in own for option in with_blocks(each.step, each.format, large)]
             count = len(options) if self.named else 2 + _WIDENED_MODES // len(large.shape)
-            for step, small in heapq.nlargest(count, options, key=lambda option: promise(*option, large)):
+            for step, small in heapq.nlargest(
+                count, options, key=lambda option: promise(option[0], option[1], large)
+            ):
                 if (step.value if self.named else promise(step, small, large)) > self.reached(quantity):
                     yield lifted(step, small, large, self.network, slices=not self.named)
 

@@ -1,12 +1,14 @@
 """Packing atoms into parts. A part has some `room`, of which an atom's mode of size d uses d − 1.
 
 That is an integer programme. We take as many copies of one atom as fit, from the roomiest parts, and go on
-with what is left. A short search tries the best few atoms at each stage, and one copy fewer.
+with what is left. A short search starts from each promising atom, and also tries a copy or two fewer.
 """
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom
@@ -14,36 +16,36 @@ from shatter.checker.lemmas.parts import Placement
 from shatter.checker.lemmas.step import Step
 from shatter.model import meter
 
+Column = tuple[int, tuple[int, ...]]
+"""So many copies, and the part that each of the atom's modes goes to."""
+_FEWER = 3  # how many counts of copies are tried, from the most down
+
 
 class Batch(NamedTuple):
-    """Copies of one atom, and how many of them have a mode in each part."""
+    """Copies of one atom, the room that they leave, and a function that says where they go."""
 
     atom: Atom
     copies: int
-    uses: dict[int, int]
+    left: list[int]
+    columns: Callable[[], Iterable[Column]]
 
 
-def _most_copies(atom: Atom, ordered: Sequence[int]) -> int:
-    """`ordered` is the room of each part, largest first."""
-    q = len(atom.shape)
-    if len(ordered) < q:
-        return 0
-    if len(set(atom.shape)) > 1:
-        return min(room // (size - 1) for room, size in zip(ordered, atom.shape))
-    # No part takes two modes of one copy, so the parts after the first j must take q − j modes of each.
-    units = [room // (atom.shape[0] - 1) for room in ordered]
-    rests = itertools.accumulate(units[: q - 1], int.__sub__, initial=sum(units))
-    return min(rest // (q - j) for j, rest in enumerate(rests))
+def _roomiest(room: Sequence[int]) -> list[int]:
+    return sorted(range(len(room)), key=room.__getitem__, reverse=True)
 
 
-def _take(atom: Atom, copies: int, room: Sequence[int]) -> tuple[Batch, list[int]]:
-    """Fit the copies in so that the room that is left is as even as it can be."""
-    order, left = sorted(range(len(room)), key=lambda part: -room[part]), list(room)
-    if len(set(atom.shape)) > 1:
-        for part, size in zip(order, atom.shape):
-            left[part] -= copies * (size - 1)
-        return Batch(atom, copies, dict.fromkeys(order[: len(atom.shape)], copies)), left
-    width, needed = atom.shape[0] - 1, copies * len(atom.shape)
+def _wrapped(uses: dict[int, int], copies: int) -> Iterator[Column]:
+    """Write each part as often as it is used, in rows as long as the copies. A column is one copy's parts."""
+    parts = sorted(uses, key=lambda part: -uses[part])
+    ends = list(itertools.accumulate(uses[part] for part in parts))
+    for start, stop in itertools.pairwise(sorted({0, copies, *(end % copies for end in ends)})):
+        places = range(start, ends[-1], copies)
+        yield stop - start, tuple(parts[bisect.bisect_right(ends, place)] for place in places)
+
+
+def _levelled(atom: Atom, copies: int, room: Sequence[int], order: list[int]) -> Batch:
+    """Fit in copies of an atom with equal modes, so that the room that is left is as even as it can be."""
+    width, needed, left = atom.shape[0] - 1, copies * len(atom.shape), list(room)
 
     def above(level: int) -> list[int]:
         return [min(copies, max(0, room[part] - level) // width) for part in order]
@@ -57,47 +59,71 @@ def _take(atom: Atom, copies: int, room: Sequence[int]) -> tuple[Batch, list[int
         more = min(needed, most - uses[part])
         uses[part], needed = uses[part] + more, needed - more
         left[part] -= uses[part] * width
-    return Batch(atom, copies, uses), left
+    return Batch(atom, copies, left, partial(_wrapped, uses, copies))
+
+
+def _equal_modes(atom: Atom, room: Sequence[int]) -> Iterator[Batch]:
+    # No part takes two modes of one copy, so the parts after the first j must take q − j modes of each.
+    order, q = _roomiest(room), len(atom.shape)
+    units = [room[part] // (atom.shape[0] - 1) for part in order]
+    rests = itertools.accumulate(units[: q - 1], int.__sub__, initial=sum(units))
+    most = min(rest // (q - j) for j, rest in enumerate(rests))
+    return (_levelled(atom, copies, room, order) for copies in range(most, 0, -1))
+
+
+def _unequal_modes(atom: Atom, room: Sequence[int]) -> Iterator[Batch]:
+    """A few copies at a time, each time with the largest modes in the roomiest parts."""
+    batches, columns, left, copies = list[Batch](), list[Column](), list(room), 0
+    while True:
+        parts = tuple(_roomiest(left)[: len(atom.shape)])
+        if not (most := min(left[part] // (size - 1) for part, size in zip(parts, atom.shape))):
+            return reversed(batches)
+        count, left = max(1, most // 4), left.copy()
+        for part, size in zip(parts, atom.shape):
+            left[part] -= count * (size - 1)
+        columns.append((count, parts))
+        batches.append(
+            Batch(atom, copies := copies + count, left, partial(itertools.islice, columns, len(columns)))
+        )
 
 
 def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[int, list[Batch]]:
     """The points of a good packing, and its batches. `effort` is the stages to try beyond the greedy ones."""
     atoms, seen = sorted(atoms, key=lambda atom: -atom.worth), dict[tuple[int, ...], int]()
     best: tuple[int, list[Batch]] = 0, []
+    stages = 0
 
     def extend(room: Sequence[int], points: int, batches: list[Batch]) -> None:
-        nonlocal best, effort
+        nonlocal best, stages
         meter.spend(2000 * len(room))
         ordered = tuple(sorted(filter(None, room), reverse=True))
         if not ordered and points > best[0]:
             best = points, batches
         if seen.get(ordered, 0) >= points:
             return
-        seen[ordered], total = points, sum(ordered)
+        seen[ordered], total, tried = points, sum(ordered), False
         for atom in atoms:
-            if best[0] and (effort <= 0 or atom.worth * total <= best[0] - points):
+            stages = stages if batches else effort // 4
+            if atom.worth * total <= best[0] - points or (tried and stages <= 0):
                 return
-            most = _most_copies(atom, ordered)
-            for copies in range(most, max(0, most - (3 if effort > 0 else 1)), -1):
-                effort -= 1
-                batch, left = _take(atom, copies, room)
-                extend(left, points + copies * (atom.points - 1), [*batches, batch])
+            if len(atom.shape) <= len(ordered) and all(map(int.__lt__, atom.shape, (x + 2 for x in ordered))):
+                fit = _equal_modes if len(set(atom.shape)) == 1 else _unequal_modes
+                for batch in itertools.islice(fit(atom, room), _FEWER if stages > 0 else 1):
+                    stages, tried = stages - 1, True
+                    extend(batch.left, points + batch.copies * (atom.points - 1), [*batches, batch])
 
     extend(room, 1, [])
     return best
 
 
-def _columns(batch: Batch) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """Write each part as often as it is used, in rows as long as the copies. A column is one copy's parts."""
-    parts = sorted(batch.uses, key=lambda part: -batch.uses[part])
-    ends = list(itertools.accumulate(batch.uses[part] for part in parts))
-    for start, stop in itertools.pairwise(sorted({0, batch.copies, *(end % batch.copies for end in ends)})):
-        places = range(start, ends[-1], batch.copies)
-        yield stop - start, tuple(parts[bisect.bisect_right(ends, place)] for place in places)
-
-
 def placements(batches: Sequence[Batch]) -> tuple[tuple[Placement, ...], list[Step]]:
     """The batches as a lemma takes them, and the steps of their atoms."""
-    atoms = list(dict.fromkeys(batch.atom for batch in batches))
-    found = (Placement(atoms.index(batch.atom), *column) for batch in batches for column in _columns(batch))
+    atoms, copies = (
+        list(dict.fromkeys(batch.atom for batch in batches)),
+        Counter[tuple[int, tuple[int, ...]]](),
+    )
+    for batch in batches:
+        for count, parts in batch.columns():
+            copies[atoms.index(batch.atom), parts] += count
+    found = (Placement(atom, count, parts) for (atom, parts), count in copies.items())
     return tuple(found), [atom.prove() for atom in atoms]

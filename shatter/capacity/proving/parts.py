@@ -84,8 +84,8 @@ class Parts:
         found = [_junction(part, most) for part in parts]
         if not all(found):
             return None
-        junctions, room, _ = zip(*filter(None, found))
-        return _Offer(list(room), atoms, junctions)
+        junctions, rooms, _ = zip(*filter(None, found))
+        return _Offer(list(rooms), atoms, junctions)
 
     def _value(self, quantity: str, groups: Groups) -> int:
         offer = self._offer(quantity, groups, self._estimate)

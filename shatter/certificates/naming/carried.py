@@ -3,6 +3,8 @@
 import math
 from functools import reduce
 
+from typing import Any
+
 import numpy as np
 
 from shatter.certificates.naming.named_set import Factor, NamedSet, corner, modes_of
@@ -48,13 +50,17 @@ def contained_set(lemma: Containment, inner: NamedSet, network: Network) -> Name
         """The product of the cores that it hosts, where all its copies of each inner index agree."""
         outer = list(dict.fromkeys(index for leg in network.cores[core] for index in carried[leg]))
         label = {index: n for n, index in enumerate(outer)}
-        operands = [np.full([sizes[index] for index in outer], 1 << bits, object), [*label.values()]]
+        operands: list[Any] = [
+            np.full([sizes[index] for index in outer], 1 << bits, object),
+            [*label.values()],
+        ]
         for own in hosted[core]:
             operands += [
                 cores[own].squeeze(),
                 [label.setdefault(i, len(label)) for i in small.cores[own] if sizes[i] > 1],
             ]
-        values = np.ravel(np.asarray(np.einsum(*operands, operands[1]), object)) >> bits * len(hosted[core])
+        values: Any = np.asarray(np.einsum(*operands, operands[1]), object).ravel()
+        values >>= bits * len(hosted[core])
         digits, places = unflatten(np.arange(len(values)), outer, sizes), dict[int, np.ndarray]()
         for leg in network.cores[core]:
             if group := groups.get(leg, [] if leg in places else [leg]):

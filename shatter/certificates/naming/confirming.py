@@ -38,8 +38,8 @@ def _signs_by_parts(named: NamedSet, cores: list[np.ndarray]) -> np.ndarray | No
     live = set(network.output)
     for core, indices in zip(cores, network.cores):
         live.update(index for index, places in zip(indices, np.nonzero(np.atleast_1d(core))) if places.any())
-    for index, own in holders(network).items():
-        joined.merge(own if index in live else [])
+    for index, ends in holders(network).items():
+        joined.merge(ends if index in live else [])
     roots = [
         {joined.root(network.layout.carriers[mode]) for mode in factor.modes} for factor in named.factors
     ]

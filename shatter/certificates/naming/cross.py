@@ -85,7 +85,7 @@ class Cross:
                 solved = fmpz_mat(pivot.tolist()).solve(
                     fmpz_mat((columns.reshape(len(far), -1) << bits).tolist())
                 )
-                rounded = np.array([int(entry.floor()) for entry in solved.entries()], object)  # type: ignore[attr-defined]
+                rounded = np.array([int(entry.floor()) for entry in solved.entries()], object)
                 block = np.moveaxis(rounded.reshape(columns.shape), 0, indices.index(bond))
             elif core:
                 block = np.asarray((block << bits) // values[0], object)

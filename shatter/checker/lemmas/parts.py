@@ -27,8 +27,11 @@ class Placement(NamedTuple):
 def _placements(value: Any, what: str) -> tuple[Placement, ...]:
     found = [fields.listed(each, "a placement", 3) for each in fields.listed(value, what)]
     return tuple(
-        Placement(*fields.integers(x[:2], "a placement"), fields.integers(x[2], "parts")) for x in found
-    )  # type: ignore[call-arg, arg-type]
+        Placement(
+            fields.integer(atom, "an atom"), fields.integer(copies, "copies"), fields.integers(parts, "parts")
+        )
+        for atom, copies, parts in found
+    )
 
 
 def is_outer_product(network: Network) -> bool:
