@@ -212,4 +212,4 @@ def test_the_plot_shows_the_bounds_of_each_value(tmp_path):
     drawn = plot_bounds(tmp_path / "a.svg", "tt", d=3, r=2, p=4, vary="r", values=[3, 1])
     assert list(drawn) == [1, 3]
     assert drawn[3].intervals == shatter.bounds(shatter.network("tt", d=3, r=3, p=4)).intervals
-    assert "thesis, lower" in (tmp_path / "a.svg").read_text()
+    assert "lower bound of Khavari (2022)" in (tmp_path / "a.svg").read_text()

@@ -45,14 +45,14 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
             axes.plot(values, floats, style, color=colour, label=label, markersize=4, linewidth=1.4)
         return floats
 
-    line("thesis, upper (Theorem 8)", [each.thesis.upper for each in found], "v--", "0.5")
-    upper = line("upper, all six capacities", [each.pseudo["dense"].upper for each in found], "v-", "C3")
-    lower = line("lower, vc-dense", [each.vc["dense"].lower for each in found], "^-", "C0")
-    line("lower, all six capacities", [each.vc["indices"].lower for each in found], ".:", "C2")
-    line("thesis, lower (Table 3.1)", [each.thesis.lower for each in found], "^--", "0.5")
+    line("upper bound of Khavari (2022)", [each.thesis.upper for each in found], "v--", "0.5")
+    upper = line("upper bound", [each.pseudo["dense"].upper for each in found], "v-", "C3")
+    lower = line("lower bound, any inputs", [each.vc["dense"].lower for each in found], "^-", "C0")
+    line("lower bound, entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
+    line("lower bound of Khavari (2022)", [each.thesis.lower for each in found], "^--", "0.5")
     axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
     axes.set_yscale("log")
-    axes.set_ylabel("points shattered")
+    axes.set_ylabel("VC-dimension")
     axes.locator_params(axis="x", integer=True)
     axes.grid(alpha=0.25)
 
@@ -91,7 +91,7 @@ def plot_bounds(
         for key, n in sizes.items()
         if n is not None and key != vary
     )
-    axes.set(xlabel=_LABELS[vary], title=", ".join([f"Capacity of {name}", *held]))
-    figure.legend(loc="outside lower center", ncols=3, fontsize="small", frameon=False)
+    axes.set(xlabel=_LABELS[vary], title=", ".join([f"VC-dimension of {name}", *held]))
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     file.draw(figure)
     return dict(zip(steps, found))
