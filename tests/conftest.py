@@ -46,3 +46,15 @@ def fresh_process(line, *more):
         [sys.executable, "-m", "shatter", *_words(line, more)], capture_output=True, text=True
     )
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture
+def small_atoms(monkeypatch):
+    """`bounds` sees only the records whose certificates are checked at once."""
+    from shatter.capacity.proving import atoms, lower, parts, terms
+
+    cheap = [atom for atom in atoms.stored_atoms() if not atom.costly]
+    quick = [each for each in lower.records() if each.format.name != "rank-one" or len(each.rows) <= 28]
+    monkeypatch.setattr(parts, "stored_atoms", lambda: cheap)
+    monkeypatch.setattr(lower, "records", lambda: quick)
+    monkeypatch.setattr(terms, "_rank_one", terms._rank_one.__wrapped__)

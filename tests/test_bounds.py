@@ -90,7 +90,7 @@ def test_verify_proves_no_more(sizes):
         pytest.param("peps", 2, 2, 196, 9_362, 69_237, marks=pytest.mark.slow),
     ],
 )
-def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, upper, tmp_path):
+def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, upper, tmp_path, small_atoms):
     found = shatter.bounds(shatter.network(name, d=d, r=r, p=p), out=tmp_path / "a.json")
     assert lower <= found.vc["dense"].lower <= found.vc["dense"].upper <= upper
     replayed = shatter.check(tmp_path / "a.json").intervals

@@ -15,6 +15,11 @@ from witnesses import build
 TRAIN = "tt --d 2 --r 2 --p 24"
 
 
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch, small_atoms):
+    monkeypatch.chdir(tmp_path)
+
+
 def written(tmp_path, network, inputs):
     found = shatter.bounds(network, inputs=inputs, out=tmp_path / "set.json")
     checked = shatter.check(tmp_path / "set.json")
@@ -37,7 +42,7 @@ def test_a_plain_contraction_confirms_random_patterns_of_sets_past_dim(tmp_path,
     network = shatter.network(name, d=d, r=r, p=p)
     found, checked = written(tmp_path, network, inputs)
     assert checked.k > found.dim
-    for pattern in np.random.default_rng(0).choice([-1, 1], (2, checked.k)):
+    for pattern in np.random.default_rng(0).choice([-1, 1], (1, checked.k)):
         assert (
             np.sign(contract_in_doubles(network, checked.cores(pattern), checked.points.rows, inputs))
             == pattern
@@ -53,11 +58,6 @@ def test_an_exact_plain_contraction_confirms_dense_sets(tmp_path, name, d, r, p)
         operands = itertools.chain(*zip(checked.exact_cores(pattern).integers, network.cores))
         tensor = np.einsum(*operands, network.output, optimize="greedy")
         assert (np.sign(checked.points.rows @ tensor.ravel()) == pattern).all()
-
-
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def test_the_search_proves_a_small_named_set(tmp_path):

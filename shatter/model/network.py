@@ -49,10 +49,6 @@ class Network:
         return Counter(itertools.chain.from_iterable(self.cores))
 
     @cached_property
-    def modes(self) -> frozenset[int]:
-        return frozenset(self.output)
-
-    @cached_property
     def spine(self) -> int | None:
         """The widest bond that lies on every core, as that of a CP tensor does, if there is one."""
         bonds = (i for i, cores in self.degrees.items() if cores == len(self.cores) and i not in self.modes)

@@ -17,16 +17,21 @@ from shatter.structure.families import Family
 LARGEST_MODE = 10**9
 FEWEST_MODES = 7
 """With fewer, random orders are no match for the records."""
+_CHEAP_POINTS = 28
 _SHARES = np.concatenate([np.geomspace(1e-12, 0.02, 40), np.linspace(0.025, 0.5, 120)])
 
 
 @dataclass(frozen=True)
 class Atom:
-    """About `points` inputs for modes of this shape, the largest first. `prove` gives the step."""
+    """About `points` inputs for modes of this shape, the largest first. `prove` gives the step.
+
+    The certificate of a `costly` atom takes seconds to check.
+    """
 
     shape: tuple[int, ...]
     points: int
     prove: Callable[[], Step]
+    costly: bool = False
 
     @property
     def worth(self) -> float:
@@ -34,12 +39,16 @@ class Atom:
         return (self.points - 1) / (sum(self.shape) - len(self.shape))
 
 
+def _stored(step: Step) -> Atom:
+    return Atom(step.network.shape, step.value, lambda: step, step.value > _CHEAP_POINTS)
+
+
 @cache
 def stored_atoms() -> list[Atom]:
     """The records, and the two unit vectors of one mode, which take up any coordinate that is left."""
     pair = CrossInterpolation().apply(Family("rank-one", (2,), ()).network, "vc-indices")
     own = [each.step for each in records() if each.format.name == "rank-one" and each.inputs == "factors"]
-    return [Atom(step.network.shape, step.value, lambda step=step: step) for step in (pair, *own)]  # type: ignore[misc]
+    return list(map(_stored, (pair, *own)))
 
 
 def _log_gamma(x: np.ndarray | float) -> np.ndarray:

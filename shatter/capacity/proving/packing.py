@@ -91,7 +91,8 @@ def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[i
     """The points of a good packing, and its batches. `effort` is the stages to try beyond the greedy ones."""
     atoms, seen = sorted(atoms, key=lambda atom: -atom.worth), dict[tuple[int, ...], int]()
     best: tuple[int, list[Batch]] = 0, []
-    stages = 0
+    # A costly atom is worth its check for the bulk of the room, but not for what is left over.
+    stages, cheap = 0, [atom for atom in atoms if not atom.costly]
 
     def extend(room: Sequence[int], points: int, batches: list[Batch]) -> None:
         nonlocal best, stages
@@ -102,7 +103,7 @@ def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[i
         if seen.get(ordered, 0) >= points:
             return
         seen[ordered], total, tried = points, sum(ordered), False
-        for atom in atoms:
+        for atom in cheap if batches else atoms:
             stages = stages if batches else effort // 4
             if atom.worth * total <= best[0] - points or (tried and stages <= 0):
                 return

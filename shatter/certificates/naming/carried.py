@@ -2,7 +2,6 @@
 
 import math
 from functools import reduce
-
 from typing import Any
 
 import numpy as np
