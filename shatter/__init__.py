@@ -21,6 +21,7 @@ _HOMES = {
     "realise_halfspaces": "proofs.separate",
     "count": "proofs.count",
     "count_sample": "proofs.sample",
+    "rank": "bonds.rank",
     "check": "proofs.check",
     "count_halfspaces": "counting.halfspaces",
     "dichotomies": "counting.dichotomies",
@@ -36,6 +37,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from shatter.bonds.rank import rank as rank
     from shatter.capacity.bounds import bounds as bounds
     from shatter.counting.dichotomies import dichotomies as dichotomies
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces

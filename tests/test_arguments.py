@@ -24,6 +24,7 @@ GOOD = {
     shatter.realise_halfspaces: {"points": ROWS, "pattern": "+++"},
     shatter.count_sample: {"network": SQUARE, "sample": 2},
     shatter.count: {"network": SQUARE},
+    shatter.rank: {"family": "matrix", "points": TWO},
     shatter.check: {"source": "proof.json"},
     shatter.count_halfspaces: {"points": ROWS},
     shatter.dichotomies: {"points": ROWS},

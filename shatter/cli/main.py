@@ -17,6 +17,7 @@ COMMANDS = {
     "verify": "decide whether a network shatters a set of points, with a proof either way",
     "realise": "find cores that give one sign pattern, or prove that none do",
     "count": "count the sign patterns of a network, or of half-spaces",
+    "rank": "find the smallest bond that shatters points or fits labels, or a matrix's sign rank",
     "position": "test exactly whether points are in general position",
     "bounds": "give the best known bounds on a network's VC- and pseudo-dimension",
     "grow": "search for larger shattered sets",

@@ -69,19 +69,32 @@ def _sizes(text: str) -> dict[str, int]:
     return sizes
 
 
-def add_network(parser: argparse.ArgumentParser, also: str = "") -> None:
+def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool = False) -> None:
+    """With `any_bond` the network is a family whose bond is left open, and the help offers nothing else."""
+
+    def fixing(text: str) -> str:
+        return argparse.SUPPRESS if any_bond else text
+
     group = parser.add_argument_group("network")
-    families = "rank-one, matrix, cp, tucker, tt, tr, ht, cac, peps"
-    group.add_argument("family", metavar="NETWORK", help=f"{families}, or einsum{also}")
-    group.add_argument("equation", nargs="?", help="after einsum: the cores and output, as 'ia,ajb,bk->ijk'")
+    families = "matrix, cp, tucker, tt, tr, ht, cac, peps"
+    group.add_argument(
+        "family", metavar="NETWORK", help=families if any_bond else f"rank-one, {families}, or einsum{also}"
+    )
+    group.add_argument(
+        "equation", nargs="?", help=fixing("after einsum: the cores and output, as 'ia,ajb,bk->ijk'")
+    )
     group.add_argument("--d", type=int, help="the size of every mode")
-    group.add_argument("--r", type=integers, help="the rank, or a list: per bond (tt, tr) or mode (tucker)")
+    group.add_argument(
+        "--r", type=integers, help=fixing("the rank, or a list: per bond (tt, tr) or mode (tucker)")
+    )
     group.add_argument("--p", type=int, help="the number of modes")
     group.add_argument("--shape", type=integers, help="the size of each mode, as 3,4,5")
     group.add_argument(
         "--grid", type=partial(integers, separator="x"), help="rows and columns of peps, as 2x3"
     )
-    group.add_argument("--sizes", type=_sizes, help="the size of each letter of an equation, as i=3,a=2")
+    group.add_argument(
+        "--sizes", type=_sizes, help=fixing("the size of each letter of an equation, as i=3,a=2")
+    )
 
 
 def network_from(args: argparse.Namespace) -> Network:

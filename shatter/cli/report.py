@@ -12,7 +12,7 @@ from shatter.runtime.stopping import Interrupted, Progress
 from shatter.runtime.wording import printable
 
 OK, NO, BAD_INPUT, UNDECIDED, UNEXPECTED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 70, 130, 141
-STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "refuted": NO, "undecided": UNDECIDED}
+STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "exact": OK, "refuted": NO, "undecided": UNDECIDED}
 
 
 def status_of(result: Any) -> int:

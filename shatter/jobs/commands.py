@@ -40,15 +40,16 @@ class Answer:
     result: dict[str, Any]
     certificate: Certificate | None
     final: bool
+    lower_certificate: Certificate | None = None
 
 
 def _own_sample(job: Job, setting: Setting) -> Sample | None:
-    """The job's file of points, if it has one, and for `realise` its labels."""
+    """The job's file of points, if it has one, and for `realise` and `rank` its labels."""
     for key, kind in SOURCES.items():
         if key in setting.paths:
             chosen = job.given("columns", "header", "positive")
             chosen |= {name: str(value) for name, value in job.given("label_column").items()}
-            labels, signed = setting.paths.get("labels"), job.command == "realise"
+            labels, signed = setting.paths.get("labels"), job.command in ("realise", "rank")
             return read_sample(kind, setting.paths[key], labels=labels, signed=signed, **chosen)
     return None
 
@@ -140,6 +141,20 @@ def _realise(job: Job, setting: Setting) -> Answer:
     return Answer(found.as_json(), found.evidence.certificate if decided else None, decided)
 
 
+def _rank(job: Job, setting: Setting) -> Answer:
+    from shatter.bonds.rank import rank
+
+    asked: dict[str, Any] = job.given("grid", "header", *_EFFORT) | {
+        "jobs": 1,
+        "signs": setting.paths.get("signs"),
+    }
+    if sample := _own_sample(job, setting):
+        asked |= {"points": _points_of(sample, job, setting), "labels": sample.signs}
+    found = rank(job.arguments["network"], **asked)
+    above, below = (end.certificate if end else None for end in (found.above, found.below))
+    return Answer(found.as_json(), above, not found.stopped, below)
+
+
 def _bounds(job: Job, setting: Setting) -> Answer:
     from shatter.capacity.bounds import bounds
 
@@ -163,6 +178,7 @@ RUNNERS: dict[str, Callable[[Job, Setting], Answer]] = {
     "halfspaces": _halfspaces,
     "realise": _realise,
     "separate": _realise,
+    "rank": _rank,
     "bounds": _bounds,
     "grow": _grow,
 }

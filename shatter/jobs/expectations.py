@@ -24,6 +24,7 @@ RESULT_COLUMNS = {
     "sample": ("k", "sampled", "realised", "share_lower"),
     "realise": ("verdict", "k"),
     "separate": ("verdict", "k"),
+    "rank": _COUNT,
     "bounds": ("dim", *_CAPACITIES, "thesis_lower", "thesis_upper", "generalisation_value"),
 }
 

@@ -19,6 +19,7 @@ from shatter.runtime.atomic import make_folder, write_atomically
 from shatter.runtime.locks import locked
 
 FORMAT, VERSION = "shatter-result", 1
+CERTIFICATES = ("certificate", "lower_certificate")  # keys of a record; only `rank` has the second
 _PARTS = ("records", "certificates", "checkpoints")
 
 Entry = dict[str, Any]
@@ -80,8 +81,8 @@ class Folder:
             return None
         if (record.get("format"), record.get("version")) != (FORMAT, VERSION):
             raise InputError(f"{self._record(job)} is from another release, which uses another format")
-        proof = record["certificate"]
-        intact = proof is None or digest(read_or_empty(self.path / proof["file"])) == proof["sha256"]
+        proofs = filter(None, map(record.get, CERTIFICATES))
+        intact = all(digest(read_or_empty(self.path / proof["file"])) == proof["sha256"] for proof in proofs)
         return record if intact and record["id"] == job.id else None
 
     def is_finished(self, job: Job) -> bool:
@@ -94,9 +95,11 @@ class Folder:
         if outcome.status not in FINISHED:
             write_atomically(self.checkpoint(job), outcome.certificate)
             return None
-        name = f"certificates/{job.id}.json"
-        write_atomically(self.path / name, outcome.certificate)
-        return {"file": name, "sha256": digest(outcome.certificate)}
+        return self._stored(f"certificates/{job.id}.json", outcome.certificate)
+
+    def _stored(self, name: str, certificate: bytes) -> dict[str, str]:
+        write_atomically(self.path / name, certificate)
+        return {"file": name, "sha256": digest(certificate)}
 
     def save(self, job: Job, outcome: Outcome) -> None:
         record = {
@@ -115,6 +118,8 @@ class Folder:
             "seconds": outcome.seconds,
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         }
+        if lower := outcome.lower_certificate:
+            record["lower_certificate"] = self._stored(f"certificates/{job.id}.lower.json", lower)
         write_atomically(
             self._record(job), json.dumps(record | {"checksum": _checksum(record)}).encode() + b"\n"
         )

@@ -47,7 +47,7 @@ class Job:
 
     @property
     def has_network(self) -> bool:
-        return self.kind not in HALFSPACES.values()
+        return self.kind not in HALFSPACES.values() and "signs" not in self.arguments
 
     @cached_property
     def id(self) -> str:
@@ -59,7 +59,9 @@ class Job:
 
     @property
     def network(self) -> Network:
-        return _network(self.arguments["network"], json.dumps(self.given(*NETWORK_KEYS)))
+        """For `rank`, which looks for the bond, this is the family at bond 1."""
+        sizes = self.given(*NETWORK_KEYS) | ({"r": 1} if self.kind == "rank" else {})
+        return _network(self.arguments["network"], json.dumps(sizes))
 
     @property
     def timeout(self) -> float | None:
@@ -84,6 +86,7 @@ class Outcome:
     """`status` is in `FINISHED` or `FAILED`.
 
     `result` is the command's JSON object. `resumed` says whether the job went on from a checkpoint.
+    For `rank`, `certificate` is that of the upper end.
     """
 
     status: str
@@ -92,3 +95,4 @@ class Outcome:
     certificate: bytes | None = None
     seconds: float | None = None
     resumed: bool = False
+    lower_certificate: bytes | None = None

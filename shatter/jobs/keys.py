@@ -11,9 +11,9 @@ from shatter.model.errors import InputError
 from shatter.model.points import KINDS
 from shatter.proofs.verify import METHODS
 
-COMMANDS = ("verify", "realise", "count", "bounds", "grow")
+COMMANDS = ("verify", "realise", "count", "rank", "bounds", "grow")
 NETWORK_KEYS = ("d", "r", "p", "shape", "grid", "sizes")
-FILE_KEYS = ("indices", "factors", "points", "data", "thresholds", "labels", "cores")
+FILE_KEYS = ("indices", "factors", "points", "data", "thresholds", "labels", "signs", "cores")
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ KEYS = {
     "halfspaces": (*_ALWAYS, *_ROWS, "affine"),
     "realise": (*_POINTS, *_SIGNS, "witness"),
     "separate": (*_ALWAYS, *_ROWS, *_SIGNS, "thresholds", "affine"),
+    "rank": (*(key for key in _POINTS if key not in ("r", "sizes")), "labels", "positive", "signs"),
     "bounds": (*_NETWORK, "samples", "delta"),
     "grow": (*_NETWORK, "seed", "inputs", "spread"),
 }

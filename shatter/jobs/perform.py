@@ -10,6 +10,7 @@ from pathlib import Path
 
 from shatter import __version__
 from shatter.certificates.encoding import encode_certificate
+from shatter.checker.certificate import Certificate
 from shatter.constructions.thesis import ConditionFails
 from shatter.jobs.commands import RUNNERS, Answer, Setting
 from shatter.jobs.job import Job, Outcome, digest
@@ -45,6 +46,12 @@ def _unpacked(order: Order) -> Iterator[dict[str, Path]]:
         yield paths
 
 
+def _encoded(certificate: Certificate | None) -> bytes | None:
+    data = encode_certificate(certificate) if certificate else None
+    limits.require_within(len(data or b""), limits.FILE_BYTES, "bytes in the certificate")
+    return data
+
+
 def _attempt(job: Job, setting: Setting) -> Outcome:
     began, resumed = time.perf_counter(), setting.resume is not None
     try:
@@ -58,15 +65,14 @@ def _attempt(job: Job, setting: Setting) -> Outcome:
             return _attempt(job, replace(setting, resume=None))
         raise
     seconds = time.perf_counter() - began
-    certificate = encode_certificate(answer.certificate) if answer.certificate else None
-    limits.require_within(len(certificate or b""), limits.FILE_BYTES, "bytes in the certificate")
+    certificate, lower = _encoded(answer.certificate), _encoded(answer.lower_certificate)
     if not answer.final and seconds >= (job.timeout or math.inf):
         # A settled tree has nothing to resume.
         partial = None if answer.result.get("verdict") == "shattered" else certificate
         return Outcome(
-            "timeout", answer.result, f"stopped after {job.timeout:g} s", partial, seconds, resumed
+            "timeout", answer.result, f"stopped after {job.timeout:g} s", partial, seconds, resumed, lower
         )
-    return Outcome("done", answer.result, "", certificate, seconds, resumed)
+    return Outcome("done", answer.result, "", certificate, seconds, resumed, lower)
 
 
 def _when_warm(job: Job, setting: Setting) -> Outcome:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from shatter.bonds.rank import require_bonds
 from shatter.constructions.catalogue import witnesses_of
 from shatter.inputs.samples import SOURCES
 from shatter.inputs.tables import read_text
@@ -87,16 +88,22 @@ def _kind(table: dict[str, Any]) -> str:
 
 
 def _require_complete(kind: str, axes: dict[str, Sequence[Any]]) -> None:
-    sources = [key for key in (*_POINT_KEYS, "witness") if key in axes]
-    needs = {"network": True, "inputs": kind == "grow", "points": kind in HALFSPACES.values() and not sources}
+    sources = [key for key in (*_POINT_KEYS, "witness", "signs") if key in axes]
+    needs = {
+        "network": True,
+        "inputs": kind == "grow",
+        "points": kind in (*HALFSPACES.values(), "rank") and not sources,
+    }
     for key, needed in needs.items():
         if needed and key not in axes:
             raise InputError(f"it needs the key {key!r}")
     if len(sources) > 1:
         raise InputError(f"give {sources[0]} or {sources[1]}, not both")
     for key in _NEED_POINTS:
-        if key in axes and sources in ([], ["witness"]):
+        if key in axes and sources in ([], ["witness"], ["signs"]):
             raise InputError(f"{key} needs points: indices, factors, points or data")
+    for name in axes["network"] if kind == "rank" else ():
+        require_bonds(name)
     if "pattern" in KEYS[kind] and ("pattern" in axes) == ("labels" in axes or "label_column" in axes):
         raise InputError("give the signs in one way: pattern, or else labels or label_column")
 

@@ -6,19 +6,20 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from shatter.jobs.expectations import RESULT_COLUMNS, misses
-from shatter.jobs.folder import Entry
+from shatter.jobs.folder import CERTIFICATES, Entry
 from shatter.jobs.job import FINISHED, Job
 from shatter.jobs.keys import NETWORK_KEYS
 from shatter.model.errors import InputError
 from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
+from shatter.structure.families import family
 from shatter.structure.notation import describe
 
 Row = dict[str, Any]
 
 _FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "options", "seed", "status")
 _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
-_INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "inputs")
+_INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "signs", "inputs")
 _IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *_INPUT_KEYS)
 _FREE_TEXT = ("name", "input", "note")
 _CELL_CHARACTERS = 32_767
@@ -28,7 +29,7 @@ def columns_of(kinds: Iterable[str]) -> list[str]:
     """The columns of a table with these kinds of job."""
     present = set(kinds)
     results = (column for kind, columns in RESULT_COLUMNS.items() if kind in present for column in columns)
-    return [*_FIRST, *dict.fromkeys(results), *_LAST]
+    return [*_FIRST, *dict.fromkeys(results), *_LAST, *["lower_certificate"] * ("rank" in present)]
 
 
 def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -37,9 +38,11 @@ def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _question(job: Job) -> Row:
-    row: Row = {"name": job.name, "command": job.command, "network": "halfspaces", "id": job.id}
+    row: Row = {"name": job.name, "command": job.command, "network": job.arguments["network"], "id": job.id}
     row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
-    if job.has_network:
+    if job.kind == "rank" and job.has_network:
+        row["network"] = family(row["network"], r=1, **job.given(*NETWORK_KEYS)).without_ranks
+    elif job.has_network:
         network = job.network
         row |= {"network": describe(network), "parameters": network.parameters, "p": len(network.shape)}
     options = (
@@ -60,8 +63,7 @@ def row_of(job: Job, record: Entry | None) -> Row:
     row |= {"status": record["status"], "shatter": record["shatter"]}
     if record["seconds"] is not None:
         row["seconds"] = round(record["seconds"], 4)
-    if record["certificate"]:
-        row["certificate"] = record["certificate"]["file"]
+    row |= {key: record[key]["file"] for key in CERTIFICATES if record.get(key)}
     refuted = result.get("pattern") and job.command != "realise"
     notes = [record["message"], f"no cores give {result['pattern']}" if refuted else ""]
     if job.expect and record["status"] in FINISHED and not (job.implied and record["status"] == "skipped"):

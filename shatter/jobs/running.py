@@ -46,10 +46,10 @@ class _Attempt:
     moved: bool = False
 
     def is_worth_spreading(self) -> bool:
-        """`grow` mostly works outside its searches, and `realise` has one leaf to work on. A job that starts
-        again gets its timeout again."""
+        """`grow` and `rank` mostly work outside their searches, and `realise` has one leaf to work on. A job
+        that starts again gets its timeout again."""
         job = self.order.job
-        free = job.command not in ("grow", "realise") and "spread" not in job.arguments
+        free = job.command not in ("grow", "realise", "rank") and "spread" not in job.arguments
         return (
             free
             and _SECONDS_BEFORE_SPREADING < time.monotonic() - self.since < (job.timeout or math.inf) / 10

@@ -50,6 +50,8 @@ def _answer(row: Row) -> str:
         return f"{plural(row['k'], 'point')} {row['verdict']}" if "k" in row else row["verdict"]
     if "sampled" in row:
         return f"{row['realised']:,} of {plural(row['sampled'], 'labelling')} realised"
+    if row["command"] == "rank" and "k" in row:
+        return f"bond {_interval({'upper': '?'} | row)}" if "lower" in row else "no bond"
     if "lower" in row:
         return f"{_interval(row)} patterns"
     return f"vc-dense {_interval(row, 'vc_dense_')}" if "vc_dense_lower" in row else ""

@@ -70,7 +70,7 @@ class ProofFile(Guard[Proof]):
             old = Proof(found := decode_certificate(data), claimed_tally(found), checked=False)
         except InputError:
             raise InputError("it is not a certificate that can be read") from None
-        if old.certificate.network != self._question.network:
+        if not self._question.is_for(old.certificate.network):
             raise InputError(f"it is for {describe(old.certificate.network)}")
         if objection := self._question.objection(old):
             raise InputError(objection)

@@ -72,6 +72,9 @@ class Question(ABC):
 
     network: Network
 
+    def is_for(self, network: Network) -> bool:
+        return network == self.network
+
     @abstractmethod
     def objection(self, old: Proof) -> str | None:
         """Why a certificate for the same network is about another question, if it is."""

@@ -41,7 +41,7 @@ class Enumeration:
     widest: Path | None
 
 
-def _rows_text(rows: tuple[int, ...]) -> str:
+def rows_text(rows: tuple[int, ...]) -> str:
     return ", ".join(map(str, rows[:_LISTED])) + (", …" if len(rows) > _LISTED else "")
 
 
@@ -49,7 +49,7 @@ def refutation_lines(pattern: str, culprits: tuple[int, ...]) -> list[str]:
     signs = "".join(pattern[row] for row in culprits)
     return [
         f"Certified: no cores give these points the strict signs {pattern}",
-        f"The cause is {signs} on row{'s' * (len(signs) > 1)} {_rows_text(culprits)} (counted from 0).",
+        f"The cause is {signs} on row{'s' * (len(signs) > 1)} {rows_text(culprits)} (counted from 0).",
         "That is about these very points, and bounds no dimension.",
     ]
 
@@ -216,7 +216,7 @@ class Result:
                 f"Undecided: {share} of the 2^{k} patterns on {what} are proved realised.",
                 f"One open pattern: {self.pattern}",
                 f"Largest subset proved shattered: {plural(len(subset), 'point')}"
-                + (f", rows {_rows_text(subset)} (counted from 0)." if subset else "."),
+                + (f", rows {rows_text(subset)} (counted from 0)." if subset else "."),
             ]
         dimensions = (
             "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"

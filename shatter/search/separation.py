@@ -139,7 +139,7 @@ def _decide(rows: np.ndarray) -> np.ndarray | Combination:
     return _shortened(rows, box.theta.dense(width))
 
 
-def _one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
+def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
     """The tree with this leaf and all else open, in preorder. A `Tree` would hold each prefix of `path`."""
     nodes: list[Node] = []
     for point, sign in path:
@@ -162,4 +162,4 @@ def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> C
         leaf = Box(Vector.of(np.array(whole[:n], object)), Vector.of(answer[:0]), math.prod(whole[n:]))
         used, verdict = list(range(k)), "undecided"
     require_rational(whole)
-    return Certificate(network, points, (), _one_path(tuple((i, int(signs[i])) for i in used), leaf), verdict)
+    return Certificate(network, points, (), one_path(tuple((i, int(signs[i])) for i in used), leaf), verdict)

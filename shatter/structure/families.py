@@ -31,6 +31,11 @@ class Family:
         cores, bonds = _BUILDERS[self.name](self)
         return Network(tuple(cores), tuple(range(len(self.shape))), self.shape + tuple(bonds))
 
+    @property
+    def without_ranks(self) -> str:
+        """The family in words, at any ranks."""
+        return str(Family(self.name, self.shape, (), self.grid))
+
     def __str__(self) -> str:
         uniform = len(set(self.shape)) == 1
         parts = [f"d={self.shape[0]}" if uniform else "shape=" + ",".join(map(str, self.shape))]

@@ -157,7 +157,7 @@ def _find(
     for grid in grids:
         matrix = np.abs(grid.weights) if signs is None else grid.weights * signs[grid.cells]
         if found := _RowSearch(matrix, grid.width, signs is None, seconds / len(grids)).find():
-            block = np.ix_(*found)
+            block = np.ix_(np.array(found[0]), found[1])
             return Span(grid.groups, tuple(map(tuple, grid.cells[block].T.tolist()))), grid.weights[block].T
     return None
 

@@ -1,0 +1,1 @@
+"""`rank`: the smallest bond that shatters points, fits labels, or gives a matrix its signs."""

@@ -1,0 +1,179 @@
+"""Integer factors U and V of a matrix with given signs: s ⟨U[i], V[j]⟩ > 0 in each filled cell (i, j).
+
+Factors are one array: the rows of U, then those of V. That is also θ of the matrix network.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import block_array, csr_array
+from scipy.sparse.csgraph import connected_components
+
+from shatter.model import meter
+
+_SHARPNESS = (2, 5, 15, 50, 150, 500, 2000, 10_000)  # the reciprocals of the margins that a descent aims at
+_ITERATIONS = 150  # at each of them
+_NOISE = (0.01, 0.01, 0.5, 0.5, 2.0, 2.0, 8.0)  # on the signs from which a descent starts, in turn
+_MOST_ORDERED = 1000  # columns
+
+
+class _Fitted(Exception):
+    """Ends a descent as soon as every sign is right."""
+
+
+@dataclass(frozen=True, eq=False)
+class SignMatrix:
+    """A matrix of this `shape`, with `signs[n]` in row `rows[n]` and column `columns[n]`."""
+
+    shape: tuple[int, ...]
+    rows: np.ndarray
+    columns: np.ndarray
+    signs: np.ndarray
+
+    def part(self, cells: np.ndarray) -> "SignMatrix":
+        """These cells alone, without the rows and columns that they leave empty."""
+        rows, columns = (np.unique(x[cells], return_inverse=True)[1] for x in (self.rows, self.columns))
+        return SignMatrix((int(rows.max()) + 1, int(columns.max()) + 1), rows, columns, self.signs[cells])
+
+    @cached_property
+    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each cell, the rows of the factors that meet in it."""
+        return self.rows, self.columns + self.shape[0]
+
+    @cached_property
+    def _numbers(self) -> csr_array:
+        """A symmetric matrix with the number of each cell, from 1, at both its pairs of ends."""
+        places = np.concatenate(self._ends), np.concatenate(self._ends[::-1])
+        return csr_array((np.tile(np.arange(1, len(self.signs) + 1), 2), places), (sum(self.shape),) * 2)
+
+    def spread(self, values: np.ndarray) -> csr_array:
+        """The symmetric matrix with one value for each cell at both its pairs of ends."""
+        numbers = self._numbers
+        return csr_array((values[numbers.data - 1], numbers.indices, numbers.indptr), numbers.shape)
+
+    def margins(self, factors: np.ndarray) -> np.ndarray:
+        """Each cell's value times its sign."""
+        if self.shape[0] * self.shape[1] < 8 * len(self.signs):
+            products = factors[: self.shape[0]] @ factors[self.shape[0] :].T
+            return self.signs * products[self.rows, self.columns]
+        return self.signs * (factors[self._ends[0]] * factors[self._ends[1]]).sum(axis=1)
+
+    def descent_seconds(self, rank: int) -> float:
+        """The modelled time of a descent that fails."""
+        evaluation = 8e-5 + len(self.signs) * (2e-8 + 1e-9 * rank) + 1e-7 * sum(self.shape) * rank
+        return len(_SHARPNESS) * _ITERATIONS * evaluation
+
+
+def by_copying(matrix: SignMatrix) -> np.ndarray:
+    """Factors whose rank is the shorter side: the identity, and the signs themselves."""
+    height, width = matrix.shape
+    factors = np.zeros((height + width, min(height, width)), np.int64)
+    if width <= height:
+        factors[matrix.rows, matrix.columns], factors[height:] = matrix.signs, np.eye(width)
+    else:
+        factors[height + matrix.columns, matrix.rows], factors[:height] = matrix.signs, np.eye(height)
+    return factors
+
+
+def _by_parity(matrix: SignMatrix) -> np.ndarray:
+    """Factors of rank 1, which are right if any are. Each row and column has a node for + and one for −, and
+    a cell joins the choices that agree with it. One of each two opposite components is then chosen."""
+    cells = matrix.spread(matrix.signs)
+    cover = block_array([[cells > 0, cells < 0], [cells < 0, cells > 0]])
+    plus, minus = connected_components(cover, directed=False)[1].reshape(2, -1, 1)
+    return np.where(plus < minus, 1, -1)
+
+
+def _chain(dense: np.ndarray) -> tuple[list[int], list[int]]:
+    """An order of the columns, and a sign for each, that make every column much like the one before it."""
+    likeness = dense.T @ dense
+    order, flips, unused = [int(np.abs(likeness).min(axis=0).argmin())], [1], np.ones(len(likeness), bool)
+    for _ in range(len(likeness) - 1):
+        unused[last := order[-1]] = False
+        order.append(int(np.where(unused, np.abs(likeness[last]), -1).argmax()))
+        flips.append(-flips[-1] if likeness[last, order[-1]] < 0 else flips[-1])
+    return order, flips
+
+
+def _by_polynomials(matrix: SignMatrix, rank: int) -> np.ndarray | None:
+    """Factors in which column t of some order is ±(1, 2t, (2t)², …), and each row is a polynomial with a root
+    wherever its sign changes. That needs fewer than `rank` changes in a row, but no margin."""
+    if max(matrix.shape) > _MOST_ORDERED:
+        return None
+    dense = np.zeros(matrix.shape)
+    dense[matrix.rows, matrix.columns] = matrix.signs
+    order, flips = _chain(dense)
+    factors = np.zeros((sum(matrix.shape), rank), object)
+    for polynomial, row in zip(factors, dense[:, order] * flips):
+        filled = np.flatnonzero(row)
+        changes = filled[1:][np.diff(row[filled]) != 0].tolist()
+        if len(changes) >= rank:
+            return None
+        polynomial[0] = int(row[filled[-1]]) if len(filled) else 1
+        for t in changes:
+            polynomial[:] = np.roll(polynomial, 1) - (2 * t - 1) * polynomial
+    for t, (column, flip) in enumerate(zip(order, flips)):
+        factors[matrix.shape[0] + column] = [flip * (2 * t) ** power for power in range(rank)]
+    return factors
+
+
+def _unit(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lengths = np.maximum(np.linalg.norm(factors, axis=1, keepdims=True), 1e-100)
+    return factors / lengths, lengths
+
+
+def _start(matrix: SignMatrix, rank: int, noise: float, rng: np.random.Generator) -> np.ndarray:
+    """Near the leading singular vectors of the signs plus noise, by subspace iteration."""
+    height, spread = matrix.shape[0], matrix.spread(matrix.signs + noise * rng.normal(size=len(matrix.signs)))
+    block, left = spread[:height, height:], rng.normal(size=(height, rank))
+    for _ in range(12):
+        left[:, :height] = np.linalg.qr(block @ (block.T @ left) + 1e-6 * left)[0]
+    factors = np.vstack([left, block.T @ left / np.sqrt(np.square(block.T @ left).sum(axis=0) + 1e-9)])
+    return _unit(factors + 1e-6 * rng.normal(size=factors.shape))[0]
+
+
+def _descend(matrix: SignMatrix, factors: np.ndarray, on_sphere: bool) -> np.ndarray | None:
+    """L-BFGS on each cell's shortfall from a margin. `on_sphere` keeps the rows at length 1 while the margin
+    shrinks, which suits regular matrices. Otherwise rows may grow, and a large shortfall counts linearly."""
+    shape = factors.shape
+
+    def loss(flat: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
+        meter.spend(0)  # Work that nobody waits for ends here.
+        seen, lengths = _unit(flat.reshape(shape)) if on_sphere else (flat.reshape(shape), np.ones(1))
+        if (margins := matrix.margins(seen)).min() > 1e-9:
+            raise _Fitted(seen)
+        short = np.maximum(1 - sharpness * margins, 0)
+        bend = np.sqrt(1 + short**2) if not on_sphere else np.ones(1)
+        slope = matrix.spread(-sharpness * short / bend * matrix.signs) @ seen
+        if on_sphere:
+            slope = (slope - seen * (slope * seen).sum(axis=1, keepdims=True)) / lengths
+        return float((short**2 / (1 + bend)).sum()), slope.ravel()
+
+    try:
+        for sharpness in _SHARPNESS:
+            flat, effort = (_unit(factors)[0] if on_sphere else factors).ravel(), {"maxiter": _ITERATIONS}
+            found = minimize(loss, flat, (sharpness if on_sphere else 1,), "L-BFGS-B", True, options=effort)
+            factors = found.x.reshape(shape)
+    except _Fitted as fitted:
+        return _unit(fitted.args[0])[0]
+    return None
+
+
+def _by_descent(matrix: SignMatrix, rank: int, tries: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Factors from up to this many descents in doubles, rounded to as few bits as keep their signs."""
+    for n in range(tries):
+        start = _start(matrix, rank, _NOISE[n % len(_NOISE)], rng)
+        if (found := _descend(matrix, start, on_sphere=n % 2 == 1)) is not None:
+            rounded = (np.rint(np.ldexp(found, bits)) for bits in range(2, 50, 2))
+            yield from (each.astype(np.int64) for each in rounded if matrix.margins(each).min() > 0)
+
+
+def factorise(matrix: SignMatrix, rank: int, tries: int, rng: np.random.Generator) -> np.ndarray | None:
+    """Factors of this rank, if they are found within so many descents."""
+    if rank == 1:
+        return factors if matrix.margins(factors := _by_parity(matrix)).min() > 0 else None
+    found = next(_by_descent(matrix, rank, tries, rng), None)
+    return _by_polynomials(matrix, rank) if found is None else found

@@ -1,0 +1,184 @@
+"""Attempts at one bond, for any family and points."""
+
+import bisect
+import math
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from shatter.bonds.narrowing import Ends
+from shatter.bonds.question import BondQuestion
+from shatter.bonds.trained import trained_box
+from shatter.capacity.proving.upper import dim_ceiling
+from shatter.certificates.partial_tree import Tree
+from shatter.certificates.vector_tables import first_equal, number_keys
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.leaf import Leaf
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.proofs.result import Result
+from shatter.runtime.stopping import Stop
+from shatter.search.effort import Effort, Prices
+from shatter.search.refute.dependence import parity_identity
+from shatter.search.refute.spans import span_leaf
+from shatter.search.separation import linear_certificate
+from shatter.search.shortcuts import settled_outright
+from shatter.search.tree.driver import Search
+from shatter.search.tree.run import Run
+from shatter.search.tree.solver import Solver
+from shatter.search.tree.strategies import solve
+
+_SECONDS = 4.0  # of modelled search at one bond
+_FEWEST_STEPS = 1000  # with which a search is worth starting
+_MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined, in exact arithmetic
+_PAST_DIM = 12  # points; each one doubles the number of boxes
+_MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
+_FEW_POINTS = 40  # among which a search may find a refutation, however many they are for the network
+
+
+@dataclass
+class _Ration(Stop):
+    """Falls due with `outer`, and once `effort` has spent `steps`."""
+
+    outer: Stop | None = None
+    effort: Effort | None = None
+    steps: int = 0
+
+    def due(self) -> bool:
+        assert self.outer and self.effort
+        return self.outer.due() or self.effort.spent >= self.steps
+
+
+def _steps(network: Network, points: Points, run: Run) -> int:
+    """The solver steps for one bond, or 0 if the default allows too few to be of use."""
+    steps = Prices.of(network, points).steps(_SECONDS)
+    return run.budget or (steps if steps >= _FEWEST_STEPS else 0)
+
+
+def pattern_leaf(network: Network, points: Points, pattern: np.ndarray, run: Run) -> Leaf | None:
+    """A leaf that realises or refutes one pattern, from the strategies of the tree search."""
+    if not (steps := _steps(network, points, run)):
+        return None
+    effort = Effort(np.random.default_rng(run.seed), run.stop)
+    effort.stop, solver = _Ration(outer=run.stop, effort=effort, steps=steps), Solver(network, points)
+    while not effort.stop.due():
+        if solution := solve(solver, pattern, None, effort):
+            return solution.leaf
+        effort.level += 1
+    return None
+
+
+def _linear_identity(points: Points, pattern: np.ndarray) -> Identity | None:
+    """Why no tensor gives the pattern: a repeated point with both signs; or, for a small tensor, that no
+    hyperplane separates the points."""
+    first = first_equal(number_keys(points)).tolist()
+    for i, j in enumerate(first):
+        if pattern[i] != pattern[j] and points.thresholds[i] == points.thresholds[j]:
+            return Identity(((1, (j,)), (1, (i,))))
+    entries = math.prod(points.shape)
+    if points.kind == "indices" or entries > _MOST_ENTRIES:
+        return None
+    blocks = (points.rows[:, span] for span in points.spans)
+    rows = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), blocks)
+    linear, flat = Network(((0,),), (0,), (entries,)), Points("dense", (entries,), rows, points.thresholds)
+    return next((x for x in linear_certificate(linear, flat, pattern).tree if isinstance(x, Identity)), None)
+
+
+def _result(tree: Tree | None) -> Result | None:
+    found = tree and Result(*tree.certificate(), 0.0)
+    return found if found and found.verdict != "undecided" else None
+
+
+@dataclass(frozen=True)
+class PointAttempts:
+    question: BondQuestion
+    run: Run
+
+    def _first_with_room(self, ceiling: int, k: int) -> int:
+        """The least bond at which dim may reach k. One leaf cannot free more points than that."""
+        bonds = range(1, ceiling + 1)
+        return 1 + bisect.bisect_left(
+            bonds[:-1], k, key=lambda r: dim_ceiling(self.question.network(r)).value
+        )
+
+    def _outright(self, bond: int) -> Result | None:
+        """The shortcuts, which need no tree."""
+        tree = Tree(Evaluator(self.question.network(bond), self.question.points))
+        return _result(
+            settled_outright(tree, self.run, "verify" if self.question.pattern is None else "realise")
+        )
+
+    def _tree(self, bond: int) -> Result | None:
+        network, points = self.question.network(bond), self.question.points
+        if len(points) > max(_FEW_POINTS, dim_ceiling(network).value + _PAST_DIM):
+            return None
+        if not (steps := _steps(network, points, self.run)):
+            return None
+        search = Search(Tree(Evaluator(network, points)), replace(self.run, budget=steps, progress=None))
+        search.plant()
+        search.finish()
+        return _result(search.tree)
+
+    def forbidden(self, bond: int) -> Result | None:
+        """Refute the pattern by a span, or by parity."""
+        question, network = self.question, self.question.network(bond)
+        assert question.pattern is not None
+        asked = network, question.points, question.pattern
+        few = question.points.kind == "indices" or question.points.numbers.size <= _MOST_PARITY_NUMBERS
+        leaf = span_leaf(*asked) or (parity_identity(*asked) if few else None)
+        return question.settled_by(network, leaf) if leaf else None
+
+    def _no_tensor(self, bond: int) -> Result | None:
+        """Refute the labels for every tensor at once."""
+        assert self.question.pattern is not None
+        leaf = _linear_identity(self.question.points, self.question.pattern)
+        return self.question.settled_by(self.question.network(bond), leaf) if leaf else None
+
+    def _without_repeats(self, bond: int) -> Result | None:
+        """Shatter the distinct points, and read cores for the labels off that proof."""
+        question, first = self.question, first_equal(number_keys(self.question.points))
+        assert question.pattern is not None
+        if len(distinct := np.unique(first)) == len(first):
+            return self._outright(bond)
+        fewer = replace(question, points=question.points.take(distinct.tolist()))
+        if not (found := PointAttempts(fewer, self.run)._outright(bond)):
+            return None
+        cores = found.exact_cores(question.pattern[distinct])
+        return question.settled_by(
+            found.network, Box(cores.theta, Vector.of(distinct[:0]), cores.denominator)
+        )
+
+    def _trained(self, bond: int) -> Result | None:
+        question, network, run = self.question, self.question.network(bond), self.run
+        assert question.pattern is not None
+        seconds = run.budget * Prices.of(network, question.points).step if run.budget else _SECONDS
+        box = trained_box(network, question.points, question.pattern, seconds, run.seed, run.stop)
+        return question.settled_by(network, box) if box else None
+
+    def _one_pattern(self, bond: int) -> Result | None:
+        question, network = self.question, self.question.network(bond)
+        assert question.pattern is not None
+        leaf = pattern_leaf(network, question.points, question.pattern, self.run)
+        return question.settled_by(network, leaf) if leaf else None
+
+    def narrow(self, ends: Ends) -> None:
+        """What is quick comes first, so that a stop leaves a useful interval."""
+        k = len(self.question.points)
+        roomy = self._first_with_room(ends.ceiling, k)
+        if self.question.pattern is None:
+            ends.climb(self._outright)
+            ends.bisect(self._outright, roomy)
+            ends.bisect(self._tree, self._first_with_room(ends.ceiling, k - _PAST_DIM))
+            ends.climb(self._tree)
+        else:
+            ends.try_at(self._no_tensor, 1)
+            ends.climb(self.forbidden)
+            ends.bisect(self._without_repeats, roomy)
+            if self.question.points.kind == "factors" and not self.question.points.has_thresholds:
+                ends.bisect(self._trained)
+            ends.bisect(self._one_pattern)
+            ends.climb(self._one_pattern)

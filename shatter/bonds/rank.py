@@ -1,0 +1,162 @@
+"""`rank`: the smallest bond that shatters points or fits labels, and the sign rank of a matrix."""
+
+import bisect
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shatter.bonds.end_files import end_files
+from shatter.bonds.interval import RankInterval
+from shatter.bonds.narrowing import Ends
+from shatter.bonds.question import BondQuestion, refutes_every_bond
+from shatter.bonds.reading_signs import read_signs
+from shatter.capacity.proving.upper import upper_bounds
+from shatter.inputs.patterns import Pattern, parse_pattern
+from shatter.model import limits
+from shatter.model.errors import InputError
+from shatter.model.points import Points
+from shatter.runtime.arguments import (
+    require_callbacks,
+    require_effort,
+    require_flags,
+    require_paths,
+    wrong_type,
+)
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.workers import one_thread
+from shatter.search.tree.run import Run
+from shatter.structure import families
+from shatter.structure.gauge import tree_dimension
+
+WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
+_MOST_PARAMETERS = 2 * 10**7  # of a network that is tried
+
+
+def require_bonds(family: object) -> None:
+    if not isinstance(family, str) or family not in WITH_BONDS:
+        raise wrong_type("the network of rank", f"a family with bonds: {', '.join(WITH_BONDS)}", family)
+
+
+def _of_points(
+    family: str, points: object, labels: Pattern | None, grid: Sequence[int] | None
+) -> BondQuestion:
+    if not isinstance(points, Points):
+        raise wrong_type("points", "what shatter.points returns", points)
+    if not isinstance(labels, Iterable | None):
+        raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
+    pattern = None if labels is None else parse_pattern(labels, len(points))
+    limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
+    return BondQuestion(families.family(family, shape=points.shape, r=1, grid=grid), points, pattern)
+
+
+def _of_signs(signs: Any, header: bool | None, note: Callable[[str], None] | None) -> BondQuestion:
+    matrix, line = read_signs(signs, header)
+    cells = np.argwhere(matrix)
+    limits.require_within(len(cells), limits.DEPTH, "filled cells of the matrix")
+    if note:
+        note(line)
+    points = Points("indices", matrix.shape, cells, (0,) * len(cells))
+    return _of_points("matrix", points, matrix[matrix != 0], None)
+
+
+def _ceiling(question: BondQuestion) -> int:
+    """A bond past which the family gains nothing on these points, or is too large to try."""
+    shape, points = question.family.shape, question.points
+    most = min(math.prod(shape) // max(shape), limits.SIZE if points.kind == "dense" else len(points))
+
+    def is_past(bond: int) -> bool:
+        smaller, network = question.network(bond - 1), question.network(bond)
+        return network.parameters > _MOST_PARAMETERS or tree_dimension(smaller) == network.entries
+
+    return 1 + bisect.bisect_left(range(2, most + 1), True, key=is_past)
+
+
+def _by_counting(question: BondQuestion, ends: Ends) -> int | None:
+    """The least bond whose upper bounds on capacity allow this many points, if it passes the lower end."""
+
+    def allows(bond: int) -> bool:
+        bounds = upper_bounds(question.network(bond))
+        return all(len(question.points) <= each.value for each in bounds if each.quantity == "pseudo-dense")
+
+    bonds = range(ends.lower, ends.upper or ends.ceiling)
+    skipped = 0 if question.pattern is not None else bisect.bisect_left(bonds, True, key=allows)
+    return ends.lower + skipped if skipped else None
+
+
+def _narrow(question: BondQuestion, run: Run) -> RankInterval:
+    from shatter.bonds.on_points import PointAttempts
+    from shatter.bonds.on_signs import SignAttempts, is_sign_matrix
+
+    began, ends, counted = time.perf_counter(), Ends(1, run.stop, run.progress), None
+    with contextlib.suppress(Overdue):
+        ends.ceiling = run.stop.wait_for(_ceiling, question)
+        if is_sign_matrix(question):
+            with one_thread():
+                SignAttempts(question, run).narrow(ends)
+        else:
+            PointAttempts(question, run).narrow(ends)
+    never = ends.below is not None and refutes_every_bond(ends.below.certificate)
+    if not never:
+        counted = run.stop.unless_overdue(_by_counting, question, ends)
+    lower, seconds = None if never else ends.lower, time.perf_counter() - began
+    return RankInterval(question, lower, ends.upper, ends.below, ends.above, seconds, counted, run.stop.due())
+
+
+def rank(
+    family: str,
+    points: Points | None = None,
+    *,
+    labels: Pattern | None = None,
+    signs: Any = None,
+    grid: Sequence[int] | None = None,
+    header: bool | None = None,
+    note: Callable[[str], None] | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> RankInterval:
+    """The smallest bond at which the named family shatters `points`, or gives them the signs in `labels`.
+
+    The points may have been made for the family at any bond. `grid` is as in `network`. For `"matrix"`,
+    `signs` may take their place: a path or nested rows of + and −, or of 1 and −1, in which an empty cell,
+    None or NaN is free. The answer is then their sign rank. `header` and `note` are as in `points`.
+
+    `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
+    `proof.lower.json` and `proof.upper.json`. `budget` is the solver steps for each bond that is searched.
+    Ctrl-C raises `Interrupted`, whose `result` is the interval so far.
+
+    >>> rank("matrix", signs=["+---", "-+--", "--+-", "---+"])
+    <matrix (d=4): smallest bond exactly 3>
+    """
+    require_bonds(family)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force, header=False if header is None else header)
+    require_callbacks(note=note)
+    require_paths(out=out)
+    if (points is None) == (signs is None):
+        raise InputError("give points or a matrix of signs, and not both")
+    if signs is not None and (family != "matrix" or labels is not None or grid is not None):
+        raise InputError("signs are for the family matrix, and go with no labels or grid")
+    with stopping(timeout) as stop:
+        if signs is None:
+            question = _of_points(family, points, labels, grid)
+        else:
+            question = stop.wait_for(_of_signs, signs, header, note)
+        files = {} if out is None else end_files(out, question, stop, force)
+        found, written = _narrow(question, Run(seed, jobs, budget, stop, progress)), dict[str, str]()
+        for (end, file), result in zip(files.items(), (found.below, found.above)):
+            if result:
+                file.offer(result.as_proof())
+                written |= {} if file.note else {end: file.path}
+        notes = tuple(file.note for file in files.values() if file.note)
+    return stop.deliver(replace(found, files=written, notes=notes))
