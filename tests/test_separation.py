@@ -13,6 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_digits, load_iris, load_wi
 import shatter
 from shatter.cli.main import main
 from shatter.search import separation
+from tests.conftest import CASES
 
 
 def decided(rows, signs, affine=True, thresholds=None):
@@ -48,6 +49,14 @@ def test_real_data_in_raw_units(load, positive, verdict):
     assert decided(rows, shatter.labels(classes, positive=positive)) == verdict
 
 
+@pytest.mark.parametrize("name", ["offset", "stamps", "scales.points"])
+def test_a_network_of_one_core_is_a_half_space(name):
+    rows = shatter.coordinates(CASES / f"{name}.csv")
+    line = shatter.network("rank-one", d=len(rows[0]), p=1)
+    pattern = "--++" if len(rows) == 4 else shatter.labels(CASES / "scales.labels.csv")
+    assert shatter.realise(line, pattern, shatter.points(line, dense=rows)).verdict == "realised"
+
+
 SMALL = st.lists(st.lists(st.integers(-2, 2), min_size=2, max_size=2), min_size=1, max_size=4)
 
 
@@ -73,6 +82,19 @@ def test_the_exact_method_decides_with_no_help_from_doubles(seed, monkeypatch):
 def test_a_gap_that_doubles_cannot_see(side, verdict):
     rows = [[0, 0], [3, 1], [5, -4], [1, Fraction(1, 3) + Fraction(side, 10**80)], [0, 7], [-2, 5]]
     assert decided(rows, [-1, -1, -1, 1, 1, 1]) == verdict
+
+
+def test_a_proof_that_is_too_long_to_store_still_gives_its_verdict(tmp_path):
+    rows = np.array(
+        [[7**1500 + 1, 3, 1, 1], [2, 11**1300, 1, 1], [5, 1, 13**1200, 1], [1, 1, 1, 17**1100], [-1] * 4],
+        object,
+    )
+    rows[-1] -= [3**1000, 5**900, 6**800, 19**500]
+    found = shatter.realise_halfspaces(rows, "+++++")
+    assert max(map(len, found.as_json()["combination"])) > 8600
+    assert str(found).startswith("refuted")
+    with pytest.warns(match="4,000 digits"):
+        shatter.realise_halfspaces(rows, "+++++", out=tmp_path / "proof.json")
 
 
 def test_the_command_writes_certificates_that_check_accepts(tmp_path, capsys, monkeypatch):

@@ -12,6 +12,8 @@ from shatter.checker.reading import FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.checker.stored_points import TABLES_SINCE
+from shatter.model.errors import LimitError
+from shatter.model.limits import DIGITS
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
@@ -34,7 +36,11 @@ def _plain(value: Any) -> Any:
 
 def dump(value: Any) -> str:
     """Compact JSON, for values that may hold vectors and fractions."""
-    return json.dumps(value, separators=(",", ":"), default=_plain)
+    try:
+        return json.dumps(value, separators=(",", ":"), default=_plain)
+    except ValueError:  # Python will not write an integer that is a little longer than our limit.
+        message = f"a proof was found, but has numbers past a certificate's limit of {DIGITS:,} digits"
+        raise LimitError(message) from None
 
 
 def plain_network(network: Network) -> dict[str, Any]:

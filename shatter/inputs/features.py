@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,9 @@ def mapped(
     [0, 1], and the feature map `name` turns it into `shape[j]` numbers."""
     sizes = np.array(shape)
     require_within(int(sizes.max()), LARGEST_LOCAL_SIZE, "the size of a feature vector")
-    groups = [(size, sizes == size, np.repeat(sizes, sizes) == size) for size in set(shape)]
+    groups: list[tuple[int, Any, Any]] = [(shape[0], slice(None), slice(None))]
+    if len(set(shape)) > 1:
+        groups = [(size, sizes == size, np.repeat(sizes, sizes) == size) for size in set(shape)]
     vectors, step = np.empty((len(rows), sizes.sum())), _BLOCK // len(shape) + 1
     for start in range(0, len(rows), step):
         unit = to_unit_interval(rows[start : start + step], low, high)

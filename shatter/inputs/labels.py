@@ -133,7 +133,7 @@ def _titles(table: Table, k: int | None, header: bool | None) -> int:
         raise table.error(
             0, None, f"{cells[0][:40]!r} may be a header or a label; add --header or --no-header"
         )
-    return max(lone % len(cells), 1) if header and spare is None else lone if header else 0
+    return max(lone % len(cells), int(spare is None)) if header else 0
 
 
 def _label_cells(source: Any, k: int | None, header: bool | None) -> Table:

@@ -18,10 +18,14 @@ from shatter.proofs.realise import Realisation, realise
 from shatter.runtime.arguments import require_flags
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Interrupted, stopping
-from shatter.runtime.wording import plural, printable
+from shatter.runtime.wording import decimal_text, plural, printable
 from shatter.structure.notation import network
 
-_MOST_SHOWN = 80  # characters of an exact coefficient
+_LONGEST_SHOWN = 10**40
+
+
+def _in_full(value: Fraction) -> str:
+    return "/".join(map(decimal_text, value.as_integer_ratio()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +64,7 @@ class Separation(Realisation):
         if self.weights:
             weights, offset = (list(map(str, each)) for each in (self.weights, [self.offset]))
             return found | {"weights": weights, "offset": offset[0]}
-        return found | {"combination": list(map(str, self.combination.values()))}
+        return found | {"combination": list(map(_in_full, self.combination.values()))}
 
     def __repr__(self) -> str:
         return f"<half-space for {plural(len(self.pattern), 'point')}: {self.verdict}>"
@@ -89,7 +93,7 @@ class Separation(Realisation):
         else:
             reason = "With these coefficients, the rows times their signs average to zero"
         shown = {
-            row: text if len(text := str(c)) < _MOST_SHOWN else f"about {float(c):.6g}"
+            row: str(c) if c.denominator < _LONGEST_SHOWN else f"about {float(c):.6g}"
             for row, c in self.combination.items()
         }
         plane = "hyperplane" if self.affine or self.evidence.points.has_thresholds else "hyperplane through 0"

@@ -19,8 +19,8 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
-from shatter.model import meter
-from shatter.model.arithmetic import clear_denominators, coprime, magnitude_bits, require_rational
+from shatter.model import limits, meter
+from shatter.model.arithmetic import clear_denominators, coprime, magnitude_bits
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
@@ -158,8 +158,10 @@ def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> C
         leaf = Identity(tuple((c, (i,) * (i < k)) for i, c in zip(sorted(answer), whole)))
         used, verdict = leaf.points, "refuted"
     else:
+        limits.require_within(
+            k, limits.DEPTH, "the signs can be realised, but a certificate must fix each point"
+        )
         whole, n = list(primitive(answer.tolist())), network.parameters
         leaf = Box(Vector.of(np.array(whole[:n], object)), Vector.of(answer[:0]), math.prod(whole[n:]))
         used, verdict = list(range(k)), "undecided"
-    require_rational(whole)
     return Certificate(network, points, (), one_path(tuple((i, int(signs[i])) for i in used), leaf), verdict)
