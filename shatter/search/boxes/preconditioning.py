@@ -86,8 +86,7 @@ def _basis(rows: np.ndarray, mixing: bool) -> np.ndarray | None:
     kept = column_basis(rows.tolist())
     unit = unit_rows(rows)
     before = _quality(unit @ lapack.svd(unit)[2][: len(kept)].T)
-    basis = np.eye(rows.shape[1], dtype=object)[:, kept]
-    basis <<= _column_shifts(rows[:, kept])
+    basis: np.ndarray = np.eye(rows.shape[1], dtype=object)[:, kept] * (1 << _column_shifts(rows[:, kept]))
     unit = unit_rows(matrix_product(rows, basis))
     for _ in range(_MOST_ROUNDS):
         matrix, resolved = _whitening(unit)
