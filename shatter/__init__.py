@@ -12,7 +12,7 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that `shatter --help` and `shatter check` never load Numba.
 _HOMES = {
-    "network": "structure.notation",
+    "network": "inputs.networks.building",
     "points": "inputs.pointsets",
     "labels": "inputs.labels",
     "coordinates": "inputs.samples",
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces
     from shatter.counting.position import position as position
     from shatter.inputs.labels import labels as labels
+    from shatter.inputs.networks.building import network as network
     from shatter.inputs.pointsets import points as points
     from shatter.inputs.samples import coordinates as coordinates
     from shatter.jobs.batch import batch as batch
@@ -57,7 +58,6 @@ if TYPE_CHECKING:
     from shatter.records.grow import grow as grow
     from shatter.runtime.stopping import Interrupted as Interrupted
     from shatter.runtime.stopping import Overdue as Overdue
-    from shatter.structure.notation import network as network
 
 
 def __getattr__(name: str) -> Any:

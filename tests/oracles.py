@@ -1,5 +1,6 @@
 """Slow and obvious references: a plain contraction, z3, and small random instances."""
 
+import contextlib
 import itertools
 import math
 from fractions import Fraction
@@ -7,8 +8,20 @@ from fractions import Fraction
 import numpy as np
 
 import shatter
+from shatter.model.network import Network
 
 FAMILIES = ("rank-one", "matrix", "cp", "tucker", "tt", "tr", "ht", "cac", "peps")
+
+
+def cores_at(network, theta):
+    """The cores, with the free blocks taken from θ in order of first use."""
+    blocks, left, cores = dict(network.constants), iter(theta), []
+    for core, indices in enumerate(network.cores):
+        block, shape = network.blocks[core] if network.blocks else core, [network.sizes[i] for i in indices]
+        if block not in blocks:
+            blocks[block] = list(itertools.islice(left, math.prod(shape)))
+        cores.append(np.array(blocks[block], object).reshape(shape))
+    return cores
 
 
 def full_tensor(network, cores):
@@ -44,8 +57,7 @@ def z3_answers(network, points, patterns, milliseconds):
     import z3
 
     variables = np.array([z3.Real(f"x{j}") for j in range(network.parameters)], object)
-    flat = np.split(variables, network.layout.bounds[1:-1])
-    values = values_at(network, points, [c.reshape(s) for c, s in zip(flat, network.core_shapes)])
+    values = values_at(network, points, cores_at(network, variables))
     for pattern in patterns:
         solver = z3.SolverFor("QF_NRA")
         solver.set("timeout", milliseconds)
@@ -72,6 +84,28 @@ def random_instance(family, seed):
         [Fraction(int(t), 2) for t in rng.integers(-4, 5, len(rows))] if rng.random() < 0.25 else None
     )
     return network, shatter.points(network, thresholds=thresholds, **{kind: rows})
+
+
+def random_blocks(rng, most_cores=4):
+    """A small network that is not plain, with tied, constant or non-negative cores. `rng` is a `Random`."""
+    while True:
+        modes, sizes = rng.randint(1, 3), [rng.choice([1, 2, 2, 2, 2, 3]) for _ in range(5)]
+        cores = [tuple(rng.sample(range(5), rng.randint(1, 2))) for _ in range(rng.randint(2, most_cores))]
+        used = sorted({index for core in cores for index in core})
+        cores = tuple(tuple(map(used.index, core)) for core in cores)
+        plain = Network(cores, tuple(range(min(modes, len(used)))), tuple(sizes[index] for index in used))
+        shapes, count = plain.core_shapes, len(cores)
+        pairs = [(a, b) for a in range(count) for b in range(a) if shapes[a] == shapes[b]]
+        ties = [pair for pair in pairs if rng.random() < 0.7]
+        fixed = {
+            core: [Fraction(rng.randint(-3, 4), rng.randint(1, 3)) for _ in range(math.prod(shapes[core]))]
+            for core in range(count)
+            if rng.random() < 0.2
+        }
+        with contextlib.suppress(shatter.InputError):
+            network = shatter.network(plain, tie=ties, fix=fixed, nonnegative=rng.random() < 0.15)
+            if not network.is_plain:
+                return network
 
 
 def contract_in_doubles(network, cores, rows, kind):

@@ -12,7 +12,7 @@ from shatter.capacity.proving.upper import warren_bound
 from shatter.counting.formulas import warren
 from shatter.numerics.dimension import dimension
 from shatter.runtime.wording import latex_text
-from shatter.structure.families import FAMILIES
+from tests.oracles import FAMILIES
 
 
 def sweep(name, ds, rs, ps):

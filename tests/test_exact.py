@@ -16,7 +16,7 @@ from shatter.checker.sparse import Support, join
 from shatter.model.network import Network
 from shatter.model.points import KINDS, Points, row_width
 from shatter.model.vector import Vector
-from shatter.structure.families import FAMILIES
+from tests.oracles import FAMILIES
 
 EDGES = [2**63 - 1, -(2**63), 2**63, 2**32, -(2**31), 2**53 + 1, 127, -128, 10**30]
 

@@ -49,7 +49,8 @@ class BondQuestion:
 
 def refutes_every_bond(certificate: Certificate) -> bool:
     """Whether it has an identity of degree 1 in the points themselves, which holds for any tensor."""
-    return any(
+    # With tied or fixed cores such an identity may hold by expansion, and so at this bond only.
+    return certificate.network.is_plain and any(
         isinstance(leaf, Identity)
         and leaf.groups is None
         and not leaf.squares

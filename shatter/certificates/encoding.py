@@ -8,7 +8,7 @@ import numpy as np
 
 from shatter.certificates.vector_tables import tabulate
 from shatter.checker.certificate import Certificate, Node, Split
-from shatter.checker.reading import FORMAT
+from shatter.checker.reading import BLOCKS_SINCE, FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.checker.stored_points import TABLES_SINCE
@@ -44,7 +44,8 @@ def dump(value: Any) -> str:
 
 
 def plain_network(network: Network) -> dict[str, Any]:
-    return {"cores": network.cores, "output": network.output, "sizes": network.sizes}
+    keys = ("cores", "output", "sizes", "blocks", "constants")
+    return {key: value for key in keys if (value := getattr(network, key))}
 
 
 def _points(points: Points, tabled: bool) -> dict[str, Any]:
@@ -75,6 +76,7 @@ def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
     tabled = _needs_tables(certificate.points)
     versions = [node.since for node in certificate.tree if isinstance(node, Leaf)]
+    versions += [] if certificate.network.is_plain else [BLOCKS_SINCE]
     head = {
         "format": FORMAT,
         "version": max([*versions, TABLES_SINCE if tabled else 1]),

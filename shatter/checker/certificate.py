@@ -16,7 +16,7 @@ from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Settled
 from shatter.checker.rules.open import Open
-from shatter.checker.rules.table import RULES, name_of
+from shatter.checker.rules.table import rule_of
 from shatter.model import limits, meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
@@ -97,7 +97,7 @@ class Certificate:
                 fixed.add(node.point)
                 limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
                 continue
-            name_of(node)
+            rule_of(node, self.network)
             yield path, node
             while len(path) > pins and path[-1][1] > 0:
                 fixed.remove(path.pop()[0])
@@ -138,7 +138,7 @@ def prepare(evaluator: Evaluator, leaves: Sequence[Leaf]) -> None:
 def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
     """Raise unless the leaf has a known rule, and passes it, on a network and points within the limits."""
     prepare(evaluator, [leaf])
-    RULES[name_of(leaf)].check(leaf, evaluator, signs)
+    rule_of(leaf, evaluator.network).check(leaf, evaluator, signs)
 
 
 def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:

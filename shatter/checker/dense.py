@@ -13,6 +13,7 @@ import numpy as np
 from shatter.checker.evaluator import contraction_of
 from shatter.model import limits
 from shatter.model.contraction import POINT
+from shatter.model.layout import Arithmetic
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector, unflatten
@@ -69,7 +70,8 @@ class DensePlan:
         self.indices, self.steps = list(self.contraction.indices), list(self.contraction.steps)
         self._given, self.value = len(self.indices) - len(self.steps), len(self.indices) - 1
         layout = network.layout
-        self._entries = [layout.entries(core, at) for core in range(len(network.cores))]
+        listed = layout.extended_positions(at)
+        self._entries = [layout.entries(core, listed) for core in range(len(network.cores))]
         places = {core: layout.entries(core, columns) for core in layout.readers(columns)}
         self._sizes = dict.fromkeys([POINT, *range(len(network.sizes))], 1)
         for _, coordinates in (*self._entries, *places.values()):
@@ -116,14 +118,15 @@ class DensePlan:
     def positions(self) -> np.ndarray:
         """The increasing positions in θ of all the entries that are not cut off."""
         found = []
-        for core, legs in enumerate(self.network.cores):
+        for core in self.network.layout.free_cores:
+            legs = self.network.cores[core]
             entries = unflatten(np.arange(count := self._count(legs)), legs, self._sizes)
             found.append(self.network.layout.positions(core, entries, count))
         return np.unique(np.concatenate(found))
 
-    def cores(self, values: np.ndarray) -> list[Tensor]:
-        """The cores, from θ's values at the positions `at`."""
-        found = []
+    def cores(self, values: np.ndarray, arithmetic: Arithmetic) -> list[Tensor]:
+        """The cores, from θ's values at the positions `at`, and the constants in the same arithmetic."""
+        found, values = [], self.network.layout.extended(values, arithmetic)
         for (part, coordinates), legs, kept in zip(self._entries, self.network.cores, self.indices):
             axes = [index for index in legs if index in kept]
             core = np.zeros([1, *(self._sizes[index] for index in axes)], values.dtype)

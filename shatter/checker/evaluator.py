@@ -1,7 +1,7 @@
 """The exact evaluator: ⟨W(θ), X_i⟩ and its Jacobian, in Python integers.
 
-Points are taken in their integral form, so each value is a positive multiple of the true one. Zeros of θ and
-of the points cost nothing.
+Points and constant cores are taken in their integral form, so each value is a positive multiple of the true
+one. Zeros of θ and of the points cost nothing.
 """
 
 from functools import cached_property, lru_cache
@@ -17,14 +17,14 @@ from shatter.model.contraction import POINT, Contraction
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.model.vector import Vector, unflatten
+from shatter.model.vector import Vector, runs, unflatten
 from shatter.structure.ordering import contraction_order
 
 MATRIX_GAIN = 2.5  # see `join`
 
 
 class Jacobian(NamedTuple):
-    """∂⟨W, X_i⟩ / ∂θ_j is the sum of the `values[n]` with `rows[n]` = i and `columns[n]` = j."""
+    """∂⟨W, X_i⟩ / ∂θ_j is `values[n]` where `rows[n]` = i and `columns[n]` = j. No place is listed twice."""
 
     rows: np.ndarray
     columns: np.ndarray
@@ -32,8 +32,9 @@ class Jacobian(NamedTuple):
 
 
 class Program(NamedTuple):
-    """Core c reads `reads[c]` of θ's values. Tensor `value` of the circuit is ⟨W, X_i⟩, and the entries of
-    the tensors `derivatives` belong at `rows` and `columns` of the Jacobian."""
+    """Core c reads `reads[c]` of the extended θ's values. Tensor `value` of the circuit is ⟨W, X_i⟩, and the
+    entries of the tensors `derivatives` belong at `rows` and `columns` of the Jacobian. Where tied cores give
+    a place several, `repeats` has the `runs` of entries to add up first."""
 
     circuit: Circuit
     reads: tuple[slice, ...]
@@ -41,12 +42,15 @@ class Program(NamedTuple):
     derivatives: list[int]
     rows: np.ndarray
     columns: np.ndarray
+    repeats: tuple[np.ndarray, np.ndarray] | None
 
     def results(self, tensors: list[np.ndarray], k: int) -> tuple[np.ndarray, Jacobian]:
         """The values at the k points and the Jacobian, from the entries of all the circuit's tensors."""
         values = np.zeros(k, tensors[self.value].dtype)
         values[self.circuit.supports[self.value].coordinates[POINT]] = tensors[self.value]
         derivatives = np.concatenate([values[:0], *(tensors[n] for n in self.derivatives)])
+        if self.repeats is not None:
+            derivatives = np.add.reduceat(derivatives[self.repeats[0]], self.repeats[1])
         return values, Jacobian(self.rows, self.columns, derivatives)
 
 
@@ -107,7 +111,8 @@ class Evaluator:
     def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
         """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
         layout, contraction = self.network.layout, self.contraction
-        reads, found = zip(*(layout.entries(core, at) for core in range(len(self.network.cores))))
+        listed = layout.extended_positions(at)
+        reads, found = zip(*(layout.entries(core, listed) for core in range(len(self.network.cores))))
         own = zip(reads, found, contraction.indices)
         supports = [Support(part.stop - part.start, {i: x[i] for i in kept}) for part, x, kept in own]
         circuit, needed = Circuit(supports + self.inputs[0], self.sizes, gain), set(cores)
@@ -124,14 +129,16 @@ class Evaluator:
             if result in needed:
                 circuit.forget(by[result])
         places = [circuit.supports[by[core]] for core in cores]
-        rows = [at[:0], *(place.coordinates[POINT] for place in places)]
-        columns = [at[:0], *(layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))]
-        return Program(
-            circuit, reads, value, [by[c] for c in cores], np.concatenate(rows), np.concatenate(columns)
-        )
+        rows = np.concatenate([at[:0], *(place.coordinates[POINT] for place in places)])
+        positions = (layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))
+        columns, repeats = np.concatenate([at[:0], *positions]), None
+        if max(layout.uses) > 1:
+            order, starts = repeats = runs(rows * layout.size + columns)
+            rows, columns = rows[order[starts]], columns[order[starts]]
+        return Program(circuit, reads, value, [by[c] for c in cores], rows, columns, repeats)
 
     def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
-        """Run it on θ's values, which may be any objects that add and multiply."""
+        """Run it on the extended θ's values, which may be any objects that add and multiply."""
         meter.evaluation(program.circuit.products, bits, len(theta) + len(self.points))
         tensors = program.circuit.run([*(theta[part] for part in program.reads), *inputs], bits)
         return program.results(tensors, len(self.points))
@@ -139,18 +146,19 @@ class Evaluator:
     def linearise(
         self, theta: Vector, absolute: bool = False, moving: np.ndarray | None = None
     ) -> tuple[np.ndarray, Jacobian]:
-        """⟨W(θ), X_i⟩ for every point, or ⟨W(θ), |X_i|⟩ if `absolute`, and its Jacobian. Given `moving`
-        positions of θ, the Jacobian leaves out the cores that read none of them."""
+        """⟨W(θ), X_i⟩ for every point, and its Jacobian. With `absolute`, the points and the constant cores
+        lose their signs. Given `moving` positions of θ, the Jacobian leaves out the blocks that have none."""
         layout, (_, inputs, input_bits) = self.network.layout, self.inputs
-        cores = tuple(range(len(self.network.cores))) if moving is None else layout.readers(moving)
+        cores = layout.free_cores if moving is None else layout.readers(moving)
         # The latest programs are kept, since a tree's boxes mostly share theirs.
         key = theta.at.astype(np.int64).tobytes(), cores
         program = self._programs.pop(key, None) or self.program(theta.at, cores, MATRIX_GAIN)
         self._programs = dict(list(self._programs.items())[-2:]) | {key: program}
         if (bits := layout.degree * magnitude_bits(theta.values)) > 1024:
-            bits = sum(magnitude_bits(theta.values[part]) for part in program.reads)
+            bits = sum(magnitude_bits(theta.values[program.reads[core]]) for core in layout.free_cores)
         inputs = self._absolute_inputs if absolute else inputs
-        return self.run(program, theta.values.astype(object), bits + input_bits, inputs)
+        values = layout.extended(theta.values.astype(object), lambda x, _: np.abs(x) if absolute else x)
+        return self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
 
     def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
         """The first result of `linearise` alone."""
@@ -160,7 +168,8 @@ class Evaluator:
         """What to subtract from the values at integers θ to get a positive multiple of F(θ / denominator)."""
         if not self.points.has_thresholds:
             return self.points.integral.thresholds
-        scale = np.array([power(denominator, self.network.layout.degree)], object)
+        layout = self.network.layout
+        scale = np.array([power(denominator, layout.degree) * layout.constant_denominator], object)
         return multiply(self.points.integral.thresholds, scale)
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:

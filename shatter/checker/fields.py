@@ -64,7 +64,9 @@ def rational(value: Any) -> Rational:
     if type(value) is int:
         return value
     if type(value) is not str or (fraction := _fraction(value)) is None:
-        raise InvalidCertificate('a coordinate or threshold must be an integer or a string like "-2/3"')
+        raise InvalidCertificate(
+            'a coordinate, threshold or constant must be an integer or a string like "-2/3"'
+        )
     return fraction
 
 

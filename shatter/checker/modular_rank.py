@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.checker.dense import DensePlan
-from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, run_tasks
+from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residues_of, run_tasks
 from shatter.model import limits, meter
 from shatter.model.network import Network
 
@@ -119,7 +119,8 @@ def jacobian_pivots(
     """The pivots of the plan's columns of the Jacobian on k points. `theta` has the values at the plan's
     positions, and `blocks` gives those of some consecutive points."""
     rank_work(plan, k)
-    cores, matrix = plan.cores(theta), np.zeros((k, len(plan.columns)))
+    cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
+    matrix = np.zeros((k, len(plan.columns)))
 
     def fill(start: int) -> None:
         part = slice(start, start + plan.chunk)

@@ -22,21 +22,23 @@ class Polynomials:
 
         count, (_, inputs, input_bits) = evaluator.network.parameters, evaluator.inputs
         limits.require_within(count, limits.VARIABLES, "variables in an identity")
-        program = evaluator.program(np.arange(count))
+        program, layout = evaluator.program(np.arange(count)), evaluator.network.layout
+        input_bits += layout.constant_bits
         # With 1 for every non-zero number, each entry of each tensor counts its own terms.
-        ones = [np.ones(count, object)[part] for part in program.reads] + list(map(np.ones_like, inputs))
+        ones = [np.ones(size, object) for size in layout.sizes] + list(map(np.ones_like, inputs))
         terms = program.circuit.run(ones, input_bits)[len(ones) :]
         written = sum(
             int(entries @ (1 + np.diff(wiring.starts, append=wiring.products) // 16).astype(object))
             for entries, (_, _, wiring) in zip(terms, program.circuit.steps)
         )
         # FLINT stores every variable's exponent in every term.
+        exponent *= max(layout.uses)
         bits += degree * (input_bits + written.bit_length()) + count * max(8, exponent.bit_length() + 1)
         self._size, self._term_size = 0, 1 + bits // 512
         self._spend(count + 2 * written + len(evaluator.points))
         self._ring = fmpz_mpoly_ctx.get(("x", count))
         self.variables = np.fromiter(self._ring.gens(), object, count)
-        values = evaluator.run(program, self.variables, 0, inputs)[0]
+        values = evaluator.run(program, layout.extended(self.variables), 0, inputs)[0]
         self.values = [self._ring.constant(0) + value for value in values]  # A zero point gives a plain 0.
 
     def _spend(self, terms: int) -> None:

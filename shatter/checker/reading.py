@@ -13,11 +13,13 @@ from shatter.checker.certificate import VERDICTS, Certificate, Node, Split
 from shatter.checker.rules.table import RULES
 from shatter.checker.stored_points import read_points
 from shatter.model import limits
+from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
 
 FORMAT, VERSION = "shatter-certificate", 2
+BLOCKS_SINCE = 2
 DERIVATION_FORMAT = "shatter-derivation"
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 
@@ -51,11 +53,20 @@ def _as_invalid() -> Iterator[None]:
         raise InvalidCertificate(str(error)) from None
 
 
-def network_of(value: Any) -> Network:
-    cores, output, sizes = fields.keyed(value, "the network", ("cores", "output", "sizes"))
+def _constant(value: Any) -> tuple[int, tuple[Rational, ...]]:
+    block, entries = fields.listed(value, "a constant", 2)
+    return fields.integer(block, "a block"), tuple(map(fields.rational, fields.listed(entries, "a block")))
+
+
+def network_of(value: Any, version: int = VERSION) -> Network:
+    optional = ("blocks", "constants") if version >= BLOCKS_SINCE else ()
+    cores, output, sizes, *_ = fields.keyed(value, "the network", ("cores", "output", "sizes"), optional)
     cores = tuple(fields.integers(core, "a core") for core in fields.listed(cores, "cores"))
+    blocks = fields.integers(value["blocks"], "blocks", len(cores)) if "blocks" in value else ()
+    constants = tuple(map(_constant, fields.listed(value.get("constants", []), "constants")))
+    output, sizes = fields.integers(output, "the output"), fields.integers(sizes, "sizes")
     with _as_invalid():
-        return Network(cores, fields.integers(output, "the output"), fields.integers(sizes, "sizes"))
+        return Network(cores, output, sizes, blocks, constants)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Vector:
@@ -117,7 +128,7 @@ def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
     _, version, verdict, network, points, pinned, tree = fields.keyed(document, "a certificate", keys)
     if verdict not in VERDICTS:
         raise InvalidCertificate(f"the verdict must be one of {', '.join(VERDICTS)}")
-    network = network_of(network)
+    network = network_of(network, version)
     with _as_invalid():
         points = read_points(points, network, version)
     pins = [fields.integers(pin, "a pin", 2) for pin in fields.listed(pinned, "pinned")]

@@ -1,5 +1,6 @@
 """Exact values for a network's cores, and the forms in which they are handed out."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,18 +14,28 @@ from shatter.model.vector import Vector
 
 @dataclass(frozen=True, eq=False)
 class Cores:
-    """Exact values for every core: θ = `theta` / `denominator`."""
+    """Exact values for every core: θ = `theta` / `denominator`. Any constants have that denominator too."""
 
     network: Network
     theta: Vector
     denominator: int = 1
+
+    def __post_init__(self) -> None:
+        layout = self.network.layout
+        common = math.lcm(self.denominator, *(layout.constant(core)[1] for core in layout.constant_cores))
+        if common > self.denominator:
+            values = self.theta.values.astype(object) * (common // self.denominator)
+            object.__setattr__(self, "theta", Vector(self.theta.at, values))
+            object.__setattr__(self, "denominator", common)
 
     @property
     def integers(self) -> list[np.ndarray]:
         """The cores' numerators, as arrays of Python integers."""
         network = self.network
         limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
-        return network.layout.cores(self.theta.dense(network.parameters))
+        layout, theta = network.layout, self.theta.dense(network.parameters)
+        numbers = layout.extended(theta, lambda whole, below: whole * (self.denominator // below))
+        return [numbers[span].reshape(shape) for span, shape in zip(layout.spans, layout.shapes)]
 
     @property
     def fractions(self) -> list[np.ndarray]:

@@ -12,9 +12,9 @@ import numpy as np
 from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
 from shatter.inputs.numbers import exact_number, parse_number
-from shatter.inputs.tables import array_table, read_text, text_table
+from shatter.inputs.tables import array_table, file_content, read_text, text_table
 from shatter.model import limits
-from shatter.model.arithmetic import clear_denominators
+from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
@@ -40,6 +40,30 @@ def _from_npz(path: str) -> list[np.ndarray]:
         raise InputError(f"cannot read {path} as a .npz file of plain arrays: {error}") from None
 
 
+def _require_shape(values: Any, count: int, shape: tuple[int, ...], what: str) -> None:
+    """`count` numbers must come as a flat list, or in this shape but for axes of size 1."""
+    given, needed = ([size for size in sizes if size > 1] for sizes in (nested_shape(values), shape))
+    if count != math.prod(shape) or (len(given) > 1 and given != needed):
+        raise InputError(f"{what} needs shape {shape}, got {nested_shape(values)}")
+
+
+def read_core(network: Network, core: int, source: Any) -> tuple[Rational, ...]:
+    """One core's entries in C order, from an array or a file. In text, each row may hold whole slices."""
+    shape, name = network.core_shapes[core], "fix"
+    limits.require_within(math.prod(shape), limits.CONSTANTS, "fixed entries")
+    if isinstance(source, str | os.PathLike):
+        name = str(source)
+        source = _from_npz(name) if Path(name).suffix.lower() == ".npz" else file_content(name)
+        if isinstance(source, str):
+            source = list(text_table(source, name, header=False).rows)
+            widths = {math.prod(shape[axis:]) for axis in range(len(shape) + 1)}
+            if len(set(map(len, source))) == 1 and len(source[0]) in widths:
+                source = [value for row in source for value in row]
+    (values,) = array_table([source], name).rows
+    _require_shape(source, len(values), shape, f"{name}: core {core}")
+    return tuple(values)
+
+
 def read_cores(network: Network, source: Any) -> Cores:
     """From a list of arrays, or a file: text with one flattened core per row, JSON, or `.npz`."""
     if isinstance(source, Cores):
@@ -57,11 +81,17 @@ def read_cores(network: Network, source: Any) -> Cores:
     if len(rows) != len(network.cores):
         raise InputError(f"{name}: {len(rows)} cores, but the network has {len(network.cores)}")
     for number, (row, core, shape) in enumerate(zip(rows, source, network.core_shapes), 1):
-        given, needed = ([size for size in sizes if size > 1] for sizes in (nested_shape(core), shape))
-        if len(row) != math.prod(shape) or (len(given) > 1 and given != needed):
-            raise InputError(f"{name}: core {number} needs shape {shape}, got {nested_shape(core)}")
+        _require_shape(core, len(row), shape, f"{name}: core {number}")
     if not exact_number(scale) > 0:
         raise InputError(f"{name}: the denominator must be positive")
     factor = 1 / Fraction(exact_number(scale))
-    integers, denominator = clear_denominators(value and value * factor for row in rows for value in row)
-    return Cores(network, Vector.of(np.array(integers, object)), denominator)
+    own = (value for block in network.layout.free for value in rows[block.cores[0]])
+    integers, denominator = clear_denominators(value and value * factor for value in own)
+    found = Cores(network, Vector.of(np.array(integers, object)), denominator)
+    for number, (row, core) in enumerate(zip(rows, () if network.is_plain else found.fractions)):
+        if [value * factor for value in row] != list(core.flat):
+            why = (
+                "its fixed values" if number in network.layout.constant_cores else "a core that it is tied to"
+            )
+            raise InputError(f"{name}: core {number}, counted from 0, differs from {why}")
+    return found

@@ -6,6 +6,7 @@ CORES = 4096
 LEGS = 20_000  # indices, counted once for each core that they lie on
 SIZE = 10**9  # of one index
 PARAMETERS = 10**12
+CONSTANTS = 10**6  # entries of all the constant blocks
 POINTS = 10**6
 COORDINATES = 2 * 10**7  # numbers in all the points together
 DOUBLES = 10**8  # the same, where they are held as doubles

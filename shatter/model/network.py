@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from shatter.model import limits
+from shatter.model.arithmetic import Rational, require_rational
 from shatter.model.errors import InputError
 from shatter.model.layout import Layout
 
@@ -18,6 +19,11 @@ class Network:
     `cores[c]` lists the indices of core c in the order of its axes, `output` lists the modes of the tensor
     W, and index n runs over `range(sizes[n])`. Every other index is a bond, and is summed.
 
+    Core c reads its entries from block `blocks[c]`, so cores with one number are tied. Blocks are numbered
+    from 0 in order of first use. `constants` has a pair (block, its entries in C order) for each block that
+    is fixed, in increasing order, and the others are *free*. In a *plain* network each core has a free block
+    to itself, and both fields are empty.
+
     >>> Network(cores=((0, 2), (1, 2)), output=(0, 1), sizes=(4, 3, 2)).core_shapes
     ((4, 2), (3, 2))
     """
@@ -25,6 +31,8 @@ class Network:
     cores: tuple[tuple[int, ...], ...]
     output: tuple[int, ...]
     sizes: tuple[int, ...]
+    blocks: tuple[int, ...] = ()
+    constants: tuple[tuple[int, tuple[Rational, ...]], ...] = ()
 
     def __post_init__(self) -> None:
         if not self.cores or not self.output:
@@ -42,6 +50,50 @@ class Network:
                 raise InputError("an index appears twice on one core, or twice in the output")
         if len(self.degrees) < len(self.sizes):
             raise InputError("every index must lie on a core")
+        if not self.is_plain:
+            self._require_blocks()
+            # One network has one form, so that equal networks compare equal.
+            distinct = self.block_numbers == tuple(range(len(self.cores)))
+            object.__setattr__(self, "blocks", () if distinct and not self.constants else self.block_numbers)
+
+    def _require_blocks(self) -> None:
+        blocks, fixed = self.block_numbers, [block for block, _ in self.constants]
+        whole, count = all(type(block) is int for block in (*blocks, *fixed)), len(set(blocks))
+        if not whole or len(blocks) != len(self.cores) or list(dict.fromkeys(blocks)) != list(range(count)):
+            raise InputError("blocks must give each core a number, counting from 0 in order of first use")
+        shapes, first = [tuple(self.sizes[i] for i in core) for core in self.cores], dict[int, int]()
+        for core, block in enumerate(blocks):
+            if shapes[other := first.setdefault(block, core)] != shapes[core]:
+                raise InputError(
+                    f"tied cores need one shape, but core {other} has {shapes[other]} "
+                    f"and core {core} has {shapes[core]}"
+                )
+        if fixed != sorted(first.keys() & set(fixed)):
+            raise InputError("constants must name blocks that exist, in increasing order")
+        if len(fixed) == count:
+            raise InputError("a network needs a core that is not fixed")
+        limits.require_within(sum(len(x) for _, x in self.constants), limits.CONSTANTS, "fixed entries")
+        for block, values in self.constants:
+            if len(values) != math.prod(shape := shapes[first[block]]):
+                raise InputError(
+                    f"core {first[block]} has shape {shape}, but is fixed to {len(values)} numbers"
+                )
+            require_rational(values)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the cores are free and independent, as every theorem about a network's graph assumes."""
+        return not self.blocks and not self.constants
+
+    @property
+    def block_numbers(self) -> tuple[int, ...]:
+        """The block of each core, even in a plain network."""
+        return self.blocks or tuple(range(len(self.cores)))
+
+    @cached_property
+    def untied(self) -> "Network":
+        """A plain network that gives all of this one's tensors. Cores with the same indices become one."""
+        return self if self.is_plain else Network(tuple(dict.fromkeys(self.cores)), self.output, self.sizes)
 
     @cached_property
     def degrees(self) -> Counter[int]:
@@ -64,7 +116,7 @@ class Network:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.cores, self.output, self.sizes)
+        return Layout(self.cores, self.output, self.sizes, self.block_numbers, dict(self.constants))
 
     @property
     def core_shapes(self) -> tuple[tuple[int, ...], ...]:

@@ -48,7 +48,7 @@ def linearise(
     """⟨W, X_i⟩ and these columns of its Jacobian, at a θ whose values are doubles."""
     plan, numbers = plan_for(network, points, theta, columns), rounded_numbers(points)
     cores, values, rows = (
-        plan.cores(theta.values),
+        plan.cores(theta.values, rounded),
         np.zeros(len(points)),
         np.zeros((len(points), len(columns))),
     )
@@ -93,7 +93,7 @@ def certain_signs(network: Network, points: Points, theta: Vector, safety: float
     θ's values are doubles, and the signs hold for any exact θ that rounds to them.
     """
     plan, numbers = DensePlan(network, points.kind, theta.at, theta.at[:0]), rounded_numbers(points)
-    cores, thresholds = list(map(_around, plan.cores(theta.values))), rounded(points.thresholds)
+    cores, thresholds = list(map(_around, plan.cores(theta.values, rounded))), rounded(points.thresholds)
     signs = np.zeros(len(points), np.int8)
 
     def fill(start: int) -> None:

@@ -74,7 +74,7 @@ class Count:
 
 
 def _warren(network: Network, k: int) -> int | None:
-    return warren(k, network.parameters, len(network.cores))
+    return warren(k, network.parameters, network.layout.degree)
 
 
 def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Reasoned], list[Reasoned]]:
@@ -82,7 +82,7 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
     k = network.entries if points is None else len(points)
     slices = sum(network.shape) - len(network.shape) + 1
     rank_one: list[Reasoned] = []
-    if points is None:
+    if points is None and network.is_plain:
         limits.require_within(slices, _MOST_BITS, "bits in the count")
         rank_one = [(1 << slices, "by theorem: the patterns of rank one")]
         if is_rank_one(network):
@@ -91,14 +91,14 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
     with contextlib.suppress(LimitError):
         if bound := stop.unless_overdue(_warren, network, k):
             upper.append((bound, "by theorem: Warren"))
-        elif bound := rough_warren(k, network.parameters, len(network.cores)):
+        elif bound := rough_warren(k, network.parameters, network.layout.degree):
             upper.append((bound, "by theorem: Warren, rounded up"))
     if not upper:
         raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
     if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
         bound = stop.unless_overdue(train_lower_bound, family.shape, min(family.ranks))
         return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
-    return rank_one, upper
+    return rank_one or [(0, "no theorem applies to tied or fixed cores")] * (not network.is_plain), upper
 
 
 def is_small(network: Network) -> bool:

@@ -37,7 +37,7 @@ Combination = dict[int, Fraction]
 def is_linear(network: Network, points: Points) -> bool:
     """Whether θ is the tensor itself, and each point lists its entries."""
     whole = points.kind == "dense" or (points.kind == "factors" and len(points.shape) == 1)
-    return whole and network.cores == (network.output,)
+    return whole and network.is_plain and network.cores == (network.output,)
 
 
 def _rows(points: Points, signs: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ def cut(network: Network, groups: Sequence[int]) -> list[Part]:
     another part, in order of appearance. So parts of the same shape are equal networks.
     """
     meter.spend(5000 * (len(network.cores) + len(network.sizes)))
+    if not network.is_plain:
+        raise InvalidCertificate("only a network with no tied or constant cores can be cut into parts")
     count = len(set(groups) - {LEFT_OUT})
     if len(groups) != len(network.cores) or not count or set(groups) - {LEFT_OUT} != set(range(count)):
         raise InvalidCertificate("groups must give each core -1 or a number from 0, and skip no number")

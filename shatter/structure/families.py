@@ -17,8 +17,9 @@ Legs = list[tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Family:
-    """A family with its sizes. `ranks` has one value per bond for tt and tr, per mode for tucker, none for
-    rank-one, and one for the rest. `grid` is (rows, columns) for peps."""
+    """A family with its sizes. `ranks` has one value per bond for tt, tr, born and mpo, per mode for tucker,
+    none for rank-one, and one for the rest; for block-term, the number of terms and then one per mode. `grid`
+    is (rows, columns) for peps."""
 
     name: str
     shape: Sizes
@@ -29,7 +30,14 @@ class Family:
     def network(self) -> Network:
         """Modes are the indices 0…p−1, and the bonds follow."""
         cores, bonds = _BUILDERS[self.name](self)
-        return Network(tuple(cores), tuple(range(len(self.shape))), self.shape + tuple(bonds))
+        return Network(tuple(cores), tuple(range(len(self.shape))), self.shape + tuple(bonds), self.blocks)
+
+    @property
+    def blocks(self) -> Sizes:
+        """The block of each core, for a family that ties some."""
+        p = len(self.shape)
+        tied = {"umps": (0, *[1] * p, 2), "symmetric-cp": (0, *[1] * p), "born": (*range(p), *range(p))}
+        return tied.get(self.name, ())
 
     @property
     def without_ranks(self) -> str:
@@ -46,7 +54,7 @@ class Family:
         if self.grid:
             parts.append(f"grid={self.grid[0]}x{self.grid[1]}")
         elif uniform and self.name != "matrix":
-            parts.append(f"p={len(self.shape)}")
+            parts.append(f"p={len(self.shape) // modes_per_site(self.name)}")
         return f"{self.name} ({', '.join(parts)})"
 
 
@@ -72,6 +80,54 @@ def _tt(family: Family) -> tuple[Legs, Sizes]:
 def _tr(family: Family) -> tuple[Legs, Sizes]:
     p = len(family.shape)
     return [(p + mode, mode, p + (mode + 1) % p) for mode in range(p)], family.ranks
+
+
+def _umps(family: Family) -> tuple[Legs, Sizes]:
+    """A vector, a core for each mode, and another vector."""
+    p = len(family.shape)
+    return [(p,), *((p + mode, mode, p + mode + 1) for mode in range(p)), (2 * p,)], family.ranks * (p + 1)
+
+
+def _symmetric_cp(family: Family) -> tuple[Legs, Sizes]:
+    """The weights, then the factors."""
+    return [(len(family.shape),), *_cp(family)[0]], family.ranks
+
+
+def _born(family: Family) -> tuple[Legs, Sizes]:
+    """A train, then the same train with bonds of its own."""
+    (cores, bonds), shift = _tt(family), len(family.shape) + 1
+    return cores + [(left + shift, mode, right + shift) for left, mode, right in cores], bonds * 2
+
+
+def _mpo(family: Family) -> tuple[Legs, Sizes]:
+    """Site n of s has the modes n and s + n, so W is a matrix with the first s modes for its rows."""
+    p, sites = len(family.shape), len(family.shape) // 2
+    return [(p + n, n, sites + n, p + n + 1) for n in range(sites)], (1, *family.ranks, 1)
+
+
+def _mera(family: Family) -> tuple[Legs, Sizes]:
+    """Layer after layer on a ring, until one core can join the two sites that are left. A core has the legs
+    below it first. In a layer with an odd number of sites, the last has no isometry."""
+    sizes, sites = list(family.shape), list(range(len(family.shape)))
+    cores: Legs = []
+
+    def add(below: Sequence[int], above: Sequence[int]) -> range:
+        """A core on these indices, with new ones of these sizes above it."""
+        sizes.extend(above)
+        cores.append((*below, *(made := range(len(sizes) - len(above), len(sizes)))))
+        return made
+
+    while (n := len(sites)) > 2:
+        for a, b in ((a, (a + 1) % n) for a in range(1, n, 2)):
+            sites[a], sites[b] = add((sites[a], sites[b]), (sizes[sites[a]], sizes[sites[b]]))
+        sites = [add(sites[a : a + 2], family.ranks)[0] for a in range(0, n - 1, 2)] + sites[n - n % 2 :]
+    return [*cores, tuple(sites)], tuple(sizes[len(family.shape) :])
+
+
+def _block_term(family: Family) -> tuple[Legs, Sizes]:
+    """As tucker, with a first axis on every core for the term."""
+    p = len(family.shape)
+    return [tuple(range(p, 2 * p + 1)), *((p, mode, p + 1 + mode) for mode in range(p))], family.ranks
 
 
 def _tree(family: Family) -> tuple[Legs, Sizes]:
@@ -117,12 +173,55 @@ _BUILDERS: dict[str, Callable[[Family], tuple[Legs, Sizes]]] = {
     "ht": _tree,
     "cac": _tree,
     "peps": _peps,
+    "umps": _umps,
+    "symmetric-cp": _symmetric_cp,
+    "born": _born,
+    "mpo": _mpo,
+    "mera": _mera,
+    "block-term": _block_term,
 }
 FAMILIES = tuple(_BUILDERS)
+OTHER_NAMES = {"mps": "tt"}
+_TRAINS = ("tt", "born", "mpo")
+
+
+def modes_per_site(name: str) -> int:
+    """A user's p counts sites."""
+    return 2 if name == "mpo" else 1
+
+
+def _fault(name: str, shape: Sizes) -> str | None:
+    """What the family needs, if it has no member of this shape."""
+    needs = {
+        "matrix": (len(shape) == 2, "two modes"),
+        "tr": (len(shape) > 1, "p of at least 2 to close a ring"),
+        "mera": (len(shape) > 2, "p of at least 3"),
+        "mpo": (len(shape) % 2 == 0, "an even number of modes: the sites' rows, then their columns"),
+        **dict.fromkeys(("umps", "symmetric-cp"), (len(set(shape)) == 1, "modes that all have one size")),
+    }
+    holds, words = needs.get(name, (True, ""))
+    return None if holds else words
 
 
 def _rank_count(name: str, p: int) -> int:
-    return {"rank-one": 0, "tucker": p, "tt": p - 1, "tr": p}.get(name, 1)
+    if name in _TRAINS:
+        return p // modes_per_site(name) - 1
+    return {"rank-one": 0, "tucker": p, "tr": p, "block-term": p + 1}.get(name, 1)
+
+
+def _ranks(name: str, p: int, given: Sizes) -> Sizes:
+    """All the ranks, from one, from a full list, or from tensorly's list, which has both ends of a chain."""
+    count = _rank_count(name, p)
+    if name in _TRAINS and len(given) == count + 2 and given[0] == given[-1] == 1:
+        return given[1:-1]
+    if name == "tr" and len(given) == count + 1 and given[0] == given[-1]:
+        return given[:-1]
+    if name == "block-term" and len(given) == 2:
+        return given[:1] + given[1:] * p
+    if len(given) not in (1, count):
+        listed = f" or a list of {count}" if count > 1 else ""
+        raise InputError(f"{name} with {p} modes takes one rank{listed}, got {len(given)}")
+    return given * count if len(given) == 1 else given
 
 
 def positive_integers(values: Any, name: str) -> Sizes:
@@ -140,7 +239,8 @@ def _shape(name: str, d: int | None, p: int | None, shape: Sequence[int] | None,
     if (d is None) == (shape is None):
         raise InputError(f"{name} needs either d (with p) or shape, and not both")
     sizes = positive_integers(shape, "every size in shape") if shape is not None else ()
-    orders = {"p": None if p is None else positive_integers([p], "p")[0], "shape": len(sizes) or None}
+    orders = {"p": None if p is None else positive_integers([p], "p")[0] * modes_per_site(name)}
+    orders |= {"shape": len(sizes) or None}
     orders |= {"grid": math.prod(grid) if grid else None, "matrix": 2 if name == "matrix" else None}
     given = {source: order for source, order in orders.items() if order is not None}
     if not given:
@@ -164,6 +264,7 @@ def family(
     grid: Sequence[int] | None = None,
 ) -> Family:
     """Check a user's sizes for a named family."""
+    name = OTHER_NAMES.get(name, name) if isinstance(name, str) else name
     if name not in FAMILIES:
         raise InputError(f"unknown network {name!r}: choose from {', '.join(FAMILIES)} or einsum")
     lattice = () if grid is None else positive_integers(grid, "each side of the grid")
@@ -171,39 +272,43 @@ def family(
         raise InputError("grid is for peps only, and gives its rows and columns")
     sizes = _shape(name, d, p, shape, lattice)
     order = len(sizes)
-    if name == "tr" and order < 2:
-        raise InputError("tr needs p of at least 2 to close a ring")
+    if fault := _fault(name, sizes):
+        raise InputError(f"{name} needs {fault}")
     if name == "peps" and not lattice:
         lattice = (math.isqrt(order),) * 2
         if math.prod(lattice) != order:
             raise InputError(f"peps needs a square p or a grid such as 2x3, got p = {order}")
     if (r is None) != (name == "rank-one"):
         raise InputError("rank-one takes no r" if r is not None else f"{name} needs a rank r")
-    ranks, count = () if r is None else positive_integers(r, "r"), _rank_count(name, order)
-    if len(ranks) not in (1, count):
-        listed = f" or a list of {count}" if count > 1 else ""
-        raise InputError(f"{name} with {order} modes takes one rank{listed}, got {len(ranks)}")
-    return Family(name, sizes, ranks * count if len(ranks) == 1 else ranks, lattice)
+    return Family(name, sizes, _ranks(name, order, () if r is None else positive_integers(r, "r")), lattice)
 
 
 def _candidates(network: Network) -> Iterator[Family]:
     p, shape = len(network.shape), network.shape
     bonds = network.sizes[p:]
     for name in FAMILIES:
-        ranks = {"tt": bonds[1:-1], "tr": bonds, "tucker": bonds}.get(name, bonds[: _rank_count(name, p)])
-        if len(ranks) != _rank_count(name, p) or (name == "matrix" and p != 2) or (name == "tr" and p < 2):
+        ranks = bonds[-1 if name == "mera" else int(name in _TRAINS) :][: _rank_count(name, p)]
+        if len(ranks) != _rank_count(name, p) or _fault(name, shape):
             continue
         grids = [(rows, p // rows) for rows in range(1, p + 1) if p % rows == 0] if name == "peps" else [()]
         yield from (Family(name, shape, ranks, grid) for grid in grids)
 
 
 @lru_cache(maxsize=256)
-def identify(network: Network) -> Family | None:
-    """The family that builds exactly this network, if any. A certificate's network is named in this way,
-    from its structure, so a file cannot pass one network off as another."""
+def frame_of(network: Network) -> Family | None:
+    """A family that gives this network, once perhaps more of its cores are tied, and some are fixed."""
     for candidate in _candidates(network):
         cores, bonds = _BUILDERS[candidate.name](candidate)
         built = tuple(cores), tuple(range(len(candidate.shape))), candidate.shape + bonds
-        if built == (network.cores, network.output, network.sizes):
+        still_tied = len(set(zip(candidate.blocks, network.block_numbers))) == len(set(candidate.blocks))
+        if still_tied and built == (network.cores, network.output, network.sizes):
             return candidate
     return None
+
+
+@lru_cache(maxsize=256)
+def identify(network: Network) -> Family | None:
+    """The family that builds exactly this network, if any. A certificate's network is named in this way,
+    from its structure, so a file cannot pass one network off as another."""
+    found = frame_of(network)
+    return found if found and found.network == network else None

@@ -1,4 +1,7 @@
-"""The gauge: changes of the cores that leave the tensor as it is, and the parameters that remain."""
+"""The gauge: changes of the cores that leave the tensor as it is, and the parameters that remain.
+
+Each needs cores that can change by themselves, so none is claimed for a network that is not plain.
+"""
 
 import math
 from dataclasses import replace
@@ -15,7 +18,7 @@ def useful_sizes(network: Network) -> list[int]:
     The set of tensors is unchanged: a QR factorisation of the core moves the excess into its neighbour.
     """
     sizes, ends = list(network.sizes), bond_ends(network)
-    pending = [index for index, cores in ends.items() if len(cores) <= 2]
+    pending = [index for index, cores in ends.items() if len(cores) <= 2 and network.is_plain]
     ordinary = set(pending)
     while pending:
         index = pending.pop()
@@ -28,15 +31,17 @@ def useful_sizes(network: Network) -> list[int]:
 
 
 def is_rank_one(network: Network) -> bool:
-    """Whether every tensor of the network is an outer product of vectors."""
+    """Whether the tensors of the network are exactly the outer products of vectors."""
     sizes, bonds = useful_sizes(network), bond_ends(network)
     alone = all(sum(i not in bonds and sizes[i] > 1 for i in core) <= 1 for core in network.cores)
-    return alone and all(sizes[bond] == 1 for bond in bonds)
+    return network.is_plain and alone and all(sizes[bond] == 1 for bond in bonds)
 
 
 @lru_cache(maxsize=1024)
 def tree_dimension(network: Network) -> int | None:
     """The parameters less the gauge, if the bonds form a forest and no index is a hyperedge."""
+    if not network.is_plain:
+        return None
     sizes, ends = useful_sizes(network), bond_ends(network)
     bonds = [bond for bond in ends if sizes[bond] > 1]
     if any(network.degrees[i] > (2 if i in ends else 1) and size > 1 for i, size in enumerate(sizes)):
@@ -61,7 +66,7 @@ def parallel_bonds(network: Network) -> dict[int, list[int]]:
 def fused(network: Network) -> Network:
     """The same tensors, with bonds that join the same cores made into one. The others get size 1."""
     sizes = list(network.sizes)
-    for first, *others in parallel_bonds(network).values():
+    for first, *others in parallel_bonds(network).values() if network.is_plain else ():
         for bond in others:
             sizes[first], sizes[bond] = sizes[first] * sizes[bond], 1
     return network if tuple(sizes) == network.sizes else replace(network, sizes=tuple(sizes))
@@ -79,6 +84,8 @@ def shed(network: Network, child: int, parent: int) -> int:
     For each value of the other indices that the two share, the child is a matrix with a column for each of
     the r values of their own bonds. Its first r rows can become the identity; with fewer, its first row ones.
     """
+    if not network.is_plain:
+        return 0
     shared = set(network.cores[child]) & set(network.cores[parent])
     own = {i for i in shared if network.degrees[i] == 2 and i not in network.modes}
     columns, rows = (

@@ -7,7 +7,8 @@ from opt_einsum import get_symbol
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.structure.families import family, identify, positive_integers
+from shatter.structure.constraints import Constraints, unsquared
+from shatter.structure.families import family, frame_of, identify, positive_integers
 
 
 def _einsum(equation: str, sizes: Mapping[str, int]) -> Network:
@@ -46,15 +47,7 @@ def network(
     grid: Sequence[int] | None = None,
     sizes: Mapping[str, int] | None = None,
 ) -> Network:
-    """A network of a named family, or any network from an einsum equation and `sizes`.
-
-    Give `d` and `p`, or `shape`. `r` is one rank, or one per bond (tt, tr) or mode (tucker).
-
-    >>> network("tt", d=3, r=2, p=3).core_shapes
-    ((1, 3, 2), (2, 3, 2), (2, 3, 1))
-    >>> network("ia,ja->ij", sizes={"i": 4, "j": 3, "a": 2}).parameters
-    14
-    """
+    """A family with its sizes, or an einsum equation with `sizes`. `shatter.network` adds constraints."""
     if not isinstance(name, str) or not isinstance(sizes, Mapping | None):
         raise InputError("a network is a family's name, or an equation with a dict of sizes")
     if sizes is None and "->" not in name:
@@ -65,9 +58,20 @@ def network(
 
 
 def describe(net: Network) -> str:
-    """The network in the words that would build it."""
+    """The network in the words that would build it, but for the values of any fixed cores."""
     if known := identify(net):
         return str(known)
+    root = unsquared(net)
+    net, readers = root or net, dict[int, list[int]]()
+    for core, block in enumerate(net.block_numbers):
+        readers.setdefault(block, []).append(core)
+    frame = frame_of(net)
+    given = frame.network.block_numbers if frame else range(len(net.cores))
+    ties = tuple(tuple(cores) for cores in readers.values() if len({given[core] for core in cores}) > 1)
+    return str(frame or _equation(net)) + Constraints(ties, bool(root)).words(net.layout.constant_cores)
+
+
+def _equation(net: Network) -> str:
     symbols = (symbol for symbol in map(get_symbol, range(4 * limits.LEGS)) if symbol.isalpha())
     letters = [symbol for symbol, _ in zip(symbols, net.sizes)]
     *cores, output = ("".join(letters[index] for index in term) for term in (*net.cores, net.output))

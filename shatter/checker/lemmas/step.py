@@ -30,12 +30,14 @@ def require(holds: object, condition: str) -> None:
 class Lemma(ABC):
     """A lemma is a frozen dataclass of the choices that it needs, and `keys` has the reader of each.
 
-    It bounds any of its `quantities` from one `side`, and cites that many steps, or any number if None.
+    It bounds any of its `quantities` from one `side`, and cites that many steps, or any number if None. It
+    `needs_plain` networks, in its premises too, unless it is proved for tied and constant cores.
     """
 
     side: ClassVar[Literal["lower", "upper"]] = "lower"
     quantities: ClassVar[tuple[str, ...]]
     cites: ClassVar[int | None] = 0
+    needs_plain: ClassVar[bool] = True
     keys: ClassVar[dict[str, Callable[[Any, str], Any]]] = {}
 
     @abstractmethod
@@ -46,6 +48,8 @@ class Lemma(ABC):
         """The step that claims all that this lemma gives."""
         require(quantity in self.quantities, f"a claim about {' or '.join(self.quantities)}")
         require(self.cites in (None, len(premises)), f"to cite exactly {self.cites} steps")
+        plain = network.is_plain and all(premise.network.is_plain for premise in premises)
+        require(plain or not self.needs_plain, "networks with no tied or constant cores")
         return Step(network, quantity, self.bound(network, quantity, premises), self, premises)
 
 

@@ -36,6 +36,7 @@ class Box(Realising):
 
     nouns = ("box", "boxes")
     keys = {"denominator": fields.integer, "theta": fields.vector, "moves": fields.vector}
+    needs_plain = False
 
     def _remainder(self, evaluator: Evaluator) -> np.ndarray:
         """R = F̄(|θ| + ρ) − F̄(|θ|) − J̄(|θ|) ρ with ρ = |B| 1, which bounds the terms past first order."""

@@ -80,6 +80,7 @@ class Identity(Refuting):
     nouns = ("identity", "identities")
     keys = {"terms": _terms, "squares": _squares, "groups": fields.integers}
     optional = ("groups",)
+    needs_plain = False
 
     @property
     def points(self) -> list[int]:
@@ -89,7 +90,8 @@ class Identity(Refuting):
         """With F_i = G_i / D for integer polynomials G_i, expand D^degree times the sum."""
         thresholds, roots = points.thresholds, [term for square in self.squares for term in square]
         if self.groups is None:
-            weights: Sequence[Rational] = [1 / scale for scale in points.integral.scales]
+            below = network.layout.constant_denominator
+            weights: Sequence[Rational] = [1 / bounded(scale * below) for scale in points.integral.scales]
         else:
             network, points, weights = merge_cores(network, points, self.groups)
         _require_terms(roots, network.parameters)
@@ -126,9 +128,10 @@ class Identity(Refuting):
             return
         points = evaluator.points.take(used)
         linear = self.groups is None and not self.squares and all(len(factors) < 2 for _, factors in terms)
-        holds = (
-            _vanishes_linearly(points, terms) if linear else self._vanishes(evaluator.network, points, terms)
-        )
+        holds = linear and _vanishes_linearly(points, terms)
+        # Only a plain network's tensors are sure to span the whole space.
+        if not holds and not (linear and evaluator.network.is_plain):
+            holds = self._vanishes(evaluator.network, points, terms)
         if not holds:
             raise InvalidCertificate("the identity's sum is not zero")
         evaluator.memo[self, terms] = True

@@ -12,6 +12,7 @@ from shatter.checker.rules.leaf import Leaf, Settled
 class Open(Leaf):
     nouns = ("open leaf", "open leaves")
     keys = {}
+    needs_plain = False
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         pass

@@ -39,10 +39,11 @@ class Curve(NamedTuple):
 
 
 def is_rank_one(network: Network) -> bool:
-    """Whether each mode has a core to itself, and each other index has size 1. A core may be a scalar."""
+    """Whether each mode has a free core to itself, and each other index has size 1. Scalars may occur."""
     modes = set(network.output)
     return (
-        all(size == 1 for index, size in enumerate(network.sizes) if index not in modes)
+        network.is_plain
+        and all(size == 1 for index, size in enumerate(network.sizes) if index not in modes)
         and all(network.degrees[index] == 1 for index in modes)
         and all(len(modes.intersection(core)) <= 1 for core in network.cores)
     )

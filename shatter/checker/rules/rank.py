@@ -28,7 +28,8 @@ def _has_no_terms(network: Network, theta: Vector) -> bool:
     """Whether each product in each entry of W has a factor that is zero. Only truth values are contracted."""
     plan = DensePlan(network, "indices", theta.at, theta.at[:0])
     meter.spend(plan.work(1))
-    cores, everywhere = plan.cores(theta.values != 0), [np.ones((1, size), bool) for size in network.shape]
+    cores = plan.cores(theta.values != 0, lambda whole, _: whole != 0)
+    everywhere = [np.ones((1, size), bool) for size in network.shape]
     return not plan.linearise(cores, everywhere, np.matmul, np.zeros((1, 0))).any()
 
 
@@ -39,9 +40,10 @@ def _cancels_in_pairs(network: Network, theta: Vector) -> bool:
     """
     if (bond := network.spine) is None:
         return False
-    sign = 1
+    sign, layout = 1, network.layout
+    theta = Vector(layout.extended_positions(theta.at), layout.extended(theta.values))
     for core in range(len(network.cores)):
-        part, coordinates = network.layout.entries(core, theta.at)
+        part, coordinates = layout.entries(core, theta.at)
         meter.spend(1000 * (part.stop - part.start))
         values, is_odd = theta.values[part].astype(object), coordinates[bond] % 2 == 1
         # The entries at the odd values, moved to the even ones, must be the entries there, in the same order.
@@ -73,6 +75,7 @@ class Rank(Realising):
         "columns": fields.integers,
     }
     since = 2
+    needs_plain = False
 
     def gives_zeros(self, evaluator: Evaluator) -> bool:
         """Whether ⟨W(θ), X_i⟩ = 0 on every point. The first two tests show W = 0 with no long numbers."""

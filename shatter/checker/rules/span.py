@@ -44,6 +44,7 @@ class Span(Refuting):
     nouns = ("span", "spans")
     keys = {"groups": fields.integers, "lines": _lines}
     since = 2
+    needs_plain = False
 
     @property
     def points(self) -> list[int]:

@@ -8,12 +8,15 @@ from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.span import Span
+from shatter.checker.rules.square import Square
 from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
 
 RULES: dict[str, type[Leaf]] = {
     "box": Box,
     "identity": Identity,
     "span": Span,
+    "square": Square,
     "product": Product,
     "orders": Orders,
     "rank": Rank,
@@ -27,3 +30,11 @@ def name_of(leaf: object) -> str:
         if type(leaf) is rule:
             return name
     raise InvalidCertificate(f"a leaf's rule must be one of {', '.join(RULES)}")
+
+
+def rule_of(leaf: object, network: Network) -> type[Leaf]:
+    """The leaf's rule. Raises unless it is in the table, and holds for a network like this."""
+    rule = RULES[name := name_of(leaf)]
+    if rule.needs_plain and not network.is_plain:
+        raise InvalidCertificate(f"the rule {name} needs a network with no tied or constant cores")
+    return rule

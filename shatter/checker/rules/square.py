@@ -1,0 +1,94 @@
+"""The square rule: where the cores pair off into two copies of one network, a value is a sum of squares.
+
+Call the indices that the copies have in common *shared*. For each value of those, the two copies give the
+same number. So ⟨W, X_i⟩ is a sum of squares, with weights from the point and from any cores that are left.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from shatter.checker import fields
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.leaf import Refuting
+from shatter.model import meter
+from shatter.model.errors import InvalidCertificate
+from shatter.model.network import Network
+from shatter.model.points import Points
+
+
+def index_pairs(network: Network, first: int, second: int) -> Iterable[tuple[int, int]]:
+    """The indices of two cores of one shape, axis by axis. Bonds of size 1 play no part."""
+    pairs = zip(network.cores[first], network.cores[second])
+    return (pair for pair in pairs if network.sizes[pair[0]] > 1 or not network.modes.isdisjoint(pair))
+
+
+def mirrors(network: Network, points: Points, point: int, first: int, second: int) -> bool:
+    """Whether the point lets one index be the image of the other. A shared index is its own image."""
+    if first not in network.modes or second not in network.modes:
+        return network.modes.isdisjoint((first, second))
+    if points.kind == "dense":
+        return first == second
+    meter.spend(2000 + 20 * len(network.output) + 500 * network.sizes[first])
+    ours, theirs = (points.numbers[point, points.spans[network.output.index(i)]] for i in (first, second))
+    return bool((ours >= 0).all() if first == second else (ours == theirs).all())
+
+
+@dataclass(frozen=True)
+class Square(Refuting):
+    """The `point` cannot be negative. Each of the `pairs` is a core of one copy, and that of the other."""
+
+    point: int
+    pairs: tuple[tuple[int, ...], ...]
+
+    nouns = ("square", "squares")
+    keys = {"point": fields.integer, "pairs": fields.integer_lists}
+    since = 2
+    needs_plain = False
+
+    @property
+    def points(self) -> list[int]:
+        return [self.point]
+
+    def _images(self, network: Network) -> set[tuple[int, int]]:
+        """Each index with its image. Raises unless the cores form two copies, and weights for them."""
+        paired, blocks = [core for pair in self.pairs for core in pair], network.block_numbers
+        if (
+            not all(type(core) is int and 0 <= core < len(blocks) for core in paired)
+            or len(set(paired)) < len(paired)
+            or not all(len(pair) == 2 and blocks[pair[0]] == blocks[pair[1]] for pair in self.pairs)
+        ):
+            raise InvalidCertificate("a square needs disjoint pairs of cores that read the same block")
+        left = set(range(len(blocks))).difference(paired)
+        meter.spend(
+            100 * sum(network.layout.sizes[c] for c in left.intersection(network.layout.constant_cores))
+        )
+        if left.intersection(network.layout.free_cores) or any(
+            network.layout.constant(core)[0].min() < 0 for core in left
+        ):
+            raise InvalidCertificate("a square may leave out only constant cores with no negative entry")
+        images = {image for pair in self.pairs for image in index_pairs(network, *pair)}
+        images.update(image for core in left for image in index_pairs(network, core, core))
+        if max(Counter(index for image in images for index in set(image)).values()) > 1:
+            raise InvalidCertificate(
+                "in a square, each index must be shared, or have one image in the other copy"
+            )
+        return images
+
+    def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        network, points, point = evaluator.network, evaluator.points, self.point
+        if type(point) is not int or not 0 <= point < len(signs) or signs[point] >= 0:
+            raise InvalidCertificate("a square needs a point that is fixed to be negative")
+        if points.thresholds[point] > 0:
+            raise InvalidCertificate("a square needs a threshold of at most 0")
+        meter.spend(
+            20_000 + 2000 * (len(network.cores) + network.degrees.total()) + 200 * points.numbers.shape[1]
+        )
+        if not all(mirrors(network, points, point, *image) for image in self._images(network)) or (
+            points.kind == "dense" and (points.numbers[point] < 0).any()
+        ):
+            raise InvalidCertificate(
+                "a square needs one vector in a mode and its image, and no negative number in a shared mode"
+            )
