@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 
 import shatter
 from shatter.cli.main import main
@@ -201,6 +201,15 @@ def test_options_that_do_not_fit(file, command, message, capsys):
     file("label,x,y\n1,5,6\n0,7,9\n")
     assert main(command.split()) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_repeated_row_is_realised_with_one_label_and_refuted_with_two():
+    rows, classes = (each[[*range(60), 5]] for each in load_digits(return_X_y=True))
+    train, signs = shatter.network("tt", d=2, r=4, p=64), shatter.labels(classes % 2)
+    points = shatter.points(train, data=rows)
+    assert shatter.realise(train, signs, points, budget=1).verdict == "realised"
+    signs[-1] *= -1
+    assert shatter.realise(train, signs, points, budget=1).culprits == (5, 60)
 
 
 def test_show_takes_labels(file, capsys):

@@ -7,18 +7,23 @@ import numpy as np
 
 from shatter.certificates.encoding import encode_node
 from shatter.certificates.partial_tree import Tree
-from shatter.checker.certificate import Certificate, Path, Tally, check_leaf
+from shatter.certificates.realiser import Realiser
+from shatter.checker.certificate import Certificate, Path, Tally, check_leaf, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import read_certificate
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.vector import Vector
 from shatter.proofs.check import check
 from shatter.proofs.questions import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue
+from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.refute.spans import span_leaf
 from shatter.search.shortcuts import settled_outright
 from shatter.search.tree.driver import Search
@@ -71,10 +76,30 @@ def search_tree(
     return tree
 
 
+def _leaf_for_repeats(tree: Tree, pattern: np.ndarray, run: Run) -> tuple[Path, Leaf] | None:
+    """A checked leaf for points with repeats, which no shortcut shatters although it may shatter the rest."""
+    first = first_copies(tree.points)
+    distinct = np.unique(first).tolist()
+    found: tuple[Path, Leaf] | None = clash_refutation(first, pattern)
+    with contextlib.suppress(InputError):
+        if not found and len(distinct) < len(first):
+            rest = settled_outright(Tree(Evaluator(tree.network, tree.points.take(distinct))), run, "realise")
+            if rest and (cores := Realiser(rest.certificate()[0]).cores(pattern[distinct])):
+                box = Box(cores.theta, Vector.of(np.zeros(0, np.int64)), cores.denominator)
+                found = tuple(enumerate(pattern.tolist())), box
+        if found:
+            check_leaf(tree.evaluator, signs_of(found[0], len(first)), found[1])
+            return found
+    return None
+
+
 def pattern_tree(network: Network, points: Points, pattern: np.ndarray, run: Run) -> Tree:
     """The tree of `realise`: one path, along which every point is fixed, or one box with every pattern."""
     tree, path = Tree(Evaluator(network, points)), tuple(enumerate(pattern.tolist()))
     with contextlib.suppress(Overdue):
+        if found := run.stop.wait_for(_leaf_for_repeats, tree, pattern, run):
+            tree.add(*found)
+            return tree
         if finished := run.stop.wait_for(settled_outright, tree, run, "realise"):
             return finished
         if span := run.stop.wait_for(span_leaf, network, points, pattern):

@@ -14,6 +14,7 @@ from shatter.model.points import Points
 from shatter.runtime.stopping import Overdue, Stop
 from shatter.runtime.workers import one_thread
 from shatter.search.effort import Effort
+from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.separation import is_linear, linear_certificate
 from shatter.search.tree.rounds import Workers
 from shatter.search.tree.run import Run
@@ -36,9 +37,14 @@ class _Task:
     budget: int | None
 
 
-def _is_realised(solver: Solver, effort: Effort, budget: int | None) -> bool:
-    """Draw a labelling, and say whether cores were found to which exact arithmetic gives those signs."""
+def _is_realised(solver: Solver, first: np.ndarray, effort: Effort, budget: int | None) -> bool:
+    """Draw a labelling, and say whether cores were found to which exact arithmetic gives those signs.
+
+    `first` is from `first_copies`.
+    """
     signs = effort.rng.choice(np.array([-1, 1], np.int8), len(solver.points))
+    if clash_refutation(first, signs):
+        return False
     if is_linear(solver.network, solver.points):
         return check_certificate(linear_certificate(solver.network, solver.points, signs)).lower > 0
     steps = budget or solver.prices.steps(_SECONDS)
@@ -52,10 +58,10 @@ def _is_realised(solver: Solver, effort: Effort, budget: int | None) -> bool:
 
 
 def _try_each(task: _Task, stop: Stop, solver: Solver) -> list[bool]:
-    found = []
+    found, first = [], first_copies(solver.points)
     for number in task.numbers:
         effort = Effort(np.random.default_rng([task.seed, len(solver.points), number]), stop)
-        realised = _is_realised(solver, effort, task.budget)
+        realised = _is_realised(solver, first, effort, task.budget)
         if stop.due() and not realised:
             break
         found.append(realised)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shatter.checker.rules.identity import gram_matrix
+from shatter.model.errors import LimitError
 from shatter.numerics import lapack
 from shatter.numerics.linear import echelon_support
 from shatter.runtime.apart import apart_if_long, elimination_work
@@ -33,7 +34,10 @@ def find_near_dependence(fitter: Fitter) -> NearDependence | None:
     points = fitter.points
     if points.kind == "indices" or lapack.eigenvalues(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
         return None
-    gram = gram_matrix(points)
+    try:
+        gram = gram_matrix(points)
+    except LimitError:  # So many points would also be too many for a box at high precision.
+        return None
     basis = np.array([row[0] for row in echelon_support(gram.tolist(), exact=False)], np.int64)
     strengths, vectors = lapack.eigh(unit[np.ix_(basis, basis)])
     rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()

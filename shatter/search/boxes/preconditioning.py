@@ -8,6 +8,7 @@ with no rounding, into a box for the user's own points. The checker never sees T
 import math
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,7 @@ def _basis(rows: np.ndarray, mixing: bool) -> np.ndarray | None:
     for _ in range(_MOST_ROUNDS):
         matrix, resolved = _whitening(unit)
         # No singular value of the matrix is under 1, so this rounding hardly changes it.
-        whole = np.frompyfunc(int, 1, 1)(np.rint(matrix * 16 * len(kept)))
+        whole: Any = np.frompyfunc(int, 1, 1)(np.rint(matrix * 16 * len(kept)))
         unit = unit_rows(matrix_product(rows, basis := matrix_product(basis, whole)))
         if resolved:
             break

@@ -68,6 +68,19 @@ def repeat_refutation(points: Points) -> Refutation | None:
     return _against(points, {int(first[repeats[0]]): 1, repeats[0]: -1}) if repeats else None
 
 
+def first_copies(points: Points) -> np.ndarray:
+    """For each point, the first one that has the same value under all cores because it repeats it."""
+    return np.arange(len(points)) if points.has_thresholds else first_equal(number_keys(points))
+
+
+def clash_refutation(first: np.ndarray, signs: np.ndarray) -> Refutation | None:
+    """For the first point whose sign differs from that of its copy in `first`, from `first_copies`."""
+    for row in np.flatnonzero(signs != signs[first])[:1].tolist():
+        pair = int(first[row]), row
+        return tuple((i, int(signs[i])) for i in pair), Identity(tuple((1, (i,)) for i in pair))
+    return None
+
+
 def linear_refutation(points: Points) -> Refutation | None:
     """For any dependence among factors or dense points."""
     return _against(points, weights) if (weights := _dependence(points)) else None
