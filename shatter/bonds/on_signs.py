@@ -21,6 +21,7 @@ _SECONDS = 3.0  # modelled, for the descents at one rank, and again for a long s
 _STEPS_PER_DESCENT = 1000  # of a budget
 _MOST_BLOCK_RANK = 3  # past which no identity has few enough terms to be found
 _MOST_BLOCK_CELLS = 64
+_QUICK_PRODUCTS = 3 * 10**5  # in checking factors whose rank is the shorter side
 
 
 def is_sign_matrix(question: BondQuestion) -> bool:
@@ -51,6 +52,8 @@ class SignAttempts:
         return self.question.settled_by(self.question.network(factors.shape[1]), box)
 
     def _fit(self, rank: int, tries: int) -> Result | None:
+        if rank == min(self.matrix.shape):
+            return self._realised(by_copying(self.matrix))
         rng = np.random.default_rng([self.run.seed, rank, tries])
         factors = factorise(self.matrix, rank, tries, rng)
         return None if factors is None else self._realised(factors)
@@ -98,7 +101,8 @@ class SignAttempts:
 
     def narrow(self, ends: Ends) -> None:
         """What is quick comes first, so that a stop leaves a useful interval."""
-        ends.try_at(lambda _: self._realised(by_copying(self.matrix)), min(self.matrix.shape))
+        if (side := min(self.matrix.shape)) * len(self.matrix.signs) <= _QUICK_PRODUCTS:
+            ends.try_at(self._quick_fit, side)
         ends.climb(PointAttempts(self.question, self.run).forbidden)
         ends.bisect(self._quick_fit)
         ends.descend(self._long_fit)
