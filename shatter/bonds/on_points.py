@@ -1,8 +1,10 @@
 """Attempts at one bond, for any family and points."""
 
 import bisect
+import contextlib
 import math
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -21,9 +23,9 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.proofs.result import Result
-from shatter.runtime.stopping import Stop
+from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.effort import Effort, Prices
-from shatter.search.refute.dependence import parity_identity
+from shatter.search.refute.dependence import parity_identity, repeat_refutation
 from shatter.search.refute.spans import span_leaf
 from shatter.search.separation import linear_certificate
 from shatter.search.shortcuts import settled_outright
@@ -33,7 +35,8 @@ from shatter.search.tree.solver import Solver
 from shatter.search.tree.strategies import solve
 
 _SECONDS = 4.0  # of modelled search at one bond
-_FEWEST_STEPS = 1000  # with which a search is worth starting
+_LONGEST = 20.0  # seconds on the clock for one tree by default, since a node may run far past its budget
+_FEWEST_STEPS = 2000  # with which a search is worth starting
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined, in exact arithmetic
 _PAST_DIM = 12  # points; each one doubles the number of boxes
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
@@ -42,15 +45,14 @@ _FEW_POINTS = 40  # among which a search may find a refutation, however many the
 
 @dataclass
 class _Ration(Stop):
-    """Falls due with `outer`, and once `effort` has spent `steps`."""
+    """Also falls due with `outer`, and once `effort` has spent `steps`."""
 
-    outer: Stop | None = None
+    outer: Stop = field(default_factory=Stop)
     effort: Effort | None = None
     steps: int = 0
 
     def due(self) -> bool:
-        assert self.outer and self.effort
-        return self.outer.due() or self.effort.spent >= self.steps
+        return super().due() or self.outer.due() or bool(self.effort and self.effort.spent >= self.steps)
 
 
 def _steps(network: Network, points: Points, run: Run) -> int:
@@ -105,12 +107,17 @@ class PointAttempts:
             bonds[:-1], k, key=lambda r: dim_ceiling(self.question.network(r)).value
         )
 
-    def _outright(self, bond: int) -> Result | None:
-        """The shortcuts, which need no tree."""
+    def _shortcuts(self, bond: int, question: str) -> Result | None:
         tree = Tree(Evaluator(self.question.network(bond), self.question.points))
-        return _result(
-            settled_outright(tree, self.run, "verify" if self.question.pattern is None else "realise")
-        )
+        return _result(settled_outright(tree, self.run, question))
+
+    def _shattered(self, bond: int) -> Result | None:
+        """The shortcuts that prove every pattern. Those that refute are slow, and mostly ignore the bond."""
+        found = self._shortcuts(bond, "realise")
+        return found if found and found.verdict == "shattered" else None
+
+    def _outright(self, bond: int) -> Result | None:
+        return self._shortcuts(bond, "verify")
 
     def _tree(self, bond: int) -> Result | None:
         network, points = self.question.network(bond), self.question.points
@@ -118,10 +125,14 @@ class PointAttempts:
             return None
         if not (steps := _steps(network, points, self.run)):
             return None
-        search = Search(Tree(Evaluator(network, points)), replace(self.run, budget=steps, progress=None))
-        search.plant()
-        search.finish()
-        return _result(search.tree)
+        run, tree = replace(self.run, budget=steps, progress=None), Tree(Evaluator(network, points))
+        if not self.run.budget:
+            run = replace(run, jobs=1, stop=_Ration(time.time() + _LONGEST, outer=run.stop))
+        with contextlib.suppress(Overdue):
+            search = Search(tree, run)
+            search.plant()
+            search.finish()
+        return _result(tree)
 
     def forbidden(self, bond: int) -> Result | None:
         """Refute the pattern by a span, or by parity."""
@@ -143,9 +154,9 @@ class PointAttempts:
         question, first = self.question, first_equal(number_keys(self.question.points))
         assert question.pattern is not None
         if len(distinct := np.unique(first)) == len(first):
-            return self._outright(bond)
+            return self._shattered(bond)
         fewer = replace(question, points=question.points.take(distinct.tolist()))
-        if not (found := PointAttempts(fewer, self.run)._outright(bond)):
+        if not (found := PointAttempts(fewer, self.run)._shattered(bond)):
             return None
         cores = found.exact_cores(question.pattern[distinct])
         return question.settled_by(
@@ -170,8 +181,9 @@ class PointAttempts:
         k = len(self.question.points)
         roomy = self._first_with_room(ends.ceiling, k)
         if self.question.pattern is None:
+            if not repeat_refutation(self.question.points):
+                ends.bisect(self._shattered, roomy)
             ends.climb(self._outright)
-            ends.bisect(self._outright, roomy)
             ends.bisect(self._tree, self._first_with_room(ends.ceiling, k - _PAST_DIM))
             ends.climb(self._tree)
         else:
