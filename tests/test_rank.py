@@ -139,6 +139,7 @@ def test_no_bond_will_do():
             (1, 3),
         )
     assert shatter.rank("tt", twice, labels="-+-+").verdict == "exact"
+    assert shatter.rank("tt", points.take([0, 0, 1, 1]), labels="+++-").culprits == (2, 3)
     noise = np.random.default_rng(1).choice([-1, 1], 57)
     assert shatter.rank("tt", points.take(range(4, 61)), labels=noise).verdict == "refuted"
 

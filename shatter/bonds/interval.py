@@ -41,6 +41,12 @@ class RankInterval:
         return self.above.exact_cores(pattern) if self.above and pattern is not None else None
 
     @property
+    def culprits(self) -> tuple[int, ...]:
+        """The given points that the refutation uses."""
+        own, rows = self.below.culprits if self.below else (), self.question.rows
+        return tuple(rows[n] for n in own) if rows else own
+
+    @property
     def _family(self) -> str:
         return self.question.family.without_ranks
 
@@ -55,8 +61,7 @@ class RankInterval:
     def as_json(self) -> dict[str, Any]:
         ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
         asked = {"network": self._family, "k": len(self.question.points)}
-        culprits = self.below.culprits if self.below else ()
-        return asked | ends | {"culprits": culprits, "files": self.files, "notes": self.notes}
+        return asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
 
     def __repr__(self) -> str:
         return f"<{self._family}: smallest bond {self._answer}>"
@@ -69,7 +74,7 @@ class RankInterval:
 
     def _cause(self, below: Result) -> str:
         if not self._is_matrix:
-            return f"points {rows_text(below.culprits)}"
+            return f"points {rows_text(self.culprits)}"
         rows, columns = (tuple(sorted(set(x))) for x in below.points.rows[list(below.culprits)].T.tolist())
         return f"rows {rows_text(rows)} and columns {rows_text(columns)}"
 

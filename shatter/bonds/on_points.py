@@ -16,12 +16,10 @@ from shatter.capacity.proving.upper import dim_ceiling
 from shatter.certificates.partial_tree import Tree
 from shatter.certificates.vector_tables import first_equal, number_keys
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.model.vector import Vector
 from shatter.proofs.result import Result
 from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.effort import Effort, Prices
@@ -149,20 +147,6 @@ class PointAttempts:
         leaf = _linear_identity(self.question.points, self.question.pattern)
         return self.question.settled_by(self.question.network(bond), leaf) if leaf else None
 
-    def _without_repeats(self, bond: int) -> Result | None:
-        """Shatter the distinct points, and read cores for the labels off that proof."""
-        question, first = self.question, first_equal(number_keys(self.question.points))
-        assert question.pattern is not None
-        if len(distinct := np.unique(first)) == len(first):
-            return self._shattered(bond)
-        fewer = replace(question, points=question.points.take(distinct.tolist()))
-        if not (found := PointAttempts(fewer, self.run)._shattered(bond)):
-            return None
-        cores = found.exact_cores(question.pattern[distinct])
-        return question.settled_by(
-            found.network, Box(cores.theta, Vector.of(distinct[:0]), cores.denominator)
-        )
-
     def _trained(self, bond: int) -> Result | None:
         question, network, run = self.question, self.question.network(bond), self.run
         assert question.pattern is not None
@@ -189,7 +173,7 @@ class PointAttempts:
         else:
             ends.try_at(self._no_tensor, 1)
             ends.climb(self.forbidden)
-            ends.bisect(self._without_repeats, roomy)
+            ends.bisect(self._shattered, roomy)
             if self.question.points.kind == "factors" and not self.question.points.has_thresholds:
                 ends.bisect(self._trained)
             ends.bisect(self._one_pattern)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shatter.certificates.partial_tree import claimed_tally
+from shatter.certificates.vector_tables import first_equal, number_keys
 from shatter.checker.certificate import Certificate, check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.identity import Identity
@@ -22,11 +23,26 @@ class BondQuestion:
 
     At bond r every bond of the family has size r. Padding the cores with zeros shows that a larger bond gives
     all the tensors of a smaller one. So a proof holds for all larger bonds, and a refutation for all smaller.
+    If repeats were left out, `rows` has the place of each point among those that were given.
     """
 
     family: Family
     points: Points
     pattern: np.ndarray | None
+    rows: tuple[int, ...] = ()
+
+    def without_repeats(self) -> "BondQuestion":
+        """The same question with each labelled point once, since a repeat would defeat the rank rule."""
+        if self.pattern is None:
+            return self
+        keys = zip(
+            first_equal(number_keys(self.points)).tolist(), self.points.thresholds, self.pattern.tolist()
+        )
+        first: dict[object, int] = {}
+        rows = [row for row, key in enumerate(keys) if first.setdefault(key, row) == row]
+        if len(rows) == len(self.points):
+            return self
+        return BondQuestion(self.family, self.points.take(rows), self.pattern[rows], tuple(rows))
 
     def network(self, bond: int) -> Network:
         return replace(self.family, ranks=(bond,) * len(self.family.ranks)).network

@@ -35,6 +35,7 @@ from shatter.structure import families
 from shatter.structure.gauge import tree_dimension
 
 WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
+_REPEATS = "Points that repeat an earlier one, with its label, are left out of the certificates."
 _MOST_PARAMETERS = 2 * 10**7  # of a network that is tried
 
 
@@ -149,7 +150,7 @@ def rank(
         raise InputError("signs are for the family matrix, and go with no labels or grid")
     with stopping(timeout) as stop:
         if signs is None:
-            question = _of_points(family, points, labels, grid)
+            question = stop.wait_for(_of_points(family, points, labels, grid).without_repeats)
         else:
             question = stop.wait_for(_of_signs, signs, header, note)
         files = {} if out is None else end_files(out, question, stop, force)
@@ -159,4 +160,5 @@ def rank(
                 file.offer(result.as_proof())
                 written |= {} if file.note else {end: file.path}
         notes = tuple(file.note for file in files.values() if file.note)
+        notes += (_REPEATS,) * bool(question.rows)
     return stop.deliver(replace(found, files=written, notes=notes))
