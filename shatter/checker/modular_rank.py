@@ -144,6 +144,8 @@ def generic_rank(network: Network, rows: int) -> int:
     It proves dim ≥ rank, and as a rule it is the smaller of dim and `rows`.
     """
     plan, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
+    # The points and the matrix can take gigabytes, so work that will be refused must be refused first.
+    meter.require_left(rank_work(plan, rows))
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
     draw = partial(np.random.RandomState(0).randint, -(PRIME // 2), PRIME // 2, dtype=np.int32)
     theta, points = draw(network.parameters).astype(float), draw((rows, ends[-1]))

@@ -39,6 +39,8 @@ WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
 
 STEPS = 10_000  # of a derivation, and its networks
 CERTIFICATES = 64  # inside a derivation
+CITATION_DEPTH = 100  # steps in a chain where each cites the next
+PARAMETER_BITS = 2048  # in the number of parameters of a derivation's network
 DERIVATION_WORK = 60 * WORK  # a rank takes long, however short its step
 
 

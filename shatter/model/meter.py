@@ -47,13 +47,18 @@ def left() -> float:
     return _LEFT.get()
 
 
+def require_left(work: int) -> None:
+    """Raise `LimitError` if this much work could not be spent."""
+    if work > _LEFT.get():
+        raise LimitError("the work to check this file is past the limit for a file of its size")
+
+
 def spend(work: int) -> None:
     WATCHER.get()()
     if count := _COUNT.get():
         count[0] += work
     if (left := _LEFT.get()) < math.inf:
-        if work > left:
-            raise LimitError("the work to check this file is past the limit for a file of its size")
+        require_left(work)
         _LEFT.set(left - work)
 
 

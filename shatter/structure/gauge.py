@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 from functools import lru_cache
 
-from shatter.model import limits
+from shatter.model import limits, meter
 from shatter.model.network import Network
 from shatter.structure.graph import bond_ends, spanning_forest
 
@@ -18,15 +18,22 @@ def useful_sizes(network: Network) -> list[int]:
     The set of tensors is unchanged: a QR factorisation of the core moves the excess into its neighbour.
     """
     sizes, ends = list(network.sizes), bond_ends(network)
-    pending = [index for index, cores in ends.items() if len(cores) <= 2 and network.is_plain]
-    ordinary = set(pending)
+    if not network.is_plain:
+        return sizes
+    for bond, cores in ends.items():
+        sizes[bond] = sizes[bond] if len(cores) > 1 else 1
+    pending = set(range(len(network.cores)))
     while pending:
-        index = pending.pop()
-        room = [math.prod(sizes[i] for i in network.cores[c] if i != index) for c in ends[index]]
-        size = min(room) if len(room) == 2 else 1
-        if size < sizes[index]:
-            sizes[index] = size
-            pending += [i for c in ends[index] for i in network.cores[c] if i in ordinary and i != index]
+        cores_now, pending = [network.cores[core] for core in sorted(pending)], set()
+        meter.spend(sum(2000 + 300 * len(core) for core in cores_now))
+        for core in cores_now:
+            # Only a core's widest index can be larger than the product of its others.
+            widest = max(core, key=sizes.__getitem__, default=None)
+            if widest in ends and len(ends[widest]) == 2:
+                room = math.prod(sizes[index] for index in core if index != widest)
+                if room < sizes[widest]:
+                    sizes[widest] = room
+                    pending.update(ends[widest])
     return sizes
 
 
@@ -54,11 +61,12 @@ def tree_dimension(network: Network) -> int | None:
 
 def parallel_bonds(network: Network) -> dict[int, list[int]]:
     """Each set of bonds that join the same cores, by its first. One past the limit on sizes is left."""
-    groups, first = dict[int, list[int]](), dict[tuple[int, ...], int]()
+    groups, first, sizes = dict[int, list[int]](), dict[tuple[int, ...], int](), dict[int, int]()
     for bond, cores in bond_ends(network).items():
-        group = groups.setdefault(first.setdefault(tuple(cores), bond), [])
-        if math.prod(network.sizes[each] for each in (*group, bond)) <= limits.SIZE:
-            group.append(bond)
+        head = first.setdefault(tuple(cores), bond)
+        if (size := sizes.get(head, 1) * network.sizes[bond]) <= limits.SIZE:
+            sizes[head] = size
+            groups.setdefault(head, []).append(bond)
     return groups
 
 

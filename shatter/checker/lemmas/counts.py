@@ -30,6 +30,7 @@ def free_entries(network: Network, edges: Edges) -> list[int]:
     for edge in edges:
         waiting = len(set(edge) - done) == len(edge) == 2 and all(0 <= core < len(free) for core in edge)
         require(waiting, "edges of a forest of cores, from the leaves up")
+        meter.spend(200 * sum(len(network.cores[core]) for core in edge))
         free[edge[0]] -= shed(network, *edge)
         done.add(edge[0])
     return free
@@ -37,7 +38,7 @@ def free_entries(network: Network, edges: Edges) -> list[int]:
 
 def _precise(*numbers: int) -> Any:
     bits = max(numbers).bit_length()
-    limits.require_within(bits, 2048, "bits in a number of points or parameters")
+    limits.require_within(bits, limits.PARAMETER_BITS, "bits in a number of points or parameters")
     meter.spend(20_000 * len(numbers) * (1 + bits // 128) ** 2)
     return ctx.workprec(2 * bits + 96)
 

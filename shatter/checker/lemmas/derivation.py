@@ -72,7 +72,10 @@ def check_derivation(
                 continue
             name = lemma_name(step.lemma)
             meter.spend(20_000 * (len(step.network.cores) + len(step.network.sizes) + len(step.premises)))
+            meter.spend(1000 * step.network.degrees.total())
             try:
+                if step.value < 1:
+                    raise InvalidCertificate("its value must be at least 1")
                 if not proved.issuperset(step.premises):
                     raise InvalidCertificate("it may cite only earlier steps")
                 bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
@@ -107,6 +110,27 @@ def _step(value: Any, networks: list[Network], earlier: list[Step], file_bytes: 
     )
 
 
+def _steps(written: list[Any], networks: list[Network], file_bytes: int) -> tuple[Step, ...]:
+    """Each limit is applied as soon as it is passed, since a few bytes can stand for many points."""
+    steps, depths, coordinates = list[Step](), dict[Step, int](), list[int]()
+    for value in written:
+        steps.append(step := _step(value, networks, steps, file_bytes))
+        depths[step] = 1 + max((depths[premise] for premise in step.premises), default=0)
+        limits.require_within(depths[step], limits.CITATION_DEPTH, "steps in a chain of citations")
+        if isinstance(step.lemma, PointSet):
+            coordinates.append(step.lemma.certificate.points.numbers.size)
+            limits.require_within(len(coordinates), limits.CERTIFICATES, "certificates in a derivation")
+            limits.require_within(sum(coordinates), limits.DOUBLES, "coordinates in all the certificates")
+    return tuple(steps)
+
+
+def _network(value: Any) -> Network:
+    network = network_of(value)
+    bits = network.parameters.bit_length()
+    limits.require_within(bits, limits.PARAMETER_BITS, "bits in the number of parameters")
+    return network
+
+
 def derivation_of(document: Any, file_bytes: int) -> Derivation:
     """The derivation in a file's JSON. Only its form is checked here."""
     if type(document.get("version")) is not int or document["version"] != DERIVATION_VERSION:
@@ -120,9 +144,5 @@ def derivation_of(document: Any, file_bytes: int) -> Derivation:
     ):
         raise InvalidCertificate("a derivation needs a network, a step, and true or false for names_points")
     limits.require_within(max(len(listed), len(written)), limits.STEPS, "steps or networks in a derivation")
-    networks, steps = list(map(network_of, listed)), list[Step]()
-    for value in written:
-        steps.append(_step(value, networks, steps, file_bytes))
-    certificates = sum(isinstance(step.lemma, PointSet) for step in steps)
-    limits.require_within(certificates, limits.CERTIFICATES, "certificates in a derivation")
-    return Derivation(networks[0], tuple(steps), names_points, file_bytes)
+    networks = list(map(_network, listed))
+    return Derivation(networks[0], _steps(written, networks, file_bytes), names_points, file_bytes)

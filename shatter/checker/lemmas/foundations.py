@@ -79,7 +79,7 @@ class JacobianRank(Lemma):
     keys = {"rows": fields.integer}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        require(self.rows >= 1, "at least one row")
+        require(1 <= self.rows <= network.parameters, "at least one row, and no more than the parameters")
         return _generic_rank(network, self.rows)
 
 
