@@ -58,7 +58,7 @@ def corruptions(value):
             yield value[: n + 1] + value[n:]
     else:
         yield from ({k: v for k, v in value.items() if k != key} for key in value)
-        if "rows" in value:
+        if isinstance(value.get("rows"), list):
             yield from (value | {"thresholds": [t] * len(value["rows"])} for t in (0, 1, "-1/3"))
         if "rule" in value:
             yield from (OPEN, split(0), value | {"groups": [0, 1]}, value | {"groups": [0, 0]})

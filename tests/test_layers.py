@@ -76,14 +76,19 @@ def test_no_folder_is_crowded():
     assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 14
 
 
-def test_a_proof_depends_on_nothing_but_what_the_page_names():
-    reached, stack = set(), ["shatter.checker.certificate", "shatter.checker.reading"]
+@pytest.mark.parametrize(
+    ("reader", "facts"),
+    [("reading", {"ordering"}), ("lemmas.derivation", {"ordering", "cutting", "gauge", "graph"})],
+)
+def test_a_proof_depends_on_nothing_but_what_the_page_names(reader, facts):
+    reached, stack = set(), ["shatter.checker.certificate", f"shatter.checker.{reader}"]
     while stack:
         reached.add(module := stack.pop())
         stack += IMPORTED[module] - reached
     outside = {module for module in reached if module.split(".")[1] not in ("model", "checker")}
-    assert outside == {"shatter.structure.ordering"}
-    assert not any(module.startswith("shatter.checker.lemmas") for module in reached)
+    assert outside == {f"shatter.structure.{name}" for name in facts}
+    assert all(f"{name}.py`" in PAGE.partition("## What is trusted")[2] for name in facts)
+    assert any(module.startswith("shatter.checker.lemmas") for module in reached) == (reader != "reading")
     used = {name.split(".")[0] for module in reached for name in imports_of(MODULES[module])}
     assert used - set(sys.stdlib_module_names) == {"shatter", "numpy", "flint", "opt_einsum"}
 
