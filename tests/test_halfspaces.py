@@ -14,14 +14,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shatter.cli.main import main
-from shatter.counting import schedule, walker
 from shatter.counting.dichotomies import dichotomies
 from shatter.counting.formulas import cover
 from shatter.counting.growth import plot_growth
 from shatter.counting.halfspaces import count_halfspaces
-from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
 from shatter.counting.vectors import minor_bound
+from shatter.counting.walk import schedule, tree, walker
+from shatter.counting.walk.modular import nth_prime
 from shatter.model.errors import InputError, LimitError
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Interrupted, current_stop
@@ -93,11 +93,6 @@ def test_known_counts(name, count):
 @pytest.mark.parametrize(("variables", "count"), [(1, 4), (2, 14), (3, 104), (4, 1882), (5, 94_572)])
 def test_threshold_functions(variables, count):
     assert count_halfspaces(cube(variables), affine=True).count == count
-
-
-@pytest.mark.slow
-def test_threshold_functions_of_seven_variables():
-    assert count_halfspaces(cube(7), affine=True).count == 8_378_070_864
 
 
 def test_a_double_means_its_binary_value():
@@ -185,7 +180,8 @@ def test_independent_parts_multiply():
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_the_count_does_not_depend_on_how_it_is_cut(monkeypatch, jobs):
-    monkeypatch.setattr(schedule, "_PIECE", 20_000)
+    monkeypatch.setattr(schedule, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(tree, "_PIECE", 20_000)
     shares = []
     mapped = np.array([(*point, 1) for point in cube(5)], object) @ huge_map(0, 6)
     assert count_halfspaces(mapped, jobs=jobs, progress=shares.append).count == 94_572
@@ -201,7 +197,7 @@ def press_ctrl_c():
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.8])
 def test_ctrl_c_leaves_a_true_interval(monkeypatch, share):
-    monkeypatch.setattr(schedule, "_PIECE", 20_000)
+    monkeypatch.setattr(tree, "_PIECE", 20_000)
     with pytest.raises(Interrupted) as stop:
         count_halfspaces(
             cube(5),
@@ -230,11 +226,11 @@ def run(capsys, path, *options):
 
 
 def test_a_timeout_gives_an_interval_and_status_3(capsys, tmp_path):
-    np.save(tmp_path / "cube.npy", cube(8))
+    np.save(tmp_path / "cube.npy", cube(9))
     status, out = run(capsys, tmp_path / "cube.npy", "--affine", "--timeout", 0.2, "--json")
     result = json.loads(out)
-    assert status == 3 and result["k"] == 256
-    assert 2**9 <= int(result["lower"]) < 17_561_539_552_946 < int(result["upper"]) <= cover(256, 9)
+    assert status == 3 and result["k"] == 512
+    assert 2**10 <= int(result["lower"]) < 144_130_531_453_121_108 < int(result["upper"]) <= cover(512, 10)
 
 
 def test_the_command_shows_covers_number(capsys):

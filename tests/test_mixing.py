@@ -4,8 +4,8 @@ import random
 import types
 
 import shatter
-from shatter.counting import walker
 from shatter.counting.formulas import cover
+from shatter.counting.walk import walker
 
 
 def test_a_singular_mixing_matrix_is_drawn_again(monkeypatch):

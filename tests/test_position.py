@@ -9,8 +9,8 @@ from flint import fmpz_mat
 from shatter.cli.main import main
 from shatter.counting import broken_trains
 from shatter.counting.broken_trains import moment_curve, rotation
-from shatter.counting.modular import nth_prime
 from shatter.counting.position import position
+from shatter.counting.walk.modular import nth_prime
 from shatter.model.errors import LimitError
 
 CASES = Path(__file__).parent / "cases"

@@ -107,7 +107,7 @@ def test_a_count_by_theorem_keeps_true_bounds(stick):
 @pytest.mark.parametrize("step", ["summands", "minor_bound"])
 def test_half_spaces_keep_an_interval(stick, step):
     exact = shatter.count_halfspaces(ROWS).count
-    stick(f"counting.halfspaces.{step}")
+    stick(f"counting.regions.{step}")
     part = shatter.count_halfspaces(ROWS, timeout=1000)
     assert part.lower < exact <= part.upper
 

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     import numpy as np
 
     from shatter.inputs.samples import Sample
-    from shatter.inputs.tables import Table
     from shatter.model.network import Network
     from shatter.model.points import Points
 
@@ -28,7 +27,7 @@ _COMMON: dict[str, dict[str, Any]] = {
     "jobs": {"type": int, "help": "workers for a long run (default: every core)"},
     "budget": {"type": int, "metavar": "STEPS", "help": "solver steps before giving up"},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "stop after this long and report what is known"},
-    "resume": {"metavar": "FILE", "help": "go on from the open leaves of this certificate"},
+    "resume": {"metavar": "FILE", "help": "go on from the file that --out wrote"},
     "plot": {"metavar": "FILE", "help": "draw a figure (.png, .pdf or .svg)"},
     "force": {"action": "store_true", "help": "replace an output file whatever it holds"},
     "header": {
@@ -183,14 +182,14 @@ def sample_from(args: argparse.Namespace) -> Sample | None:
     return None
 
 
-def vectors_from(args: argparse.Namespace) -> tuple[Table, Sample]:
-    """The exact rows of `--points` or `--data`, for a question that has no network, and their sample."""
+def cells_from(args: argparse.Namespace) -> Sample:
+    """The sample of `--points` or `--data`, for a question that has no network."""
     require_absent(
         args, ("indices", "factors", "one_based", "features", "data_range"), "half-spaces take no {}"
     )
     if (sample := sample_from(args)) is None:
         raise InputError(f"{args.command} halfspaces needs --points FILE")
-    return current_stop().wait_for(lambda: sample.numbers), sample
+    return sample
 
 
 def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:

@@ -16,7 +16,7 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.counting.position import position, position_work
 from shatter.counting.powers import PowerSum
-from shatter.counting.schedule import SECOND
+from shatter.counting.walk.schedule import SECOND
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network

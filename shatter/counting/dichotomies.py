@@ -14,7 +14,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpz_mat
 
-from shatter.counting.vectors import Coordinates, integer_vectors
+from shatter.counting.arrangement import read_arrangement
+from shatter.counting.vectors import Coordinates, radicand_of
+from shatter.model.errors import InputError
 from shatter.numerics.linear import column_basis, primitive
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_flags
@@ -27,7 +29,10 @@ _OPPOSITE = str.maketrans("+-", "-+")
 
 @dataclass(frozen=True)
 class Dichotomy:
-    """`pattern[i]` is the strict sign of ⟨separator, x_i⟩. If affine, the separator ends with its offset."""
+    """`pattern[i]` is the strict sign of ⟨separator, x_i⟩. If affine, the separator ends with its offset.
+
+    With thresholds, one more number q > 0 follows, and the signs are those of ⟨separator, x_i⟩/q − t_i.
+    """
 
     pattern: str
     separator: tuple[int, ...]
@@ -45,15 +50,22 @@ class _Ray(NamedTuple):
     negative: int
 
 
-def dichotomies(points: Any, *, affine: bool = False) -> Iterator[Dichotomy]:
-    """Yield each dichotomy that `count_halfspaces` counts, once, directly followed by its opposite.
+def dichotomies(points: Any, *, affine: bool = False, thresholds: Any = None) -> Iterator[Dichotomy]:
+    """Yield each dichotomy that `count_halfspaces` counts, once. The numbers must be rational.
+
+    Without `thresholds`, each is directly followed by its opposite.
 
     >>> [str(found) for found in dichotomies([[1, 0], [1, 1]])]
     ['++ 1 0', '-- -1 0', '+- 1 -2', '-+ -1 2']
     """
     require_flags(affine=affine)
-    vectors = integer_vectors(points, affine)
-    return _dichotomies(vectors) if all(map(any, vectors)) else iter(())
+    arrangement = read_arrangement(points, affine, thresholds)
+    if radicand_of((vectors := arrangement.central())[0]):
+        raise InputError("dichotomies can be listed only for rational numbers; with square roots, count them")
+    found = _dichotomies(vectors) if all(map(any, vectors)) else iter(())
+    if not arrangement.shifted:
+        return found
+    return (Dichotomy(each.pattern[:-1], each.separator) for each in found if each.pattern[-1] == "+")
 
 
 def _dichotomies(vectors: Sequence[Coordinates]) -> Iterator[Dichotomy]:

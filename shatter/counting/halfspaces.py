@@ -8,27 +8,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from flint import fmpz_poly
+
+from shatter.counting.arrangement import Arrangement, read_arrangement
 from shatter.counting.formulas import cover, sauer, warren
 from shatter.counting.growth import plot_growth, sample_sizes
-from shatter.counting.position import find_dependent, position_work
-from shatter.counting.schedule import SECOND, Schedule, walk_tree
-from shatter.counting.vectors import Coordinates, essential, integer_vectors, minor_bound, summands
-from shatter.counting.walker import Residues, Unlucky
-from shatter.numerics.linear import primitive
-from shatter.runtime.arguments import require_effort, require_flags
+from shatter.counting.regions import Regions
+from shatter.counting.rounding import nearly_dependent, rounding_note
+from shatter.counting.walk.schedule import Schedule
+from shatter.runtime.arguments import require_effort, require_flags, require_paths
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
+from shatter.runtime.guard import require_distinct
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, table
-
-_LONGEST_SHORTCUT = 3600.0
 
 
 @dataclass(frozen=True)
 class HalfspaceCount:
     """Between `lower` and `upper` dichotomies of k points in R^d are strictly separable.
 
-    The two are equal unless the count was stopped early.
+    The two are equal unless the count was stopped early. With `thresholds`, the dichotomies are the regions
+    of the hyperplanes ⟨w, x_i⟩ = t_i. If the `polynomial` was asked for and found, `whitney` has the sizes of
+    its coefficients, from rank 0. `nearly_dependent` has rows that are dependent to within the rounding of
+    their decimals, if any were seen. `note` says why the checkpoint is not in its file.
     """
 
     k: int
@@ -37,6 +40,11 @@ class HalfspaceCount:
     lower: int
     upper: int
     seconds: float
+    thresholds: bool = False
+    polynomial: bool = False
+    whitney: tuple[int, ...] | None = None
+    nearly_dependent: tuple[int, ...] | None = None
+    note: str = ""
 
     @property
     def exact(self) -> bool:
@@ -48,130 +56,193 @@ class HalfspaceCount:
         return self.lower if self.exact else None
 
     @property
+    def complete(self) -> bool:
+        """Whether all that was asked for is known."""
+        return self.exact and not (self.polynomial and self.whitney is None)
+
+    @property
+    def bounded(self) -> int | None:
+        """How many regions are bounded within the span of the points, if `whitney` is known."""
+        return None if self.whitney is None else abs(sum(self.whitney[::2]) - sum(self.whitney[1::2]))
+
+    @property
     def cover(self) -> int:
-        """The count for points in general position, which no other points reach."""
-        return cover(self.k, self.d + self.affine)
+        """The count for points, and thresholds, in general position. No others reach it."""
+        return (sauer if self.thresholds else cover)(self.k, self.d + self.affine)
 
     def __str__(self) -> str:
+        name, dimension = "regions" if self.thresholds else "separable dichotomies", self.d + self.affine
         if self.exact:
-            rows = [("separable dichotomies", big_number(self.lower), "computed exactly")]
+            rows = [(name, big_number(self.lower), "computed exactly")]
         else:
             rows = [
-                ("separable dichotomies, at least", big_number(self.lower), "the count was stopped early"),
-                ("separable dichotomies, at most", big_number(self.upper), ""),
+                (f"{name}, at least", big_number(self.lower), "the count was stopped early"),
+                (f"{name}, at most", big_number(self.upper), ""),
             ]
-        rows.append((f"Cover's C({self.k}, {self.d + self.affine})", big_number(self.cover), "by theorem"))
+        if self.bounded is not None:
+            rows.append(("bounded regions", big_number(self.bounded), "within the span of the points"))
+        most = "in general position" if self.thresholds else f"Cover's C({self.k}, {dimension})"
+        rows.append((most, big_number(self.cover), "by theorem"))
         rows.append((f"all dichotomies, 2^{self.k}", big_number(1 << self.k), ""))
-        kind = "affine half-spaces" if self.affine else "half-spaces through the origin"
-        heading = f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs"
-        return f"{heading}\n{table(rows, '<><')}{self._remark()}"
+        if self.thresholds:
+            heading = f"{plural(self.k, 'hyperplane')} in R^{dimension}, one for each point and its threshold"
+        else:
+            kind = "affine half-spaces" if self.affine else "half-spaces through the origin"
+            heading = f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs"
+        lines = [heading, table(rows, "<><"), self._polynomial(dimension), self._remark(), self.note]
+        return "\n".join(filter(None, lines)) + rounding_note(self.nearly_dependent)
+
+    def _polynomial(self, dimension: int) -> str:
+        if self.whitney is None:
+            return "The characteristic polynomial needs a finished count." * self.polynomial
+        terms = []
+        for rank, number in enumerate(self.whitney):
+            power = {0: "", 1: "t"}.get(dimension - rank, f"t^{dimension - rank}")
+            factor = "" if number == 1 and power else decimal_text(number)
+            terms.append(
+                f"{'+-'[rank % 2]} {factor}{'*' * bool(factor and power)}{power}" if number else "+ 0"
+            )
+        return f"characteristic polynomial: {' '.join(terms)[2:]}"
 
     def _remark(self) -> str:
+        if self.upper == 0 and self.thresholds:
+            return "A point and its threshold are both zero, so no w gives it a sign."
         if self.upper == 0:
-            return "\nA point is zero, so it lies on every hyperplane through the origin."
+            return "A point is zero, so it lies on every hyperplane through the origin."
+        subject = "hyperplanes" if self.thresholds else "points"
         if self.upper < self.cover:
-            return "\nThe points are not in general position."
-        return "\nThe points are in general position." if self.exact else ""
+            return f"The {subject} are not in general position."
+        return f"The {subject} are in general position." if self.exact else ""
 
     def as_json(self) -> dict[str, Any]:
         numbers = {name: decimal_text(getattr(self, name)) for name in ("lower", "upper", "cover")}
-        return {
-            "k": self.k,
-            "d": self.d,
-            "affine": self.affine,
-            **numbers,
-            "exact": self.exact,
-            "seconds": self.seconds,
+        document = {"k": self.k, "d": self.d, "affine": self.affine, **numbers, "exact": self.exact}
+        if self.polynomial:
+            document["whitney"] = self.whitney and list(map(decimal_text, self.whitney))
+            document["bounded"] = None if self.bounded is None else decimal_text(self.bounded)
+        extras = {
+            "thresholds": self.thresholds,
+            "nearly_dependent": list(self.nearly_dependent or ()),
+            "note": self.note,
         }
+        return document | {name: value for name, value in extras.items() if value} | {"seconds": self.seconds}
 
 
 def count_halfspaces(
     points: Any,
     *,
     affine: bool = False,
+    thresholds: Any = None,
+    polynomial: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
     progress: Progress | None = None,
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
     plot: PathLike | None = None,
     force: bool = False,
 ) -> HalfspaceCount:
-    """Count the sign patterns of ⟨w, x_i⟩, or of ⟨w, x_i⟩ + b if `affine`, in which no sign is zero.
+    """Count the sign patterns of ⟨w, x_i⟩ − t_i, with + b if `affine`, in which no sign is zero.
 
-    `points` is a path or rows of rational numbers; a float means its binary value. A `timeout` leaves an
-    interval. Without one, a count that would take more than a day raises `LimitError` with an estimate.
-    `plot` names a file for the growth curve, which gets half of any timeout. `force` lets it replace
-    a file that is not one of our plots.
+    `points` is a path or rows of numbers, and `thresholds` has the t_i, which are otherwise 0. A float means
+    its binary value, and text may have square roots from one field. `polynomial` asks for the characteristic
+    polynomial too. A `timeout` leaves an interval. Without one, a count that would take more than a day
+    raises `LimitError` with an estimate. The file `out` is kept up to date with a checkpoint, from which
+    `resume` goes on. `plot` names a file for the growth curve, which gets half of any timeout. `force` lets
+    `out` and `plot` replace files that hold something else.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
+    >>> triangle = count_halfspaces([[1, 0], [0, 1], [1, 1]], thresholds=[0, 0, "sqrt(2)"], polynomial=True)
+    >>> triangle.count, triangle.bounded, triangle.whitney
+    (7, 1, (1, 3, 3))
     """
     require_effort(jobs=jobs, timeout=timeout, progress=progress)
-    require_flags(affine=affine, force=force)
+    require_flags(affine=affine, polynomial=polynomial, force=force)
+    require_paths(out=out, resume=resume, plot=plot)
+    require_distinct(out=out, plot=plot)
     picture = None if plot is None else PlotFile(plot, force)
     started = time.perf_counter()
     with stopping(timeout) as stop:
-        vectors = stop.wait_for(integer_vectors, points, affine)
+        arrangement = stop.wait_for(read_arrangement, points, affine, thresholds)
+        regions = Regions(arrangement.central())
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
         kept_for_plot = 0 if plot is None or stop.deadline == math.inf else (stop.deadline - time.time()) / 2
         stop.deadline -= kept_for_plot
-        lower, upper = _count(vectors, schedule)
+        note = _count(regions, schedule, out, resume, force)
         stop.deadline += kept_for_plot
-        seconds = time.perf_counter() - started
-        result = HalfspaceCount(len(vectors), len(vectors[0]) - affine, affine, lower, upper, seconds)
+        whitney = _whitney(regions, arrangement) if polynomial and regions.finished else None
+        nearly = stop.unless_overdue(nearly_dependent, arrangement, time.perf_counter() - started)
+        sizes = len(arrangement.vectors), arrangement.table.width
+        result = HalfspaceCount(
+            *sizes,
+            affine,
+            *_bounds(regions, arrangement),
+            seconds=time.perf_counter() - started,
+            thresholds=arrangement.shifted,
+            polynomial=polynomial,
+            whitney=whitney,
+            nearly_dependent=nearly,
+            note=note,
+        )
         if picture:
-            _plot(picture, vectors, result, schedule)
+            _plot(picture, arrangement, result, schedule)
         return stop.deliver(result)
 
 
-def _count(vectors: Sequence[Coordinates], schedule: Schedule) -> tuple[int, int]:
-    """Bounds on the number of dichotomies, which are equal unless the stop fell due."""
-    if not all(map(any, vectors)):
-        return 0, 0
-    # Some hyperplane misses all the points, and its two sides give two dichotomies.
-    bounds = [(2, cover(len(vectors), len(vectors[0])))]
+def _count(
+    regions: Regions,
+    schedule: Schedule,
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
+    force: bool = False,
+) -> str:
+    """Count until finished or stopped. Returns why the state is not in `out`, if it is not."""
+    file = None
+    if out is not None or resume is not None:
+        from shatter.counting.checkpoint import CheckpointFile, resumed
+
+        if resume is not None:
+            regions.censuses = schedule.stop.wait_for(resumed, resume, regions.vectors)
+        if out is not None:
+            file = schedule.stop.wait_for(CheckpointFile, out, regions, force)
+            schedule = replace(schedule, checkpoint=file.write_if_due)
     with contextlib.suppress(Overdue):
-        parts = schedule.stop.wait_for(lambda: summands(essential(vectors)))
-        bounds = [(1 << len(part[0]), cover(len(part), len(part[0]))) for part in parts]
-        for n, part in enumerate(parts):
-            bounds[n] = schedule.stop.wait_for(_count_essential, part, schedule)
-    lower, upper = zip(*bounds)
-    return math.prod(lower), math.prod(upper)
+        schedule.stop.wait_for(regions.count, schedule)
+    if file is None:
+        return ""
+    file.write(final=True)
+    return file.note
 
 
-def _count_essential(vectors: Sequence[Coordinates], schedule: Schedule) -> tuple[int, int]:
-    n, rank = len(vectors), len(vectors[0])
-    if rank <= 2 or n == rank or _general_by_shortcut(vectors, schedule):
-        return cover(n, rank), cover(n, rank)
-    bound = minor_bound(vectors)
-    for attempt in itertools.count():
-        try:
-            lower, upper = walk_tree(Residues(vectors, rank, attempt, bound), schedule)
-        except Unlucky:
-            continue
-        return max(lower, 1 << rank), upper
-    raise AssertionError("the attempts never run out")
+def _bounds(regions: Regions, arrangement: Arrangement) -> tuple[int, int]:
+    lower, upper = regions.bounds()
+    return (lower // 2, upper // 2) if arrangement.shifted else (lower, upper)
 
 
-def _general_by_shortcut(vectors: Sequence[Coordinates], schedule: Schedule) -> bool:
-    """With few points for their dimension, proving general position is far quicker than counting."""
-    n, rank = len(vectors), len(vectors[0])
-    seconds = min(_LONGEST_SHORTCUT, (schedule.stop.deadline - time.time()) / 2)
-    if n >= 2 * rank or position_work(n, rank) > max(seconds, 0) * SECOND:
-        return False
-    return bool(find_dependent([primitive(vector) for vector in vectors], schedule)[0])
+def _whitney(regions: Regions, arrangement: Arrangement) -> tuple[int, ...]:
+    """The hyperplane at infinity multiplies Σ whitney[k]·z^k by 1 + z."""
+    polynomial = regions.whitney() // fmpz_poly([1, 1] if arrangement.shifted else [1])
+    return tuple(map(int, polynomial.coeffs())) or (0,)
 
 
-def _plot(file: PlotFile, vectors: Sequence[Coordinates], result: HalfspaceCount, schedule: Schedule) -> None:
+def _plot(file: PlotFile, arrangement: Arrangement, result: HalfspaceCount, schedule: Schedule) -> None:
     """Count the first n points for several n, in the time that is left."""
-    sizes, dimension = sample_sizes(result.k), len(vectors[0])
-    counts = [_count(vectors[:n], replace(schedule, patient=True)) for n in sizes[:-1]]
+    sizes, dimension, counts = sample_sizes(result.k), result.d + result.affine, []
+    for n in sizes[:-1]:
+        _count(regions := Regions(arrangement.central(n)), replace(schedule, patient=True))
+        counts.append(_bounds(regions, arrangement))
     found, upper = zip(*counts, (result.lower, result.upper))
     # Only a zero point can lower the count, and then it is 0.
     lower = list(map(min, itertools.accumulate(found, max), upper))
     bounds: dict[str, Sequence[int | None]] = {
-        f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes],
         f"Sauer, VC-dimension {dimension}": [sauer(n, dimension) for n in sizes],
         "Warren": [warren(n, dimension, 1) for n in sizes],
     }
-    kind = "Affine half-spaces" if result.affine else "Half-spaces through the origin"
-    plot_growth(file, sizes, lower, upper, bounds, title=f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$")
+    if result.thresholds:
+        title = f"Hyperplanes in $\\mathbb{{R}}^{{{dimension}}}$"
+    else:
+        bounds = {f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes], **bounds}
+        kind = "Affine half-spaces" if result.affine else "Half-spaces through the origin"
+        title = f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$"
+    plot_growth(file, sizes, lower, upper, bounds, title=title)

@@ -6,18 +6,21 @@ search starts again with another prime.
 """
 
 import itertools
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from flint import fmpz_mat, nmod_mat
-
-from shatter.counting.schedule import SECOND, Schedule, walk_tree
-from shatter.counting.vectors import Coordinates, circuit, direction, integer_vectors
-from shatter.counting.walker import Coincidence, Residues, Unlucky, Walker, tree_work
+from shatter.counting.arrangement import read_arrangement
+from shatter.counting.rounding import nearly_dependent, rounding_note
+from shatter.counting.vectors import Coordinates, circuit, direction, modulo
+from shatter.counting.walk.census import Census
+from shatter.counting.walk.schedule import SECOND, Schedule
+from shatter.counting.walk.tree import walk_tree
+from shatter.counting.walk.walker import Coincidence, Residues, Unlucky, Walker, attempts, tree_work
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_effort, require_flags
-from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
 
 Finding = tuple[bool | None, tuple[int, ...] | None]
@@ -28,7 +31,8 @@ Finding = tuple[bool | None, tuple[int, ...] | None]
 class Position:
     """Whether n points of R^d are in general position: None if the test was stopped early.
 
-    If they are not, the rows in `dependent` (counted from 0) are dependent, and no fewer of them are.
+    If they are not, the rows in `dependent` (counted from 0) are dependent, and no fewer of them are. If
+    they are, `nearly_dependent` may have rows that are dependent to within the rounding of their decimals.
     """
 
     n: int
@@ -36,6 +40,7 @@ class Position:
     affine: bool
     general: bool | None
     dependent: tuple[int, ...] | None = None
+    nearly_dependent: tuple[int, ...] | None = None
 
     def __str__(self) -> str:
         subject = f"{plural(self.n, 'point')} in R^{self.d}"
@@ -47,14 +52,16 @@ class Position:
             reason = (
                 f"Any {size} of them are {how} independent." if size > 1 else f"Each is {how} independent."
             )
-            return f"{subject}: in general position (computed exactly).\n{reason}"
+            note = rounding_note(self.nearly_dependent)
+            return f"{subject}: in general position (computed exactly).\n{reason}{note}"
         rows = ", ".join(map(str, self.dependent))
         reason = f"Rows {rows} are {how} dependent" if len(self.dependent) > 1 else f"Row {rows} is zero"
         return f"{subject}: not in general position (computed exactly).\n{reason} (rows count from 0)."
 
     def as_json(self) -> dict[str, Any]:
         document = {"general": self.general, "k": self.n, "d": self.d, "affine": self.affine}
-        return document if self.dependent is None else document | {"dependent": list(self.dependent)}
+        subsets = {"dependent": self.dependent, "nearly_dependent": self.nearly_dependent}
+        return document | {name: list(rows) for name, rows in subsets.items() if rows is not None}
 
 
 def position(
@@ -65,10 +72,11 @@ def position(
     timeout: float | None = None,
     progress: Progress | None = None,
 ) -> Position:
-    """Test whether every min(n, d) of n rational points in R^d are linearly independent.
+    """Test whether every min(n, d) of n points in R^d are linearly independent.
 
     With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of
-    numbers. Without a `timeout`, a test that would take more than a day raises `LimitError` with an estimate.
+    numbers, rational or in one real quadratic field. Without a `timeout`, a test that would take more than a
+    day raises `LimitError` with an estimate.
 
     >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
     (0, 1, 3)
@@ -77,12 +85,15 @@ def position(
     require_effort(jobs=jobs, timeout=timeout, progress=progress)
     with stopping(timeout) as stop:
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
-        vectors = stop.wait_for(integer_vectors, points, affine)
-        try:
-            finding = stop.wait_for(find_dependent, vectors, schedule)
-        except Overdue:
-            finding = None, None
-        return stop.deliver(Position(len(vectors), len(vectors[0]) - affine, affine, *finding))
+        arrangement, started = stop.wait_for(read_arrangement, points, affine), time.perf_counter()
+        general, dependent = stop.unless_overdue(find_dependent, arrangement.vectors, schedule) or (
+            None,
+            None,
+        )
+        seconds = time.perf_counter() - started
+        nearly = stop.unless_overdue(nearly_dependent, arrangement, seconds) if general else None
+        n, d = len(arrangement.vectors), arrangement.table.width
+        return stop.deliver(Position(n, d, affine, general, dependent, nearly))
 
 
 def position_work(n: int, d: int) -> int:
@@ -91,13 +102,13 @@ def position_work(n: int, d: int) -> int:
 
 
 def find_dependent(vectors: Sequence[Coordinates], schedule: Schedule) -> Finding:
-    """The test itself, on primitive integer vectors."""
+    """The test itself, on results of `whole_multiple`."""
     n, d = len(vectors), len(vectors[0])
     if plain := _zero_or_parallel(vectors) or circuit(vectors, range(min(n, d))):
         return False, plain
     if n <= d or d <= 2:
         return True, None
-    for attempt in itertools.count():
+    for attempt in attempts(vectors):
         try:
             _search_small_subsets(vectors, attempt, schedule)
             search = _search_dual if n < 2 * d else _search
@@ -123,12 +134,12 @@ def _zero_or_parallel(vectors: Iterable[Coordinates]) -> tuple[int, ...] | None:
 
 def _search(vectors: Sequence[Coordinates], size: int, attempt: int, schedule: Schedule) -> bool:
     """Raise `Coincidence` at up to `size` vectors that look dependent, or say whether all were examined."""
-    residues = Residues(vectors, size, attempt)
+    residues, census = Residues(vectors, size, attempt), Census(len(vectors), size)
     if size == 2:
-        Walker(residues).root()
+        Walker(residues).homes(census.layer.bases)
         return True
-    lower, upper = walk_tree(residues, schedule)
-    return lower == upper
+    walk_tree(residues, census, schedule)
+    return census.finished
 
 
 def _search_small_subsets(vectors: Sequence[Coordinates], attempt: int, schedule: Schedule) -> None:
@@ -141,7 +152,7 @@ def _search_small_subsets(vectors: Sequence[Coordinates], attempt: int, schedule
 
 def _duals(vectors: Sequence[Coordinates], prime: int) -> list[Coordinates]:
     """Each vector's coefficients in a basis of the linear relations among them all, modulo the prime."""
-    relations, nullity = nmod_mat(fmpz_mat(vectors), prime).transpose().nullspace()
+    relations, nullity = modulo(vectors, prime).transpose().nullspace()
     return [tuple(int(relations[row, c]) for c in range(nullity)) for row in range(len(vectors))]
 
 

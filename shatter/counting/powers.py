@@ -23,8 +23,9 @@ class PowerSum:
             total[rest] += -coefficient if turns % 2 else coefficient
         return PowerSum(frozenset(term for term in total.items() if term[1]), half_turn)
 
-    def __add__(self, other: "PowerSum") -> "PowerSum":
-        return PowerSum.of([*self.terms, *other.terms], self.half_turn)
+    def __add__(self, other: "PowerSum | int") -> "PowerSum":
+        added = other.terms if isinstance(other, PowerSum) else [(0, other)]
+        return PowerSum.of([*self.terms, *added], self.half_turn)
 
     def __mul__(self, other: "PowerSum | int") -> "PowerSum":
         if other == 1:

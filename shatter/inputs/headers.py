@@ -15,6 +15,7 @@ MEANT_AS_NUMBER = re.compile(
     | [-+−=]\\?[\w(].* | \(?\.?\d(?!\d*(st|nd|rd|th)\b)\S*      # -phi, =A1, 2*t, 0x1f, but not 1st
     | \W*(\w+\.)?(pi|π)(\s*[-+*/^].*|\W*)                       # pi/2
     | \W*(phi|tau|φ|e)\s*[-+*/^]\W*\d.*                         # phi-1
+    | [\d\W]*sqrt\W*\d([\d\W]|sqrt)*                            # 1/2 + sqrt(5)/2
     | \W*(sqrt|cbrt|root)\s?\d.*                                # sqrt2
     | \W*[a-z][\w.]+\(\W*(\d|pi\b|π|sqrt).*                     # cos(pi/5), Fraction(1, 2), but not x(1)
     | \W*(sqrt|d?frac|exp|log|sin|cos|tan)[\[{]\W*(\d|pi\b|sqrt).*  # Sqrt[2], \frac{1}{2}

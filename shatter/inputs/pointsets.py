@@ -10,6 +10,7 @@ import numpy as np
 from shatter.inputs.columns import Columns
 from shatter.inputs.features import FEATURE_MAPS, mapped
 from shatter.inputs.headers import doubt_about
+from shatter.inputs.numbers import exact_number
 from shatter.inputs.samples import Sample, read_sample
 from shatter.inputs.tables import Table, as_cells, as_table, doubles_of
 from shatter.model import limits
@@ -61,17 +62,19 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
     return np.array(table.rows, np.int64) - first
 
 
-def read_thresholds(source: Any, k: int, header: bool | None) -> tuple[tuple[Rational, ...], Table]:
-    """One threshold for each of k points, and the table that they came from."""
+def read_thresholds(
+    source: Any, k: int, header: bool | None, number: Callable[[Any], Any] = exact_number
+) -> tuple[tuple[Rational, ...], Table]:
+    """One threshold for each of k points, and the table that they came from. `number` reads a cell."""
     # The number of points settles whether a first row is a threshold or a header.
     try:
-        table = as_table(source, header=False)
+        table = as_table(source, False, number)
     except InputError:
         if not isinstance(source, str | os.PathLike):
             raise
-        table = as_table(source, header)
+        table = as_table(source, header, number)
     if len(table.rows) == k + 1 and not table.skipped and isinstance(source, str | os.PathLike):
-        table = as_table(source, header or None)
+        table = as_table(source, header or None, number)
     if len(table.rows) > 1 and len(table.rows[0]) > 1:
         raise table.error(
             0, 1, "expected one threshold per row; is there a decimal comma or an index column?"

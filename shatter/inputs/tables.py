@@ -3,7 +3,7 @@
 import contextlib
 import io
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import itemgetter
@@ -15,7 +15,7 @@ import numpy as np
 from shatter.inputs import formats
 from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
 from shatter.inputs.delimited import cell_error, split_lines
-from shatter.inputs.headers import find_body
+from shatter.inputs.headers import MEANT_AS_NUMBER, find_body
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
 from shatter.model.errors import InputError
@@ -93,8 +93,8 @@ class Table:
         return cell_error(self.source, self.lines[row], column, message)
 
 
-def exact_table(cells: Table) -> Table:
-    """The table with an exact number for each cell. Cells that are equal share one number, as a rule."""
+def exact_table(cells: Table, number: Callable[[Any], Any] = exact_number) -> Table:
+    """The table with `number(cell)` for each cell. Cells that are equal share one number, as a rule."""
     rows = cells.rows
     if isinstance(rows, np.ndarray):
         most = _MOST_DOUBLES if rows.dtype.kind == "f" else limits.COORDINATES
@@ -102,24 +102,24 @@ def exact_table(cells: Table) -> Table:
         if rows.dtype.kind in "iu":
             return replace(cells, rows=list(map(tuple, rows.tolist())))
         rows = rows.tolist()
-    convert, exact = lru_cache(_MOST_SHARED, typed=True)(exact_number), []
+    convert, exact = lru_cache(_MOST_SHARED, typed=True)(number), []
     for n, row in enumerate(rows):
         try:
             exact.append(tuple(map(convert, row)))
         except (InputError, TypeError):  # the latter from a cell that has no hash
-            raise next(_errors(cells, n, row)) from None
+            raise next(_errors(cells, n, row, number)) from None
     doubles = (value for row in rows for value in row if isinstance(value, float | np.floating))
     binary = not cells.trailing and any(x % 1 or not -(2.0**53) < float(x) < 2.0**53 for x in doubles)
     return replace(cells, rows=exact, binary=binary)
 
 
-def _errors(cells: Table, n: int, row: Iterable[Any]) -> Iterator[InputError]:
+def _errors(cells: Table, n: int, row: Iterable[Any], number: Callable[[Any], Any]) -> Iterator[InputError]:
     """An error for each cell of row n that is not a number."""
     for column, cell in enumerate(row):
         try:
-            exact_number(cell)
+            number(cell)
         except InputError as error:
-            words = isinstance(cell, str) and cell[:1].isalpha()
+            words = isinstance(cell, str) and cell[:1].isalpha() and not MEANT_AS_NUMBER.fullmatch(cell[:200])
             advice = "; for a column of text, see --label-column and --columns"
             if not words or any(is_number(str(other)) for other in cells.column(column)):
                 advice = ""
@@ -269,9 +269,9 @@ def as_cells(
         return _array_cells(content, path)
 
 
-def as_table(values: Any, header: bool | None = None) -> Table:
+def as_table(values: Any, header: bool | None = None, number: Callable[[Any], Any] = exact_number) -> Table:
     """A rectangular table of numbers from a path or from nested numbers."""
-    return require_rectangular(exact_table(as_cells(values, header)))
+    return require_rectangular(exact_table(as_cells(values, header), number))
 
 
 def read_table(path: str | os.PathLike[str], header: bool | None = None) -> Table:

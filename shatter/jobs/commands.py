@@ -10,6 +10,7 @@ from shatter.checker.certificate import Certificate
 from shatter.constructions.catalogue import construct
 from shatter.inputs.pointsets import all_entries, points_in
 from shatter.inputs.samples import SOURCES, Sample, read_sample
+from shatter.jobs.folder import read_or_empty
 from shatter.jobs.job import Job
 from shatter.model.points import Points
 from shatter.proofs.result import Result
@@ -35,12 +36,16 @@ class Setting:
 
 @dataclass(frozen=True)
 class Answer:
-    """A command's JSON object and certificate. It is `final` if more time could not have improved it."""
+    """A command's JSON object and certificate. It is `final` if more time could not have improved it.
+
+    `checkpoint` is for work that can be resumed and has no certificate.
+    """
 
     result: dict[str, Any]
     certificate: Certificate | None
     final: bool
     lower_certificate: Certificate | None = None
+    checkpoint: bytes = b""
 
 
 def _own_sample(job: Job, setting: Setting) -> Sample | None:
@@ -114,13 +119,15 @@ def _sample(job: Job, setting: Setting) -> Answer:
 
 
 def _halfspaces(job: Job, setting: Setting) -> Answer:
+    from shatter.counting.arrangement import read_arrangement
     from shatter.counting.halfspaces import count_halfspaces
 
-    sample = _own_sample(job, setting)
-    found = count_halfspaces(
-        sample and sample.numbers, jobs=setting.threads, **job.given("affine", "timeout")
-    )
-    return Answer(found.as_json(), None, found.exact)
+    sample, affine = _own_sample(job, setting), job.arguments.get("affine", False)
+    thresholds, header = setting.paths.get("thresholds"), job.arguments.get("header")
+    options = job.given("affine", "polynomial", "timeout") | setting.for_search
+    options["jobs"] = setting.threads
+    found = count_halfspaces(read_arrangement(sample and sample.table, affine, thresholds, header), **options)
+    return Answer(found.as_json(), None, found.complete, checkpoint=read_or_empty(setting.out))
 
 
 def _realise(job: Job, setting: Setting) -> Answer:

@@ -20,7 +20,7 @@ RESULT_COLUMNS = {
     "verify": ("verdict", "k"),
     "grow": ("verdict", "k", "dim"),
     "count": _COUNT,
-    "halfspaces": _COUNT,
+    "halfspaces": (*_COUNT, "bounded"),
     "sample": ("k", "sampled", "realised", "share_lower"),
     "realise": ("verdict", "k"),
     "separate": ("verdict", "k"),

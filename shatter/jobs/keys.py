@@ -62,7 +62,7 @@ VALUES = {
         "a table such as { i = 3 }", lambda sizes: type(sizes) is dict and _all_sizes(sizes.values())
     ),
     **dict.fromkeys(FILE_KEYS, _TEXT),
-    **dict.fromkeys(("one_based", "header", "affine", "spread"), _FLAG),
+    **dict.fromkeys(("one_based", "header", "affine", "polynomial", "spread"), _FLAG),
     "features": _choice(tuple(FEATURE_MAPS)),
     "range": _ENDS,
     "columns": Value('text such as "2-5,age"', _TEXT.accepts),
@@ -92,7 +92,7 @@ KEYS = {
     "verify": (*_TREE, "witness", "cores", "method"),
     "count": _TREE,
     "sample": (*_TREE, "sample", "confidence"),
-    "halfspaces": (*_ALWAYS, *_ROWS, "affine"),
+    "halfspaces": (*_ALWAYS, *_ROWS, "affine", "thresholds", "polynomial", "spread"),
     "realise": (*_POINTS, *_SIGNS, "witness"),
     "separate": (*_ALWAYS, *_ROWS, *_SIGNS, "thresholds", "affine"),
     "rank": (*(key for key in _POINTS if key not in ("r", "sizes")), "labels", "positive", "signs"),

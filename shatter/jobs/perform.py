@@ -68,7 +68,7 @@ def _attempt(job: Job, setting: Setting) -> Outcome:
     certificate, lower = _encoded(answer.certificate), _encoded(answer.lower_certificate)
     if not answer.final and seconds >= (job.timeout or math.inf):
         # A settled tree has nothing to resume.
-        partial = None if answer.result.get("verdict") == "shattered" else certificate
+        partial = None if answer.result.get("verdict") == "shattered" else answer.checkpoint or certificate
         return Outcome(
             "timeout", answer.result, f"stopped after {job.timeout:g} s", partial, seconds, resumed, lower
         )

@@ -44,6 +44,7 @@ class _Attempt:
     stamp: int = 0
     size: int = 0
     moved: bool = False
+    has_every_core: bool = False
 
     def is_worth_spreading(self) -> bool:
         """`grow` and `rank` mostly work outside their searches, and `realise` has one leaf to work on. A job
@@ -52,6 +53,7 @@ class _Attempt:
         free = job.command not in ("grow", "realise", "rank") and "spread" not in job.arguments
         return (
             free
+            and not self.has_every_core
             and _SECONDS_BEFORE_SPREADING < time.monotonic() - self.since < (job.timeout or math.inf) / 10
         )
 
@@ -78,6 +80,7 @@ class Run:
         checkpoint = read_or_empty(self.folder.checkpoint(job))
         order = Order(job, files, checkpoint, threads, __version__, secrets.token_hex(8))
         attempt = _Attempt(order, job.arguments.get("spread", False))
+        attempt.has_every_core = job.kind == "halfspaces" and 1 < threads == self.pool.size
         if job.arguments.get("method") == "enumerate":  # which has no checkpoint to show that it searches
             attempt.since = time.monotonic()
         with self._lock:
@@ -126,6 +129,8 @@ class Run:
                 return None
             old = self._attempts.pop(chosen[0].order.ticket)
             old.spread, order = True, replace(old.order, ticket=secrets.token_hex(8))
+            if order.job.kind == "halfspaces":  # a count does not depend on the way to it
+                order = replace(order, checkpoint=read_or_empty(self.folder.checkpoint(order.job)))
             self._attempts[order.ticket] = _Attempt(order, True, size=old.size)
             return self._attempts[order.ticket]
 
@@ -148,7 +153,9 @@ class Run:
                     gained = attempt.size != len(attempt.order.checkpoint)
                     attempt.moved |= gained and attempt.source not in ("", source)
                     # A tree only grows, so a shorter text is of a search that has yet to catch up.
-                    if not attempt.moved and (job.kind == "grow" or len(content) >= attempt.size):
+                    if not attempt.moved and (
+                        job.kind in ("grow", "halfspaces") or len(content) >= attempt.size
+                    ):
                         write_atomically(self.folder.checkpoint(job), content)
                         attempt.source, attempt.stamp, attempt.size = source, stamp, len(content)
 

@@ -10,18 +10,9 @@ EXAMPLE = """
 shatter count matrix --shape 4,3 --r 2
 shatter count tt --r 2 --data iris.csv --label-column species --sample 200 --plot share.png
 shatter count halfspaces --points points.csv --affine
+shatter count halfspaces --points normals.csv --thresholds offsets.csv --polynomial
 """
-_NETWORK_ONLY = (
-    "equation",
-    "indices",
-    "factors",
-    "thresholds",
-    "out",
-    "resume",
-    "budget",
-    "sample",
-    "confidence",
-)
+_NETWORK_ONLY = ("equation", "indices", "factors", "budget", "sample", "confidence")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,13 +23,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--list", action="store_true", help="halfspaces: print each dichotomy and a separator"
     )
     parser.add_argument(
+        "--polynomial",
+        action="store_true",
+        help="halfspaces: add the characteristic polynomial and bounded regions",
+    )
+    parser.add_argument(
         "--sample",
         type=int,
         metavar="N",
         help="try N random labellings, and bound the share that is realisable",
     )
     parser.add_argument("--confidence", type=float, metavar="LEVEL", help="of that bound (default 0.95)")
-    parser.add_argument("--out", metavar="FILE", help="write the certificate of a network's count")
+    parser.add_argument(
+        "--out", metavar="FILE", help="write a network's certificate, or a checkpoint for halfspaces"
+    )
     options.add_common(parser, "force", "json", "seed", "jobs", "budget", "timeout", "resume", "plot")
 
 
@@ -64,8 +62,8 @@ def run(args: argparse.Namespace) -> int:
             if getattr(args, name) is not None:
                 raise InputError(f"count halfspaces takes no {name}")
         return halfspaces.run(args)
-    if args.affine or args.list:
-        raise InputError("--affine and --list are for count halfspaces")
+    if args.affine or args.list or args.polynomial:
+        raise InputError("--affine, --list and --polynomial are for count halfspaces")
     if args.sample is not None:
         return _run_sample(args)
     options.require_absent(args, ["confidence"], "{} is for count --sample")

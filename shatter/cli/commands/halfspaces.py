@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any
 
 from shatter.cli import options, report
+from shatter.counting.arrangement import Arrangement, read_arrangement
 from shatter.counting.dichotomies import Dichotomy, dichotomies
 from shatter.counting.halfspaces import count_halfspaces
-from shatter.counting.schedule import duration
-from shatter.inputs.tables import Table
-from shatter.runtime.stopping import Interrupted, Progress, Stop, stopping
+from shatter.counting.walk.schedule import duration
+from shatter.runtime.stopping import Interrupted, Progress, Stop, current_stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, plural, printable
 
 _COUNTING_BEFORE_A_LIST = 2.0
@@ -23,29 +23,36 @@ _LISTED_PER_SECOND = 200_000  # at best
 
 
 def run(args: argparse.Namespace) -> int:
-    table, _ = options.vectors_from(args)
+    cells = options.cells_from(args).table
+    arrangement = current_stop().wait_for(read_arrangement, cells, args.affine, args.thresholds, args.header)
     if args.list:
-        return _list(args, table)
-    report.note(args, table.describe("point"))
-    work = partial(_count, args, table, args.timeout)
-    return report.run_and_show(args, work, lambda result: report.OK if result.exact else report.UNDECIDED)
+        options.require_absent(args, ("out", "resume", "polynomial"), "--list takes no {}")
+        return _list(args, arrangement)
+    report.note(args, arrangement.table.describe("point"))
+    work = partial(_count, args, arrangement, args.timeout)
+    return report.run_and_show(args, work, lambda result: report.OK if result.complete else report.UNDECIDED)
 
 
-def _count(args: argparse.Namespace, table: Table, timeout: float | None, progress: Progress | None) -> Any:
-    keywords = {"affine": args.affine, "jobs": args.jobs, "plot": args.plot, "force": args.force}
-    return count_halfspaces(table, timeout=timeout, progress=progress, **keywords)
+def _count(
+    args: argparse.Namespace, arrangement: Arrangement, timeout: float | None, progress: Progress | None
+) -> Any:
+    keywords = {
+        name: getattr(args, name)
+        for name in ("affine", "polynomial", "jobs", "out", "resume", "plot", "force")
+    }
+    return count_halfspaces(arrangement, timeout=timeout, progress=progress, **keywords)
 
 
-def _list(args: argparse.Namespace, table: Table) -> int:
+def _list(args: argparse.Namespace, arrangement: Arrangement) -> int:
     """Stdout gets the dichotomies alone, or one JSON object with them in it. The rest goes to stderr."""
     started = time.perf_counter()
-    print(printable(table.describe("point")), file=sys.stderr)
+    print(printable(arrangement.table.describe("point")), file=sys.stderr)
     with stopping(args.timeout) as stop:
+        found = stop.wait_for(dichotomies, arrangement)
         try:
-            known = _count_before_listing(args, table)
+            known = _count_before_listing(args, arrangement)
         except Interrupted:
             return report.INTERRUPTED
-        found = stop.wait_for(lambda: dichotomies(table, affine=args.affine))
         listed, complete = _stream(found, args.json, stop)
     if complete and not known.lower <= listed <= known.upper:
         raise AssertionError("the list and the count disagree")
@@ -63,12 +70,12 @@ def _list(args: argparse.Namespace, table: Table) -> int:
     return report.INTERRUPTED if stop.interrupted else report.UNDECIDED
 
 
-def _count_before_listing(args: argparse.Namespace, table: Table) -> Any:
+def _count_before_listing(args: argparse.Namespace, arrangement: Arrangement) -> Any:
     """Counting is so much quicker than listing that a moment of it tells whether the list will be long."""
     timeout = args.timeout and args.timeout / 2
     if args.plot is None:
         timeout = min(timeout or _COUNTING_BEFORE_A_LIST, _COUNTING_BEFORE_A_LIST)
-    known = _count(args, table, timeout, None)
+    known = _count(args, arrangement, timeout, None)
     seconds = Fraction(known.lower, _LISTED_PER_SECOND)
     if seconds > 3600 or not known.exact:
         lines = f"{'at least ' * (not known.exact)}{big_number(known.lower)} lines"

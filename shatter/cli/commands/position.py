@@ -42,11 +42,14 @@ def run(args: argparse.Namespace) -> int:
         return _run_construction(args)
     if args.as_printed or any(size is not None for size in (args.d, args.r, args.p)):
         raise InputError("--d, --r, --p and --as-printed are for moment-curve and rotation")
+    from shatter.counting.arrangement import read_arrangement
     from shatter.counting.position import position
 
-    table, _ = options.vectors_from(args)
-    report.note(args, table.describe("point"))
-    return report.run_and_show(args, partial(position, table, **options.keywords(args, "affine")), _status)
+    arrangement = current_stop().wait_for(read_arrangement, options.cells_from(args).table, args.affine)
+    report.note(args, arrangement.table.describe("point"))
+    return report.run_and_show(
+        args, partial(position, arrangement, **options.keywords(args, "affine")), _status
+    )
 
 
 def _run_construction(args: argparse.Namespace) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 
 from shatter.cli import options, report
 from shatter.model.errors import InputError
+from shatter.runtime.stopping import current_stop
 
 EXAMPLE = """
 shatter realise rank-one --d 2 --p 3 --witness star --pattern=+-+
@@ -35,7 +36,8 @@ def _run_halfspaces(args: argparse.Namespace) -> int:
 
     names = (*options.NETWORK_OPTIONS, "equation", "witness", "budget")
     options.require_absent(args, names, "realise halfspaces takes no {}")
-    table, sample = options.vectors_from(args)
+    sample = options.cells_from(args)
+    table = current_stop().wait_for(lambda: sample.numbers)
     for line in (table.describe("point"), *sample.notes):
         report.note(args, "# " + line)
     keywords = {name: getattr(args, name) for name in ("affine", "thresholds", "out", "force", "timeout")}

@@ -1,0 +1,167 @@
+"""A group of symmetries, and the tables with which a kernel moves a set of vectors to a standard place.
+
+Step i of that move uses the symmetries that fix base points 0 … i − 1. Of the points that they can take to
+base point i, it chooses by a score that does not depend on where the set is, and takes the best one there.
+Sets that a symmetry joins so nearly always end in one place. The converse always holds, whatever the scores:
+every move is a product of generators.
+"""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.runtime.kernels import kernel
+
+MOST_VECTORS = 4096
+"""The tables take some tens of bytes for each pair of vectors, and scores must fit in 31 bits."""
+
+_MARK_BITS = 19
+_TIES = 8  # how many equally good images are followed to the next step
+
+
+@dataclass(frozen=True)
+class Group:
+    """`generators` permute 2n points: n vectors and then their negatives. They make `order` permutations of
+    the lines. For each i, those that fix the first i points of `base` generate all that do."""
+
+    base: tuple[int, ...]
+    generators: tuple[tuple[int, ...], ...]
+    order: int
+
+
+class Chain(NamedTuple):
+    """Moves starts[i] … starts[i + 1] − 1 belong to step i."""
+
+    starts: np.ndarray
+    moves: np.ndarray  # (move, vector): where the vector goes
+    marks: np.ndarray  # (vector, move): what the vector adds to the move's score
+
+
+def orbit_labels(permutations: Sequence[np.ndarray], size: int) -> np.ndarray:
+    """For each point, the least one that the permutations can take it to."""
+    labels, before = np.arange(size), None
+    while not np.array_equal(labels, before):  # type: ignore[arg-type]
+        before = labels
+        for permutation in permutations:
+            labels = np.minimum(labels, labels[permutation])
+        labels = labels[labels]
+    return labels
+
+
+def _moves_to(point: int, generators: Sequence[np.ndarray], n: int) -> dict[int, np.ndarray]:
+    """For each point in the orbit of `point`, the lines' permutation under a symmetry that takes it there."""
+    moves, queue = {point: np.arange(n, dtype=np.uint16)}, [point]
+    inverses = [np.argsort(each)[:n] % n for each in generators]
+    for reached in queue:
+        for generator, inverse in zip(generators, inverses):
+            if (further := int(generator[reached])) not in moves:
+                moves[further] = moves[reached][inverse]
+                queue.append(further)
+    return moves
+
+
+@functools.lru_cache(maxsize=1)
+def chain_of(group: Group) -> Chain:
+    generators = [np.array(each) for each in group.generators]
+    n, random = len(generators[0]) // 2, np.random.default_rng(0)
+    moves, marks = [], []
+    for step, point in enumerate(group.base):
+        found = _moves_to(point, generators, n)
+        # At first, a point and its negative need only one move between them.
+        moves.append(np.array([move for start, move in found.items() if step or start < n]))
+        generators = [each for each in generators if each[point] == point]
+        orbits = orbit_labels([each[:n] % n for each in generators], n)
+        worth = random.integers(2**_MARK_BITS, size=n, dtype=np.uint32)[orbits]
+        worth[point % n] = 2**31  # a point of the set itself tells most about it
+        marks.append(worth[moves[-1]])
+    starts = np.cumsum([0, *map(len, moves)])
+    return Chain(starts, np.concatenate(moves), np.ascontiguousarray(np.concatenate(marks).T))
+
+
+@kernel
+def cover_images(chain: Chain, homes: np.ndarray, covers: np.ndarray, images: np.ndarray) -> int:
+    """List the covers of some flats, which are the flats one rank above them, and return how many there are.
+
+    homes[f, v] is −1 if vector v is in flat f, and else numbers its cover, from 0. A row of `covers` gets f,
+    a vector that the cover adds, and how many it adds. That row of `images`, which must be zero, gets the
+    cover's image under some symmetry, with one bit for each vector.
+    """
+    n, made = homes.shape[1], 0
+    sets, members = np.empty((2, _TIES, n), np.uint16), np.empty(n, np.uint16)
+    scores, hashes = np.empty(len(chain.moves), np.uint32), np.empty(_TIES, np.uint64)
+    heads, following = np.empty(n, np.int64), np.empty(n, np.int64)
+    for f in range(len(homes)):
+        inside = 0
+        for vector in range(n):
+            heads[vector] = -1
+        for vector in range(n):
+            if homes[f, vector] < 0:
+                members[inside] = vector
+                inside += 1
+            else:
+                following[vector], heads[homes[f, vector]] = heads[homes[f, vector]], vector
+        for head in heads:
+            if head < 0:
+                break
+            size, added = inside, head
+            while added >= 0:
+                members[size], size, added = added, size + 1, following[added]
+            covers[made, 0], covers[made, 1], covers[made, 2] = f, head, size - inside
+            for member in _image(chain, members[:size], sets, scores, hashes):
+                images[made, member >> 3] |= 1 << (member & 7)
+            made += 1
+    return made
+
+
+@kernel
+def _image(
+    chain: Chain, members: np.ndarray, sets: np.ndarray, scores: np.ndarray, hashes: np.ndarray
+) -> np.ndarray:
+    """The vectors `members` in their standard place. The other arguments are scratch space."""
+    size, count, moves = len(members), 1, chain.moves
+    for k in range(size):
+        sets[0, 0, k] = members[k]
+    steps = len(chain.starts) - 1
+    for step in range(steps):
+        old, new, start = step % 2, 1 - step % 2, chain.starts[step]
+        best, kept, width = np.int64(-1), 0, chain.starts[step + 1] - start
+        for tie in range(count):
+            top = _score(chain.marks, sets[old, tie, :size], start, scores[:width])
+            if top > best:
+                best, kept = top, 0
+            for move in range(width if top == best else 0):
+                if scores[move] != top:
+                    continue
+                if kept == _TIES:
+                    break
+                hashed = np.uint64(0)
+                for k in range(size):
+                    vector = sets[new, kept, k] = moves[start + move, sets[old, tie, k]]
+                    mixed = np.uint64(vector + 1) * np.uint64(0x9E3779B97F4A7C15)
+                    hashed += (mixed ^ (mixed >> np.uint64(29))) * mixed
+                hashes[kept], seen = hashed, False
+                for other in range(kept):
+                    seen |= hashes[other] == hashed
+                kept += not seen
+        count = kept
+    least = 0
+    for tie in range(count):
+        least = tie if hashes[tie] < hashes[least] else least
+    return sets[steps % 2, least, :size]
+
+
+@kernel
+def _score(marks: np.ndarray, members: np.ndarray, start: int, scores: np.ndarray) -> np.int64:
+    """Score the moves from `start` on for this set, and return the highest score."""
+    for move in range(len(scores)):
+        scores[move] = 0
+    for member in members:
+        for move in range(len(scores)):
+            scores[move] += marks[member, np.uint64(start + move)]
+    top = np.uint32(0)
+    for move in range(len(scores)):
+        top = max(top, scores[move])
+    return np.int64(top)
