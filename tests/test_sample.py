@@ -44,6 +44,14 @@ def test_a_linear_model_follows_covers_curve():
     )
 
 
+def test_a_repeated_point_halves_the_share(monkeypatch):
+    rows = np.random.default_rng(0).integers(-99, 99, (4, 7))[[0, 1, 2, 3, 1]]
+    points = shatter.points(MATRIX, factors=rows)
+    by_proof = shatter.count_sample(MATRIX, points, sample=60, jobs=1)
+    monkeypatch.setattr("shatter.proofs.sample.settled_outright", lambda *_: None)
+    assert 20 < by_proof.realised == shatter.count_sample(MATRIX, points, sample=60, jobs=1).realised < 40
+
+
 def test_only_what_the_checker_accepts_is_counted(monkeypatch):
     monkeypatch.setattr(Solver, "accepts", lambda *_: False)
     found = shatter.count_sample(MATRIX, sample=5, jobs=1)

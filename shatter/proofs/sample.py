@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
 from shatter.counting.formulas import cover
@@ -28,7 +30,8 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural
-from shatter.search.sampling import try_labellings
+from shatter.search.refute.dependence import first_copies
+from shatter.search.sampling import consistent_labellings, try_labellings
 from shatter.search.shortcuts import settled_outright
 from shatter.search.tree.run import Run
 from shatter.structure.notation import describe
@@ -117,10 +120,17 @@ class SampledCount:
 
 def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
     k, sampled, realised = len(points), 0, 0
-    tree = run.stop.unless_overdue(settled_outright, Tree(Evaluator(network, points)), run, "realise")
-    if tree and tree.certificate()[1].verdict == "shattered":
+    first = first_copies(points)
+    distinct = np.unique(first).tolist()
+    empty = Tree(Evaluator(network, points if len(distinct) == k else points.take(distinct)))
+    tree = run.stop.unless_overdue(settled_outright, empty, run, "realise")
+    if not tree or tree.certificate()[1].verdict != "shattered":
+        outcomes = try_labellings(network, points, asked, run)
+    elif len(distinct) < k:
+        outcomes = consistent_labellings(first, asked, run)
+    else:
         return Draw(k, asked, asked, asked, True)
-    for sampled, found in enumerate(try_labellings(network, points, asked, run), 1):
+    for sampled, found in enumerate(outcomes, 1):
         realised += found
         if run.progress:
             run.progress(sampled / asked)

@@ -37,14 +37,14 @@ class _Task:
     budget: int | None
 
 
-def _is_realised(solver: Solver, first: np.ndarray, effort: Effort, budget: int | None) -> bool:
-    """Draw a labelling, and say whether cores were found to which exact arithmetic gives those signs.
+def _labelling(seed: int, k: int, number: int) -> tuple[np.ndarray, np.random.Generator]:
+    """The signs of the labelling with this number, and the rest of its random stream."""
+    rng = np.random.default_rng([seed, k, number])
+    return rng.choice(np.array([-1, 1], np.int8), k), rng
 
-    `first` is from `first_copies`.
-    """
-    signs = effort.rng.choice(np.array([-1, 1], np.int8), len(solver.points))
-    if clash_refutation(first, signs):
-        return False
+
+def _is_realised(solver: Solver, signs: np.ndarray, effort: Effort, budget: int | None) -> bool:
+    """Whether cores were found to which exact arithmetic gives these signs."""
     if is_linear(solver.network, solver.points):
         return check_certificate(linear_certificate(solver.network, solver.points, signs)).lower > 0
     steps = budget or solver.prices.steps(_SECONDS)
@@ -60,8 +60,9 @@ def _is_realised(solver: Solver, first: np.ndarray, effort: Effort, budget: int 
 def _try_each(task: _Task, stop: Stop, solver: Solver) -> list[bool]:
     found, first = [], first_copies(solver.points)
     for number in task.numbers:
-        effort = Effort(np.random.default_rng([task.seed, len(solver.points), number]), stop)
-        realised = _is_realised(solver, first, effort, task.budget)
+        signs, rng = _labelling(task.seed, len(first), number)
+        hopeless = clash_refutation(first, signs)
+        realised = not hopeless and _is_realised(solver, signs, Effort(rng, stop), task.budget)
         if stop.due() and not realised:
             break
         found.append(realised)
@@ -76,6 +77,15 @@ def _work(task: _Task, stop: Stop) -> list[bool]:
         return with_solver(task.problem, partial(_try_each, task, stop), stop)
     except Overdue:
         return []
+
+
+def consistent_labellings(first: np.ndarray, count: int, run: Run) -> Iterator[bool]:
+    """As `try_labellings`, where the distinct points are known to be shattered. A labelling is then realised
+    unless it gives two signs to a repeated point. `first` is from `first_copies`."""
+    for number in range(count):
+        if run.stop.due():
+            return
+        yield not clash_refutation(first, _labelling(run.seed, len(first), number)[0])
 
 
 def try_labellings(network: Network, points: Points, count: int, run: Run) -> Iterator[bool]:
