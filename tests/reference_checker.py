@@ -263,6 +263,42 @@ def check_rank(problem, leaf, fixed):
     return 2 ** len(free)
 
 
+def inverse(matrix):
+    m = len(matrix)
+    rows = [[*map(Fraction, row), *(Fraction(i == j) for j in range(m))] for i, row in enumerate(matrix)]
+    for j in range(m):
+        rows[j:] = sorted(rows[j:], key=lambda row: row[j] == 0)
+        need(rows[j][j])
+        pivot = [x / rows[j][j] for x in rows[j]]
+        rows = [
+            pivot if i == j else [x - row[j] * y for x, y in zip(row, pivot)] for i, row in enumerate(rows)
+        ]
+    return [row[m:] for row in rows]
+
+
+def check_ball(problem, leaf, fixed):
+    keys(leaf, "rule denominator precision theta radii")
+    q, precision = integers([leaf["denominator"], leaf["precision"]])
+    theta, radii = (read_vector(leaf[key], problem.N) for key in ("theta", "radii"))
+    columns = [j for j, radius in enumerate(radii) if radius]
+    need(q >= 1 and precision >= 64 and min(radii) >= 0 and len(columns) == problem.k - len(fixed))
+    moved = [
+        {(): Fraction(x, q), (j,): Fraction(radius, q)} for j, (x, radius) in enumerate(zip(theta, radii))
+    ]
+    slopes, errors = [], []
+    for i, f in enumerate(problem.F if fixed else problem.linear):
+        g = defaultdict(Fraction)
+        for monomial, c in f.items():
+            add(g, multiply(moved[j] for j in monomial), c)
+        if i in fixed:
+            need(fixed[i] * g[()] > sum(abs(c) for monomial, c in g.items() if monomial))
+        else:
+            slopes.append([g[j,] for j in columns])
+            errors.append(abs(g[()]) + sum(len(each) * abs(c) for each, c in g.items() if len(each) > 1))
+    need(all(sum(abs(b) * e for b, e in zip(row, errors)) < 1 for row in inverse(slopes)))
+    return 2 ** len(columns)
+
+
 def read_groups(problem, groups):
     """The cores of each group, and the indices that lie on them."""
     need(set(integers(groups, len(problem.cores))) == set(range(len(set(groups)))))
@@ -438,6 +474,9 @@ def check(document):
         elif leaf.get("rule") == "rank":
             need(document["version"] >= 2)
             realised += check_rank(problem, leaf, fixed)
+        elif leaf.get("rule") == "ball":
+            need(document["version"] >= 2)
+            realised += check_ball(problem, leaf, fixed)
         elif leaf.get("rule") == "span":
             need(document["version"] >= 2)
             excluded += check_span(problem, leaf, fixed)

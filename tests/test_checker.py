@@ -67,8 +67,24 @@ def rank(theta, columns, q=1, prime=7):
     return {"rule": "rank", "denominator": q, "prime": prime, "theta": {"values": theta}, "columns": columns}
 
 
+def ball(theta, radii, q=1, precision=64):
+    radii = {"at": list(radii), "values": list(radii.values())}
+    return {
+        "rule": "ball",
+        "denominator": q,
+        "precision": precision,
+        "theta": {"values": theta},
+        "radii": radii,
+    }
+
+
 def ranked(network, kind, rows, leaf, signs="", **more):
     return document(network, kind, rows, under(signs, leaf), **more) | {"version": 2}
+
+
+def crossed(leaf, signs="", **more):
+    """With cores (a, b) and (c, d), the values ac − bd and ad − 2bc vanish where a / b = √2 = d / c."""
+    return ranked(RANK_ONE, "dense", [[1, 0, 0, -1], [0, 1, -2, 0]], leaf, signs, **more)
 
 
 def in_pairs(theta):
@@ -178,6 +194,17 @@ TRUE = {
         8,
         8,
     ),
+    "ball around an irrational zero": (
+        crossed(ball([141, 100, 100, 141], {0: 3, 3: 3}, 100), thresholds=[9, 0]),
+        4,
+        4,
+    ),
+    "ball under a sign": (
+        ranked(PLANE, "indices", [[0], [1]], ball([3, 4], {1: 2}), "+", thresholds=[1, 5]),
+        2,
+        4,
+    ),
+    "ball of radius 0": (crossed(ball([2, 1, 1, 3], {}, 3), "-+"), 1, 4),
     "rank in pairs": (in_pairs([1, 1, 0, 0, 1, -1, 0, 0]), 8, 8),
     "tables of rationals": (tabled(dtype="<u2"), 4, 4),
     "tables of doubles": (tabled(vectors=[packed([1, 0, 0.1, 5e-324], "<f8")]), 4, 4),
@@ -389,6 +416,22 @@ FALSE = {
     "rank with pairs negated twice": in_pairs([1, -1, 0, 0, 1, -1, 0, 0]),
     "rank with unequal pairs": in_pairs([1, 2, 0, 0, 1, -1, 0, 0]),
     "rank with pairs in other rows": in_pairs([1, 0, 0, 1, 1, -1, 0, 0]),
+    "ball in version 1": crossed(ball([141, 100, 100, 141], {0: 3, 3: 3}, 100)) | {"version": 1},
+    "ball beside its zero": crossed(ball([131, 100, 100, 141], {0: 3, 3: 3}, 100)),
+    "ball with its zero on the edge": ranked(LINE, "dense", [[1]], ball([1], {0: 1})),
+    "ball too wide for its curvature": crossed(ball([141, 100, 100, 141], {0: 200, 3: 200}, 100)),
+    "ball of dependent points": ranked(PLANE, "dense", [[1, 2], ["1/3", "2/3"]], ball([0, 0], {0: 1, 1: 1})),
+    "ball with no slope": ranked(SCALARS, "dense", [[1]], ball([0, 0], {0: 1})),
+    "ball with a radius missing": ranked(PLANE, "indices", [[0], [1]], ball([0, 0], {0: 1})),
+    "ball with a radius of 0": ranked(PLANE, "indices", [[0], [1]], ball([0, 0], {0: 1, 1: 0})),
+    "ball with a negative radius": ranked(LINE, "dense", [[1]], ball([0], {0: -1})),
+    "ball over zero": ranked(LINE, "dense", [[1]], ball([0], {0: 1}, q=0)),
+    "ball with few bits": ranked(LINE, "dense", [[1]], ball([0], {0: 1}, precision=2)),
+    "ball as a cone under a sign": ranked(
+        PLANE, "indices", [[0], [1]], ball([3, 0], {1: 2}), "+", thresholds=[1, 5]
+    ),
+    "ball that loses a sign inside": ranked(PLANE, "dense", [[1, 1], [0, 1]], ball([1, 0], {1: 2}), "+"),
+    "ball with a sign of zero": crossed(ball([1, 1, 1, 1], {}), "+-"),
     "tables in version 1": tabled() | {"version": 1, "tree": [OPEN]},
     "tables of indices": tabled(kind="indices"),
     "table too many": tabled(vectors=[[[1, 0], [0, 1]]] * 2),

@@ -14,7 +14,6 @@ from shatter.bonds.question import BondQuestion
 from shatter.bonds.trained import trained_box
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.certificates.partial_tree import Tree
-from shatter.certificates.vector_tables import first_equal, number_keys
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
@@ -23,7 +22,12 @@ from shatter.model.points import Points
 from shatter.proofs.result import Result
 from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.effort import Effort, Prices
-from shatter.search.refute.dependence import parity_identity, repeat_refutation
+from shatter.search.refute.dependence import (
+    clash_refutation,
+    first_copies,
+    parity_identity,
+    repeat_refutation,
+)
 from shatter.search.refute.spans import span_leaf
 from shatter.search.separation import linear_certificate
 from shatter.search.shortcuts import settled_outright
@@ -75,10 +79,8 @@ def pattern_leaf(network: Network, points: Points, pattern: np.ndarray, run: Run
 def _linear_identity(points: Points, pattern: np.ndarray) -> Identity | None:
     """Why no tensor gives the pattern: a repeated point with both signs; or, for a small tensor, that no
     hyperplane separates the points."""
-    first = first_equal(number_keys(points)).tolist()
-    for i, j in enumerate(first):
-        if pattern[i] != pattern[j] and points.thresholds[i] == points.thresholds[j]:
-            return Identity(((1, (j,)), (1, (i,))))
+    if refutation := clash_refutation(first_copies(points), pattern):
+        return refutation[1]
     entries = math.prod(points.shape)
     if points.kind == "indices" or entries > _MOST_ENTRIES:
         return None

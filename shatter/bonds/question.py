@@ -8,11 +8,13 @@ from shatter.certificates.partial_tree import claimed_tally
 from shatter.certificates.vector_tables import first_equal, number_keys
 from shatter.checker.certificate import Certificate, check_leaf
 from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.proofs.result import Result
+from shatter.search.rank.plain import shortened
 from shatter.search.separation import one_path
 from shatter.structure.families import Family
 
@@ -56,6 +58,7 @@ class BondQuestion:
         """Check a leaf for the one pattern, and put it at the end of a path that fixes every point."""
         assert self.pattern is not None
         evaluator = Evaluator(network, self.points)
+        leaf = shortened(evaluator, leaf) if isinstance(leaf, Box) else leaf
         check_leaf(evaluator, self.pattern, leaf)
         nodes = one_path(tuple(enumerate(self.pattern.tolist())), leaf)
         certificate = Certificate(network, self.points, (), nodes, "undecided")

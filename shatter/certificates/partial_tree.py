@@ -1,6 +1,7 @@
 """A tree under construction, and the certificate that it makes at any moment."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from shatter.checker.certificate import Certificate, Node, Path, Split, Tally, check_leaf, signs_of
 from shatter.checker.evaluator import Evaluator
@@ -8,6 +9,9 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.model.network import Network
 from shatter.model.points import Points
+
+Cause = Literal["time", "budget", "size", "resistance"]
+"""Why a search left leaves open."""
 
 
 def claimed_tally(certificate: Certificate, evaluator: Evaluator | None = None) -> Tally:
@@ -21,12 +25,15 @@ def claimed_tally(certificate: Certificate, evaluator: Evaluator | None = None) 
 class Tree:
     """Nodes by their path, for the evaluator's network and points. A path that is missing is an open leaf.
 
-    Only leaves that `check_leaf` has accepted under their path's signs may be put in `nodes`.
+    Only leaves that `check_leaf` has accepted under their path's signs may be put in `nodes`. A search
+    notes what it was `stopped_by`, and how many of the points were within `reach` of the rank rule.
     """
 
     evaluator: Evaluator
     pinned: Path = ()
     nodes: dict[Path, Node] = field(default_factory=dict)
+    stopped_by: Cause | None = None
+    reach: int = 0
 
     @property
     def network(self) -> Network:

@@ -1,4 +1,4 @@
-"""Cores for one pattern from a rank leaf: θ plus a step y with J y of the right signs.
+"""Cores for one pattern from a rank or ball leaf: θ plus a step y with J y of the right signs.
 
 The step is sought in doubles first, which is fast and gives cores that are doubles themselves. Where that
 fails it is solved for with as many bits as it takes.
@@ -12,7 +12,8 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.checker.dense import plan_for
-from shatter.checker.evaluator import Evaluator
+from shatter.checker.evaluator import Evaluator, Jacobian
+from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
@@ -30,7 +31,7 @@ _MOST_ENTRIES = 4 * 10**8  # of the Jacobian
 _SMALL = 1500  # points, up to which a singular value decomposition is quick
 
 
-def _moving_columns(leaf: Rank, evaluator: Evaluator, theta: Vector) -> np.ndarray:
+def _moving_columns(leaf: Rank | Ball, evaluator: Evaluator, theta: Vector) -> np.ndarray:
     """The leaf's columns, and others that move W. The more there are, the shorter is the step."""
     network, points, own = evaluator.network, evaluator.points, np.array(leaf.columns)
     plan = plan_for(network, points, theta, own)
@@ -70,7 +71,7 @@ def _steps(rows: Doubles, pattern: np.ndarray) -> Iterator[Doubles]:
         yield lapack.least_squares(rows, pattern.astype(float), 1e-15) / units
 
 
-def _in_doubles(leaf: Rank, evaluator: Evaluator, pattern: np.ndarray) -> Iterator[Cores]:
+def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray) -> Iterator[Cores]:
     """For a leaf whose values are all zero, so that scaling the cores up takes them past any thresholds."""
     network, points = evaluator.network, evaluator.points
     theta = Vector(leaf.theta.at, rounded(leaf.theta.values, leaf.denominator))
@@ -93,14 +94,15 @@ def _in_doubles(leaf: Rank, evaluator: Evaluator, pattern: np.ndarray) -> Iterat
 
 
 def _exactly(
-    leaf: Rank, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray, cone: bool
+    leaf: Rank | Ball, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray, cone: bool
 ) -> Iterator[Cores]:
     network, free, columns = evaluator.network, np.flatnonzero(fixed == 0), np.array(leaf.columns, np.int64)
     jacobian = evaluator.linearise(leaf.theta, moving=columns)[1]
-    plan = plan_for(network, evaluator.points, leaf.theta, columns)
-    columns = np.sort(columns[leaf.pivots(evaluator, plan, free).columns])
+    if isinstance(leaf, Rank):
+        plan = plan_for(network, evaluator.points, leaf.theta, columns)
+        columns = np.sort(columns[leaf.pivots(evaluator, plan, free).columns])
     used = np.isin(jacobian.columns, columns)
-    rows = dense_jacobian(jacobian._make(part[used] for part in jacobian), len(fixed), columns)[free]
+    rows = dense_jacobian(Jacobian(*(part[used] for part in jacobian)), len(fixed), columns)[free]
     sides = pattern[free].astype(object)
     for precision in (64 << n for n in range(10)):
         step = approximate_solution(rows, sides * np.abs(rows).max(axis=1), precision)
@@ -109,7 +111,12 @@ def _exactly(
     else:
         raise LimitError("the cores for this pattern need numbers that are past the limits")
     size = int(np.abs(step).max()).bit_length()
-    for bits in (size + extra for extra in (0, *(8 << n for n in range(12)))):
+    ladder = [size + extra for extra in (0, *(8 << n for n in range(12)))]
+    if isinstance(leaf, Ball):
+        # θ is only near a zero, so the step must not shrink without end: it is about as long as the box.
+        within = max(int(y).bit_length() - int(r).bit_length() for y, r in zip(step, leaf.radii.values))
+        ladder = [max(0, within + extra) for extra in (0, -8, 8, -16, -32, -64)]
+    for bits in ladder:
         values = np.append(leaf.theta.values.astype(object) << bits, step)
         theta, denominator = (
             Vector.summing(np.append(leaf.theta.at, columns), values),
@@ -122,12 +129,14 @@ def _exactly(
         yield Cores(network, theta, denominator)
 
 
-def rank_cores(leaf: Rank, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
+def rank_cores(
+    leaf: Rank | Ball, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray
+) -> Iterator[Cores]:
     """Cores to try for a pattern that agrees with the `fixed` signs."""
     if fixed.all():
         yield Cores(evaluator.network, leaf.theta, leaf.denominator)
         return
-    if cone := not fixed.any() and leaf.gives_zeros(evaluator):
+    if cone := not fixed.any() and (isinstance(leaf, Ball) or leaf.gives_zeros(evaluator)):
         with np.errstate(all="ignore"):
             found = next(_in_doubles(leaf, evaluator, pattern), None)
         if found:

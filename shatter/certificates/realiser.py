@@ -11,6 +11,7 @@ from shatter.certificates.rank_cores import rank_cores
 from shatter.checker.certificate import Certificate, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import dependences
+from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
 from shatter.checker.rules.multiplying import Multiplying
@@ -81,7 +82,7 @@ def _polynomials(
     yield _signed(evaluator.network, theta, found.sign)
 
 
-proposals.register(Rank, rank_cores)
+proposals.register(Rank | Ball, rank_cores)
 
 
 class Realiser:

@@ -50,10 +50,10 @@ def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) ->
     return Tensor(result.reshape([sizes[i] for i in axes]), axes)
 
 
-def blocks_of(points: Points, numbers: np.ndarray) -> list[np.ndarray]:
-    """The blocks of some points, from their rows of `numbers`. An index stands for a unit vector."""
+def blocks_of(points: Points, numbers: np.ndarray, dtype: type = float) -> list[np.ndarray]:
+    """The blocks of some points, from their rows of `numbers`. Indices give unit vectors of `dtype`."""
     if points.kind == "indices":
-        return [(x[:, None] == np.arange(size)).astype(float) for x, size in zip(numbers.T, points.shape)]
+        return [(x[:, None] == np.arange(size)).astype(dtype) for x, size in zip(numbers.T, points.shape)]
     return [numbers[:, span] for span in points.spans]
 
 
@@ -104,6 +104,10 @@ class DensePlan:
 
     def _count(self, indices: Collection[int]) -> int:
         return math.prod(self._sizes[index] for index in indices)
+
+    def products(self) -> int:
+        """The multiplications for one point."""
+        return sum(self._count(self.indices[a] | self.indices[b]) for a, b in self.steps)
 
     def work(self, k: int) -> int:
         """For the meter: the work in doubles on one chunk of k points."""

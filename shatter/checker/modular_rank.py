@@ -147,8 +147,9 @@ def generic_rank(network: Network, rows: int) -> int:
     # The points and the matrix can take gigabytes, so work that will be refused must be refused first.
     meter.require_left(rank_work(plan, rows))
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
-    draw = partial(np.random.RandomState(0).randint, -(PRIME // 2), PRIME // 2, dtype=np.int32)
-    theta, points = draw(network.parameters).astype(float), draw((rows, ends[-1]))
+    rng, half = np.random.RandomState(0), PRIME // 2
+    theta = rng.randint(-half, half, network.parameters, np.int32).astype(float)
+    points = rng.randint(-half, half, (rows, int(ends[-1])), np.int32)
 
     def blocks(part: slice) -> list[Residues]:
         return np.hsplit(points[part].astype(float), ends[:-1])

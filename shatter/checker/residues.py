@@ -7,7 +7,7 @@ is ever rounded, in whatever order BLAS adds.
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -30,6 +30,11 @@ _WORTH_THREADS = 10**7  # work of one task, in the meter's units
 def is_usable(prime: int) -> bool:
     """Whether this is a prime that the arithmetic here is exact for."""
     return 5 <= prime <= PRIME and all(prime % factor for factor in range(2, math.isqrt(prime) + 1))
+
+
+def primes() -> Iterator[int]:
+    """The usable primes, largest first."""
+    return filter(is_usable, range(PRIME, 0, -2))
 
 
 def reduce(values: Residues, prime: int) -> Residues:

@@ -79,10 +79,11 @@ def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[
 
 
 def read_points(value: Any, network: Network, version: int) -> Points:
-    optional = ("thresholds", "vectors")[: 1 + (version >= TABLES_SINCE)]
-    kind, rows, thresholds, tables = [*fields.keyed(value, "the points", ("kind", "rows"), optional), None][
-        :4
-    ]
+    kind, rows, thresholds, tables = fields.keyed(
+        value, "the points", ("kind", "rows"), ("thresholds", "vectors")
+    )
+    if tables is not None and version < TABLES_SINCE:
+        raise InvalidCertificate(f"tables of vectors need a certificate of version {TABLES_SINCE}")
     if type(kind) is not str or not fields.listed(rows, "rows"):
         raise InvalidCertificate("the points need a kind, and at least one row")
     require_room(len(rows), 1, False)

@@ -26,6 +26,8 @@ AXES = 1024  # of one tensor in a contraction
 DENSE_AXES = 32  # of one tensor in a dense contraction
 DENSE_ENTRIES = 10**8  # in all its tensors, for one point
 MATRIX_ENTRIES = 5 * 10**8  # of a Jacobian whose rank is taken
+BALL_POINTS = 2000  # free points of a ball
+PRECISION = 4096  # bits of its arithmetic
 
 VARIABLES = 10_000  # core entries in an expanded identity
 DEGREE = 10_000

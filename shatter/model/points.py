@@ -71,7 +71,7 @@ class Points:
         numbers = self.numbers
         if numbers.ndim != 2 or not len(self) or numbers.shape[1] != row_width(self.kind, self.shape):
             raise InputError(f"there must be at least one point, each of the length that {self.kind} need")
-        require_room(*numbers.shape, self.in_doubles)
+        require_room(len(self), numbers.shape[1], self.in_doubles)
         if len(self.thresholds) != len(self):
             raise InputError(f"{len(self)} points need {len(self)} thresholds, got {len(self.thresholds)}")
         require_rational([*self.thresholds, *self.shape])
@@ -97,7 +97,7 @@ class Points:
         Data repeat their numbers, so work is best done once for each value. Python objects are told apart by
         identity, which is much faster than by value: equal ones may be listed twice.
         """
-        require_room(*self.numbers.shape, False)
+        require_room(len(self), self.numbers.shape[1], False)
         meter.spend(100 * self.numbers.size)
         if self.in_doubles:
             doubles, places = numbered(self.numbers)

@@ -87,25 +87,27 @@ def _product(a: _Ball, b: _Ball, keep: Collection[int]) -> _Ball:
     return _Ball(times(a.middle.entries, b.middle.entries), radius * (1 + error) + _TINY)
 
 
-def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
-    """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and 0 elsewhere.
-
-    θ's values are doubles, and the signs hold for any exact θ that rounds to them.
-    """
+def enclosed_values(network: Network, points: Points, theta: Vector) -> tuple[Doubles, Doubles]:
+    """Each ⟨W, X_i⟩, and a bound on its error that holds for any exact θ that rounds to these doubles."""
     plan, numbers = DensePlan(network, points.kind, theta.at, theta.at[:0]), rounded_numbers(points)
-    cores, thresholds = list(map(_around, plan.cores(theta.values, rounded))), rounded(points.thresholds)
-    signs = np.zeros(len(points), np.int8)
+    cores, (values, radii) = list(map(_around, plan.cores(theta.values, rounded))), np.zeros((2, len(points)))
 
     def fill(start: int) -> None:
         part = slice(start, start + plan.chunk)
         with np.errstate(all="ignore"):
             inputs = map(_around, plan.inputs(blocks_of(points, numbers[part])))
-            (values, _), radius = next(plan.run([*cores, *inputs], _product))[1]
-            gaps, doubt = values - thresholds[part], radius + _ROUNDING * np.abs(thresholds[part])
-            signs[part] = np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0)
+            (values[part], _), radii[part] = next(plan.run([*cores, *inputs], _product))[1]
 
     run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)))
-    return signs
+    return values, radii
+
+
+def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
+    """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and else 0."""
+    (values, radii), thresholds = enclosed_values(network, points, theta), rounded(points.thresholds)
+    with np.errstate(all="ignore"):
+        gaps, doubt = values - thresholds, radii + _ROUNDING * np.abs(thresholds)
+        return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)
 
 
 def is_long(points: Points, theta: Vector) -> bool:

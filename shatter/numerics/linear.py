@@ -30,10 +30,10 @@ def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]
     return [[column for column, value in enumerate(row) if value] for row in reduced.tolist()[:rank]]
 
 
-def echelon_support(rows: Sequence[Sequence[int]], exact: bool) -> list[list[int]]:
+def echelon_support(rows: Sequence[Sequence[int]], exact: bool, prime: int = PRIME) -> list[list[int]]:
     """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first. Unless `exact`,
-    this is modulo `PRIME`."""
-    return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else PRIME)
+    this is modulo the prime."""
+    return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else prime)
 
 
 def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:

@@ -15,6 +15,7 @@ from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.numerics.dimension import dimension
+from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import Patterns
 from shatter.proofs.result import KIND_WORDS, Result
@@ -53,9 +54,14 @@ class Count:
     evidence: Result | None
     note: str = ""
 
+    @property
+    def _obstacle(self) -> Obstacle | None:
+        return self.evidence.obstacle if self.evidence and self.lower < self.upper else None
+
     def as_json(self) -> dict[str, Any]:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
-        return {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
+        keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
+        return keys | (self._obstacle.as_json() if self._obstacle else {})
 
     def __repr__(self) -> str:
         counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
@@ -70,7 +76,8 @@ class Count:
         if self.lower == self.upper:
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
         heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
-        return f"{heading}, in {self.seconds:.2f} s\n{table(rows, '<><')}\n{self.note}".rstrip()
+        lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
+        return "\n".join([*lines, *(self._obstacle.lines() if self._obstacle else ()), self.note]).rstrip()
 
 
 def _warren(network: Network, k: int) -> int | None:
@@ -108,8 +115,10 @@ def is_small(network: Network) -> bool:
 
 def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | None = None) -> Result:
     began = time.perf_counter()
-    certificate, tally = search_tree(network, points, run, True, resume).certificate()
-    return Result(certificate, tally, time.perf_counter() - began, method="count")
+    tree = search_tree(network, points, run, True, resume)
+    return Result(
+        *tree.certificate(), time.perf_counter() - began, method="count", obstacle=Obstacle.of(tree)
+    )
 
 
 def _plot(file: PlotFile, whole: Result, run: Run) -> None:

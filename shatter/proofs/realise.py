@@ -15,6 +15,7 @@ from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import LargestConstruction, OnePattern, Question
 from shatter.proofs.result import Result, nothing_known, refutation_lines
@@ -74,6 +75,8 @@ class Realisation:
 
     def as_json(self) -> dict[str, Any]:
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
+        if self.verdict == "undecided" and self.evidence.obstacle:
+            details |= self.evidence.obstacle.as_json()
         details |= {"note": self.note} if self.note else {}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
@@ -89,7 +92,8 @@ class Realisation:
             return str(RealisedReport(self.pattern, self.cores))
         if self.culprits:
             return "\n".join(["refuted", *refutation_lines(self.pattern, self.culprits)])
-        return f"undecided: there are neither cores for {self.pattern} nor a proof that none exist"
+        line = f"undecided: there are neither cores for {self.pattern} nor a proof that none exist"
+        return "\n".join([line, *(self.evidence.obstacle.lines() if self.evidence.obstacle else ())])
 
 
 def realise(
@@ -149,15 +153,16 @@ def realise(
                 began = time.perf_counter()
                 if is_linear(network, points):
                     certificate = stop.wait_for(linear_certificate, network, points, signs)
-                    tally = stop.wait_for(check_and_remember, certificate)
+                    tally, obstacle = stop.wait_for(check_and_remember, certificate), None
                 else:
                     tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
-                    certificate, tally = tree.certificate()
-                evidence = Result(certificate, tally, time.perf_counter() - began)
+                    (certificate, tally), obstacle = tree.certificate(), Obstacle.of(tree)
+                evidence = Result(certificate, tally, time.perf_counter() - began, obstacle=obstacle)
             if file:
                 file.offer(evidence.as_proof())
             found = stop.wait_for(Realisation.from_result, evidence, signs)
         except Overdue:
             text = pattern if isinstance(pattern, str) else pattern_text(np.array(pattern))
+            evidence = replace(evidence, obstacle=Obstacle("time"))
             return stop.deliver(Realisation(text, "undecided", None, (), evidence))
     return stop.deliver(replace(found, note=file.note if file else ""))

@@ -10,6 +10,7 @@ import numpy as np
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate, Path, Tally, signs_of
 from shatter.checker.parity import independent_rows
+from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
 from shatter.checker.rules.open import Open
@@ -20,6 +21,7 @@ from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import LargestConstruction, LargestSet, Patterns, Proof, Question, Shattering
 from shatter.proofs.signed_cores import SignedCores
@@ -59,6 +61,7 @@ class Result:
     """The verdict on one set of points. `tally` is what exact arithmetic accepted; rows count from 0.
 
     `largest_of` is the kind of inputs among which `grow` sought the largest set, if it found these points.
+    `obstacle` is what kept a search from finishing.
     """
 
     certificate: Certificate
@@ -68,6 +71,7 @@ class Result:
     method: str = "search"
     enumeration: Enumeration | None = None
     largest_of: str | None = None
+    obstacle: Obstacle | None = None
 
     @property
     def network(self) -> Network:
@@ -158,9 +162,9 @@ class Result:
         return self.exact_cores(pattern).floats
 
     def centre(self) -> SignedCores:
-        """The θ of the first box or rank, with the signs that it fixes: a construction's sparse cores."""
+        """The θ of the first box, rank or ball, with the signs that it fixes: a construction's cores."""
         for path, leaf in self.certificate.walk():
-            if isinstance(leaf, Box | Rank):
+            if isinstance(leaf, Box | Rank | Ball):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
                 return SignedCores.of(cores, self.points, signs_of(path, self.k))
         raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
@@ -217,6 +221,7 @@ class Result:
                 f"One open pattern: {self.pattern}",
                 f"Largest subset proved shattered: {plural(len(subset), 'point')}"
                 + (f", rows {rows_text(subset)} (counted from 0)." if subset else "."),
+                *(self.obstacle.lines() if self.obstacle else ()),
             ]
         dimensions = (
             "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"
@@ -236,6 +241,7 @@ class Result:
             return keys | {"pattern": self.pattern, "culprits": self.culprits}
         if self.verdict == "undecided":
             keys |= {"share": self.share, "open_pattern": self.pattern, "shattered_rows": self.shattered_rows}
+            keys |= self.obstacle.as_json() if self.obstacle else {}
         return keys
 
     def __repr__(self) -> str:
@@ -250,4 +256,5 @@ def nothing_known(network: Network, points: Points | None = None) -> Result:
     if points is None:
         points = Points("indices", network.shape, np.zeros((1, len(network.shape)), np.int64), (0,))
     k = len(points)
-    return Result(Certificate(network, points, (), (Open(),), "undecided"), Tally(k, 0, 1 << k), 0.0)
+    certificate = Certificate(network, points, (), (Open(),), "undecided")
+    return Result(certificate, Tally(k, 0, 1 << k), 0.0, obstacle=Obstacle("time"))

@@ -1,31 +1,29 @@
 """Running the tree search for a question: the shortcuts that come first, resuming, and checkpoints."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from shatter.certificates.encoding import encode_node
 from shatter.certificates.partial_tree import Tree
-from shatter.certificates.realiser import Realiser
-from shatter.checker.certificate import Certificate, Path, Tally, check_leaf, signs_of
+from shatter.checker.certificate import Certificate, Path, Tally, check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import read_certificate
-from shatter.checker.rules.box import Box
-from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.model.vector import Vector
 from shatter.proofs.check import check
+from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.questions import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue
 from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.refute.spans import span_leaf
-from shatter.search.shortcuts import settled_outright
+from shatter.search.shortcuts import leaf_despite_repeats, settled_outright
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
 
@@ -56,6 +54,18 @@ def _go_on(tree: Tree, run: Run, complete: bool) -> None:
     search.finish()
 
 
+@contextlib.contextmanager
+def _noting_obstacles(tree: Tree) -> Iterator[None]:
+    """A stop, or a question too large for the tree search, leaves the tree as far as it got."""
+    try:
+        yield
+    except Overdue:
+        tree.stopped_by = "time"
+    except LimitError:
+        _ = tree.evaluator.contraction  # A network that is itself past a limit is bad input.
+        tree.stopped_by = "size"
+
+
 def search_tree(
     network: Network, points: Points, run: Run, complete: bool, resume: Certificate | None
 ) -> Tree:
@@ -64,7 +74,7 @@ def search_tree(
     After a stop it is the tree so far, which may be one open leaf.
     """
     tree = Tree(Evaluator(network, points)) if resume is None else Tree.of(resume)
-    with contextlib.suppress(Overdue):
+    with _noting_obstacles(tree):
         if resume is None:
             if finished := run.stop.wait_for(settled_outright, tree, run, "count" if complete else "verify"):
                 return finished
@@ -76,37 +86,24 @@ def search_tree(
     return tree
 
 
-def _leaf_for_repeats(tree: Tree, pattern: np.ndarray, run: Run) -> tuple[Path, Leaf] | None:
-    """A checked leaf for points with repeats, which no shortcut shatters although it may shatter the rest."""
-    first = first_copies(tree.points)
-    distinct = np.unique(first).tolist()
-    found: tuple[Path, Leaf] | None = clash_refutation(first, pattern)
-    with contextlib.suppress(InputError):
-        if not found and len(distinct) < len(first):
-            rest = settled_outright(Tree(Evaluator(tree.network, tree.points.take(distinct))), run, "realise")
-            if rest and (cores := Realiser(rest.certificate()[0]).cores(pattern[distinct])):
-                box = Box(cores.theta, Vector.of(np.zeros(0, np.int64)), cores.denominator)
-                found = tuple(enumerate(pattern.tolist())), box
-        if found:
-            check_leaf(tree.evaluator, signs_of(found[0], len(first)), found[1])
-            return found
-    return None
-
-
 def pattern_tree(network: Network, points: Points, pattern: np.ndarray, run: Run) -> Tree:
     """The tree of `realise`: one path, along which every point is fixed, or one box with every pattern."""
     tree, path = Tree(Evaluator(network, points)), tuple(enumerate(pattern.tolist()))
-    with contextlib.suppress(Overdue):
-        if found := run.stop.wait_for(_leaf_for_repeats, tree, pattern, run):
-            tree.add(*found)
+    with _noting_obstacles(tree):
+        if refutation := clash_refutation(run.stop.wait_for(first_copies, points), pattern):
+            tree.accept(*refutation)
             return tree
         if finished := run.stop.wait_for(settled_outright, tree, run, "realise"):
             return finished
-        if span := run.stop.wait_for(span_leaf, network, points, pattern):
+        for propose in (
+            partial(leaf_despite_repeats, tree.evaluator, pattern, run),
+            partial(span_leaf, network, points, pattern),
+        ):
             with contextlib.suppress(InputError):
-                run.stop.wait_for(check_leaf, tree.evaluator, pattern, span)
-                tree.add(path, span)
-                return tree
+                if leaf := run.stop.wait_for(propose):
+                    run.stop.wait_for(check_leaf, tree.evaluator, pattern, leaf)
+                    tree.add(path, leaf)
+                    return tree
         search = Search(tree, run)
         tree.add(path, Open())
         search.adopt([path])
@@ -135,4 +132,9 @@ def enumerate_patterns(network: Network, points: Points, run: Run, finish: Calla
     search.finish()
     certificate, tally = search.tree.certificate()
     left = Enumeration(next(iter(search.stuck + search.pending), None), search.widest)
-    return finish(certificate, Tally(k, search.realised, tally.upper), enumeration=left)
+    return finish(
+        certificate,
+        Tally(k, search.realised, tally.upper),
+        enumeration=left,
+        obstacle=Obstacle.of(search.tree),
+    )

@@ -14,6 +14,7 @@ from shatter.inputs.cores import read_cores
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import Destination
 from shatter.proofs.questions import LargestConstruction, Shattering
 from shatter.proofs.result import Result, nothing_known
@@ -106,13 +107,14 @@ def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result
         if tally := run.stop.unless_overdue(check_and_remember, given.hint):
             return finish(given.hint, tally)
         unchecked = nothing_known(network, given.points)
-        return finish(unchecked.certificate, unchecked.tally)
+        return finish(unchecked.certificate, unchecked.tally, obstacle=unchecked.obstacle)
     from shatter.proofs import searching
 
     if method == "enumerate":
         return searching.enumerate_patterns(network, given.points, run, finish)
     method = "search"
-    return finish(*searching.search_tree(network, given.points, run, False, given.resume).certificate())
+    tree = searching.search_tree(network, given.points, run, False, given.resume)
+    return finish(*tree.certificate(), obstacle=Obstacle.of(tree))
 
 
 def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _PointSet:

@@ -33,10 +33,12 @@ class Prices:
 class Effort:
     """One subtree's random stream, the steps that it has spent, and when it must stop.
 
-    Each `level` above 0 tries a stubborn node eight times as hard.
+    Each `level` above 0 tries a stubborn node eight times as hard. `past_limits` says that some proposal's
+    numbers were too long to check.
     """
 
     rng: np.random.Generator
     stop: Stop
     level: int = 0
     spent: int = 0
+    past_limits: bool = False

@@ -3,13 +3,21 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from shatter.certificates.partial_tree import Tree
+from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Path
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
 from shatter.model.errors import InputError
+from shatter.model.vector import Vector
 from shatter.search.product_leaf import product_leaf
 from shatter.search.rank.leaf import RankSearch
+from shatter.search.rank.plain import shortened
 from shatter.search.refute.dependence import (
+    first_copies,
     linear_refutation,
     parity_refutation,
     repeat_refutation,
@@ -21,15 +29,27 @@ from shatter.search.tree.run import Run
 Shortcut = Callable[[Tree, Run], Iterable[tuple[Path, Leaf] | None]]
 """From an empty tree to leaves for it, each with its path. None stands for one that was not found."""
 
+_MANY = 32  # points. For fewer, a tree of exact boxes is as quick as a ball, and can do more.
+
 
 def _at_root(leaf: Leaf | None) -> list[tuple[Path, Leaf]]:
     return [((), leaf)] if leaf else []
 
 
 def _by_rank(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
-    if len(tree.points) > tree.network.parameters:
+    if tree.network.parameters < len(tree.points) < _MANY or repeat_refutation(tree.points):
         return []
-    return _at_root(RankSearch(tree.evaluator, run.seed).find(run.stop))
+    search = RankSearch(tree.evaluator, run.seed)
+    leaf, tree.reach = search.find(run.stop), search.reach
+    return _at_root(leaf)
+
+
+def _by_ball(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
+    if len(tree.points) < _MANY or repeat_refutation(tree.points):
+        return []
+    from shatter.search.rank.ball import ball_leaf  # SciPy is slow to load
+
+    return _at_root(ball_leaf(tree.evaluator, run.seed, run.budget, run.stop))
 
 
 SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
@@ -43,6 +63,7 @@ SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
         lambda tree, run: _at_root(product_leaf(tree.network, tree.points, run.stop)),
         ("verify", "count"),
     ),
+    "ball": (_by_ball, ("verify", "count", "realise")),
 }
 """In the order in which they are tried, each with the questions that it answers."""
 
@@ -56,4 +77,18 @@ def settled_outright(empty: Tree, run: Run, question: str) -> Tree | None:
                 tree.accept(path, leaf)
             if tree.nodes and tree.certificate()[1].verdict != "undecided":
                 return tree
+        empty.reach = max(empty.reach, tree.reach)
     return None
+
+
+def leaf_despite_repeats(evaluator: Evaluator, pattern: np.ndarray, run: Run) -> Leaf | None:
+    """A proposal for one pattern of points that repeat: cores from a proof that the distinct ones are
+    shattered. None if there are no repeats, or no shortcut gives that proof."""
+    points = evaluator.points
+    if len(distinct := np.unique(first_copies(points))) == len(points):
+        return None
+    tree = settled_outright(Tree(Evaluator(evaluator.network, points.take(distinct))), run, "realise")
+    cores = tree and Realiser(tree.certificate()[0]).cores(pattern[distinct])
+    return (
+        shortened(evaluator, Box(cores.theta, Vector.of(distinct[:0]), cores.denominator)) if cores else None
+    )

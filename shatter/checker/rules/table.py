@@ -1,5 +1,6 @@
 """The one table of rules. A leaf of any other class is refused by the reader, the checker and the writer."""
 
+from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
@@ -20,6 +21,7 @@ RULES: dict[str, type[Leaf]] = {
     "product": Product,
     "orders": Orders,
     "rank": Rank,
+    "ball": Ball,
     "open": Open,
 }
 """By the name that a file gives them."""

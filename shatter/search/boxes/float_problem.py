@@ -56,10 +56,17 @@ def _core_norms(network: Network) -> np.ndarray:
     return np.sqrt(np.multiply(network.layout.sizes, shares))
 
 
+def require_workspace(network: Network, points: Points) -> int:
+    """The columns that the points take in the workspace. Raises `LimitError` if it would be too large."""
+    batch, what = -(-len(points) // 8) * 8, "numbers in the search's workspace"
+    limits.require_within(batch * max(network.parameters, batch), _WORKSPACE, what)
+    limits.require_within(batch * tape_for(network, points.kind == "dense").slots, _WORKSPACE, what)
+    return batch
+
+
 def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     """The problem in doubles, and the e for which its thresholds are the unit points' divided by 2^e."""
-    tape, batch = tape_for(network, points.kind == "dense"), -(-len(points) // 8) * 8
-    limits.require_within(batch * max(tape.slots, batch), _WORKSPACE, "numbers in the search's workspace")
+    tape, batch = tape_for(network, points.kind == "dense"), require_workspace(network, points)
     inputs, thresholds = _unit_inputs(points)
     exponent = max(
         (t.numerator.bit_length() - t.denominator.bit_length() for t in thresholds if t), default=0

@@ -4,7 +4,6 @@ Doubles get close to the centre. Newton's method, with exact values and linear a
 the rest. Only a few cores move, so only those need long numbers; and if one is enough, the problem is linear.
 """
 
-import contextlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -136,7 +135,7 @@ def precise_boxes(
     `lost` is twice the number of bits that it takes to tell the points apart. The boxes allow for a
     remainder that is `excess` bits larger than on these points.
     """
-    with contextlib.suppress(LimitError, ZeroDivisionError):
+    try:
         newton = _Newton(fitter, evaluator, state, cores)
         steepness = newton.steepness() + excess
         newton.refine(steepness + 2 * lost + 160)
@@ -150,3 +149,5 @@ def precise_boxes(
         for extra in (16, 40):
             moves = inverse >> (steepness + 2 * widest + extra)
             yield newton.box(sides @ moves, moves[sides == 0])
+    except (LimitError, ZeroDivisionError) as error:
+        effort.past_limits |= isinstance(error, LimitError)

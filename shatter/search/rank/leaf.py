@@ -7,9 +7,10 @@ import numpy as np
 
 from shatter.checker.certificate import check_leaf
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.residues import PRIME, is_usable
+from shatter.checker.residues import primes
 from shatter.checker.rules.rank import Rank, RankTooLow
 from shatter.model.errors import InputError
+from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
 from shatter.search.rank.base_point import base_point, positions
 from shatter.search.rank.data import describe_modes
@@ -21,8 +22,11 @@ _CHEAP = 300  # points, with which every attempt is made
 _CHEAP_ENTRIES = 10**7  # of a Jacobian
 
 
-def widths(widest: int) -> list[int]:
-    """1, 2, 3, 4, 6, 8, 12, … up to `widest`."""
+def widths(network: Network, k: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 12, … up to the widest bond, or as far as could matter for k points."""
+    widest = min(
+        2 * k, max((size for i, size in enumerate(network.sizes) if i not in network.modes), default=1)
+    )
     ladder = (step << shift for shift in range(widest.bit_length()) for step in (2, 3))
     return [*(width for width in (1, *ladder) if width < widest), widest]
 
@@ -42,16 +46,15 @@ class RankSearch:
         return [min(x.size, self._varying[x.core] if n else self.k) for n, x in enumerate(pattern.corners)]
 
     def _estimate(self, pattern: Pattern) -> int:
-        blocks = (*pattern.blocks, *pattern.corners)
-        entries = sum(math.prod(map(len, block.ranges.values())) for block in blocks)
+        blocks = [x.ranges for x in pattern.blocks] + [x.ranges for x in pattern.corners]
+        entries = sum(math.prod(map(len, ranges.values())) for ranges in blocks)
         return sum(self._usable(pattern)) if entries <= _MOST_ENTRIES else 0
 
     def _candidates(self) -> Iterator[Pattern]:
         """Each is twice as large as the last, until those for the network's own bonds."""
         network, wanted = self.network, _SLACK * self.k
-        widest = max((size for i, size in enumerate(network.sizes) if i not in network.modes), default=1)
         ranked: list[tuple[int, Pattern]] = []
-        for width in widths(min(widest, 2 * self.k)):
+        for width in widths(network, self.k):
             found = {self._estimate(x): x for x in reversed([*patterns(network, width, self._varying)])}
             if max(found):
                 ranked = sorted(found.items(), key=lambda pair: -pair[0])
@@ -78,11 +81,11 @@ class RankSearch:
     def find(self, stop: Stop) -> Rank | None:
         """A leaf for all the patterns, which the checker has accepted."""
         k, ranks = self.k, list[int]()
-        primes = filter(is_usable, range(PRIME, 0, -2))
+        unused = primes()
         counts = k + k // 20 + 16, max(3 * k, _CHEAP_ENTRIES // k)
         for pattern, wanted in ((x, count) for x in self._candidates() for count in counts):
             theta, denominator = base_point(self.network, pattern, self._modes, self._rng)
-            leaf = Rank(theta, self._columns(pattern, wanted), next(primes), denominator)
+            leaf = Rank(theta, self._columns(pattern, wanted), next(unused), denominator)
             try:
                 check_leaf(self.evaluator, np.zeros(k, np.int8), leaf)
                 return leaf

@@ -9,7 +9,7 @@ In *pairs*, a bond that joins all the cores has its terms twice, with opposite s
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from shatter.model.network import Network
 from shatter.structure.gauge import useful_sizes
 from shatter.structure.graph import spanning_forest, widest_first
 
-Ranges = dict[int, list[int] | range]
+Ranges = dict[int, Sequence[int]]
 """A block of a core: the values that it has of each index."""
 
 
@@ -85,7 +85,7 @@ class _Tree:
         """
         sizes, heard = self.network.sizes, {core: dict[int, int]() for core in self.order}
         large = {core: self.network.layout.sizes[core] >= least for core in self.order}
-        upward = {}
+        upward: dict[int, int] = {}
         for core in reversed(self.order):
             for bond, children in self.below[core].items():
                 listeners = sum(large[child] for child in children)
@@ -134,11 +134,15 @@ def _pairs(network: Network, bond: int, root: int) -> Pattern:
     return Pattern([Block(core, own, None) for core, own in zip(order, ranges)], corners, bond)
 
 
-def patterns(network: Network, widest: int, varying: list[int]) -> Iterator[Pattern]:
-    """Patterns that use at most `widest` values of any bond. `varying[c]` points differ at core c."""
-    sizes = tuple(size if i in network.modes else min(size, widest) for i, size in enumerate(network.sizes))
-    narrow = replace(network, sizes=sizes)
-    useful = replace(network, sizes=tuple(useful_sizes(narrow)))
+def narrowed(network: Network, width: int) -> Network:
+    """The network inside this one with no bond wider than `width`, or than its cores can use."""
+    sizes = tuple(size if i in network.modes else min(size, width) for i, size in enumerate(network.sizes))
+    return replace(network, sizes=tuple(useful_sizes(replace(network, sizes=sizes))))
+
+
+def patterns(network: Network, width: int, varying: list[int]) -> Iterator[Pattern]:
+    """Patterns that use at most `width` values of any bond. `varying[c]` points differ at core c."""
+    useful = narrowed(network, width)
     entries, count = useful.layout.sizes, len(network.cores)
     root = max(range(count), key=lambda core: (entries[core], varying[core], -abs(2 * core - count)))
     tree = _Tree(useful, root)
@@ -149,5 +153,5 @@ def patterns(network: Network, widest: int, varying: list[int]) -> Iterator[Patt
             len(below) > 1 for c, below in tree.below.items() if c != root
         ):
             yield tree.split(least, False)
-    if (bond := network.spine) is not None and narrow.sizes[bond] > 1:
-        yield _pairs(narrow, bond, root)
+    if (bond := network.spine) is not None and useful.sizes[bond] > 1:
+        yield _pairs(useful, bond, root)

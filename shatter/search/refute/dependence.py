@@ -7,11 +7,14 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.certificates.vector_tables import first_equal, number_keys
+from shatter.checker import modular_rank
 from shatter.checker.certificate import Path
 from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
+from shatter.checker.residues import Residues, point_residues, primes, product, reduce, residues_of
 from shatter.checker.rules.identity import Identity, gram_matrix
-from shatter.model.arithmetic import clear_denominators
+from shatter.model import meter
+from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.numerics.linear import echelon_support, null_vector, primitive
@@ -19,6 +22,8 @@ from shatter.structure.graph import independent_parts
 
 Refutation = tuple[Path, Identity]
 """Signs for a few points, and an identity that shows them impossible."""
+
+_MOST_POINTS, _MOST_FINGERPRINTS = 2000, 3 * 10**8  # searched for a dependence; their square times the modes
 
 
 def zero_refutations(points: Points) -> list[Refutation]:
@@ -30,23 +35,42 @@ def zero_refutations(points: Points) -> list[Refutation]:
     return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
 
 
+def _fingerprints(points: Points, prime: int) -> Residues:
+    """The values of random rank-one tensors on the points, modulo the prime, with a column for each point.
+
+    Columns that are independent belong to independent points, and as a rule the converse holds.
+    """
+    rng, numbers = np.random.default_rng(0), point_residues(points, prime)
+    values = np.ones((min(len(points), math.prod(points.shape)) + 2, len(points)))
+    for span in points.spans:
+        meter.spend(values.size * (8 + (span.stop - span.start) // 8))
+        vectors = residues_of(rng.integers(prime, size=(len(values), span.stop - span.start)), prime)
+        reduce(np.multiply(values, product(vectors, numbers[:, span].T, prime), out=values), prime)
+    return values
+
+
 def _dependence(points: Points) -> dict[int, int] | None:
     """Integers λ with Σ λ_i X_i = 0, on as few points as the first few dependences allow. Distinct indices
     have none."""
     if points.kind == "indices":
         return None
     # One more point than the space has dimensions is dependent; a few more offer a shorter circuit.
-    if len(points) > (enough := math.prod(points.shape) + 200):
-        points = points.take(range(enough))
-    gram = gram_matrix(points)
-    echelon = list(map(set, echelon_support(gram.tolist(), exact=False)))
+    most = min(
+        math.prod(points.shape) + 200, math.isqrt(_MOST_FINGERPRINTS // len(points.spans)), _MOST_POINTS
+    )
+    points = points.take(range(most)) if len(points) > most else points
+    denominators = {1} if points.in_doubles else {value.denominator for value in points.distinct[0]}
+    prime = next(p for p in primes() if all(denominator % p for denominator in denominators))
+    values = _fingerprints(points, prime)
+    if len(modular_rank.pivots(values.copy(), prime).rows) == len(points):
+        return None
+    echelon = list(map(set, echelon_support(values.astype(np.int64).tolist(), exact=False, prime=prime)))
     pivots = list(map(min, echelon))
     others = sorted(set(range(len(points))) - set(pivots))
-    for circuit in sorted(
-        ([*(pivot for pivot, row in zip(pivots, echelon) if c in row), c] for c in others), key=len
-    ):
-        if vector := null_vector(gram[np.ix_(circuit, circuit)]):
-            weights, _ = clear_denominators(x * points.integral.scales[i] for i, x in zip(circuit, vector))
+    circuits = ([*(pivot for pivot, row in zip(pivots, echelon) if c in row), c] for c in others)
+    for circuit in sorted(circuits, key=len):
+        if vector := null_vector(gram_matrix(own := points.take(circuit))):
+            weights, _ = clear_denominators(x * scale for x, scale in zip(vector, own.integral.scales))
             return {i: weight for i, weight in zip(circuit, primitive(weights)) if weight}
     return None
 
@@ -70,7 +94,9 @@ def repeat_refutation(points: Points) -> Refutation | None:
 
 def first_copies(points: Points) -> np.ndarray:
     """For each point, the first one that has the same value under all cores because it repeats it."""
-    return np.arange(len(points)) if points.has_thresholds else first_equal(number_keys(points))
+    seen: dict[Rational, int] = {}
+    levels = np.array([seen.setdefault(threshold, len(seen)) for threshold in points.thresholds], np.uint64)
+    return first_equal(np.column_stack([number_keys(points), levels]))
 
 
 def clash_refutation(first: np.ndarray, signs: np.ndarray) -> Refutation | None:

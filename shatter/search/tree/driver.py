@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Iterable
 
-from shatter.certificates.partial_tree import Tree
+from shatter.certificates.partial_tree import Cause, Tree
 from shatter.checker.certificate import Path
 from shatter.checker.rules.leaf import Refuting
 from shatter.model import limits
@@ -54,7 +54,7 @@ class Search:
         self.realised = self.refuted = self.spent = 0
         self.widest: Path | None = None
         self._identities, self._room, self._total = IdentityCache(), _ROOM, 1
-        self._seconds_per_byte = 0.0
+        self._seconds_per_byte, self._past_limits = 0.0, False
         self._workers, self._next_checkpoint = Workers(run.jobs, run.stop), time.monotonic() + 1
 
     def plant(self) -> None:
@@ -66,7 +66,7 @@ class Search:
             )
         pinned = self.tree.pinned
         growth.pending = growth.graft(pinned, solution, len(self.tree.points), True) if solution else [pinned]
-        growth.spent = effort.spent
+        growth.spent, growth.past_limits = effort.spent, effort.past_limits
         self._absorb(growth)
 
     def adopt(self, paths: Iterable[Path], text_bytes: int = 0) -> None:
@@ -81,6 +81,7 @@ class Search:
             self.tree.nodes[path] = node
         for accepted in growth.identities:
             self._identities.add(accepted)
+        self._past_limits |= growth.past_limits
         self.widest = shorter(self.widest, growth.widest)
         self.pending += growth.pending
         self.stuck += growth.stuck if len(self.stuck) < _STUCK_KEPT else []
@@ -134,6 +135,13 @@ class Search:
                 self._report()
         self.pending += unfinished
 
+    def _cause(self) -> Cause:
+        if self._room <= 0 or (self._past_limits and not self.realised):
+            return "size"
+        if self.run.stop.due():
+            return "time"
+        return "budget" if self.pending and self.spent >= self.budget else "resistance"
+
     def finish(self) -> None:
         """Work until the question is settled or the effort runs out."""
         k, level, began = len(self.tree.points), 0, time.monotonic()
@@ -144,3 +152,4 @@ class Search:
                 self.pending, self.stuck, level = self.stuck, [], level + 1
             with one_thread():
                 self._round(level, began)
+        self.tree.stopped_by = self._cause() if self.pending or self.stuck else None

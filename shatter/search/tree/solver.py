@@ -1,6 +1,5 @@
 """What the strategies share for one problem: the solver in doubles, and the exact judge of its proposals."""
 
-import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,15 +12,17 @@ from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Refuting
-from shatter.model.errors import InputError
+from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.search.boxes.fitting import Fit, Fitter
+from shatter.search.boxes.float_problem import require_workspace
 from shatter.search.boxes.high_precision import few_cores, precise_boxes
 from shatter.search.boxes.near_dependence import NearDependence, find_near_dependence
 from shatter.search.boxes.preconditioning import precondition
 from shatter.search.effort import Effort
 from shatter.search.enumeration import Confirmer
+from shatter.search.rank.plain import shortened
 
 _LONGEST_CUBE_SECONDS = 0.2
 _SMALLEST_SHRUNK = 1e-12  # size of a box, beside which its centre in doubles is still close enough
@@ -43,6 +44,7 @@ class Solver:
     """
 
     def __init__(self, network: Network, points: Points, enumerating: bool = False) -> None:
+        require_workspace(network, points)
         self.network, self.points = network, points
         self.change, self.evaluator = precondition(network, points), Evaluator(network, points)
         self.fitter = Fitter(network, self.change.points)
@@ -65,12 +67,14 @@ class Solver:
     def accepts(self, signs: np.ndarray, leaf: Leaf, effort: Effort) -> bool:
         """Whether exact arithmetic agrees with a proposal."""
         effort.spent += self.prices.steps(self.prices.leaf)
-        with contextlib.suppress(InputError):
+        try:
             if self.confirmer and isinstance(leaf, Box):
                 return self.confirmer.confirm(signs, leaf, effort.stop)
             check_leaf(self.evaluator, signs, leaf)
-            return True
-        return False
+        except InputError as error:
+            effort.past_limits |= isinstance(error, LimitError) and isinstance(leaf, Box)
+            return False
+        return True
 
     def first_accepted(
         self, signs: np.ndarray, found: np.ndarray, boxes: Iterable[Box], state: np.ndarray, effort: Effort
@@ -80,7 +84,8 @@ class Solver:
         if (found != signs)[signs != 0].any():
             return None
         restored = (self.change.restored(box, int((found == 0).sum())) for box in boxes)
-        box = next((box for box in restored if self.accepts(found, box, effort)), None)
+        leaves = (box if self.confirmer else shortened(self.evaluator, box) for box in restored)
+        box = next((box for box in leaves if self.accepts(found, box, effort)), None)
         clearance = np.abs(self.fitter.distances(state.copy())[0])
         splits = sorted(np.flatnonzero(found != signs).tolist(), key=lambda point: -clearance[point])
         return None if box is None else Solution(tuple((i, int(found[i])) for i in splits), box, state)

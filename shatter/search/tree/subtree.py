@@ -59,6 +59,7 @@ class Growth:
     refuted: int = 0
     spent: int = 0
     text_bytes: int = 0
+    past_limits: bool = False
 
     def graft(self, path: Path, solution: Solution, k: int, keep: bool) -> list[Path]:
         """Add the solution's splits and leaf below `path`, and return the siblings that they open."""
@@ -143,5 +144,5 @@ def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
             growth.identities.append(accepted_at(solution.leaf, signs))
             identities.add(growth.identities[-1])
     growth.pending += [path for path, _ in stack]
-    growth.spent = effort.spent
+    growth.spent, growth.past_limits = effort.spent, effort.past_limits
     return growth

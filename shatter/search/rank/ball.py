@@ -1,0 +1,116 @@
+"""The search for a ball leaf: a zero in doubles, made precise enough for the checker to enclose it."""
+
+import contextlib
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import scipy.linalg
+from flint import ctx
+
+from shatter.checker.certificate import check_leaf
+from shatter.checker.dense import DensePlan
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.ball import Ball
+from shatter.model import limits
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import enclosed_values, linearise
+from shatter.numerics.dimension import dimension
+from shatter.numerics.lapack import Doubles
+from shatter.runtime.stopping import Stop
+from shatter.search.rank.base_point import positions
+from shatter.search.rank.data import describe_modes
+from shatter.search.rank.leaf import widths
+from shatter.search.rank.patterns import Ranges, narrowed
+from shatter.search.rank.plain import lost_bits
+from shatter.search.rank.zeros import equilibrate, towards_zero
+
+_EASY, _HARD = 0.3, 0.8  # shares of dim
+_MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes
+_MOST_ENTRIES = 5 * 10**7  # of the Jacobian in doubles
+_MOST_STEPS = 120
+
+
+def _whole(doubles: Doubles, bits: int) -> np.ndarray:
+    """The doubles times 2^bits, rounded to Python integers."""
+    return np.array([round(Fraction(value) * Fraction(2) ** bits) for value in doubles.tolist()], object)
+
+
+def _enclosed(evaluator: Evaluator, theta: Vector) -> Ball | None:
+    """Newton's method on as many parameters as points, with precise values and one Jacobian in doubles."""
+    network, k = evaluator.network, len(evaluator.points)
+    rows = linearise(network, evaluator.points, theta, theta.at)[1]
+    slopes, units = equilibrate(rows, np.searchsorted(network.layout.bounds[1:], theta.at, "right"))
+    moving = np.sort(np.argsort(scipy.linalg.lu(rows.T, p_indices=True)[0])[:k])
+    inverse, reach = np.linalg.inv(rows[:, moving]), 1 / units[moving]
+    # Each parameter moves in its own unit, and the largest unit is about the size of θ.
+    scale = np.abs(theta.values).max() / reach.max()
+    lost = lost_bits(enclosed_values(network, evaluator.points, theta)[1], slopes * scale)
+    steep = math.frexp(np.abs(inverse).sum(axis=1).max())[1]
+    small = lost + steep + 16
+    bits = small + steep + 24 + max(0, -math.frexp(scale * reach.min())[1])
+    values, radii = _whole(theta.values, bits), Vector(theta.at[moving], _whole(scale * reach, bits - small))
+    precision, last = small + steep + lost + 32, math.inf
+    for _ in range(30):
+        leaf = Ball(Vector(theta.at, values.copy()), radii, 1 << bits, max(precision, 64))
+        with ctx.workprec(leaf.precision):
+            gaps = [float(value * 2**small / scale) for _, value, _ in leaf.enclosures(evaluator, False)]
+        step = inverse @ (gaps / slopes)
+        if not (size := np.abs(step).max()) < last:
+            break
+        values[moving] -= _whole(step * scale * reach, bits - small)
+        # Each step gains about as many bits as the last, so one more look would tell nothing.
+        if size * (size / last if last < math.inf else 1) * 2**steep < 2**-10:
+            return replace(leaf, theta=Vector(theta.at, values))
+        last = size
+    return None
+
+
+def _affordable(evaluator: Evaluator, narrow: Network) -> bool:
+    k = len(evaluator.points)
+    if k * narrow.parameters > _MOST_ENTRIES:
+        return False
+    every = np.arange(narrow.parameters)
+    return k * DensePlan(narrow, evaluator.points.kind, every, every).products() <= _MOST_PRODUCTS
+
+
+def _networks(evaluator: Evaluator) -> list[Network]:
+    """Networks inside the given one to work on: the narrowest for which the points are easy, and the next.
+
+    So wider bonds cost nothing. If none is easy, the widest that can be afforded may still do.
+    """
+    network, k, found = evaluator.network, len(evaluator.points), list[tuple[Network, float]]()
+    for width in widths(network, k):
+        if (narrow := narrowed(network, width)).parameters < k:
+            continue
+        if not _affordable(evaluator, narrow):
+            break
+        share = k / (dimension(narrow) or narrow.parameters / 2)
+        found = [*(each for each in found if each[1] <= _EASY), (narrow, share)]
+        if len(found) == 2:
+            break
+    return [narrow for narrow, share in found if share <= _HARD]
+
+
+def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -> Ball | None:
+    """A leaf for all the patterns, which the checker has accepted, within `budget` steps."""
+    network, points, rng = evaluator.network, evaluator.points, np.random.default_rng(seed)
+    if not network.is_plain or len(points) > min(limits.BALL_POINTS, network.parameters):
+        return None
+    narrow = _networks(evaluator)
+    modes, steps = describe_modes(network, points) if narrow else {}, min(budget or _MOST_STEPS, _MOST_STEPS)
+    for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
+        blocks: list[Ranges] = [{index: range(each.sizes[index]) for index in core} for core in each.cores]
+        at = np.concatenate([positions(network, core, ranges) for core, ranges in enumerate(blocks)])
+        # Arrays that are not finite, and matrices that are singular, only end this attempt.
+        with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
+            for theta in towards_zero(each, points, modes, turn, rng):
+                if (steps := steps - 1) < 0 or stop.due():
+                    return None
+                if theta is not None and (leaf := _enclosed(evaluator, Vector(at, theta))):
+                    check_leaf(evaluator, np.zeros(len(points), np.int8), leaf)
+                    return leaf
+    return None

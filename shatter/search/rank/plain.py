@@ -1,0 +1,35 @@
+"""Leaves that only say which signs one θ gives, on problems whose exact values would be long."""
+
+import math
+
+import numpy as np
+
+from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.ball import Ball
+from shatter.checker.rules.box import Box
+from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import enclosed_values, is_long, rounded
+from shatter.numerics.lapack import Doubles
+
+_SHALLOW = 16  # the degree up to which exact values are hardly longer than balls
+
+
+def lost_bits(radii: Doubles, sizes: Doubles) -> int:
+    """The bits that balls lose in a contraction, going by the `radii` that doubles get on these `sizes`."""
+    with np.errstate(all="ignore"):
+        return int(np.clip(np.nan_to_num(np.log2(radii / sizes).max() + 52, nan=math.inf), 0, 1000))
+
+
+def shortened(evaluator: Evaluator, box: Box) -> Box | Ball:
+    """The box; or, if it has no moves and would be slow to check exactly, a ball of radius 0 in its place."""
+    network, points = evaluator.network, evaluator.points
+    if len(box.moves.at) or network.layout.degree <= _SHALLOW or not is_long(points, box.theta):
+        return box
+    values, radii = enclosed_values(
+        network, points, Vector(box.theta.at, rounded(box.theta.values, box.denominator))
+    )
+    with np.errstate(all="ignore"):
+        gaps = np.abs(values - rounded(points.thresholds))
+    # Doubles that are lost in their radius say nothing of the true size.
+    lost = lost_bits(radii, gaps)
+    return Ball(box.theta, box.moves, box.denominator, 64 + (lost if lost < 40 else 64 + lost))
