@@ -1,4 +1,4 @@
-"""Checking a certificate. Nothing here or below it uses floating point or compiled code."""
+"""Checking a certificate. No verdict here rests on an unbounded rounding error, or on a compiled kernel."""
 
 import time
 from dataclasses import dataclass
