@@ -3,11 +3,14 @@
 import contextlib
 import itertools
 import math
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 
 import shatter
+from shatter.certificates.realiser import Realiser
+from shatter.checker.rules.leaf import Realising, Refuting
 from shatter.model.network import Network
 
 FAMILIES = ("rank-one", "matrix", "cp", "tucker", "tt", "tr", "ht", "cac", "peps")
@@ -106,6 +109,35 @@ def random_blocks(rng, most_cores=4):
             network = shatter.network(plain, tie=ties, fix=fixed, nonnegative=rng.random() < 0.15)
             if not network.is_plain:
                 return network
+
+
+def agreement_on_blocks(rng, kind):
+    """Count a few points' patterns on a network from `random_blocks`, and ask z3 about each that is settled.
+
+    The result has how many were realised, refuted or left open, and how many z3 confirmed or contradicted.
+    """
+    network, k = random_blocks(rng), rng.randint(1, 3)
+    if kind == "indices":
+        rows = rng.sample(list(np.ndindex(network.shape)), min(k + 1, network.entries))
+    else:
+        width = sum(network.shape) if kind == "factors" else network.entries
+        rows = [[rng.choice([-2, -1, 0, 1, 1, 2]) for _ in range(width)] for _ in range(k)]
+    thresholds = [Fraction(rng.randint(-2, 4), 2) for _ in rows] if rng.random() < 0.35 else None
+    points = shatter.points(network, thresholds=thresholds, **{kind: rows})
+    certificate = shatter.count(network, points, budget=20_000, jobs=1).evidence.certificate
+    shatter.check(certificate)
+    patterns, found = list(itertools.product("+-", repeat=len(rows))), Counter()
+    for pattern, truth in zip(patterns, z3_answers(network, points, patterns, 200)):
+        leaf = Realiser(certificate).leaf(np.where(np.array(pattern) == "+", 1, -1))
+        verdict = (
+            "realised" if isinstance(leaf, Realising) else "refuted" if isinstance(leaf, Refuting) else "open"
+        )
+        found[verdict] += 1
+        if verdict == "open":
+            found["open but realisable"] += truth is True
+        elif truth is not None:
+            found["confirmed" if truth == (verdict == "realised") else "contradicted"] += 1
+    return found
 
 
 def contract_in_doubles(network, cores, rows, kind):

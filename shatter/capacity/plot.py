@@ -7,18 +7,20 @@ import numpy as np
 
 from shatter.capacity.bounds import bounds
 from shatter.capacity.intervals import Bounds
+from shatter.inputs.networks.building import network
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress
-from shatter.structure.families import FAMILIES, family, positive_integers
+from shatter.structure.constraints import Constraints
+from shatter.structure.families import FAMILIES, OTHER_NAMES, positive_integers
 
 _LABELS = {"d": "mode size d", "r": "rank r", "p": "number of modes p"}
 _MOST_VALUES = 16
 
 
 def _varied(name: str, vary: str | None, sizes: dict[str, Any]) -> str:
-    if name not in FAMILIES:
+    if name not in (*FAMILIES, *OTHER_NAMES):
         raise InputError("a plot needs a named family, whose d, r or p can vary")
     possible = [key for key in "pdr" if sizes.get(key) is not None and np.size(sizes[key]) == 1]
     if name == "matrix" or sizes.get("shape") is not None or sizes.get("grid") is not None:
@@ -34,7 +36,9 @@ def _default_values(name: str, vary: str, given: int) -> list[int]:
     """From the smallest case to the given one, and at least to 8."""
     if name == "peps" and vary == "p":
         return [side * side for side in range(2, max(3, round(given**0.5)) + 1)]
-    spaced = np.linspace(1 if vary == "r" else 2, max(given, 8), _MOST_VALUES)
+    spaced = np.linspace(
+        1 if vary == "r" else 2 + (name == "mera" and vary == "p"), max(given, 8), _MOST_VALUES
+    )
     return sorted({int(value) for value in np.rint(spaced)})
 
 
@@ -45,11 +49,11 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
             axes.plot(values, floats, style, color=colour, label=label, markersize=4, linewidth=1.4)
         return floats
 
-    line("upper bound of Khavari (2022)", [each.thesis.upper for each in found], "v--", "0.5")
+    line("upper bound of Khavari (2022)", [each.thesis and each.thesis.upper for each in found], "v--", "0.5")
     upper = line("upper bound", [each.pseudo["dense"].upper for each in found], "v-", "C3")
     lower = line("lower bound, any inputs", [each.vc["dense"].lower for each in found], "^-", "C0")
     line("lower bound, entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
-    line("lower bound of Khavari (2022)", [each.thesis.lower for each in found], "^--", "0.5")
+    line("lower bound of Khavari (2022)", [each.thesis and each.thesis.lower for each in found], "^--", "0.5")
     axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
     axes.set_yscale("log")
     axes.set_ylabel("VC-dimension")
@@ -73,14 +77,14 @@ def plot_bounds(
     `force` lets the plot replace a file that is not one of our plots.
     """
     vary = _varied(name, vary, sizes)
-    family(name, **sizes)
+    network(name, **sizes)
     given = positive_integers(sizes[vary], vary)[0]
     steps = sorted(set(positive_integers(values, vary))) if values else _default_values(name, vary, given)
     file = PlotFile(path, force)
-    networks = [family(name, **dict(sizes, **{vary: n})).network for n in steps]
+    networks = [network(name, **dict(sizes, **{vary: n})) for n in steps]
     found = []
-    for network in networks:
-        found.append(bounds(network))
+    for each in networks:
+        found.append(bounds(each))
         if progress:
             progress(len(found) / len(steps))
     figure = file.new_figure(7.0, 5.0)
@@ -89,9 +93,12 @@ def plot_bounds(
     held = (
         f"{key} = {','.join(map(str, np.ravel(n)))}"
         for key, n in sizes.items()
-        if n is not None and key != vary
+        if n is not None and key != vary and key not in ("tie", "fix", "nonnegative")
     )
-    axes.set(xlabel=_LABELS[vary], title=", ".join([f"VC-dimension of {name}", *held]))
+    limits = Constraints.of(sizes.get("tie"), sizes.get("nonnegative", False)).words(
+        sorted(sizes.get("fix") or ())
+    )
+    axes.set(xlabel=_LABELS[vary], title=", ".join([f"VC-dimension of {name}", *held]) + limits)
     figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     file.draw(figure)
     return dict(zip(steps, found))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from shatter.model.network import Network
     from shatter.model.points import Points
 
-NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes")
+NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "tie", "fix", "nonnegative")
 _POINT_OPTIONS = ("thresholds", "one_based", "features", "data_range")
 
 _COMMON: dict[str, dict[str, Any]] = {
@@ -68,6 +68,15 @@ def _sizes(text: str) -> dict[str, int]:
     return sizes
 
 
+def _fixed_core(text: str) -> tuple[int, str]:
+    core, _, path = text.partition("=")
+    if not path or not core.strip().isdecimal():
+        raise argparse.ArgumentTypeError(
+            f"expected a core's number and a file, such as 0=core.npy, got {text!r}"
+        )
+    return int(core), path
+
+
 def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool = False) -> None:
     """With `any_bond` the network is a family whose bond is left open, and the help offers nothing else."""
 
@@ -75,7 +84,9 @@ def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool 
         return argparse.SUPPRESS if any_bond else text
 
     group = parser.add_argument_group("network")
-    families = "matrix, cp, tucker, tt, tr, ht, cac, peps"
+    families = (
+        "matrix, cp, tucker, tt (or mps), tr, ht, cac, peps, umps, symmetric-cp, born, mpo, mera, block-term"
+    )
     group.add_argument(
         "family", metavar="NETWORK", help=families if any_bond else f"rank-one, {families}, or einsum{also}"
     )
@@ -86,7 +97,7 @@ def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool 
     group.add_argument(
         "--r", type=integers, help=fixing("the rank, or a list: per bond (tt, tr) or mode (tucker)")
     )
-    group.add_argument("--p", type=int, help="the number of modes")
+    group.add_argument("--p", type=int, help="the number of modes; for mpo, of sites")
     group.add_argument("--shape", type=integers, help="the size of each mode, as 3,4,5")
     group.add_argument(
         "--grid", type=partial(integers, separator="x"), help="rows and columns of peps, as 2x3"
@@ -94,14 +105,38 @@ def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool 
     group.add_argument(
         "--sizes", type=_sizes, help=fixing("the size of each letter of an equation, as i=3,a=2")
     )
+    group.add_argument(
+        "--tie",
+        type=integers,
+        action="append",
+        metavar="CORES",
+        help="equal cores, counted from 0, as 0,2,4; repeatable",
+    )
+    group.add_argument(
+        "--fix",
+        type=_fixed_core,
+        action="append",
+        metavar="CORE=FILE",
+        help=fixing("a core's values; repeatable"),
+    )
+    group.add_argument(
+        "--nonnegative",
+        action="store_true",
+        default=None,
+        help="no negative entries in the cores that are not fixed",
+    )
 
 
 def network_from(args: argparse.Namespace) -> Network:
-    from shatter.structure.notation import network
+    from shatter.inputs.networks.building import network
 
     if (args.family == "einsum") != (args.equation is not None):
         raise InputError("write a family's name alone, or einsum and then an equation such as 'ia,ja->ij'")
-    options = {name: getattr(args, name) for name in NETWORK_OPTIONS}
+    options = {name: value for name in NETWORK_OPTIONS if (value := getattr(args, name)) is not None}
+    if args.fix:
+        options["fix"] = dict(args.fix)
+        if len(options["fix"]) < len(args.fix):
+            raise InputError("--fix names one core twice")
     if args.family == "einsum":
         options["sizes"] = args.sizes or {}
     return network(args.equation if args.family == "einsum" else args.family, **options)
@@ -198,6 +233,7 @@ def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
     With `--data`, a family has a mode for each column, of size 2, unless the options say otherwise.
     """
     from shatter.inputs.pointsets import points_in
+    from shatter.structure.families import modes_per_site
 
     sized = args.data is None or args.family == "einsum" or args.shape is not None
     network = network_from(args) if sized else None
@@ -205,7 +241,8 @@ def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
         return Asked(network or network_from(args), None, None)
     if network is None:
         args.d = 2 if args.d is None else args.d
-        args.p = sample.table.width if args.p is None and args.grid is None else args.p
+        if args.p is None and args.grid is None:
+            args.p = sample.table.width // modes_per_site(args.family)
         network = network_from(args)
     given = {name: getattr(args, name) for name in (*_POINT_OPTIONS, "header")}
     read = partial(

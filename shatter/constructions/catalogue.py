@@ -55,6 +55,10 @@ def construct(
     """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
     if not isinstance(name, str) or name not in WITNESSES:
         raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
+    if name == "tangent" and not network.is_plain:
+        from shatter.constructions.tied_tangent import tied_tangent
+
+        return tied_tangent(network, seed, budget, stop or Stop())
     if name == "tangent":
         return tangent(network, _thesis_cores(network), seed, budget, stop or Stop())
     frame = _frame(network, name)

@@ -18,7 +18,7 @@ def _rebuilt(found: Certificate, seed: int, budget: int | None, stop: Stop) -> I
     network, root = found.network, found.tree[0]
     for name in witnesses_of(network):
         # Whatever its seed was, `tangent` is determined by the centre of its box.
-        if name == "tangent" and isinstance(root, Box):
+        if name == "tangent" and isinstance(root, Box) and network.is_plain:
             with contextlib.suppress(InputError, OverflowError, IndexError, MemoryError):
                 yield tangent_at(network, root.theta.dense(network.parameters).astype(np.int64))
         with contextlib.suppress(InputError):

@@ -89,9 +89,9 @@ def read_cores(network: Network, source: Any) -> Cores:
     integers, denominator = clear_denominators(value and value * factor for value in own)
     found = Cores(network, Vector.of(np.array(integers, object)), denominator)
     for number, (row, core) in enumerate(zip(rows, () if network.is_plain else found.fractions)):
-        if [value * factor for value in row] != list(core.flat):
-            why = (
-                "its fixed values" if number in network.layout.constant_cores else "a core that it is tied to"
-            )
+        # A fixed core may have been rounded on its way out.
+        slack = Fraction(number in network.layout.constant_cores, 2**52)
+        if any(abs(value * factor - exact) > slack * abs(exact) for value, exact in zip(row, core.flat)):
+            why = "its fixed values" if slack else "a core that it is tied to"
             raise InputError(f"{name}: core {number}, counted from 0, differs from {why}")
     return found

@@ -94,8 +94,9 @@ class NetworkClassifier(BinaryClassifier):
         descent = Descent(rate * scales, self.epochs, self.batch_size, adam=True)
         with stopping() as stop:
             self.loss_curve_ = train(self.network_, dense, theta, inputs, signs, descent, rng, stop)
-        self.cores_ = self.network_.layout.cores(theta)
-        self.cores_[0] /= unit
+        layout = self.network_.layout
+        theta[layout.linear or slice(None)] /= unit if layout.linear else unit ** (1 / layout.degree)
+        self.cores_ = layout.cores(theta)
         return stop.deliver(self)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

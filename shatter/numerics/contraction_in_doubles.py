@@ -9,6 +9,7 @@ import numpy as np
 
 from shatter.checker.evaluator import MATRIX_GAIN, Evaluator, Jacobian, Program
 from shatter.checker.sparse import MatrixWiring, Wiring
+from shatter.numerics.dense_doubles import rounded
 from shatter.numerics.lapack import Doubles
 
 _ROUNDING = 2.0**-52
@@ -47,7 +48,7 @@ class ContractionInDoubles:
             self.inputs[n] = points.rows[:, span][np.nonzero(block)].astype(float)
 
     def _given(self, theta: Doubles) -> list[Doubles]:
-        values = theta[self._at]
+        values = self.network.layout.extended(theta[self._at], rounded)
         return [*(values[part] for part in self._values.reads), *self.inputs]
 
     def _run(self, given: list[Doubles], program: Program) -> tuple[Doubles, Jacobian]:
@@ -83,7 +84,7 @@ class ContractionInDoubles:
         To first order, a sweep in either direction errs by a rounding of every entry of θ. Forming W before
         it meets a point errs by about the root of the sum of the squared terms.
         """
-        _, jacobian = self.linearise(theta, tuple(range(len(self.network.cores))))
+        _, jacobian = self.linearise(theta, self.network.layout.free_cores)
         terms = np.abs(jacobian.values * theta[jacobian.columns])
         sizes = np.bincount(jacobian.rows, terms, len(self.thresholds)).astype(float)
         if self.network.entries <= _FORMABLE:

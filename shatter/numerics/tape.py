@@ -14,6 +14,7 @@ from shatter.checker.evaluator import Evaluator, contraction_of
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
+from shatter.numerics.dense_doubles import rounded
 from shatter.runtime.kernels import kernel, relaxed_kernel
 
 _LONGEST = 5 * 10**6
@@ -25,7 +26,8 @@ class Tape:
     """Each row (out, a, b, flags) of `steps` means w[out] += w[a] * w[b]. The flags say whether the sum
     starts here, and whether w[b] is the same in every column.
 
-    The rows between the inputs and the first result hold ones. No term of a value, written out as a sum of
+    The inputs are followed by ones, and then from row `first_constant` by `constants`: the entries of the
+    constant blocks, rounded. No term of a value, written out as a sum of
     products, passes through more than `depth` roundings.
     """
 
@@ -34,9 +36,14 @@ class Tape:
     inputs: int
     slots: int
     depth: int
+    first_constant: int
+    constants: np.ndarray
 
-    def workspace(self, batch: int) -> np.ndarray:
-        return new_workspace(self.slots, batch)
+    def workspace(self, batch: int, constants: np.ndarray | None = None) -> np.ndarray:
+        """With the constants in place, or with others in their stead."""
+        w, values = new_workspace(self.slots, batch), self.constants if constants is None else constants
+        w[self.first_constant :][: len(values)] = values[:, None]
+        return w
 
 
 @lru_cache(maxsize=16)
@@ -61,8 +68,16 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
         contraction_of(network, evaluator.points.kind).ones,
     )
     limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
-    starts = np.cumsum([0, *(support.size for support in circuit.supports)])
     rows, depth, leaves = [], 0, len(circuit.supports) - len(circuit.steps)
+    sizes, constants = (
+        [support.size for support in circuit.supports],
+        network.layout.extended(np.zeros(0), rounded),
+    )
+    *given, first_constant = np.cumsum([network.parameters, *sizes[len(network.cores) : leaves]]).tolist()
+    # Tied cores read the same rows.
+    skip = first_constant - network.parameters
+    cores = [span.start + skip * (span.start >= network.parameters) for span in network.layout.spans]
+    starts = [*cores, *given, *np.cumsum([first_constant + len(constants), *sizes[leaves:]]).tolist()]
     for n, (a, b, wiring) in enumerate(circuit.steps, leaves):
         first = np.zeros(len(wiring.left), np.int64)
         first[wiring.starts] = 1
@@ -72,8 +87,8 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
         ordered = [factors[tensor] for tensor in sorted(factors, key=scalars.__contains__)]
         rows.append(np.stack([out, *ordered, first * _FIRST + bool(scalars) * _SCALAR], axis=1))
         depth += int(np.diff(wiring.starts, append=len(first)).max(initial=0))
-    inputs = int(starts[leaves - len(ones)]) - network.parameters
-    return Tape(np.concatenate(rows).astype(np.uint32), network.parameters, inputs, int(starts[-1]), depth)
+    steps, inputs = np.concatenate(rows).astype(np.uint32), starts[leaves - len(ones)] - network.parameters
+    return Tape(steps, network.parameters, inputs, starts[-1], depth, first_constant, constants)
 
 
 @kernel

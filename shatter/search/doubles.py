@@ -40,11 +40,12 @@ def _rounded(cores: Cores) -> Scaled:
     network, at, values = cores.network, cores.theta.at, cores.theta.values.astype(object)
     limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
     theta, exponent = np.zeros(network.parameters), 0
-    for part, _ in (network.layout.entries(core, at) for core in range(len(network.cores))):
+    for _, readers in network.layout.free:
+        part, _ = network.layout.entries(readers[0], at)
         shift = magnitude_bits(values[part]) - cores.denominator.bit_length()
         divisor = cores.denominator << max(shift, 0)
         theta[at[part]] = (values[part] << max(-shift, 0)) / divisor
-        exponent += shift
+        exponent += shift * len(readers)
     return theta, exponent
 
 
@@ -56,8 +57,14 @@ def _balanced(contraction: ContractionInDoubles, theta: Doubles, exponent: int) 
     core makes up for the units of its own modes instead.
     """
     network, count = contraction.network, len(contraction.network.cores)
-    own = np.array([exponent_of(core) for core in network.layout.cores(theta)])
+    own = np.array([exponent_of(theta[block.span]) for block in network.layout.free])
     total = exponent if contraction.thresholds.any() else -contraction.level(theta)
+    if not network.is_plain:
+        # A block's factor counts once for each use, so equal sizes may need a root of 2.
+        whole, rest = divmod(total + int(own @ network.layout.uses), network.layout.degree)
+        equal = np.ldexp(theta, np.repeat(whole - own, np.diff(network.layout.bounds)))
+        yield equal * 2 ** (rest / network.layout.degree * contraction.thresholds.any())
+        return
     units = np.zeros(count, np.int64)
     for core, inputs in zip(network.layout.carriers, contraction.inputs):
         units[core] += exponent_of(inputs)
@@ -99,7 +106,6 @@ def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles)
     """Realisers from the solver, which aims at wide margins: from θ, and then from random starts."""
     from shatter.runtime.stopping import Stop
     from shatter.search.boxes.fitting import Fitter
-    from shatter.search.boxes.shaping import absorb_scale
     from shatter.search.effort import Effort
 
     fitter, effort = Fitter(network, points), Effort(np.random.default_rng(0), Stop())
@@ -107,7 +113,7 @@ def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles)
     for _ in range(_SOLVER_STARTS):
         if fitter.settle(state, signs.astype(np.int8), 0, effort) is not None:
             found = state[:-1].copy()
-            yield found, fitter.exponent - absorb_scale(fitter.network, fitter.problem, state, found)
+            yield found, fitter.absorb_scale(state, found)
         if effort.spent > fitter.prices.steps(_SOLVER_SECONDS):
             return
         state = fitter.start(effort)
@@ -122,7 +128,8 @@ def _candidates(
     if not signs.all():
         return  # Other cores with the same signs would not stand for these.
     full = ContractionInDoubles(evaluator, np.arange(network.parameters))
-    largest = np.argsort(np.negative(network.layout.sizes), kind="stable")[:_REFITTED_CORES].tolist()
+    untied = (cores[0] for _, cores in network.layout.free if len(cores) == 1)
+    largest = sorted(untied, key=lambda core: -network.layout.sizes[core])[:_REFITTED_CORES]
     refits = (found for core in largest for found in _refitted(full, theta, signs, core))
     for found in itertools.chain(refits, _solved(network, evaluator.points, signs, theta)):
         for balanced in _balanced(full, *found):

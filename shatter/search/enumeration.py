@@ -19,6 +19,7 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import rounded
 from shatter.numerics.tape import forward, unroll
 from shatter.runtime.kernels import kernel
 from shatter.runtime.stopping import Stop
@@ -71,6 +72,11 @@ def _walk(
     return last
 
 
+def _top(integers: np.ndarray) -> int:
+    """The least power of 2 that is larger than all of them in size."""
+    return 1 << int(np.abs(integers).max()).bit_length()
+
+
 def _double(value: Fraction) -> float:
     try:
         return float(value)
@@ -86,10 +92,13 @@ class Confirmer:
         points, form = evaluator.points, evaluator.points.integral
         self._scales, inputs = form.weights.copy(), [np.ones(0)]
         for block in form.blocks:
-            tops = np.array([1 << int(top).bit_length() for top in np.abs(block).max(axis=1)], object)
+            tops = np.array(list(map(_top, block)), object)
             inputs.append((block / tops[:, None])[block != 0].astype(float))
             self._scales *= tops
-        self._w = self.tape.workspace(1 << _LANE_BITS)
+        layout = evaluator.network.layout
+        self._constants = layout.extended(np.zeros(0), lambda whole, _: rounded(whole, _top(whole)))
+        self._scales *= math.prod(_top(layout.constant(core)[0]) for core in layout.constant_cores)
+        self._w = self.tape.workspace(1 << _LANE_BITS, self._constants)
         self._inputs = np.concatenate(inputs) if points.kind != "indices" else np.ones(self.tape.inputs)
         self._w[self.tape.parameters :][: self.tape.inputs] = self._inputs[:, None]
         # A zero point has no row on the tape.
@@ -97,13 +106,17 @@ class Confirmer:
         self.pattern_seconds = 1.5e-10 * (len(self.tape.steps) + self.tape.parameters + len(points))
 
     def _bounds(self, largest: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-        tape, w = self.tape, self.tape.workspace(2)
+        tape, w = self.tape, self.tape.workspace(2, np.abs(self._constants))
+        np.maximum(w[:, 1], 1.0, out=w[:, 1])
         sizes = np.concatenate([largest, np.abs(self._inputs)])
         w[: len(sizes)] = np.stack([sizes, np.maximum(sizes, 1.0)], axis=1)
         forward(tape.steps, w)
         total, amplified = w[-len(thresholds) :].T
         roundings, operations = (
-            tape.depth + len(self.evaluator.points.spans) + 2,
+            tape.depth
+            + len(self.evaluator.points.spans)
+            + len(self.evaluator.network.layout.constant_cores)
+            + 2,
             2 * len(tape.steps) + tape.slots,
         )
         return 2.0**-52 * roundings * (total + np.abs(thresholds)) + 2.0**-1020 * operations * amplified
@@ -112,12 +125,12 @@ class Confirmer:
         """Rows θ and Bᵀ with each core scaled by a power of 2, and thresholds to match; None unless every
         sum of those rows, with any signs, is exact in doubles."""
         doubles, scale = np.zeros(numbers.shape), 1
-        for span in self.evaluator.network.layout.spans:
+        for span, cores in self.evaluator.network.layout.free:
             core = numbers[:, span]
             top, common = 1 << int(np.abs(core).sum(axis=0).max()).bit_length(), math.gcd(*core.flat) or 1
             if top > (common & -common) << 51:
                 return None
-            doubles[:, span], scale = core / top, scale * top
+            doubles[:, span], scale = core / top, scale * top ** len(cores)
         pairs = zip(self.evaluator.thresholds(denominator), self._scales)
         return doubles, np.array([_double(Fraction(offset, scale * own)) for offset, own in pairs])
 

@@ -24,6 +24,7 @@ from shatter.search.refute.dependence import (
     zero_refutations,
 )
 from shatter.search.refute.spans import span_refutation
+from shatter.search.refute.squares import square_leaf
 from shatter.search.tree.run import Run
 
 Shortcut = Callable[[Tree, Run], Iterable[tuple[Path, Leaf] | None]]
@@ -34,6 +35,11 @@ _MANY = 32  # points. For fewer, a tree of exact boxes is as quick as a ball, an
 
 def _at_root(leaf: Leaf | None) -> list[tuple[Path, Leaf]]:
     return [((), leaf)] if leaf else []
+
+
+def _by_square(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
+    leaf = square_leaf(tree.evaluator, range(len(tree.points)))
+    return [(((leaf.point, -1),), leaf)] if leaf else []
 
 
 def _by_rank(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
@@ -55,6 +61,7 @@ def _by_ball(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
 SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
     "zero point": (lambda tree, run: zero_refutations(tree.points), ("count",)),
     "repeated point": (lambda tree, run: [repeat_refutation(tree.points)], ("verify", "enumerate")),
+    "square": (_by_square, ("verify", "enumerate")),
     "rank": (_by_rank, ("verify", "count", "realise")),
     "linear dependence": (lambda tree, run: [linear_refutation(tree.points)], ("verify", "enumerate")),
     "parity": (lambda tree, run: [parity_refutation(tree.network, tree.points)], ("verify", "enumerate")),

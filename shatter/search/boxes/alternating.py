@@ -14,13 +14,13 @@ _SOLVE_SECONDS = 2e-3
 def alternate(fitter: Fitter, signs: np.ndarray, effort: Effort) -> np.ndarray | None:
     """A state with the fixed signs, or None.
 
-    With the other cores held, the values are linear in one core, so each step is a linear programme. It
-    minimises the margins' shortfall, and keeps the core's component along its old self, so it cannot vanish.
+    With the other cores held, the values are linear in an untied one, so each step is a linear programme.
+    It minimises the margins' shortfall, and keeps the core's component along its old self, lest it vanish.
     """
     import cvxpy as cp
 
     fixed, state = np.flatnonzero(signs), fitter.start(effort)
-    for part in fitter.network.layout.spans * _SWEEPS:
+    for part in [span for span, cores in fitter.network.layout.free if len(cores) == 1] * _SWEEPS:
         distance, jacobian = fitter.distances(state)
         if (distance[fixed] * signs[fixed] > 1e-9).all():
             return state

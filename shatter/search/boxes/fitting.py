@@ -17,7 +17,7 @@ from shatter.numerics import lapack
 from shatter.numerics.tape import forward
 from shatter.search.boxes.float_problem import round_problem
 from shatter.search.boxes.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
-from shatter.search.boxes.shaping import absorb_scale, scaled_box, shape_box
+from shatter.search.boxes.shaping import scaled_box, shape_box
 from shatter.search.boxes.starts import Starts
 from shatter.search.effort import Effort, Prices
 
@@ -49,7 +49,7 @@ class Fitter:
         self.network, self.points = network, points
         self.problem, self.exponent = round_problem(network, points)
         self.prices, self.starts = Prices.of(network, points), Starts(network, self.problem)
-        counts = np.array(network.layout.sizes)
+        counts = np.diff(network.layout.bounds)
         self._entry_sizes = np.append(np.repeat(self.problem.norms / np.sqrt(counts), counts), 0.0)
 
     def distances(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -138,10 +138,24 @@ class Fitter:
                 best, since = found, effort.spent
         return best
 
+    def absorb_scale(self, state: np.ndarray, *arrays: np.ndarray) -> int:
+        """Scale each array of parameters by about 1, so that the state stands for W(θ) × 2^e, and return e.
+
+        One linear block takes the factor. If there is none, all do, and e is a multiple of the degree.
+        """
+        if not self.problem.thresholds.any():
+            return self.exponent
+        (fraction, exponent), layout = math.frexp(state[-1]), self.network.layout
+        spare = 0 if layout.linear else (self.exponent - exponent) % layout.degree
+        root = fraction if layout.linear else 2 ** ((math.log2(fraction) - spare) / layout.degree)
+        for array in arrays:
+            array[..., layout.linear or slice(None)] /= root
+        return self.exponent - exponent - spare
+
     def box(self, fit: Fit) -> Box:
         """The fit in integers, for the checker to judge."""
         theta, moves = fit.state[:-1].copy(), fit.moves * fit.size
-        shift = self.exponent - absorb_scale(self.network, self.problem, fit.state, theta, moves)
+        shift = self.absorb_scale(fit.state, theta, moves)
         bits = math.ceil(math.log2(4 * (fit.free + 2) / fit.size))
         theta, moves = (np.rint(np.ldexp(array, bits)).astype(np.int64) for array in (theta, moves))
         exponent = bits * self.network.layout.degree - shift

@@ -9,6 +9,7 @@ import numpy as np
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.numerics.dense_doubles import rounded
 from shatter.numerics.tape import tape_for
 
 _WORKSPACE = 5 * 10**7
@@ -18,8 +19,9 @@ class FloatProblem(NamedTuple):
     """What the kernels need. Point i is column i of the workspace `w`; `g` is room for its derivatives.
 
     Each point is a positive multiple of the exact one with unit norm, and each of its numbers is rounded
-    once. A search state is θ followed by τ > 0, and stands for F = ⟨W(θ), X⟩ − τ × `thresholds`. So the cores
-    can be kept at `norms`, where the values are near 1, and τ takes up the scale.
+    once. A search state is θ followed by τ > 0, and stands for F = ⟨W(θ), X⟩ − τ × `thresholds`. So the free
+    blocks can be kept at `norms`, where the values are near 1, and τ takes up the scale. `bounds`, `uses` and
+    `degree` are the layout's.
     """
 
     steps: np.ndarray
@@ -28,6 +30,8 @@ class FloatProblem(NamedTuple):
     thresholds: np.ndarray
     bounds: np.ndarray
     norms: np.ndarray
+    uses: np.ndarray
+    degree: int
 
 
 def _unit_inputs(points: Points) -> tuple[np.ndarray, list[Fraction]]:
@@ -64,24 +68,39 @@ def require_workspace(network: Network, points: Points) -> int:
     return batch
 
 
+def _scaled_constants(network: Network, norms: np.ndarray) -> tuple[np.ndarray, Fraction]:
+    """The constant blocks' entries at these norms of the cores, and the exact factor by which W grows."""
+    layout, blocks, gain = network.layout, {}, Fraction(1)
+    for core in layout.constant_cores:
+        whole, below = layout.constant(core)
+        if (start := layout.spans[core].start) not in blocks:
+            factor = Fraction(norms[core]) * 2**32 / (math.isqrt(whole @ whole << 64) or 1)
+            blocks[start] = rounded(whole * factor.numerator, factor.denominator), factor * below
+        gain *= blocks[start][1]
+    return np.concatenate([np.zeros(0), *(blocks[start][0] for start in sorted(blocks))]), gain
+
+
 def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     """The problem in doubles, and the e for which its thresholds are the unit points' divided by 2^e."""
     tape, batch = tape_for(network, points.kind == "dense"), require_workspace(network, points)
-    inputs, thresholds = _unit_inputs(points)
+    (inputs, thresholds), layout, norms = _unit_inputs(points), network.layout, _core_norms(network)
+    constants, gain = _scaled_constants(network, norms)
+    thresholds = [threshold and threshold * gain for threshold in thresholds]
     exponent = max(
         (t.numerator.bit_length() - t.denominator.bit_length() for t in thresholds if t), default=0
     )
     scaled = np.array([float(threshold / Fraction(2) ** exponent) for threshold in thresholds])
-    w = tape.workspace(batch)
+    w = tape.workspace(batch, constants)
     w[tape.parameters : tape.parameters + tape.inputs] = 0.0
     w[tape.parameters : tape.parameters + tape.inputs, : len(points)] = inputs.T
-    bounds = np.array(network.layout.bounds, np.int64)
-    return FloatProblem(tape.steps, w, tape.workspace(batch), scaled, bounds, _core_norms(network)), exponent
+    bounds, uses = np.array(layout.bounds, np.int64), np.array(layout.uses, np.int64)
+    blocks = bounds, norms[[block.cores[0] for block in layout.free]], uses, layout.degree
+    return FloatProblem(tape.steps, w, tape.workspace(batch), scaled, *blocks), exponent
 
 
-def unit_gram(rounded: FloatProblem, points: Points) -> np.ndarray:
+def unit_gram(problem: FloatProblem, points: Points) -> np.ndarray:
     """⟨X_i, X_j⟩ for the unit factors or dense points."""
-    inputs = rounded.w[rounded.bounds[-1] :, : len(points)]
+    inputs = problem.w[problem.bounds[-1] :, : len(points)]
     gram = np.ones((len(points), len(points)))
     for span in points.spans:
         gram *= inputs[span].T @ inputs[span]

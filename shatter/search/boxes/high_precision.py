@@ -17,7 +17,7 @@ from shatter.numerics import lapack
 from shatter.numerics.linear import dense_jacobian, midpoints
 from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes.fitting import Fitter
-from shatter.search.boxes.shaping import absorb_scale, scaled_box
+from shatter.search.boxes.shaping import scaled_box
 from shatter.search.effort import Effort
 from shatter.structure.graph import connected_order
 
@@ -35,17 +35,21 @@ def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits:
 
 
 def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
-    """A short run of neighbouring cores that can move the centred points as well as all the cores can."""
-    order, spans = connected_order(fitter.network), fitter.network.layout.spans
+    """A short run of neighbouring cores that can move the centred points as well as all the cores can, with
+    any that are tied to them."""
+    layout = fitter.network.layout
+    spans, tied = layout.spans, {block.cores[0]: block.cores for block in layout.free}
+    # With no linear block to make up the scale, all the blocks need numbers of one length.
+    order = [core for core in connected_order(fitter.network) if core in tied] if layout.linear else []
     jacobian = fitter.distances(state.copy())[1][signs == 0]
     rank, width = lapack.rank(jacobian, 1e-6), 1
     while width < len(order):
         first = effort.rng.integers(len(order) - width + 1)
         part = np.hstack([jacobian[:, spans[c]] for c in order[first : first + width]])
         if lapack.rank(part, 1e-6) >= rank:
-            return sorted(order[first : first + width])
+            return sorted(core for c in order[first : first + width] for core in tied[c])
         width += (width + 1) // 2
-    return sorted(order)
+    return list(layout.free_cores)
 
 
 class _Newton:
@@ -53,9 +57,9 @@ class _Newton:
 
     def __init__(self, fitter: Fitter, evaluator: Evaluator, state: np.ndarray, cores: list[int]) -> None:
         network, theta = fitter.network, state[:-1].copy()
-        shift = fitter.exponent - absorb_scale(fitter.network, fitter.problem, state, theta)
+        shift = fitter.absorb_scale(state, theta)
         self.evaluator, self.cores, self.bits = evaluator, cores, _FINE
-        self.moving = np.r_[tuple(network.layout.spans[c] for c in cores)]
+        self.moving = np.unique(np.r_[tuple(network.layout.spans[c] for c in cores)])
         theta[self.moving] *= 2 ** (_FINE - _COARSE)
         self.theta = np.rint(np.ldexp(theta, _COARSE)).astype(np.int64).astype(object)
         self._exponent = _COARSE * (network.layout.degree - len(cores)) - shift

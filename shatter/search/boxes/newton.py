@@ -27,16 +27,17 @@ _DAMPING, _SLACK, _GROWTH, _DECAY = 0.1, 0.1, 0.2, 0.04
 
 @relaxed_kernel
 def evaluate(problem: FloatProblem, state: np.ndarray, distance: np.ndarray, slope: np.ndarray) -> None:
-    """Rescale the state to the cores' norms, then linearise: `problem.g[:parameters]` becomes Jᵀ."""
+    """Rescale the state to the blocks' norms, then linearise: `problem.g[:parameters]` becomes Jᵀ."""
     w, g, k = problem.w, problem.g, len(distance)
-    for core in range(len(problem.norms)):
-        entries, square = state[problem.bounds[core] : problem.bounds[core + 1]], 1e-300
+    for block in range(len(problem.norms)):
+        entries, square = state[problem.bounds[block] : problem.bounds[block + 1]], 1e-300
         for value in entries:
             square += value * value
-        factor = problem.norms[core] / math.sqrt(square)
+        factor = problem.norms[block] / math.sqrt(square)
         for j in range(len(entries)):
             entries[j] *= factor
-        state[-1] = min(max(state[-1] * factor, 1e-150), 1e150)
+        for _ in range(problem.uses[block]):
+            state[-1] = min(max(state[-1] * factor, 1e-150), 1e150)
     load_theta(w, state[:-1])
     forward(problem.steps, w)
     g[-1] = 1.0
@@ -103,8 +104,8 @@ def _step(
     gather(problem, slope, rows, n, a)
     row_products(a, n, gram)
     for r in range(n):
-        # By Euler's theorem, J θ is the number of cores times the value.
-        error[r] += decay * len(problem.norms) * problem.w[-1, rows[r]] / slope[rows[r]]
+        # By Euler's theorem, J θ is the degree times the value.
+        error[r] += decay * problem.degree * problem.w[-1, rows[r]] / slope[rows[r]]
         gram[r, r] += slack[r]
     factorise(gram, n, min(_DAMPING * cost, 1.0) + 1e-13, 1e-15)
     change = np.zeros(a.shape[1])

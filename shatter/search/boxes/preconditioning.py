@@ -6,6 +6,7 @@ with no rounding, into a box for the user's own points. The checker never sees T
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -111,7 +112,8 @@ def _along(tensor: np.ndarray, axis: int, matrix: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Preconditioner:
-    """`points` are the user's in the new bases, and `bases` has Tᵀ for each mode that has changed.
+    """`points` are the user's in the new bases, and `bases` has Tᵀ for each of the layout's `mode_axes` that
+    has changed. In a plain network those are the modes.
 
     The checker bounds a box's remainder through absolute values, which a change of basis does not keep.
     For the user's points that bound is larger by about `excess` bits at most.
@@ -124,13 +126,12 @@ class Preconditioner:
 
     def _restored(self, vector: Vector, count: int) -> Vector:
         """For `count` vectors of parameters, one after another."""
-        network, layout = self.network, self.network.layout
+        layout = self.network.layout
         rows = vector.dense(count * layout.size).reshape(count, layout.size)
-        for mode, basis in self.bases.items():
-            core = layout.carriers[mode]
+        for number, basis in self.bases.items():
+            _, core, axis = layout.mode_axes[number]
             if (part := rows[:, layout.spans[core]]).any():
-                axis = 1 + network.cores[core].index(network.output[mode])
-                part[...] = _along(part.reshape(count, *layout.shapes[core]), axis, basis.T).reshape(
+                part[...] = _along(part.reshape(count, *layout.shapes[core]), 1 + axis, basis.T).reshape(
                     count, -1
                 )
         return Vector.of(rows)
@@ -142,9 +143,9 @@ class Preconditioner:
         return replace(box, theta=self._restored(box.theta, 1), moves=self._restored(box.moves, free))
 
 
-def _fibres(tensors: np.ndarray, axis: int) -> np.ndarray:
-    """The distinct non-zero vectors along an axis. Data repeat theirs, and a repeat says nothing new."""
-    rows = np.moveaxis(tensors, axis, -1).reshape(-1, tensors.shape[axis]).tolist()
+def _fibres(axes: list[tuple[np.ndarray, int]]) -> np.ndarray:
+    """The distinct non-zero vectors along these axes of tensors. A repeat in the data says nothing new."""
+    rows = np.vstack([np.moveaxis(x, axis, -1).reshape(-1, x.shape[axis]) for x, axis in axes]).tolist()
     return np.array(list(filter(any, dict.fromkeys(map(tuple, rows)))), object)
 
 
@@ -155,20 +156,26 @@ def precondition(network: Network, points: Points) -> Preconditioner:
     form, k, dense = points.integral, len(points), points.kind == "dense"
     blocks = [form.blocks[0].reshape(k, *points.shape)] if dense else list(form.blocks)
     bases, excess = {}, np.zeros(k)
-    for mode, index in enumerate(network.output):
-        block, axis = (0, 1 + mode) if dense else (mode, 1)
-        old = blocks[block]
+    for number, (modes, _, _) in enumerate(network.layout.mode_axes):
+        # The modes of tied cores change together.
+        uses = Counter(modes)
+        places = [(0, 1 + mode) if dense else (mode, 1) for mode in uses]
         # A mode that several cores share can only be rescaled, which one of them makes up for.
-        if (
-            not len(fibres := _fibres(old, axis))
-            or (basis := _basis(fibres, network.degrees[index] == 1)) is None
-        ):
+        mixing = all(network.degrees[network.output[mode]] == 1 for mode in uses)
+        fibres = _fibres([(blocks[block], axis) for block, axis in places])
+        if not len(fibres) or len(set(uses.values())) > 1 or (basis := _basis(fibres, mixing)) is None:
             continue
-        bases[mode], blocks[block] = basis, _along(old, axis, basis)
-        bound, size = (
-            np.abs(x).reshape(k, -1).sum(axis=1) for x in (_along(abs(old), axis, abs(basis)), blocks[block])
-        )
-        excess += [math.log2(a + 1) - math.log2(b + 1) for a, b in zip(bound, size)]
+        bases[number] = basis
+        if (power := uses[modes[0]]) > 1:
+            bases[number] = np.array([1 << (unit.bit_length() - 1) // power for unit in basis], object)
+            basis = bases[number] ** power
+        for block, axis in places:
+            old, blocks[block] = blocks[block], _along(blocks[block], axis, basis)
+            bound, size = (
+                np.abs(x).reshape(k, -1).sum(axis=1)
+                for x in (_along(abs(old), axis, abs(basis)), blocks[block])
+            )
+            excess += [math.log2(a + 1) - math.log2(b + 1) for a, b in zip(bound, size)]
     if not bases:
         return Preconditioner(network, points)
     rows = np.hstack([block.reshape(k, -1) for block in blocks])

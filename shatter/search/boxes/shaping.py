@@ -58,7 +58,7 @@ def shape_box(problem: FloatProblem, state: np.ndarray, signs: np.ndarray, moves
         clearance = min(clearance, signs[i] * distance[i])
     if not m or not clearance > 0:
         # A plain realiser has no remainder. It only has to survive rounding.
-        return 0.2 * clearance / len(problem.norms) if clearance > 1e-12 else 0.0
+        return 0.2 * clearance / problem.degree if clearance > 1e-12 else 0.0
     a, gram = new_matrices(problem)
     gather(problem, slope, rows, k, a)
     row_products(a, m, gram)
@@ -81,7 +81,7 @@ def shape_box(problem: FloatProblem, state: np.ndarray, signs: np.ndarray, moves
     widest = 0.0
     for j in range(n):
         widest = max(widest, rho[j])
-    largest = 0.2 / (widest * len(problem.norms))
+    largest = 0.2 / (widest * problem.degree)
     for j in range(n):
         rho[j] *= largest
     remainder, size, offset = _curvature(problem, state, rho), largest, 1e-14
@@ -100,21 +100,15 @@ def shape_box(problem: FloatProblem, state: np.ndarray, signs: np.ndarray, moves
 def scaled_box(network: Network, theta: np.ndarray, moves: np.ndarray, exponent: int, exact: bool) -> Box:
     """The box whose tensor is W(θ) / 2^exponent, for integers θ and Bᵀ.
 
-    Unless `exact`, a positive multiple will do, as it does when all thresholds are zero.
+    Unless `exact`, a positive multiple will do, as it does when all thresholds are zero. Otherwise the
+    network needs a linear block, or an exponent that is a multiple of its degree.
     """
     bits = max(0, -(-exponent // network.layout.degree))
     if exact and (spare := bits * network.layout.degree - exponent):
+        part, degree = (
+            (network.layout.linear, 1) if network.layout.linear else (slice(None), network.layout.degree)
+        )
         theta, moves = theta.astype(object), moves.astype(object)
-        theta[network.layout.linear] <<= spare
-        moves[:, network.layout.linear] <<= spare
+        theta[part] <<= spare // degree
+        moves[:, part] <<= spare // degree
     return Box(Vector.of(theta), Vector.of(moves), 1 << bits)
-
-
-def absorb_scale(network: Network, problem: FloatProblem, state: np.ndarray, *arrays: np.ndarray) -> int:
-    """Scale the first core in each array by about 1, so that τ becomes 2^e for the e returned."""
-    if not problem.thresholds.any():
-        return 0
-    fraction, exponent = math.frexp(state[-1])
-    for array in arrays:
-        array[..., network.layout.linear] /= fraction
-    return exponent

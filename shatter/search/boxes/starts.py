@@ -30,8 +30,9 @@ class Starts:
 
     def __init__(self, network: Network, problem: FloatProblem) -> None:
         self._problem, self._layout = problem, network.layout
-        links = {c: found for c in range(len(network.cores)) if (found := _identity_entries(network, c))}
-        self._links = links if len(links) > _SHORT_CHAIN else {}
+        links = {c: found for c in self._layout.free_cores if (found := _identity_entries(network, c))}
+        firsts = (block.cores[0] for block in self._layout.free)
+        self._links = {c: links[c] for c in firsts if c in links and len(links) > _SHORT_CHAIN}
         self._noise = np.ones(network.parameters)
         for c, (_, values) in self._links.items():
             states = len(values) / (values.max() + 1)
@@ -48,7 +49,7 @@ class Starts:
         for positions, values in self._links.values():
             multiples = rng.uniform(-0.5, 0.5, values.max() + 1)
             state[positions] += (multiples + np.copysign(0.75, multiples))[values]
-        state[:-1] *= np.repeat(self._problem.norms / layout.norms(state[:-1]), layout.sizes)
+        state[:-1] *= np.repeat(self._problem.norms / layout.norms(state[:-1]), np.diff(layout.bounds))
         state[-1] = 1.0
         if len(sizes):
             state[-1] = 2 ** rng.uniform(-3, 1) / (rng.choice(sizes) if rng.random() < 0.25 else sizes.max())

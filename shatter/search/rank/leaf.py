@@ -53,6 +53,8 @@ class RankSearch:
     def _candidates(self) -> Iterator[Pattern]:
         """Each is twice as large as the last, until those for the network's own bonds."""
         network, wanted = self.network, _SLACK * self.k
+        if not network.is_plain:
+            return
         ranked: list[tuple[int, Pattern]] = []
         for width in widths(network, self.k):
             found = {self._estimate(x): x for x in reversed([*patterns(network, width, self._varying)])}

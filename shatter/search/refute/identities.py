@@ -23,6 +23,7 @@ from shatter.model.vector import Vector
 from shatter.numerics import lapack
 from shatter.numerics.linear import jacobian_rank, null_vector, primitive
 from shatter.search.effort import Effort, Prices
+from shatter.search.refute.squares import square_identity
 from shatter.structure.graph import cuts
 
 Groups = tuple[int, ...] | None
@@ -41,7 +42,8 @@ class _Samples:
 
     def __init__(self, network: Network, points: Points, groups: Groups, rng: np.random.Generator) -> None:
         self.groups, self.has_thresholds, self._rng = groups, points.has_thresholds, rng
-        thresholds, weights = points.thresholds, [1 / scale for scale in points.integral.scales]
+        below = network.layout.constant_denominator
+        thresholds, weights = points.thresholds, [1 / (scale * below) for scale in points.integral.scales]
         if groups is not None:
             network, points, merged_weights = merge_cores(network, points, groups)
             weights = list(map(Fraction, merged_weights))
@@ -81,7 +83,7 @@ def _groupings(network: Network, kind: str) -> Iterator[Groups]:
     if kind != "dense":
         yield from cuts(network)
         yield tuple(range(len(network.cores)))
-    if kind != "indices":
+    if kind != "indices" or not network.is_plain:
         yield None
 
 
@@ -117,7 +119,8 @@ def _monomial_sets(samples: _Samples, degree: int, breadth: int) -> Iterator[Mon
     """The monomials of one degree, in sets that could cancel among themselves. With thresholds, the
     constant 1 counts as a last point."""
     points = samples.evaluator.points
-    slices = np.zeros((len(points) + 1, 0), np.int64) if samples.has_thresholds else _slices(points)
+    graded = samples.evaluator.network.is_plain and not samples.has_thresholds
+    slices = _slices(points) if graded else np.zeros((len(points) + samples.has_thresholds, 0), np.int64)
     monomials = _monomials(slices, len(slices), degree, breadth * _MONOMIALS)
     sets: dict[bytes, list[tuple[int, ...]]] = defaultdict(list)
     for monomial, grade in zip(
@@ -189,6 +192,8 @@ def propose_identities(
 ) -> Iterator[Identity]:
     """Identities over the fixed points `rows` that hold at every sample, lowest degree first."""
     subset, breadth = points.take(rows), min(1 + effort.level, 4)
+    if not network.is_plain and (square := square_identity(network, points, signs, rows)):
+        yield square
     relaxations = _relaxations(network, subset, effort)
     effort.spent += prices.steps(1e-3 * len(network.cores))
     for degree, samples in itertools.product(range(1, _DEGREE + 1), relaxations):

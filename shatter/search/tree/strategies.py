@@ -14,6 +14,7 @@ from shatter.search.boxes.newton import CENTRED, IGNORED
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
 from shatter.search.refute.spans import span_leaf
+from shatter.search.refute.squares import square_leaf
 from shatter.search.tree.solver import Solution, Solver
 
 Attempts = Iterator[Solution | None]
@@ -51,7 +52,7 @@ def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None,
             # Thresholds that differ by more than the points do are matched only by very large cores.
             state[-1] = 2.0 ** -min(near.lost + 20, 400)
         if (found := fitter.settle(state, roles, max(least, most - attempt**2 // 24), effort)) is not None:
-            cores = list(range(len(solver.network.cores)))
+            cores = list(solver.network.layout.free_cores)
             cores = few_cores(fitter, state, found, effort) if attempt % 2 or fitter.steep else cores
             boxes = solver.precise_boxes(state, found, signs, cores, near.lost, effort)
             yield solver.first_accepted(signs, np.where(signs, signs, found), boxes, state, effort)
@@ -60,6 +61,11 @@ def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None,
 def _warm_start(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     fit = solver.best_fit(signs, solver.fitter.start(effort) if warm is None else warm, effort)
     yield solver.solution(signs, fit, effort) if fit else None
+
+
+def _square(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    if square := square_leaf(solver.evaluator, np.flatnonzero(signs < 0).tolist()):
+        yield solver.refute(signs, [square], effort)
 
 
 def _parity(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
@@ -112,6 +118,7 @@ def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort
 
 
 STRATEGIES: tuple[Strategy, ...] = (
+    _square,
     _near_dependence,
     _warm_start,
     _parity,
