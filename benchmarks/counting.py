@@ -1,10 +1,9 @@
 """Speed of half-space counts and of the general-position test.
 
-Run `python -m benchmarks.counting`, and add `--long` for the threshold functions of 7 variables. Times are
-CPU seconds after start-up, from rows in memory to the result, and the least of several runs.
+Run `python -m benchmarks.counting`. Times are CPU seconds after start-up, from rows in memory to the result,
+and the least of several runs. `benchmarks.symmetry` has the larger symmetric cases.
 """
 
-import argparse
 import itertools
 import time
 from collections.abc import Callable, Iterator
@@ -18,13 +17,10 @@ from shatter.counting.dichotomies import dichotomies
 from shatter.counting.formulas import cover
 from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.position import position
+from tests.arrangements import threshold
 
 Row = tuple[str, str, str, str]
-THRESHOLD_FUNCTIONS = {5: 94_572, 6: 15_028_134, 7: 8_378_070_864}
-
-
-def threshold_points(variables: int) -> np.ndarray:
-    return np.array([(1, *signs) for signs in itertools.product((-1, 1), repeat=variables)])
+THRESHOLD_FUNCTIONS = {5: 94_572, 6: 15_028_134}
 
 
 def cpu_seconds(work: Callable[[], Any], expected: Any, runs: int = 5) -> float:
@@ -79,7 +75,7 @@ def count_by_lps(points: np.ndarray) -> int:
 
 
 def threshold_rows() -> Iterator[Row]:
-    five, expected = threshold_points(5), THRESHOLD_FUNCTIONS[5]
+    five, expected = np.array(threshold(5)), THRESHOLD_FUNCTIONS[5]
     ours = cpu_seconds(partial(count, five), expected, runs=20)
     peer = cpu_seconds(partial(count_by_lps, five), expected, runs=1)
     yield "threshold 5, tree of warm HiGHS LPs", f"{peer:.2f}", "", ""
@@ -88,7 +84,7 @@ def threshold_rows() -> Iterator[Row]:
     yield "threshold 5, listed with separators", f"{listing:.2f}", f"{expected / listing:,.0f} a second", ""
     yield (
         "threshold 6",
-        f"{cpu_seconds(partial(count, threshold_points(6)), THRESHOLD_FUNCTIONS[6]):.3f}",
+        f"{cpu_seconds(partial(count, np.array(threshold(6))), THRESHOLD_FUNCTIONS[6]):.3f}",
         "",
         "0.35 s",
     )
@@ -116,25 +112,9 @@ def entry_size_rows() -> Iterator[Row]:
     )
 
 
-def long_rows() -> Iterator[Row]:
-    started = time.perf_counter()
-    seconds = cpu_seconds(
-        lambda: count_halfspaces(threshold_points(7), jobs=2).count, THRESHOLD_FUNCTIONS[7], runs=1
-    )
-    yield (
-        "threshold 7, two threads",
-        f"{seconds:.1f}",
-        f"{time.perf_counter() - started:.1f} s of wall time",
-        "180 s",
-    )
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="also count threshold functions of 7 variables")
-    long = parser.parse_args().long
     print("| Case | CPU seconds | Comparison | Target |\n|---|---:|---|---|")
-    for row in itertools.chain(threshold_rows(), entry_size_rows(), long_rows() if long else ()):
+    for row in itertools.chain(threshold_rows(), entry_size_rows()):
         print(f"| {' | '.join(row)} |", flush=True)
 
 

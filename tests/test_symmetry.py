@@ -1,7 +1,5 @@
 import itertools
 import math
-import signal
-import time
 from fractions import Fraction
 
 import numpy as np
@@ -25,6 +23,7 @@ from shatter.model.errors import LimitError
 from shatter.runtime.stopping import Stop, current_stop
 from tests import arrangements as known
 from tests.arrangements import disguised, whitney_by_subsets, with_exponents
+from tests.test_halfspaces import press_ctrl_c
 
 
 def group_of(rows):
@@ -213,6 +212,23 @@ def test_published_counts(rows, count):
     assert count_halfspaces(disguised(rows)[0], timeout=60).count == count
 
 
+@pytest.mark.parametrize("most", [55, 300])
+def test_a_layer_that_is_too_large_is_walked_in_slices_and_resumed(monkeypatch, tmp_path, most):
+    monkeypatch.setattr(orbits, "MOST_FLATS", most)
+    monkeypatch.setattr(orbits, "_COVERS_IN_A_PIECE", 1)
+    monkeypatch.setattr(orbits, "_slices_for", lambda census: 2 if census.layer.rank == 3 else 1)
+    monkeypatch.setattr(
+        tree.Estimate, "seconds", property(lambda self: Fraction(10 ** (4 - self.layer.rank)))
+    )
+    monkeypatch.setattr(tree, "_PROBING_SECONDS", 0)
+    path, shares = tmp_path / "state.json", []
+    with pytest.raises(Interrupted) as stop:
+        whitney(known.resonance(7), out=path, progress=lambda _: press_ctrl_c())
+    assert stop.value.result.lower < 347_326_352 < stop.value.result.upper
+    assert sum(whitney(known.resonance(7), resume=path, progress=shares.append)) == 347_326_352
+    assert shares[-1] == 1 and (shares == [1]) == (most == 300)
+
+
 def test_a_count_of_years_is_refused_in_spite_of_its_symmetry():
     with pytest.raises(LimitError, match="years"):
         count_halfspaces([[t**power for power in range(12)] for t in range(-150, 151)])
@@ -227,9 +243,7 @@ def test_a_count_goes_on_from_wherever_it_was_stopped(monkeypatch, tmp_path, ran
 
     def now_and_then_press_ctrl_c(_):
         if next(steps) % (5 if rank else 20) == 0 and not current_stop().due():
-            signal.raise_signal(signal.SIGINT)
-            while not current_stop().due():
-                time.sleep(0.001)
+            press_ctrl_c()
 
     monkeypatch.setattr("shatter.counting.checkpoint.CheckpointFile.write_if_due", now_and_then_press_ctrl_c)
     path, intervals, result = tmp_path / "state.json", [], None

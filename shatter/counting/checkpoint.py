@@ -11,16 +11,18 @@ import threading
 import time
 import zlib
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shatter.counting.regions import Regions
 from shatter.counting.vectors import Coordinates, parts_of, radicand_of
-from shatter.counting.walk.census import Census, Layer
+from shatter.counting.walk.census import Census, Layer, Slicing
 from shatter.counting.walk.walker import Span
 from shatter.inputs.tables import read_text
 from shatter.model import limits
+from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Guard, Keep
@@ -49,23 +51,41 @@ def _numbers(text: str) -> tuple[int, ...]:
     return tuple(int(word, 16) for word in _unpacked(text).split())
 
 
+def _packed_fractions(values: Sequence[Rational]) -> str:
+    return _packed_numbers(part for value in values for part in value.as_integer_ratio())
+
+
+def _fractions(text: str) -> tuple[Fraction, ...]:
+    numbers = _numbers(text)
+    return tuple(map(Fraction, numbers[::2], numbers[1::2]))
+
+
+def _slicing(saved: dict[str, Any], n: int) -> Slicing:
+    base, generators, order = saved["group"]
+    if any(sorted(each) != list(range(2 * n)) for each in generators):
+        raise ValueError
+    group = tuple(base), tuple(map(tuple, generators)), order
+    return Slicing(group, saved["count"], _fractions(saved["found"]), saved["done"], saved["covered"])
+
+
 def _encoded(census: Census) -> dict[str, Any]:
     with census.lock:
-        layer, covers = census.layer, census.covers
+        layer, covers, slicing = census.layer, census.covers, census.slicing
         return {
             **{name: getattr(census, name) for name in ("n", "rank", "attempt", "covered")},
             "bases": _packed(layer.bases.astype("<u2").tobytes()),
             "weights": _packed_numbers([layer.denominator, *layer.weights]),
-            "whitney": _packed_numbers(layer.whitney),
+            "whitney": _packed_fractions(layer.whitney),
             "images": _packed(b"".join(covers)),
             "covers": _packed_numbers(number for cover in covers.values() for number in cover),
             "pending": census.pending and list(map(dataclasses.astuple, census.pending)),
             "sums": _packed_numbers(census.sums),
+            "slicing": slicing and vars(slicing) | {"found": _packed_fractions(slicing.found)},
         }
 
 
 def _decoded(part: dict[str, Any]) -> Census:
-    n, rank, whitney = part["n"], part["rank"], _numbers(part["whitney"])
+    n, rank, whitney = part["n"], part["rank"], _fractions(part["whitney"])
     denominator, *weights = _numbers(part["weights"])
     bases = np.frombuffer(_unpacked(part["bases"]), "<u2").reshape(len(weights), len(whitney) - 1)
     images, numbers = np.frombuffer(_unpacked(part["images"]), f"V{-(-n // 8)}"), _numbers(part["covers"])
@@ -75,6 +95,7 @@ def _decoded(part: dict[str, Any]) -> Census:
         pending = tuple(Span(first, last, tuple(path), *rest) for first, last, path, *rest in pending)
     layer = Layer(bases, tuple(weights), denominator, whitney)
     census = Census(n, rank, part["attempt"], layer, part["covered"], covers, pending, _numbers(part["sums"]))
+    census.slicing = part["slicing"] and _slicing(part["slicing"], n)
     # The kernels do not check their indices.
     left = rank - layer.rank
     inside = bases.max(initial=0) < n and all(0 <= vector < n for vector in numbers[1::3])
@@ -112,7 +133,7 @@ def _censuses(data: bytes | str, question: str) -> list[Census]:
             raise ValueError
         if document["question"] == question:
             return list(map(_decoded, document["parts"]))
-    except (ValueError, TypeError, KeyError, zlib.error):
+    except (ValueError, TypeError, KeyError, ZeroDivisionError, zlib.error):
         raise InputError("it is damaged") from None
     raise InputError("it is for other points or thresholds, or for another order of them")
 
@@ -135,8 +156,7 @@ class _Saved(NamedTuple):
 
 def _advance(censuses: Sequence[Census]) -> list[tuple[int, ...]]:
     return [
-        (each.finished, each.pending is not None, each.bounds()[0], each.layer.rank, each.covered)
-        for each in censuses
+        (each.finished, each.settled, each.bounds()[0], each.layer.rank, each.covered) for each in censuses
     ]
 
 

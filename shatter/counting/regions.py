@@ -99,7 +99,7 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
         return Residues(rows, rank, census.attempt, bound)
 
     # Looking for symmetries compares every pair of vectors.
-    if census.pending is None and rank > 3 and tree_work(n, rank) > _WORTH_SYMMETRY + 1000 * n * n:
+    if not census.settled and rank > 3 and tree_work(n, rank) > _WORTH_SYMMETRY + 1000 * n * n:
         from shatter.counting.symmetry.finding import find_symmetries
 
         seconds = _SHORTEST_SEARCH + min(tree_work(n, rank) // 20, _LONGEST_SEARCH * SECOND) / SECOND
@@ -108,7 +108,11 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
             from shatter.counting.symmetry.orbits import choose_layer
 
             choose_layer(Walker(small()), group, census, schedule)
-    if not schedule.stop.due():
+    if census.slicing:
+        from shatter.counting.symmetry.orbits import walk_in_slices
+
+        walk_in_slices(Walker(small()), census, schedule)
+    elif not schedule.stop.due():
         # Below the empty flat, the shape of the tree may depend on the coordinates.
         residues = (
             small() if census.layer.rank else Residues(vectors, rank, census.attempt, minor_bound(vectors))

@@ -38,6 +38,17 @@ class Chain(NamedTuple):
     starts: np.ndarray
     moves: np.ndarray  # (move, vector): where the vector goes
     marks: np.ndarray  # (vector, move): what the vector adds to the move's score
+    pairs: (
+        np.ndarray
+    )  # (vector, vector): a hash that is the same for all the pairs of an orbit, either way round
+
+
+def scrambled(values: np.ndarray) -> np.ndarray:
+    """A hash of each unsigned 64-bit integer."""
+    for factor in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
+        values = (values + np.uint64(1)) * np.uint64(factor)
+        values ^= values >> np.uint64(32)
+    return values
 
 
 def orbit_labels(permutations: Sequence[np.ndarray], size: int) -> np.ndarray:
@@ -66,33 +77,42 @@ def _moves_to(point: int, generators: Sequence[np.ndarray], n: int) -> dict[int,
 @functools.lru_cache(maxsize=1)
 def chain_of(group: Group) -> Chain:
     generators = [np.array(each) for each in group.generators]
-    n, random = len(generators[0]) // 2, np.random.default_rng(0)
-    moves, marks = [], []
+    n = len(generators[0]) // 2
+    moves, marks, pairs = [], [], np.zeros((n, n), np.uint32)
     for step, point in enumerate(group.base):
         found = _moves_to(point, generators, n)
         # At first, a point and its negative need only one move between them.
         moves.append(np.array([move for start, move in found.items() if step or start < n]))
         generators = [each for each in generators if each[point] == point]
         orbits = orbit_labels([each[:n] % n for each in generators], n)
-        worth = random.integers(2**_MARK_BITS, size=n, dtype=np.uint32)[orbits]
+        worth = (scrambled(orbits.astype(np.uint64) + np.uint64(step * n)) % 2**_MARK_BITS).astype(np.uint32)
         worth[point % n] = 2**31  # a point of the set itself tells most about it
         marks.append(worth[moves[-1]])
+        if step == 0:
+            pairs[[start for start in found if start < n]] = marks[0] % 2**_MARK_BITS
     starts = np.cumsum([0, *map(len, moves)])
-    return Chain(starts, np.concatenate(moves), np.ascontiguousarray(np.concatenate(marks).T))
+    return Chain(
+        starts, np.concatenate(moves), np.ascontiguousarray(np.concatenate(marks).T), pairs + pairs.T
+    )
 
 
 @kernel
-def cover_images(chain: Chain, homes: np.ndarray, covers: np.ndarray, images: np.ndarray) -> int:
+def cover_images(
+    chain: Chain, own: int, slices: int, homes: np.ndarray, covers: np.ndarray, images: np.ndarray
+) -> int:
     """List the covers of some flats, which are the flats one rank above them, and return how many there are.
 
     homes[f, v] is −1 if vector v is in flat f, and else numbers its cover, from 0. A row of `covers` gets f,
     a vector that the cover adds, and how many it adds. That row of `images`, which must be zero, gets the
     cover's image under some symmetry, with one bit for each vector.
+
+    A hash of their pairs of vectors deals the covers into `slices`, and only those of slice `own` are listed.
     """
     n, made = homes.shape[1], 0
     sets, members = np.empty((2, _TIES, n), np.uint16), np.empty(n, np.uint16)
     scores, hashes = np.empty(len(chain.moves), np.uint32), np.empty(_TIES, np.uint64)
     heads, following = np.empty(n, np.int64), np.empty(n, np.int64)
+    links, pairs = np.zeros(n, np.uint32), chain.pairs
     for f in range(len(homes)):
         inside = 0
         for vector in range(n):
@@ -103,17 +123,39 @@ def cover_images(chain: Chain, homes: np.ndarray, covers: np.ndarray, images: np
                 inside += 1
             else:
                 following[vector], heads[homes[f, vector]] = heads[homes[f, vector]], vector
+        within = _link(pairs, members[: inside if slices > 1 else 0], links)
         for head in heads:
             if head < 0:
                 break
             size, added = inside, head
             while added >= 0:
                 members[size], size, added = added, size + 1, following[added]
+            hashed = within
+            for k in range(inside, size if slices > 1 else 0):
+                hashed += 2 * np.int64(links[members[k]])
+                for other in range(inside, size):
+                    hashed += pairs[members[k], members[other]]
+            if (hashed & 0xFFFFFFFF) * 0x61C88647 % 2**32 * slices >> 32 != own:
+                continue
             covers[made, 0], covers[made, 1], covers[made, 2] = f, head, size - inside
             for member in _image(chain, members[:size], sets, scores, hashes):
                 images[made, member >> 3] |= 1 << (member & 7)
             made += 1
     return made
+
+
+@kernel
+def _link(pairs: np.ndarray, members: np.ndarray, links: np.ndarray) -> int:
+    """Sum the hashes of each vector's pairs with `members` into `links`, and return the sum within them."""
+    for vector in range(len(links)):
+        links[vector] = 0
+    for member in members:
+        for vector in range(len(links)):
+            links[vector] += pairs[member, vector]
+    within = 0
+    for member in members:
+        within += links[member]
+    return within
 
 
 @kernel

@@ -11,18 +11,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shatter.counting.symmetry.group import Group, orbit_labels
+from shatter.counting.symmetry.group import Group, orbit_labels, scrambled
 
 _ANGLE_STEPS = 2**18
 _OFF_CENTRE = 0.381966  # so that no simple fraction lies where the rounding of a cosine changes
-
-
-def _scrambled(values: np.ndarray) -> np.ndarray:
-    """A hash of each unsigned 64-bit integer."""
-    for factor in (0x9E3779B97F4A7C15, 0xD6E8FEB86659FD93):
-        values = (values + np.uint64(1)) * np.uint64(factor)
-        values ^= values >> np.uint64(32)
-    return values
 
 
 class _Search:
@@ -32,8 +24,8 @@ class _Search:
         self.n, self.holds, self.go_on = len(units), holds, go_on
         cosines = units @ units.T
         angles = (np.abs(cosines) * _ANGLE_STEPS + _OFF_CENTRE).astype(np.uint64)
-        self.even = _scrambled(angles)
-        self.odd = _scrambled(self.even) * (np.sign(cosines) * (angles > 0)).astype(np.int64).view(np.uint64)
+        self.even = scrambled(angles)
+        self.odd = scrambled(self.even) * (np.sign(cosines) * (angles > 0)).astype(np.int64).view(np.uint64)
         self.base: list[int] = []
         self.colourings = [self.refined(np.ones(2 * self.n, np.uint64))]
         while True:
@@ -48,7 +40,7 @@ class _Search:
         for _ in range(2):
             plus, minus = colours[: self.n], colours[self.n :]
             even, odd = self.even @ (plus + minus), self.odd @ (plus - minus)
-            colours = _scrambled(colours + np.concatenate([even + odd, even - odd]))
+            colours = scrambled(colours + np.concatenate([even + odd, even - odd]))
         return colours
 
     def singled_out(self, colours: np.ndarray, point: int) -> np.ndarray:

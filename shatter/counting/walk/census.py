@@ -4,11 +4,13 @@ import math
 import threading
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from shatter.counting.formulas import cover
 from shatter.counting.walk.walker import Span, reciprocals
+from shatter.model.arithmetic import Rational
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Layer:
     bases: np.ndarray = field(default_factory=lambda: np.empty((1, 0), np.uint16))
     weights: tuple[int, ...] = (1,)
     denominator: int = 1
-    whitney: tuple[int, ...] = (1,)
+    whitney: tuple[Rational, ...] = (1,)
 
     @property
     def rank(self) -> int:
@@ -34,13 +36,29 @@ Covers = dict[bytes, list[int]]
 The value has a flat of the layer, a vector that extends it to this one, and Σ weight · (vectors added)."""
 
 
+@dataclass(frozen=True)
+class Slicing:
+    """The layer above is too large to hold, so it is built and walked in `count` slices.
+
+    `group` has the fields of the `Group` that deals its flats into them. The first `done` slices, and what
+    the next has above the first `covered` flats, have added `found` to the Whitney numbers.
+    """
+
+    group: tuple[Any, ...]
+    count: int
+    found: tuple[Fraction, ...]
+    done: int = 0
+    covered: int = 0
+
+
 @dataclass(eq=False)
 class Census:
     """The count of n spanning vectors of this `rank`, none parallel. Hold `lock` to change it or to save it.
 
     At first `layer` rises: `covers` has those of its first `covered` flats. Then the tree below it is walked:
     `pending` has the spans that are left, the next one last, and `sums` has what `Walker.count` gave for the
-    rest. Spans mean something only with the primes of this `attempt`.
+    rest. Spans mean something only with the primes of this `attempt`. With a `slicing`, that takes the place
+    of the walk.
     """
 
     n: int
@@ -51,11 +69,17 @@ class Census:
     covers: Covers = field(default_factory=dict)
     pending: tuple[Span, ...] | None = None
     sums: tuple[int, ...] = ()
+    slicing: Slicing | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def begun(self) -> bool:
-        return self.layer.rank > 0 or self.pending is not None
+        return self.layer.rank > 0 or self.settled
+
+    @property
+    def settled(self) -> bool:
+        """Whether the layer has stopped rising."""
+        return self.pending is not None or self.slicing is not None
 
     @property
     def finished(self) -> bool:
@@ -65,18 +89,21 @@ class Census:
         """Forget all that was done above this layer."""
         with self.lock:
             self.layer, self.covered, self.covers, self.pending, self.sums = layer, 0, {}, None, ()
+            self.slicing = None
 
-    def _found(self) -> list[Fraction]:
+    def found(self) -> list[Fraction]:
         """The Whitney numbers so far. Above flats that are not empty, the last stays 0."""
         layer, sums = self.layer, self.sums or (0,) * (self.rank + 1)
         if not layer.rank:
             return list(map(Fraction, sums))
+        if self.slicing:
+            return [*map(Fraction, layer.whitney), *self.slicing.found[layer.rank + 1 :]]
         scale = layer.denominator * reciprocals(self.n)[1]
         return [*map(Fraction, layer.whitney), *(Fraction(each, scale) for each in sums[layer.rank + 1 :])]
 
     def whitney(self) -> list[int]:
         """The Whitney numbers, without their signs, of a finished count."""
-        *found, _ = self._found()
+        *found, _ = self.found()
         if any(each.denominator > 1 for each in found):
             raise AssertionError("the weights of the flats do not add up to integers")
         # The characteristic polynomial is zero at 1.
@@ -105,5 +132,5 @@ class Census:
         growth = Fraction(
             sum(math.comb(self.n, j) for j in ranks if j > layer.rank), math.comb(self.n, layer.rank)
         )
-        half = sum(self._found()[self.rank - 1 :: -2])
+        half = sum(self.found()[self.rank - 1 :: -2])
         return 2 * math.ceil(half), 2 * math.floor(half + weight * growth)
