@@ -155,7 +155,7 @@ def test_several_classes_go_through_one_against_the_rest():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"network": "mps"}, "unknown network"),
+        ({"network": "train"}, "unknown network"),
         ({"network": NETWORKS["tt"]}, "network has shape"),
         ({"rank": 0}, "at least 1"),
         ({"feature_map": "cosine"}, "feature_map must be"),

@@ -133,7 +133,7 @@ def test_check_tells_valid_from_expected(cli, tmp_path):
         ("verify rank-one --d 2 --r 2 --p 3", "takes no r"),
         ("verify matrix --d 2 --r 2 --p 3", "number of modes differs"),
         ("verify peps --d 2 --r 2 --p 6", "square"),
-        ("verify mps --d 2 --r 2 --p 3", "unknown network"),
+        ("verify train --d 2 --r 2 --p 3", "unknown network"),
         ("verify einsum ia,ja->ik --sizes i=2,j=2,k=2,a=2", "'k' is in the output but on no core"),
         ("verify tucker --d 100 --r 100 --p 100", "past the limit"),
         ("verify tt --d 1000000 --r 1000 --p 1000", "past the limit"),

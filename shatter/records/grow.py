@@ -14,6 +14,7 @@ from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
 from shatter.constructions.catalogue import construct
+from shatter.constructions.thesis import ConditionFails
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
@@ -24,6 +25,7 @@ from shatter.proofs.check import check
 from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import LargestSet
 from shatter.proofs.result import Result
+from shatter.proofs.verify import verify
 from shatter.records.climbing import climb
 from shatter.records.hunt import STEP_SECONDS, Hunt
 from shatter.records.orderings import orders_certificate, shattering_orders, usable_degrees
@@ -38,6 +40,7 @@ from shatter.structure.notation import describe
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 2
+_FIRST_TRIES, _FIRST_STEPS = 8, 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,21 +110,44 @@ class Grown:
 
 
 def _one_entry(network: Network) -> Result:
-    """What any network shatters, for a run that is stopped at once."""
+    """What a network shatters if no core is fixed and one can negate W."""
     limits.require_within(network.parameters, limits.COORDINATES, "parameters of a construction")
-    theta = Vector(np.array(network.layout.bounds[:-1]), np.ones(len(network.cores), np.int64))
+    theta = Vector(np.array(network.layout.bounds[:-1]), np.ones(len(network.layout.free), np.int64))
     points = Points("indices", network.shape, np.zeros((1, len(network.shape)), np.int64), (0,))
     return check(
         Certificate(network, points, ((0, 1),), (Box(theta, Vector.of(np.zeros(0, np.int64))),), "shattered")
     )
 
 
+def _first(network: Network, inputs: str, seed: int, stop: Stop) -> Result:
+    """A small shattered set, for a run that is stopped early. Some networks have none."""
+    if network.layout.odd_core is not None and not network.constants:
+        return _one_entry(network)
+    rng = np.random.default_rng(seed)
+    for _ in range(_FIRST_TRIES if inputs != "indices" else 0):
+        row = rng.choice([-3, -2, -1, 1, 2, 3], (1, sum(network.shape)))
+        point = Points("factors", network.shape, row.astype(object), (0,))
+        if (
+            found := verify(network, point, seed=seed, jobs=1, budget=_FIRST_STEPS).best
+        ).verdict == "shattered":
+            return found
+    try:
+        return check(construct(network, "tangent", seed, _FIRST_STEPS, stop))
+    except ConditionFails:
+        raise InputError(
+            f"grow found no point ({inputs}) to which this network gives both signs at a zero threshold"
+        ) from None
+
+
 def _start(hunt: Hunt, seed: int) -> tuple[int, int]:
-    """Prove `tangent`. Returns its size and a lower bound on dim, or zeros if the run was stopped first."""
+    """Prove `tangent`. Returns its size and a lower bound on dim, or zeros if none was found in time."""
     network, stop = hunt.network, hunt.stop
-    found = stop.unless_overdue(
-        lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
-    )
+    try:
+        found = stop.unless_overdue(
+            lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
+        )
+    except ConditionFails:
+        found = None
     if not found:
         return 0, 0
     hunt.offer(found[0])
@@ -232,7 +258,7 @@ def grow(
     capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:
         file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
-        first, known = stop.wait_for(lambda: (_one_entry(network), quick_ends(network, stop)))
+        first, known = stop.wait_for(lambda: (_first(network, inputs, seed, stop), quick_ends(network, stop)))
         held = file.held if file and resume else None
         start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
         ceiling, rng = known[capacity][1].value, np.random.default_rng(seed)
@@ -241,7 +267,8 @@ def grow(
         if hunt.best is first:
             hunt.save()
         dim = max(dim, known[DIM][0].value)
-        lower = max(known[capacity][0].value, tangent, dim * (inputs != "indices"))
+        generic = dim - (network.layout.odd_core is None)
+        lower = max(known[capacity][0].value, tangent, generic * (inputs != "indices"))
         ended = _search(hunt, lower, records_are_free=budget is None)
         hunt.save(final=True)
     kept = file.held.tally.k if file and file.held and file.held.checked else 0
