@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import string
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from shatter.model.network import Network
     from shatter.model.points import Points
 
-NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "tie", "fix", "nonnegative")
+NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "shapes", "tie", "fix", "nonnegative")
 _POINT_OPTIONS = ("thresholds", "one_based", "features", "data_range")
 
 _COMMON: dict[str, dict[str, Any]] = {
@@ -62,10 +63,14 @@ def integers(text: str, separator: str = ",") -> list[int]:
 
 def _sizes(text: str) -> dict[str, int]:
     pairs = [part.partition("=") for part in text.split(",")]
-    sizes = {letter.strip(): integers(size)[0] for letter, _, size in pairs if size}
+    sizes = {letter.strip(string.whitespace): integers(size)[0] for letter, _, size in pairs if size}
     if len(sizes) != len(pairs):
         raise argparse.ArgumentTypeError(f"expected one size per letter, such as i=3,a=2, got {text!r}")
     return sizes
+
+
+def _shapes(text: str) -> list[list[int]]:
+    return [integers(shape, "x") for shape in text.split(",")]
 
 
 def _fixed_core(text: str) -> tuple[int, str]:
@@ -105,6 +110,7 @@ def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool 
     group.add_argument(
         "--sizes", type=_sizes, help=fixing("the size of each letter of an equation, as i=3,a=2")
     )
+    group.add_argument("--shapes", type=_shapes, help=fixing("or the shape of each of its cores, as 3x2,4x2"))
     group.add_argument(
         "--tie",
         type=integers,

@@ -154,12 +154,14 @@ class Result:
             raise InputError(f"the certificate {reason} this pattern")
         return SignedCores.of(cores, self.points, signs)
 
-    def cores(self, pattern: Pattern) -> list[np.ndarray]:
+    def cores(self, pattern: Pattern, *, like: object = None) -> Any:
         """Balanced cores in doubles, in tensorly's shapes, that give these signs when contracted in doubles.
 
-        Raises `InputError` if none are found; `exact_cores` then still has an answer.
+        They are a list of arrays, or an object of the same kind as `like`, the quimb or tensorly object that
+        the network was built from. Raises `InputError` if none are found; `exact_cores` still has an answer.
         """
-        return self.exact_cores(pattern).floats
+        found = self.exact_cores(pattern)
+        return found.floats if like is None else found.like(like)
 
     def centre(self) -> SignedCores:
         """The θ of the first box, rank or ball, with the signs that it fixes: a construction's cores."""

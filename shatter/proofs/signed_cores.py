@@ -37,6 +37,13 @@ class SignedCores(Cores, Sequence[Doubles]):
             )
         return found
 
+    def like(self, original: object) -> Any:
+        """`floats` as a new object of the same kind as `original`, the quimb or tensorly object that the
+        network was built from."""
+        from shatter.inputs.networks.libraries import as_object
+
+        return as_object(original, self.network, self.floats)
+
     def __len__(self) -> int:
         return len(self.network.cores)
 

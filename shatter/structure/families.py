@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -283,15 +283,20 @@ def family(
     return Family(name, sizes, _ranks(name, order, () if r is None else positive_integers(r, "r")), lattice)
 
 
-def _candidates(network: Network) -> Iterator[Family]:
-    p, shape = len(network.shape), network.shape
-    bonds = network.sizes[p:]
-    for name in FAMILIES:
-        ranks = bonds[-1 if name == "mera" else int(name in _TRAINS) :][: _rank_count(name, p)]
-        if len(ranks) != _rank_count(name, p) or _fault(name, shape):
-            continue
+def skeletons(shape: Sizes) -> Iterator[Family]:
+    """Each family that has a member of this shape, on each of its grids, with every rank 2."""
+    p = len(shape)
+    for name in (name for name in FAMILIES if not _fault(name, shape)):
         grids = [(rows, p // rows) for rows in range(1, p + 1) if p % rows == 0] if name == "peps" else [()]
-        yield from (Family(name, shape, ranks, grid) for grid in grids)
+        yield from (Family(name, shape, (2,) * _rank_count(name, p), grid) for grid in grids)
+
+
+def _candidates(network: Network) -> Iterator[Family]:
+    bonds = network.sizes[len(network.shape) :]
+    for each in skeletons(network.shape):
+        ranks = bonds[-1 if each.name == "mera" else int(each.name in _TRAINS) :][: len(each.ranks)]
+        if len(ranks) == len(each.ranks):
+            yield replace(each, ranks=ranks)
 
 
 @lru_cache(maxsize=256)

@@ -1,40 +1,75 @@
 """Networks from users' words, and back: a family's name with sizes, or einsum notation."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
 
 from opt_einsum import get_symbol
 
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
+from shatter.runtime.arguments import wrong_type
+from shatter.runtime.wording import plural
 from shatter.structure.constraints import Constraints, unsquared
 from shatter.structure.families import family, frame_of, identify, positive_integers
 
 
-def _einsum(equation: str, sizes: Mapping[str, int]) -> Network:
-    limits.require_within(len(equation), 4 * limits.LEGS, "characters in the equation")
-    left, arrow, output = "".join(equation.split()).partition("->")
-    cores = left.split(",")
-    letters = list(dict.fromkeys(output + "".join(cores)))
-    if not arrow or not all(cores) or not all(letter.isalpha() for letter in letters):
-        raise InputError("an equation is letters for each core, then the output, such as 'ia,ajb,bk->ijk'")
-    for term in (*cores, output):
+def sizes_from_shapes(terms: Sequence[Sequence[Hashable]], shapes: Any) -> dict[Hashable, int]:
+    """The size of each label, from a shape or an array for each core. No size is broadcast."""
+    if not isinstance(shapes, Iterable) or isinstance(shapes, str | Mapping):
+        raise wrong_type("shapes", "a list with a shape or an array for each core", shapes)
+    shapes, sizes = list(shapes), dict[Hashable, int]()
+    if len(shapes) != len(terms):
+        raise InputError(f"the equation has {plural(len(terms), 'core')}, but {plural(len(shapes), 'shape')}")
+    for core, (term, given) in enumerate(zip(terms, shapes)):
+        shape = positive_integers(getattr(given, "shape", given), f"every size of core {core}")
+        if len(shape) != len(term):
+            raise InputError(f"core {core} has {plural(len(term), 'index', 'indices')}, but shape {shape}")
+        for label, size in zip(term, shape):
+            if sizes.setdefault(label, size) != size:
+                raise InputError(f"index {label!r} has size {size} on core {core}, and {sizes[label]} before")
+    return sizes
+
+
+def labelled(
+    terms: Sequence[Sequence[Hashable]], output: Sequence[Hashable], sizes: Mapping[Any, int]
+) -> Network:
+    """The network whose core c has the indices with the labels `terms[c]`, and whose modes are `output`."""
+    labels = list(dict.fromkeys(chain(output, *terms)))
+    for term in (*terms, output):
         if len(set(term)) < len(term):
             raise InputError(f"an index appears twice in {term[:40]!r}")
     problems = {
-        "is in the output but on no core": set(output) - set(left),
-        "has no size": set(letters) - set(sizes),
-        "has a size but is not in the equation": set(sizes) - set(letters),
+        "is in the output but on no core": set(output).difference(*terms),
+        "has no size": set(labels) - set(sizes),
+        "has a size but is not in the equation": set(sizes) - set(labels),
     }
     for problem, found in problems.items():
         if found:
             raise InputError(f"index {min(map(str, found))!r} {problem}")
-    number = {letter: n for n, letter in enumerate(letters)}
+    number = {label: n for n, label in enumerate(labels)}
     return Network(
-        tuple(tuple(number[letter] for letter in core) for core in cores),
+        tuple(tuple(number[label] for label in term) for term in terms),
         tuple(range(len(output))),
-        tuple(positive_integers([sizes[letter]], f"the size of {letter}")[0] for letter in letters),
+        tuple(positive_integers([sizes[label]], f"the size of {label}")[0] for label in labels),
     )
+
+
+def _einsum(equation: str, sizes: Mapping[str, int] | None, shapes: Any) -> Network:
+    limits.require_within(len(equation), 4 * limits.LEGS, "characters in the equation")
+    # After its 52 letters opt_einsum takes every character in turn, be it × or a kind of space.
+    beyond = get_symbol(52)
+    left, arrow, output = "".join(c for c in equation if c >= beyond or not c.isspace()).partition("->")
+    terms = left.split(",")
+    if not all(terms) or not all(c.isalpha() or c >= beyond for c in chain(output, *terms)):
+        raise InputError("an equation is letters for each core, then the output, such as 'ia,ajb,bk->ijk'")
+    if not arrow:
+        output = "".join(sorted(symbol for symbol, uses in Counter(chain(*terms)).items() if uses == 1))
+    if sizes and shapes is not None:
+        raise InputError("an equation takes sizes or shapes, and not both")
+    return labelled(terms, output, (sizes or {}) if shapes is None else sizes_from_shapes(terms, shapes))
 
 
 def network(
@@ -46,15 +81,18 @@ def network(
     shape: Sequence[int] | None = None,
     grid: Sequence[int] | None = None,
     sizes: Mapping[str, int] | None = None,
+    shapes: Sequence[Any] | None = None,
 ) -> Network:
-    """A family with its sizes, or an einsum equation with `sizes`. `shatter.network` adds constraints."""
+    """A sized family, or an equation with `sizes` or `shapes`. `shatter.network` adds constraints."""
     if not isinstance(name, str) or not isinstance(sizes, Mapping | None):
         raise InputError("a network is a family's name, or an equation with a dict of sizes")
-    if sizes is None and "->" not in name:
+    if sizes is None and shapes is None and "->" not in name:
         return family(name, d=d, r=r, p=p, shape=shape, grid=grid).network
     if any(value is not None for value in (d, r, p, shape, grid)):
-        raise InputError("sizes go with an einsum equation; d, r, p, shape and grid go with a family")
-    return _einsum(name, sizes or {})
+        raise InputError(
+            "shapes and sizes go with an einsum equation; d, r, p, shape and grid go with a family"
+        )
+    return _einsum(name, sizes, shapes)
 
 
 def describe(net: Network) -> str:

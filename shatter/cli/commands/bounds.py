@@ -39,9 +39,8 @@ def _plot(args: argparse.Namespace) -> None:
     from shatter.capacity.plot import plot_bounds
 
     names = ("vary", "values", "force", *options.NETWORK_OPTIONS)
-    keywords = {
-        name: value for name in names if name != "sizes" and (value := getattr(args, name)) is not None
-    }
+    given = {name: getattr(args, name) for name in names if name not in ("sizes", "shapes")}
+    keywords = {name: value for name, value in given.items() if value is not None}
     keywords |= {"fix": dict(args.fix)} if args.fix else {}
     with report.progress("plot") as progress:
         plot_bounds(args.plot, args.family, progress=progress, **keywords)

@@ -13,8 +13,8 @@ shatter rank tt --data digits.csv --label-column digit --positive 3
 """
 
 _NOT_WITH_SIGNS = (
-    *("equation", "d", "p", "shape", "grid", "sizes", "indices", "factors", "points", "data", "features"),
-    *("data_range", "thresholds", "one_based", "columns", "labels", "label_column", "positive"),
+    *("equation", "d", "p", "shape", "grid", "sizes", "shapes", "indices", "factors", "points", "data"),
+    *("features", "data_range", "thresholds", "one_based", "columns", "labels", "label_column", "positive"),
 )
 
 
