@@ -123,7 +123,9 @@ def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
     first = first_copies(points)
     distinct = np.unique(first).tolist()
     empty = Tree(Evaluator(network, points if len(distinct) == k else points.take(distinct)))
-    tree = run.stop.unless_overdue(settled_outright, empty, run, "realise")
+    # A proof may be sought for long and in vain, so most of a timeout is kept for the labellings.
+    with stopping(max((run.stop.deadline - time.time()) / 4, 1e-3)) as brief:
+        tree = brief.unless_overdue(settled_outright, empty, replace(run, stop=brief), "realise")
     if not tree or tree.certificate()[1].verdict != "shattered":
         outcomes = try_labellings(network, points, asked, run)
     elif len(distinct) < k:
