@@ -11,9 +11,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from shatter.inputs.features import FEATURE_MAPS
 from shatter.learn.classifier import NetworkClassifier
 from shatter.learn.rank_one import outer
-from shatter.learn.training import Descent, train
 from shatter.model.errors import InputError, LimitError
 from shatter.numerics.tape import forward, tape_for
+from shatter.numerics.training import Descent, train
 from shatter.runtime.stopping import Stop
 from shatter.structure.notation import network
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from shatter.bonds.narrowing import Ends
 from shatter.bonds.question import BondQuestion
-from shatter.bonds.trained import trained_box
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
@@ -31,6 +30,7 @@ from shatter.search.refute.dependence import (
 from shatter.search.refute.spans import span_leaf
 from shatter.search.separation import linear_certificate
 from shatter.search.shortcuts import settled_outright
+from shatter.search.trained import trained_box
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
 from shatter.search.tree.solver import Solver

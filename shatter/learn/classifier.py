@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state
 from shatter.inputs.arrays import real_array
 from shatter.inputs.features import FEATURE_MAPS, LARGEST_LOCAL_SIZE, mapped, normalised
 from shatter.learn.estimator import BinaryClassifier
-from shatter.learn.settings import require_entries, require_number, require_shape
-from shatter.learn.start import starting_point
-from shatter.learn.training import Descent, full_weight, product_values, train
+from shatter.learn.settings import require_number, require_shape
 from shatter.model.errors import InputError
-from shatter.model.limits import require_within
+from shatter.model.limits import require_entries, require_within
 from shatter.model.network import Network
 from shatter.numerics.tape import tape_for
+from shatter.numerics.training import Descent, full_weight, product_values, train
+from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.structure.families import family

@@ -6,10 +6,7 @@ from numbers import Real
 from typing import Any
 
 from shatter.model.errors import InputError
-from shatter.model.limits import require_within
 from shatter.structure.families import positive_integers
-
-_MOST_ENTRIES = 2**28
 
 
 def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool = False) -> float:
@@ -34,8 +31,3 @@ def as_list(name: str, values: Any) -> list[Any]:
 def require_shape(shape: Any) -> tuple[int, ...]:
     """`shape` as a tuple of mode sizes."""
     return positive_integers(as_list("the shape", shape), "every size in the shape")
-
-
-def require_entries(entries: int, what: str = "the data") -> None:
-    """Refuse an array of doubles that would take more than 2 GiB."""
-    require_within(entries, _MOST_ENTRIES, f"numbers in {what}")

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from shatter.learn.rank_one import outer
-from shatter.learn.settings import require_entries, require_number, require_shape
+from shatter.learn.settings import require_number, require_shape
+from shatter.model.limits import require_entries
 from shatter.runtime.arguments import whole_number
 
 

@@ -51,3 +51,8 @@ def require_within(value: int, limit: int, what: str) -> None:
     if value > limit:
         shown = f"{value:,}" if value < 10**18 else f"about 2^{int(value).bit_length() - 1}"
         raise LimitError(f"{what}: {shown} is past the limit of {limit:,}")
+
+
+def require_entries(entries: int, what: str = "the data") -> None:
+    """Refuse an array of doubles that would take more than 2 GiB."""
+    require_within(entries, 2**28, f"numbers in {what}")

@@ -10,10 +10,11 @@ import numpy as np
 from shatter.capacity.generalisation import generalisation_bound
 from shatter.learn.experiments.generalisation_result import GapPoint, GapResult
 from shatter.learn.experiments.repeats import Estimate, repeat
-from shatter.learn.settings import as_list, require_entries, require_number, require_shape
-from shatter.learn.training import Descent, full_weight, train
+from shatter.learn.settings import as_list, require_number, require_shape
+from shatter.model.limits import require_entries
 from shatter.model.network import Network
 from shatter.numerics.tape import tape_for
+from shatter.numerics.training import Descent, full_weight, train
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.structure.families import family

@@ -12,9 +12,10 @@ from shatter.learn.clustering import LinearClustering, OneClusterWarning, Tensor
 from shatter.learn.experiments.repeats import Estimate, repeat
 from shatter.learn.experiments.spiked_result import Comparison, PosterResult
 from shatter.learn.ridge import FlatRidge, TensorRidge
-from shatter.learn.settings import as_list, require_entries, require_shape
+from shatter.learn.settings import as_list, require_shape
 from shatter.learn.synthetic import draw_samples, rank_one_data
 from shatter.learn.theory import METHODS, Prediction, normal_tail, predicted_error
+from shatter.model.limits import require_entries
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, stopping
 

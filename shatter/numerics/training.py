@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.learn.settings import require_entries
 from shatter.model.errors import InputError
+from shatter.model.limits import require_entries
 from shatter.model.network import Network
 from shatter.numerics.tape import Tape, forward, load_theta, reverse, tape_for
 from shatter.runtime.arguments import whole_number

@@ -3,12 +3,12 @@
 import numpy as np
 
 from shatter.checker.rules.box import Box
-from shatter.learn.start import starting_point
-from shatter.learn.training import Descent, product_values, train
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics.tape import tape_for
+from shatter.numerics.training import Descent, product_values, train
+from shatter.numerics.training_start import starting_point
 from shatter.runtime.stopping import Stop
 from shatter.search.boxes.preconditioning import unit_rows
 
