@@ -291,10 +291,10 @@ def test_random_orders_and_flips_give_every_pattern_by_brute_force(shape, flips)
 @pytest.mark.parametrize(("n", "free"), [(1, [1]), (9, [3, 0, 2]), (480, [27, 18, 18, 18]), (10**30, [5, 1])])
 def test_the_logarithms_are_those_of_the_exact_counts(n, free):
     count = math.perm(n + sum(free), sum(free)) // math.prod(map(math.factorial, free))
-    assert counts.nearest_points_bits(n, free) == count.bit_length()
+    assert counts.nearest_points_bits(n, free, [1] * len(free)) == count.bit_length()
     size, v = max(sum(free), 3), len(free)
     assert counts.theorem_8(size, v) == ((12 * v) ** (2 * size)).bit_length() - 1
-    first = next(m for m in itertools.count(1) if counts.warren_excludes(m, free))
+    first = next(m for m in itertools.count(1) if counts.warren_excludes(m, free, [1] * len(free)))
     assert first <= counts.theorem_8(size, v) + 1
     assert [size * math.log2(4 * math.e * v * m / size) < m for m in (first - 1, first)] == [False, True]
 

@@ -8,38 +8,39 @@ from shatter.capacity.derivation_file import DerivationFile, unshipped, with_cer
 from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
+from shatter.capacity.proving.natarajan import Ends, natarajan_ends
 from shatter.capacity.proving.upper import gauge_edges, upper_bounds, warren_bound
 from shatter.capacity.stored_records import Record
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.checker.lemmas.counts import NearestPoints, Theorem8
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import Inclusion
-from shatter.checker.lemmas.step import CAPACITIES, DIM, PATTERN_BITS, Step
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, PATTERN_BITS, Step
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KINDS
 from shatter.proofs.explanation import reason, standing
-from shatter.runtime.arguments import require_effort, require_flags, require_network, wrong_type
+from shatter.runtime.arguments import require_effort, require_flags, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop, stopping
+from shatter.structure.constraints import core_number
+from shatter.structure.variants import middle_core, with_classes
 
 _PARAMETER_BITS = 1000
 _OUTLOOK_PARAMETERS, _OUTLOOK_CORES = 300, 8
 
-Ends = dict[str, tuple[Step, Step]]
-"""The steps for the lower and upper bound of each capacity and of dim."""
 
-
-def best_ends(steps: Iterable[Step]) -> Ends:
-    """Of equal bounds, the first is taken."""
+def best_ends(steps: Iterable[Step], classifier: Network | None = None) -> Ends:
+    """For each capacity and dim, and any classifier's Natarajan dimensions. Of equal bounds, the first."""
     steps = list(steps)
 
     def best(quantity: str, side: str) -> Step:
         usable = (step for step in steps if step.gives(quantity, side))
         return (max if side == "lower" else min)(usable, key=lambda step: step.value)
 
-    return {quantity: (best(quantity, "lower"), best(quantity, "upper")) for quantity in (*CAPACITIES, DIM)}
+    ends = {quantity: (best(quantity, "lower"), best(quantity, "upper")) for quantity in (*CAPACITIES, DIM)}
+    return ends | (natarajan_ends(classifier, ends) if classifier else {})
 
 
 def checked(network: Network, claims: Iterable[Step], names_points: bool = False) -> Derivation:
@@ -63,6 +64,8 @@ def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
 
 def outlook(network: Network) -> str:
     """A sentence on what `bounds` knows, with figures if the network is small enough to find them at once."""
+    if not network.is_plain:
+        return "`shatter bounds` gives bounds for other inputs and thresholds, and from above."
     if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
         return (
             "`shatter bounds` composes such proofs into larger sets, and bounds the VC-dimension from above."
@@ -72,13 +75,12 @@ def outlook(network: Network) -> str:
     return f"By composing small proofs, `shatter bounds` puts the VC-dimension on dense inputs at {span}."
 
 
-def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds, int]:
+def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds | None, int]:
     """The thesis's figures and Warren's. They pass the checker too, as claims that its steps imply."""
-    thesis, warren, theorem = (
-        thesis_bounds(network),
-        warren_bound(network),
-        Theorem8().apply(network, "pseudo-dense"),
-    )
+    warren = warren_bound(network)
+    if not network.is_plain:
+        return None, checked(network, [warren]).steps[-1].value
+    thesis, theorem = thesis_bounds(network), Theorem8().apply(network, "pseudo-dense")
     claims = [
         warren,
         replace(theorem, value=thesis.upper),
@@ -91,19 +93,33 @@ def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds, int]:
     return thesis, warren.value
 
 
-def _risks(network: Network, samples: int | None, delta: float | None) -> tuple[GeneralisationBound, ...]:
-    """Theorem 10's bound, and the same with our count of patterns in place of Warren's."""
+def _risks(
+    network: Network, samples: int | None, delta: float | None
+) -> tuple[GeneralisationBound | None, GeneralisationBound | None]:
+    """Theorem 10's bound if the network is plain, and the same with our count in place of Warren's."""
     if samples is None:
         if delta is not None:
             raise InputError("delta needs the number of samples")
-        return ()
+        return None, None
     theorem = generalisation_bound(
         network.parameters, len(network.cores), samples, 0.05 if delta is None else delta
     )
     bits = NearestPoints(gauge_edges(network), 2 * theorem.samples).apply(network, PATTERN_BITS)
     checked(network, [bits])
     nats = max(min(bits.value, 2 * theorem.samples) / theorem.samples, 1e-300) * math.log(2)
-    return theorem, from_patterns(nats, theorem.samples, theorem.delta)
+    return theorem if network.is_plain else None, from_patterns(nats, theorem.samples, theorem.delta)
+
+
+def _classifier(network: Network, classes: int | None, core: int | None, **others: object) -> Network | None:
+    """The network with a mode for the classes, if any are asked for. The `others` must then be absent."""
+    if classes is None:
+        if core is not None:
+            raise InputError("a label core needs the number of classes")
+        return None
+    for name in (name for name, value in others.items() if value is not None):
+        raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
+    core = middle_core(network) if core is None else core_number(network, core)
+    return with_classes(network, whole_number("the number of classes", classes, 2), core)
 
 
 def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Derivation:
@@ -111,6 +127,8 @@ def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Der
     stop.unless_overdue(search.search, capacity)
     usable = (step for step in search.steps() if step.gives(capacity))
     best = max(usable, key=lambda step: (step.value, not unshipped(step)))
+    if not best.value:
+        raise InputError(f"no set of {inputs} can be named for this network; `grow` searches for one")
     return checked(
         network,
         [best if best.quantity == capacity else Inclusion().apply(network, capacity, best)],
@@ -118,9 +136,11 @@ def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Der
     )
 
 
-def _storable(network: Network, steps: list[Step], ends: Ends) -> tuple[Derivation, list[str]]:
+def _storable(
+    network: Network, steps: list[Step], ends: Ends, classifier: Network | None
+) -> tuple[Derivation, list[str]]:
     """The bounds that need no certificate too large to keep, and a note on each that falls short for that."""
-    kept, notes = best_ends(step for step in steps if not unshipped(step)), dict[Record, str]()
+    kept, notes = best_ends((step for step in steps if not unshipped(step)), classifier), dict[Record, str]()
     for quantity, (lower, _) in ends.items():
         if kept[quantity][0].value < lower.value:
             record = unshipped(lower)[0]
@@ -140,6 +160,8 @@ def bounds(
     force: bool = False,
     samples: int | None = None,
     delta: float | None = None,
+    classes: int | None = None,
+    label_core: int | None = None,
     budget: int | None = None,
     timeout: float | None = None,
 ) -> Bounds:
@@ -148,7 +170,8 @@ def bounds(
     `out` is a file for their derivations, which `check` replays. With `inputs` (indices, factors or dense) it
     gets the largest set of that kind whose points can be named instead. `samples` adds bounds on the
     generalisation gap, which fail with probability `delta` (default 0.05). Where no formula reaches dim,
-    `tangent` is annealed for `budget` moves (default: up to 2 s).
+    `tangent` is annealed for `budget` moves (default: up to 2 s). `classes` adds the Natarajan dimension of
+    the network with a mode of that size on core `label_core` (default: the middle one).
 
     >>> from shatter import network
     >>> found = bounds(network("rank-one", d=2, p=3)).vc["factors"]
@@ -163,17 +186,20 @@ def bounds(
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )
-    (theorem_10, sharper), notes = _risks(network, samples, delta) or (None, None), list[str]()
-    file = None if out is None else DerivationFile(out, network, inputs, force)
+    (theorem_10, sharper), notes = _risks(network, samples, delta), list[str]()
+    classifier = _classifier(network, classes, label_core, inputs=inputs, samples=samples)
+    file = None if out is None else DerivationFile(out, network, inputs, classifier, force)
     with stopping(timeout) as stop:
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
         stop.unless_overdue(search.search)
         named = _named(network, inputs, budget, stop) if inputs else None
         # The other search may have been cut short, or have found less by its own means.
         steps = [*search.steps(), *upper, *(named.steps[-1:] if named else ())]
-        ends = best_ends(steps)
+        ends = best_ends(steps, classifier)
         if file:
-            stored, notes = (with_certificates(named), []) if named else _storable(network, steps, ends)
+            stored, notes = (
+                (with_certificates(named), []) if named else _storable(network, steps, ends, classifier)
+            )
             if stored.names_points and any(map(unshipped, named.steps[-1:] if named else ())):
                 check_derivation(stored)
             file.offer(stored)
@@ -197,4 +223,5 @@ def bounds(
             theorem_10,
             sharper,
         )
-    return stop.deliver(replace(found, named=named, notes=tuple(notes)))
+    natarajan = {kind: Interval.of(*ends[name]) for kind, name in zip(KINDS, NATARAJAN) if classifier}
+    return stop.deliver(replace(found, named=named, natarajan=natarajan, notes=tuple(notes)))

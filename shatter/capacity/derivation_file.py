@@ -8,13 +8,13 @@ from shatter.certificates.derivation_encoding import encode_derivation
 from shatter.certificates.storing import least_bytes, padded
 from shatter.checker.lemmas.derivation import Derivation, check_derivation, derivation_of
 from shatter.checker.lemmas.foundations import PointSet
-from shatter.checker.lemmas.step import CAPACITIES, DIM, Step
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step
 from shatter.checker.reading import DERIVATION_FORMAT, document_of
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Guard, Keep
-from shatter.structure.notation import describe
+from shatter.structure.notation import classes_in_words, describe
 
 
 def unshipped(step: Step) -> list[Record]:
@@ -36,7 +36,7 @@ def with_certificates(derivation: Derivation) -> Derivation:
 
 def _includes(a: Derivation, b: Derivation) -> bool:
     """Whether `a` has every bound of `b`, or a better one."""
-    for quantity in (*CAPACITIES, DIM):
+    for quantity in (*CAPACITIES, *NATARAJAN, DIM):
         for side, sign in (("lower", 1), ("upper", -1)):
             ours, theirs = a.best(quantity, side), b.best(quantity, side)
             if theirs and not (ours and sign * ours.value >= sign * theirs.value):
@@ -47,8 +47,10 @@ def _includes(a: Derivation, b: Derivation) -> bool:
 class DerivationFile(Guard[Derivation]):
     """The file for the bounds on `network`, or with `inputs` for its largest named set of that kind."""
 
-    def __init__(self, path: PathLike, network: Network, inputs: str | None, force: bool) -> None:
-        self._network, self._inputs = network, inputs
+    def __init__(
+        self, path: PathLike, network: Network, inputs: str | None, classifier: Network | None, force: bool
+    ) -> None:
+        self._network, self._inputs, self._classifier = network, inputs, classifier
         super().__init__(path, force)
 
     def encode(self, new: Derivation) -> bytes:
@@ -71,6 +73,8 @@ class DerivationFile(Guard[Derivation]):
             raise InputError(
                 "it names another kind of points" if old.names_points else "it holds all the bounds"
             )
+        if old.classifier not in (None, self._classifier):
+            raise InputError(f"it has bounds for {classes_in_words(old.classifier)}")
         return old
 
     def compare(self, old: Derivation, new: Derivation) -> Keep:

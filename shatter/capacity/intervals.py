@@ -1,18 +1,18 @@
 """The result of `bounds`, as values, text, JSON and a LaTeX table."""
 
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from shatter.capacity.generalisation import GeneralisationBound
 from shatter.capacity.thesis_table import ThesisBounds
 from shatter.checker.lemmas.derivation import Derivation
-from shatter.checker.lemmas.step import CAPACITIES, Step
+from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.model.network import Network
 from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
 from shatter.proofs.result import KIND_WORDS
 from shatter.runtime.wording import latex_text, printable, table
-from shatter.structure.notation import describe
+from shatter.structure.notation import classes_in_words, describe
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ class Bounds:
 
     `dim` is proved from below, and from above too if `dim_exact`. `warren` is the upper bound that Warren's
     count gives. `generalisation` is Theorem 10's bound and `sharper` the one from our count of patterns.
-    `named` derives the largest set whose points can be named, if that was asked for.
+    `named` derives the largest set whose points can be named, if that was asked for. `natarajan` is like
+    `vc`, if classes were given. `thesis` and Theorem 10 are None for a network with tied or fixed cores.
     """
 
     network: Network
@@ -54,11 +55,12 @@ class Bounds:
     vc: dict[str, Interval]
     pseudo: dict[str, Interval]
     derivation: Derivation
-    thesis: ThesisBounds
+    thesis: ThesisBounds | None
     warren: int
     generalisation: GeneralisationBound | None = None
     sharper: GeneralisationBound | None = None
     named: Derivation | None = None
+    natarajan: dict[str, Interval] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property
@@ -67,8 +69,9 @@ class Bounds:
 
     @property
     def intervals(self) -> dict[str, Interval]:
-        """All six, under names such as `vc-dense`."""
-        return dict(zip(CAPACITIES, [*self.vc.values(), *self.pseudo.values()]))
+        """All of them, under names such as `vc-dense`."""
+        every = [*self.vc.values(), *self.pseudo.values(), *self.natarajan.values()]
+        return dict(zip((*CAPACITIES, *NATARAJAN), every))
 
     def explain(self, latex: bool = False) -> str:
         """The proof step by step: of the named set if there is one, or else of all the bounds."""
@@ -87,14 +90,22 @@ class Bounds:
         found |= {key: getattr(self, key) for key in ("dim", "dim_exact", "dim_reason", "dim_standing")}
         for name, intervals in (("vc", self.vc), ("pseudo", self.pseudo)):
             found[name] = {kind: dict(vars(interval)) for kind, interval in intervals.items()}
-        found |= {"thesis": self.thesis.as_json(), "warren": self.warren, "notes": self.notes}
-        if self.generalisation and self.sharper:
-            found["generalisation"] = self.generalisation.as_json() | {"sharper": self.sharper.as_json()}
+        if classifier := self.derivation.classifier:
+            kinds = {kind: dict(vars(interval)) for kind, interval in self.natarajan.items()}
+            where = {"classes": classifier.shape[-1], "core": classifier.layout.carriers[-1]}
+            found["natarajan"] = kinds["dense"] | where | kinds
+        found |= {"thesis": self.thesis and self.thesis.as_json(), "warren": self.warren, "notes": self.notes}
+        if self.sharper:
+            found["generalisation"] = (self.generalisation or self.sharper).as_json()
+            found["generalisation"]["sharper"] = self.sharper.as_json()
         return found | ({"named": self._named()} if self.named else {})
 
-    def _risks(self) -> list[str]:
+    def _remarks(self) -> list[str]:
         pairs = ("By nearest points", self.sharper), ("Theorem 10", self.generalisation)
-        return [f"{source}: {bound}" for source, bound in pairs if bound]
+        remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
+        if classifier := self.derivation.classifier:
+            remarks.append(f"The Natarajan dimension is for {classes_in_words(classifier)}")
+        return remarks
 
     def latex(self) -> str:
         """A table for a paper. It needs no packages."""
@@ -106,7 +117,7 @@ class Bounds:
         caption = (
             f"VC- and pseudo-dimension of {describe(self.network)}, with {self.parameters:,} parameters "
             f"and dim {'' if self.dim_exact else 'at least '}{self.dim:,}."
-        ) + "".join(f" {line}." for line in self._risks())
+        ) + "".join(f" {line}." for line in self._remarks())
         blocks = [
             [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{lrr{source}{source}}}"],
             [_latex_row("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")],
@@ -115,10 +126,12 @@ class Bounds:
                 _latex_row(
                     "Khavari (2022)", thesis.lower or "none", thesis.upper, thesis.source or "", "Theorem 8"
                 )
-            ],
+            ]
+            if thesis
+            else [],
             [r"\end{tabular}", rf"\caption{{{latex_text(caption)}}}", r"\end{table}"],
         ]
-        return "\n\\hline\n".join("\n".join(block) for block in blocks)
+        return "\n\\hline\n".join("\n".join(block) for block in blocks if block)
 
     def __repr__(self) -> str:
         spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())
@@ -146,7 +159,8 @@ class Bounds:
         lines = [f"{describe(self.network)}, {self.parameters:,} parameters", ""]
         lines += [table([("", "at least", "at most"), *rows], "<>>"), ""]
         lines += [*(f"{mark} {note}" for note, mark in marks.items()), ""]
-        lines += [f"The thesis: {self.thesis}", f"Warren's count: at most {self.warren:,}", *self._risks()]
+        lines += [f"The thesis: {self.thesis}"] if self.thesis else []
+        lines += [f"Warren's count: at most {self.warren:,}", *self._remarks()]
         if named := self._named():
             lines += ["", f"Named set: {named['k']:,} {KIND_WORDS[named['kind']]} ({named['reason']})"]
         return "\n".join([*lines, *map(printable, self.notes)])

@@ -165,7 +165,8 @@ def _rank(job: Job, setting: Setting) -> Answer:
 def _bounds(job: Job, setting: Setting) -> Answer:
     from shatter.capacity.bounds import bounds
 
-    return Answer(bounds(job.network, **job.given("samples", "delta", *_EFFORT)).as_json(), None, False)
+    asked = job.given("samples", "delta", "classes", "label_core", *_EFFORT)
+    return Answer(bounds(job.network, **asked).as_json(), None, False)
 
 
 def _grow(job: Job, setting: Setting) -> Answer:

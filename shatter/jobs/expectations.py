@@ -25,7 +25,15 @@ RESULT_COLUMNS = {
     "realise": ("verdict", "k"),
     "separate": ("verdict", "k"),
     "rank": _COUNT,
-    "bounds": ("dim", *_CAPACITIES, "thesis_lower", "thesis_upper", "generalisation_value"),
+    "bounds": (
+        "dim",
+        *_CAPACITIES,
+        "thesis_lower",
+        "thesis_upper",
+        "generalisation_value",
+        "natarajan_lower",
+        "natarajan_upper",
+    ),
 }
 
 

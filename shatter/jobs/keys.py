@@ -75,6 +75,8 @@ VALUES = {
     "method": _choice(METHODS),
     "inputs": _choice(KINDS),
     "samples": _SIZE,
+    "classes": _integer(2),
+    "label_core": _integer(0),
     "delta": _below("a number between 0 and 1", 1),
     "seed": _integer(0),
     "budget": _SIZE,
@@ -96,7 +98,7 @@ KEYS = {
     "realise": (*_POINTS, *_SIGNS, "witness"),
     "separate": (*_ALWAYS, *_ROWS, *_SIGNS, "thresholds", "affine"),
     "rank": (*(key for key in _POINTS if key not in ("r", "sizes")), "labels", "positive", "signs"),
-    "bounds": (*_NETWORK, "samples", "delta"),
+    "bounds": (*_NETWORK, "samples", "delta", "classes", "label_core"),
     "grow": (*_NETWORK, "seed", "inputs", "spread"),
 }
 """By the kind of job, which is its command unless `COMMAND_OF` has it."""

@@ -11,7 +11,7 @@ from shatter.certificates.naming.confirming import confirmed_cores
 from shatter.certificates.naming.following import named_set
 from shatter.certificates.naming.named_set import NamedSet
 from shatter.checker.lemmas.derivation import Derivation
-from shatter.checker.lemmas.step import CAPACITIES, DIM
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model import limits
@@ -22,7 +22,7 @@ from shatter.proofs.explanation import explain
 from shatter.proofs.result import KIND_WORDS
 from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.wording import big_number, plural, table
-from shatter.structure.notation import describe
+from shatter.structure.notation import classes_in_words, describe
 
 _CHUNK = 2 * 10**6  # numbers
 
@@ -55,9 +55,13 @@ class Derived:
 
     @cached_property
     def intervals(self) -> dict[str, tuple[int | None, int | None]]:
-        """(lower, upper) for each of the six capacities and `dim`, with None where the file says nothing."""
-        best = self.derivation.best
-        ends = {name: (best(name, "lower"), best(name, "upper")) for name in (*CAPACITIES, DIM)}
+        """(lower, upper) for each of the six capacities and `dim`, with None where the file says nothing.
+        A file about classes has the three Natarajan dimensions too."""
+        best, names = (
+            self.derivation.best,
+            (*CAPACITIES, DIM, *(NATARAJAN if self.derivation.classifier else ())),
+        )
+        ends = {name: (best(name, "lower"), best(name, "upper")) for name in names}
         return {
             name: (low.value if low else None, high.value if high else None)
             for name, (low, high) in ends.items()
@@ -119,6 +123,9 @@ class Derived:
             group, _, kind = name.partition("-")
             ends = {"lower": lower, "upper": upper}
             found[group] = {**found.get(group, {}), kind: ends} if kind else ends
+        if classifier := self.derivation.classifier:
+            where = {"classes": classifier.shape[-1], "core": classifier.layout.carriers[-1]}
+            found["natarajan"] |= found["natarajan"]["dense"] | where
         return found
 
     def __repr__(self) -> str:
@@ -131,6 +138,8 @@ class Derived:
         rows = [("network", f"{describe(self.network)}, {self.network.parameters:,} parameters")]
         if self.k and self.kind:
             rows += [("points", f"{self.k:,} {KIND_WORDS[self.kind]}"), ("verdict", self.verdict)]
+        if classifier := self.derivation.classifier:
+            rows.append(("classifier", classes_in_words(classifier)))
         for name, ends in self.intervals.items():
             words = (
                 f"at {side} {big_number(end)}"

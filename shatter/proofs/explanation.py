@@ -8,7 +8,16 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from shatter.checker.lemmas import containment, counts, foundations, parts, random_orders, sums
+from shatter.checker.lemmas import (
+    classes,
+    constrained,
+    containment,
+    counts,
+    foundations,
+    parts,
+    random_orders,
+    sums,
+)
 from shatter.checker.lemmas.derivation import RELATIONS, Derivation
 from shatter.checker.lemmas.step import PATTERN_BITS, Step
 from shatter.model.network import Network
@@ -16,7 +25,8 @@ from shatter.runtime.wording import big_number, latex_text, plural
 from shatter.structure.families import identify
 from shatter.structure.gauge import tree_dimension
 from shatter.structure.graph import bond_ends, covering_path
-from shatter.structure.notation import describe
+from shatter.structure.notation import classes_in_words, describe
+from shatter.structure.variants import without_classes
 
 CERTIFIED, COMPUTED, BY_THEOREM = "certified", "computed exactly", "by theorem"
 
@@ -70,6 +80,8 @@ def _count(step: Step) -> tuple[str, str]:
     lemma: Any = step.lemma
     free = counts.free_entries(step.network, lemma.edges)
     gauge = f"With the gauge fixed, N = {sum(free):,} entries are free, in groups of {_powers(sorted(free))}."
+    if tied := max(degrees := counts.degrees(step.network)) > 1:
+        gauge = f"Its N = {sum(free):,} variables form groups {_powers(free)}, of degrees {_powers(degrees)}."
     if isinstance(lemma, counts.Gauge):
         return "free parameters", gauge
     if isinstance(lemma, counts.Warren):
@@ -77,7 +89,7 @@ def _count(step: Step) -> tuple[str, str]:
             f"Warren's count in {sum(free):,} free parameters",
             f"{gauge} (4evn/N)^N < 2^n at n = {lemma.points:,}.",
         )
-    count = "(n + N)! / (n! N_1! ... N_v!)"
+    count = f"(n + N)! {'m_1^N_1 ... m_v^N_v ' * tied}/ (n! N_1! ... N_v!)"
     enough = "" if step.quantity == PATTERN_BITS else ", which is less than 2^n"
     return (
         f"nearest points in {sum(free):,} free parameters",
@@ -94,6 +106,8 @@ def _words(step: Step) -> tuple[str, str]:
                 "certificate",
                 f"A certificate shows that it shatters these points ({certificate.points.kind}).",
             )
+        case foundations.EmptySet():
+            return "the empty set", "The empty set is shattered."
         case foundations.CrossInterpolation():
             return (
                 "cross interpolation",
@@ -108,6 +122,11 @@ def _words(step: Step) -> tuple[str, str]:
             return (
                 "rank of the Jacobian",
                 "The Jacobian has this rank modulo a prime, at one choice of the cores.",
+            )
+        case foundations.Tangent() if step.value < step.premises[0].value:
+            return (
+                f"dim less 1 ({cited})",
+                "Some dim - 1 points are zeros with independent gradients, so a small move gives any signs.",
             )
         case foundations.Tangent():
             return (
@@ -165,6 +184,27 @@ def _words(step: Step) -> tuple[str, str]:
                 "Cover's count in each mode",
                 f"The modes' half-spaces give {points:,} points fewer than all patterns.",
             )
+        case constrained.SquareRoot():
+            return (
+                cited,
+                "It squares the cited network's cores or entries, which keeps the Jacobian's generic rank.",
+            )
+        case constrained.Untying():
+            return f"{cited}, with the cores set free", "The cited network gives each of its tensors."
+        case constrained.NoNegativeEntry():
+            return "no entry is negative", "Each entry is a sum of squares."
+        case classes.TwoClasses():
+            return (
+                f"two of the classes ({cited})",
+                "Its last mode lists the classes. With slices that are positive multiples of one, the "
+                "sign of the cited network's value picks one of two classes.",
+            )
+        case classes.ClassDifferences():
+            return (
+                f"differences of outputs ({cited})",
+                "Which of two classes a point gets is the sign of a difference of outputs, and "
+                "that is a value of the cited network.",
+            )
     return str(lemma), f"That is the stored {lemma}, which has a certificate."
 
 
@@ -183,11 +223,15 @@ def standing(step: Step) -> str:
 def _sketch(network: Network) -> str:
     if identify(network) and len(describe(network)) < 80:
         return describe(network)
+    if (binary := without_classes(network)) and identify(binary) and len(describe(binary)) < 80:
+        return f"{describe(binary)} with a last mode for {classes_in_words(network)}"
     bonds = sorted(network.sizes[bond] for bond in bond_ends(network))
     tree = "a train" if covering_path(network) else "a tree"
     kind = "rank-one" if parts.is_outer_product(network) else tree if tree_dimension(network) else "a network"
     modes = f"{kind} of {plural(len(network.cores), 'core')}, with modes {_powers(network.shape)}"
-    return modes + f" and bonds {_powers(bonds)}" * bool(bonds)
+    return (
+        modes + f" and bonds {_powers(bonds)}" * bool(bonds) + ", some tied or fixed" * (not network.is_plain)
+    )
 
 
 def explain(derivation: Derivation, latex: bool = False) -> str:

@@ -9,6 +9,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.arguments import require_flags, whole_number, wrong_type
 from shatter.structure.graph import Components
+from shatter.structure.variants import nonnegative_form
 
 
 def core_number(network: Network, core: Any) -> int:
@@ -20,27 +21,6 @@ def core_number(network: Network, core: Any) -> int:
 
 def _is_listing(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
-def _squared(network: Network) -> Network:
-    """Each free core once more, after all the others. The product of the two is any non-negative array."""
-    free, blocks = network.layout.free_cores, network.block_numbers
-    cores = network.cores + tuple(network.cores[core] for core in free)
-    return replace(network, cores=cores, blocks=blocks + tuple(blocks[core] for core in free))
-
-
-def unsquared(network: Network) -> Network | None:
-    """The network of which this is the non-negative form, if there is one."""
-    count = len(network.cores) - network.layout.degree // 2
-    cores, blocks = network.cores[:count], network.block_numbers[:count]
-    if network.is_plain or set(cores) != set(network.cores) or set(blocks) != set(network.blocks):
-        return None
-    found = replace(network, cores=cores, blocks=blocks)
-    return (
-        found
-        if len(cores) + found.layout.degree == len(network.cores) and _squared(found) == network
-        else None
-    )
 
 
 @dataclass(frozen=True)
@@ -78,7 +58,7 @@ class Constraints:
             if constants.setdefault(blocks[core], tuple(values)) != tuple(values):
                 raise InputError(f"core {core} is tied or fixed already, and cannot be fixed to other values")
         found = replace(network, blocks=blocks, constants=tuple(sorted(constants.items())))
-        return _squared(found) if self.nonnegative else found
+        return nonnegative_form(found) if self.nonnegative else found
 
     def words(self, fixed: Sequence[int] = ()) -> str:
         """What follows a network's name, if these cores are fixed too."""

@@ -12,8 +12,9 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.arguments import wrong_type
 from shatter.runtime.wording import plural
-from shatter.structure.constraints import Constraints, unsquared
+from shatter.structure.constraints import Constraints
 from shatter.structure.families import family, frame_of, identify, positive_integers
+from shatter.structure.variants import unsquared
 
 
 def sizes_from_shapes(terms: Sequence[Sequence[Hashable]], shapes: Any) -> dict[Hashable, int]:
@@ -115,3 +116,8 @@ def _equation(net: Network) -> str:
     *cores, output = ("".join(letters[index] for index in term) for term in (*net.cores, net.output))
     sizes = ",".join(f"{letter}={size}" for letter, size in zip(letters, net.sizes))
     return f"einsum '{','.join(cores)}->{output}' --sizes {sizes}"
+
+
+def classes_in_words(classifier: Network) -> str:
+    """How many classes the last mode has, and where it lies."""
+    return f"{classifier.shape[-1]:,} classes on core {classifier.layout.carriers[-1]}"

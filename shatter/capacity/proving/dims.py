@@ -1,5 +1,6 @@
 """Lower bounds on dim, and on vc-indices where the same argument gives both."""
 
+import bisect
 import contextlib
 import itertools
 import math
@@ -16,6 +17,7 @@ from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores
 from shatter.checker.lemmas.parts import OuterProduct
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.checker.modular_rank import generic_rank_seconds
+from shatter.model import limits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.structure.cutting import cut
@@ -54,6 +56,20 @@ def rank_seconds(network: Network) -> float:
 
 def by_rank(network: Network) -> Step:
     return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
+
+
+def by_quick_rank(network: Network, seconds: float) -> Step | None:
+    """The rank on as many rows as the time allows."""
+
+    def is_slow(rows: int) -> bool:
+        try:
+            return generic_rank_seconds(network, rows) > seconds
+        except LimitError:
+            return True
+
+    most = min(dim_ceiling(network).value, limits.MATRIX_ENTRIES)
+    rows = bisect.bisect_left(range(1, most + 1), True, key=is_slow)
+    return JacobianRank(rows).apply(network, DIM) if rows else None
 
 
 def lifted(step: Step, small: Format, large: Format, network: Network, slices: bool = True) -> Step | None:

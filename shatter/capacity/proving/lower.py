@@ -5,7 +5,15 @@ import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shatter.capacity.proving.dims import WHOLE_SECONDS, Dims, by_formulas, lifted, miniatures, on_trees
+from shatter.capacity.proving.dims import (
+    WHOLE_SECONDS,
+    Dims,
+    by_formulas,
+    by_quick_rank,
+    lifted,
+    miniatures,
+    on_trees,
+)
 from shatter.capacity.proving.embedding import contained, inner_trees
 from shatter.capacity.proving.formats import formats_in
 from shatter.capacity.proving.parts import Parts
@@ -13,18 +21,21 @@ from shatter.capacity.proving.terms import by_terms
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import promise, with_blocks
 from shatter.capacity.stored_records import records
-from shatter.checker.lemmas.foundations import PointSet, Tangent
+from shatter.checker.lemmas.constrained import SquareRoot, has_no_negative_entry
+from shatter.checker.lemmas.foundations import EmptySet, PointSet, Tangent
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
 from shatter.structure.gauge import fused, tree_dimension
 from shatter.structure.graph import bond_ends
+from shatter.structure.variants import root_of
 
 # Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
 _SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0
 # Designed cores for hyperedges need no annealing, so they are worth trying on larger networks.
 _MOST_PARAMETERS, _MOST_WITH_HYPEREDGES, _MINIATURE_PARAMETERS = 1200, 6000, 400
+_QUICK_SECONDS = 0.2
 _WIDENED_MODES = 300  # in all the records that are tried for one format and capacity
 
 
@@ -43,7 +54,8 @@ class LowerBounds:
     dims: Dims = field(default_factory=Dims)
 
     def __post_init__(self) -> None:
-        self.found += [on_trees(self.network, quantity) for quantity in ("vc-indices", DIM)]
+        start = on_trees if self.network.is_plain else EmptySet().apply
+        self.found += [start(self.network, quantity) for quantity in ("vc-indices", DIM)]
 
     def reached(self, quantity: str) -> int:
         return max(step.value for step in self.found if step.gives(quantity))
@@ -74,8 +86,9 @@ class LowerBounds:
     def _tangent(self, network: Network) -> Step | None:
         from shatter.constructions.anneal import move_seconds
         from shatter.constructions.catalogue import construct
+        from shatter.constructions.thesis import ConditionFails
 
-        with contextlib.suppress(LimitError):
+        with contextlib.suppress(LimitError, ConditionFails):
             moves = self.budget
             if not moves and network.parameters <= _MOST_WITH_HYPEREDGES:
                 seconds = _SHORT_SECONDS if network.parameters <= _SMALL_PARAMETERS else _LONG_SECONDS
@@ -113,9 +126,23 @@ class LowerBounds:
         yield from self._packings(quantities)
         yield from self._tangents() if computing and not is_tree else ()
 
+    def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
+        """With tied or fixed cores, a network cannot be cut. What is left is dim, and `tangent`."""
+        network, root = self.network, root_of(self.network).network
+        if not self.named:
+            seconds = WHOLE_SECONDS if computing else _QUICK_SECONDS
+            ranks = self.dims.candidates(root, seconds) if root.is_plain else [by_quick_rank(root, seconds)]
+            for step in ranks:
+                if step and step.value:
+                    yield step if root == network else SquareRoot().apply(network, DIM, step)
+        worthwhile = self.budget or network.parameters <= _MOST_PARAMETERS
+        if computing and worthwhile and not has_no_negative_entry(network):
+            yield self._tangent(network)
+
     def search(self, capacity: str = VC[-1], computing: bool = True) -> None:
         """Bound the capacities up to this one. Without `computing`, take no long rank and anneal nothing."""
-        for step in self._steps(capacity, computing):
+        plain = self.network.is_plain
+        for step in self._steps(capacity, computing) if plain else self._constrained_steps(computing):
             self.found += [step] if step else []
             if self.stop.due():
                 break
@@ -124,6 +151,6 @@ class LowerBounds:
         """All that was found, and what the best bound on dim implies."""
         found = list(self.found)
         dim = max((step for step in found if step.quantity == DIM), key=lambda step: step.value)
-        return found + [
-            Tangent().apply(self.network, each, dim) for each in Tangent.quantities if not self.named
-        ]
+        if self.named or not dim.value:
+            return found
+        return found + [Tangent().apply(self.network, each, dim) for each in Tangent.quantities]

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from shatter.checker.lemmas import counts
+from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_negative_entry
 from shatter.checker.lemmas.counts import Edges
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.model.network import Network
 from shatter.structure.gauge import is_rank_one, reduced, shed
 from shatter.structure.graph import Components, holders
+from shatter.structure.variants import root_of
 
 
 def _heaviest_tree(network: Network) -> list[dict[int, int]]:
@@ -35,7 +37,9 @@ def _outwards(near: list[dict[int, int]], root: int) -> list[tuple[int, int]]:
 @lru_cache(maxsize=256)
 def gauge_edges(network: Network) -> Edges:
     """The root is the core that leaves the free entries most unevenly spread, which gives the least count."""
-    network = reduced(network)
+    network = reduced(root_of(network).network)
+    if not network.is_plain:
+        return ()
     near, sizes = _heaviest_tree(network), list(map(math.prod, network.core_shapes))
 
     def loss(core: int, weight: int) -> float:
@@ -50,7 +54,9 @@ def gauge_edges(network: Network) -> Edges:
 @lru_cache(maxsize=1024)
 def dim_ceiling(network: Network) -> Step:
     lemmas = counts.Gauge(gauge_edges(network)), counts.Entries()
-    return min((lemma.apply(network, DIM) for lemma in lemmas), key=lambda step: step.value)
+    found = [lemma.apply(network, DIM) for lemma in lemmas]
+    found += [] if network.is_plain else [Untying().apply(network, DIM, dim_ceiling(network.untied))]
+    return min(found, key=lambda step: step.value)
 
 
 def _first(excludes: Callable[[int], bool], start: int) -> int:
@@ -65,15 +71,15 @@ def _first(excludes: Callable[[int], bool], start: int) -> int:
 
 
 def warren_bound(network: Network) -> Step:
-    free = counts.free_entries(network, edges := gauge_edges(network))
-    points = _first(lambda n: counts.warren_excludes(n, free), max(3, sum(free)))
+    free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
+    points = _first(lambda n: counts.warren_excludes(n, free, degrees), max(3, sum(free)))
     return counts.Warren(edges, points).apply(network, "pseudo-dense")
 
 
 def upper_bounds(network: Network) -> list[Step]:
     """On dim and on the capacities. Of equal bounds, the simpler is first."""
-    free = counts.free_entries(network, edges := gauge_edges(network))
-    points = _first(lambda n: counts.nearest_points_bits(n, free) <= n, sum(free))
+    free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
+    points = _first(lambda n: counts.nearest_points_bits(n, free, degrees) <= n, sum(free))
     lemmas = counts.Entries(), counts.NearestPoints(edges, points)
     found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
     if is_rank_one(network):
@@ -81,4 +87,7 @@ def upper_bounds(network: Network) -> list[Step]:
         if max(network.shape) <= counts.LARGEST_COUNTED_MODE:
             points = _first(lambda n: counts.cover_excludes(n, network.shape), max(network.shape))
             found.append(counts.CoverInEachMode(points).apply(network, "vc-factors"))
+    if not network.is_plain:
+        found += [Untying().apply(network, step.quantity, step) for step in upper_bounds(network.untied)]
+        found += [NoNegativeEntry().apply(network, "vc-indices")] if has_no_negative_entry(network) else []
     return found

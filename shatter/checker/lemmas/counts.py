@@ -17,6 +17,7 @@ from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Lemma, Step, require
 from shatter.model import limits, meter
 from shatter.model.network import Network
 from shatter.structure.gauge import is_rank_one, reduced, shed
+from shatter.structure.variants import root_of
 
 Edges = tuple[tuple[int, ...], ...]
 """Pairs (child, parent) of cores, from the leaves up. Each child sheds its gauge into its parent."""
@@ -24,9 +25,11 @@ LARGEST_COUNTED_MODE = 32
 
 
 def free_entries(network: Network, edges: Edges) -> list[int]:
-    """How many entries of each core are still free once the gauge is fixed along these edges."""
-    network, done = reduced(network), set[int]()
-    free = list(map(math.prod, network.core_shapes))
+    """How many entries of each free block of the network's root are still free once the gauge is fixed along
+    these edges. Only a plain root has a gauge to fix."""
+    network, done = reduced(root_of(network).network), set[int]()
+    require(network.is_plain or not edges, "no edges where cores are tied or constant")
+    free = [span.stop - span.start for span, _ in network.layout.free]
     for edge in edges:
         waiting = len(set(edge) - done) == len(edge) == 2 and all(0 <= core < len(free) for core in edge)
         require(waiting, "edges of a forest of cores, from the leaves up")
@@ -36,6 +39,12 @@ def free_entries(network: Network, edges: Edges) -> list[int]:
     return free
 
 
+def degrees(network: Network) -> list[int]:
+    """The degree of W in each of those groups of free entries."""
+    root, power = root_of(network)
+    return [power * uses for uses in root.layout.uses]
+
+
 def _precise(*numbers: int) -> Any:
     bits = max(numbers).bit_length()
     limits.require_within(bits, limits.PARAMETER_BITS, "bits in a number of points or parameters")
@@ -43,20 +52,24 @@ def _precise(*numbers: int) -> Any:
     return ctx.workprec(2 * bits + 96)
 
 
-def nearest_points_bits(n: int, free: Sequence[int]) -> int:
-    """An integer above log₂ of (n + N)! / (n! Π N_k!), for groups of N_k variables that number N in all."""
-    sizes = Counter(free)
-    with _precise(n, *sizes):
+def nearest_points_bits(n: int, free: Sequence[int], degrees: Sequence[int]) -> int:
+    """An integer above log₂ of (n + N)! Π m_k^N_k / (n! Π N_k!), for groups of N_k variables that number N in
+    all, and polynomials of degree m_k in group k."""
+    groups = Counter(zip(free, degrees, strict=True))
+    with _precise(n, *(size for size, _ in groups)):
         count = arb(n + sum(free) + 1).lgamma() - arb(n + 1).lgamma()
-        count -= sum(cores * arb(size + 1).lgamma() for size, cores in sizes.items())
+        for (size, degree), alike in groups.items():
+            count += alike * (size * arb(degree).log() - arb(size + 1).lgamma())
         return int((count / arb.const_log2()).upper().floor().fmpz()) + 1
 
 
-def warren_excludes(n: int, free: Sequence[int]) -> bool:
-    """Whether (4evn/N)^N < 2^n. The theorem needs n > N > 2, so a smaller N gets unused variables."""
+def warren_excludes(n: int, free: Sequence[int], degrees: Sequence[int]) -> bool:
+    """Whether (4evn/N)^N < 2^n, at the total degree v. The theorem needs n > N > 2, so a smaller N gets
+    unused variables."""
     size = max(sum(free), 3)
     with _precise(n, size):
-        return n > size and bool(size * (1 + (arb(4 * len(free) * n) / size).log()) < n * arb.const_log2())
+        growth = 1 + (arb(4 * sum(degrees) * n) / size).log()
+        return n > size and bool(size * growth < n * arb.const_log2())
 
 
 def theorem_8(parameters: int, cores: int) -> int:
@@ -92,6 +105,7 @@ class Entries(_Upper):
     """More points than W has entries are linearly dependent."""
 
     quantities = ("pseudo-dense", DIM)
+    needs_plain = False
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
         return network.entries
@@ -104,6 +118,7 @@ class Gauge(_Upper):
     edges: Edges
 
     quantities = (DIM,)
+    needs_plain = False
     keys = {"edges": fields.integer_lists}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
@@ -119,11 +134,12 @@ class NearestPoints(_Upper):
     points: int
 
     quantities = ("pseudo-dense", PATTERN_BITS)
+    needs_plain = False
     keys = {"edges": fields.integer_lists, "points": fields.integer}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
         require(self.points >= 1, "a point")
-        bits = nearest_points_bits(self.points, free_entries(network, self.edges))
+        bits = nearest_points_bits(self.points, free_entries(network, self.edges), degrees(network))
         if quantity == PATTERN_BITS:
             return bits
         require(bits <= self.points, "fewer than 2^n patterns")
@@ -138,10 +154,12 @@ class Warren(_Upper):
     points: int
 
     quantities = ("pseudo-dense",)
+    needs_plain = False
     keys = {"edges": fields.integer_lists, "points": fields.integer}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        require(warren_excludes(self.points, free_entries(network, self.edges)), "fewer than 2^n patterns")
+        free = free_entries(network, self.edges)
+        require(warren_excludes(self.points, free, degrees(network)), "fewer than 2^n patterns")
         return self.points - 1
 
 

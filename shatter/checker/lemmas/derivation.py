@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from shatter.checker import fields
 from shatter.checker.lemmas.foundations import PointSet
-from shatter.checker.lemmas.step import VC, Step
+from shatter.checker.lemmas.step import NATARAJAN, VC, Step
 from shatter.checker.lemmas.table import LEMMAS, lemma_name
 from shatter.checker.reading import network_of
 from shatter.model import limits, meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
+from shatter.structure.variants import without_classes
 
 DERIVATION_VERSION = 1
 RELATIONS = {"lower": ">=", "upper": "<="}
@@ -45,9 +47,16 @@ class Derivation:
             add(claim)
         return Derivation(network, tuple(found), names_points)
 
+    @cached_property
+    def classifier(self) -> Network | None:
+        """The form of `network` with classes, if a step bounds the Natarajan dimension of one: the first."""
+        about = dict.fromkeys(step.network for step in self.steps if step.quantity in NATARAJAN)
+        return next((each for each in about if without_classes(each) == self.network), None)
+
     def best(self, quantity: str, side: str) -> Step | None:
         """The first of the strongest steps that bound this quantity of the network from this side."""
-        usable = (step for step in self.steps if step.gives(quantity, side) and step.network == self.network)
+        about = self.classifier if quantity in NATARAJAN else self.network
+        usable = (step for step in self.steps if step.gives(quantity, side) and step.network == about)
         return (max if side == "lower" else min)(usable, key=lambda step: step.value, default=None)
 
 
@@ -59,7 +68,8 @@ def check_derivation(
     The steps in `granted` are taken as true. Nothing that is read from a file is ever among them.
     """
     last, proved = derivation.steps[-1], set(granted)
-    if derivation.names_points and not (last.network == derivation.network and last.gives(VC[-1])):
+    is_set = last.network == derivation.network and last.gives(VC[-1]) and last.value >= 1
+    if derivation.names_points and not is_set:
         raise InvalidCertificate(
             "a set of points must be the last step, and bound the network's VC-dimension"
         )
@@ -74,8 +84,8 @@ def check_derivation(
             meter.spend(20_000 * (len(step.network.cores) + len(step.network.sizes) + len(step.premises)))
             meter.spend(1000 * step.network.degrees.total())
             try:
-                if step.value < 1:
-                    raise InvalidCertificate("its value must be at least 1")
+                if step.value < 0:
+                    raise InvalidCertificate("its value must not be negative")
                 if not proved.issuperset(step.premises):
                     raise InvalidCertificate("it may cite only earlier steps")
                 bound = step.lemma.apply(step.network, step.quantity, *step.premises).value

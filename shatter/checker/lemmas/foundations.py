@@ -7,7 +7,7 @@ from typing import Any
 
 from shatter.checker import fields
 from shatter.checker.certificate import Certificate, check_certificate
-from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, at_most, require
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Lemma, Step, at_most, require
 from shatter.checker.modular_rank import generic_rank
 from shatter.checker.reading import certificate_of
 from shatter.model.network import Network
@@ -25,6 +25,7 @@ class PointSet(Lemma):
     certificate: Certificate
 
     quantities = CAPACITIES
+    needs_plain = False
     keys = {"certificate": _certificate}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
@@ -38,6 +39,17 @@ class PointSet(Lemma):
     def stored_in(self, file_bytes: int) -> "PointSet":
         """The same, with the limit on work that a file of this size has."""
         return PointSet(replace(self.certificate, file_bytes=file_bytes))
+
+
+@dataclass(frozen=True)
+class EmptySet(Lemma):
+    """Some networks shatter no point at all."""
+
+    quantities = (*CAPACITIES, *NATARAJAN, DIM)
+    needs_plain = False
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return 0
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,7 @@ class JacobianRank(Lemma):
     rows: int
 
     quantities = (DIM,)
+    needs_plain = False
     keys = {"rows": fields.integer}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
@@ -89,9 +102,12 @@ class Tangent(Lemma):
 
     quantities = ("vc-factors", "pseudo-indices")
     cites = 1
+    needs_plain = False
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        return premises[0].at_least(DIM, network)
+        # At zero thresholds one of the points is pinned, which takes a block that can negate W.
+        unpinned = quantity == "vc-factors" and network.layout.odd_core is None
+        return premises[0].at_least(DIM, network) - unpinned
 
 
 @dataclass(frozen=True)
@@ -100,6 +116,7 @@ class Inclusion(Lemma):
 
     quantities = CAPACITIES
     cites = 1
+    needs_plain = False
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
         return premises[0].at_least(quantity, network)

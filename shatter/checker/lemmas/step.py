@@ -11,11 +11,14 @@ from shatter.model.points import KINDS
 
 VC = tuple(f"vc-{kind}" for kind in KINDS)
 CAPACITIES = (*VC, *(f"pseudo-{kind}" for kind in KINDS))
+NATARAJAN = tuple(f"natarajan-{kind}" for kind in KINDS)
 DIM, PATTERN_BITS = "dim", "log2-patterns"
 
 
 def at_most(small: str, large: str) -> bool:
     """Whether the first quantity is at most the second by definition: each of its sets is one of those."""
+    if small in NATARAJAN and large in NATARAJAN:
+        return NATARAJAN.index(small) <= NATARAJAN.index(large)
     if small not in CAPACITIES or large not in CAPACITIES:
         return small == large
     ours, theirs = (divmod(CAPACITIES.index(capacity), len(KINDS)) for capacity in (small, large))
@@ -72,4 +75,10 @@ class Step:
         """The claim as a premise, which must bound this quantity from below, on this network if given."""
         require(self.gives(quantity) and self.value >= 1, f"a cited step with {quantity} at least 1")
         require(network is None or network == self.network, "a cited step about the network that it derives")
+        return self.value
+
+    def at_most(self, quantity: str, *networks: Network) -> int:
+        """The claim as a premise, which must bound this quantity from above, on one of these networks."""
+        require(self.gives(quantity, "upper"), f"a cited step that bounds {quantity} from above")
+        require(self.network in networks, "a cited step about the network that it derives")
         return self.value

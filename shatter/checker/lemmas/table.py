@@ -1,10 +1,20 @@
 """The one table of lemmas, by the name that a file gives them."""
 
-from shatter.checker.lemmas import containment, counts, foundations, parts, random_orders, sums
+from shatter.checker.lemmas import (
+    classes,
+    constrained,
+    containment,
+    counts,
+    foundations,
+    parts,
+    random_orders,
+    sums,
+)
 from shatter.checker.lemmas.step import Lemma
 from shatter.model.errors import InvalidCertificate
 
 LEMMAS: dict[str, type[Lemma]] = {
+    "empty-set": foundations.EmptySet,
     "point-set": foundations.PointSet,
     "cross-interpolation": foundations.CrossInterpolation,
     "diagonal-cores": foundations.DiagonalCores,
@@ -26,6 +36,11 @@ LEMMAS: dict[str, type[Lemma]] = {
     "theorem-8": counts.Theorem8,
     "parity": counts.Parity,
     "cover": counts.CoverInEachMode,
+    "square-root": constrained.SquareRoot,
+    "untying": constrained.Untying,
+    "no-negative-entry": constrained.NoNegativeEntry,
+    "two-classes": classes.TwoClasses,
+    "class-differences": classes.ClassDifferences,
 }
 
 

@@ -11,6 +11,7 @@ shatter bounds tt --d 3 --r 3 --p 6 --samples 100000
 shatter bounds tt --d 2 --r 10 --p 196 --out bounds.json --explain
 shatter bounds tt --d 2 --r 4 --p 64 --inputs factors --out set.json
 shatter bounds rank-one --d 2 --p 16 --plot bounds.png --vary p
+shatter bounds tt --d 2 --r 10 --p 196 --classes 10
 """
 
 
@@ -18,6 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_network(parser)
     parser.add_argument("--samples", type=int, metavar="N", help="add the generalisation bound for N samples")
     parser.add_argument("--delta", type=float, metavar="X", help="the chance that it fails (default 0.05)")
+    parser.add_argument("--classes", type=int, metavar="C", help="add the Natarajan dimension for C classes")
+    parser.add_argument(
+        "--label-core", type=int, metavar="N", help="the core that holds them (default: the middle one)"
+    )
     parser.add_argument("--out", metavar="FILE", help="write the derivations, which check replays")
     parser.add_argument(
         "--inputs",
@@ -58,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot is not None:
         PlotFile(args.plot, args.force)  # refuses before the work
     require_distinct(out=args.out, plot=args.plot)
-    keywords = options.keywords(args, "inputs", "out", "force", "samples", "delta")
+    keywords = options.keywords(args, "inputs", "out", "force", "samples", "delta", "classes", "label_core")
     try:
         found, status = bounds(options.network_from(args), **keywords), report.OK
     except Interrupted as stop:
