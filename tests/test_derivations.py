@@ -24,7 +24,7 @@ from tests.lemma_cases import plain_rank, takes_random_patterns
 from tests.test_checker_mutations import corruptions, fields, with_field
 
 STORED = Path(__file__).parent / "stored" / "derivation.json"
-"""Version 1, with each of its lemmas. It opens in every later release, so never regenerate it."""
+"""Version 1, with each lemma for plain networks. It opens in every later release, so never regenerate it."""
 VECTOR = {"cores": [[0]], "output": [0], "sizes": [2]}
 
 
@@ -53,7 +53,8 @@ def test_the_stored_derivation_of_version_1_stays_valid(tmp_path):
         assert (found.verdict, found.k, found.kind) == ("shattered", 9, "factors")
         assert (found.intervals["vc-factors"], found.intervals[DIM]) == ((9, 12), (None, 6))
     assert shatter.verify(found.network, found.points).verdict == "shattered"
-    assert {each["lemma"] for each in CONTENT["steps"]} == set(LEMMAS)
+    blocks = json.loads(STORED.with_name("derivation-with-blocks.json").read_text())
+    assert {each["lemma"] for each in CONTENT["steps"] + blocks["steps"]} == set(LEMMAS)
 
 
 def test_the_pages_have_every_lemma_and_its_keys():

@@ -78,7 +78,7 @@ def test_no_folder_is_crowded():
 
 @pytest.mark.parametrize(
     ("reader", "facts"),
-    [("reading", {"ordering"}), ("lemmas.derivation", {"ordering", "cutting", "gauge", "graph"})],
+    [("reading", {"ordering"}), ("lemmas.derivation", {"ordering", "cutting", "gauge", "graph", "variants"})],
 )
 def test_a_proof_depends_on_nothing_but_what_the_page_names(reader, facts):
     reached, stack = set(), ["shatter.checker.certificate", f"shatter.checker.{reader}"]

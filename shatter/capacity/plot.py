@@ -49,11 +49,21 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
             axes.plot(values, floats, style, color=colour, label=label, markersize=4, linewidth=1.4)
         return floats
 
-    line("upper bound of Khavari (2022)", [each.thesis and each.thesis.upper for each in found], "v--", "0.5")
+    line(
+        "upper bound of Khavari (2022)",
+        [each.thesis.upper if each.thesis else None for each in found],
+        "v--",
+        "0.5",
+    )
     upper = line("upper bound", [each.pseudo["dense"].upper for each in found], "v-", "C3")
     lower = line("lower bound, any inputs", [each.vc["dense"].lower for each in found], "^-", "C0")
     line("lower bound, entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
-    line("lower bound of Khavari (2022)", [each.thesis and each.thesis.lower for each in found], "^--", "0.5")
+    line(
+        "lower bound of Khavari (2022)",
+        [each.thesis.lower if each.thesis else None for each in found],
+        "^--",
+        "0.5",
+    )
     axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
     axes.set_yscale("log")
     axes.set_ylabel("VC-dimension")

@@ -184,6 +184,11 @@ def _words(step: Step) -> tuple[str, str]:
                 "Cover's count in each mode",
                 f"The modes' half-spaces give {points:,} points fewer than all patterns.",
             )
+        case constrained.FreePart():
+            return (
+                f"{cited}, in the free cores",
+                "With its tied and fixed cores reduced to a factor, it gives the cited network's tensors.",
+            )
         case constrained.SquareRoot():
             return (
                 cited,

@@ -58,8 +58,8 @@ def by_rank(network: Network) -> Step:
     return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
 
 
-def by_quick_rank(network: Network, seconds: float) -> Step | None:
-    """The rank on as many rows as the time allows."""
+def quick_rows(network: Network, seconds: float) -> int:
+    """On how many rows the Jacobian's rank can be taken in this time. No more than dim can be."""
 
     def is_slow(rows: int) -> bool:
         try:
@@ -68,8 +68,7 @@ def by_quick_rank(network: Network, seconds: float) -> Step | None:
             return True
 
     most = min(dim_ceiling(network).value, limits.MATRIX_ENTRIES)
-    rows = bisect.bisect_left(range(1, most + 1), True, key=is_slow)
-    return JacobianRank(rows).apply(network, DIM) if rows else None
+    return bisect.bisect_left(range(1, most + 1), True, key=is_slow)
 
 
 def lifted(step: Step, small: Format, large: Format, network: Network, slices: bool = True) -> Step | None:

@@ -9,10 +9,10 @@ from shatter.capacity.proving.dims import (
     WHOLE_SECONDS,
     Dims,
     by_formulas,
-    by_quick_rank,
     lifted,
     miniatures,
     on_trees,
+    quick_rows,
 )
 from shatter.capacity.proving.embedding import contained, inner_trees
 from shatter.capacity.proving.formats import formats_in
@@ -21,10 +21,10 @@ from shatter.capacity.proving.terms import by_terms
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import promise, with_blocks
 from shatter.capacity.stored_records import records
-from shatter.checker.lemmas.constrained import SquareRoot, has_no_negative_entry
-from shatter.checker.lemmas.foundations import EmptySet, PointSet, Tangent
+from shatter.checker.lemmas.constrained import FreePart, SquareRoot, free_part, has_no_negative_entry
+from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet, Tangent
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
-from shatter.model.errors import LimitError
+from shatter.model.errors import InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
 from shatter.structure.gauge import fused, tree_dimension
@@ -90,12 +90,12 @@ class LowerBounds:
 
         with contextlib.suppress(LimitError, ConditionFails):
             moves = self.budget
-            if not moves and network.parameters <= _MOST_WITH_HYPEREDGES:
+            if not moves and network.parameters > _MOST_WITH_HYPEREDGES:
+                moves = 1
+            elif not moves and network.is_plain:
                 seconds = _SHORT_SECONDS if network.parameters <= _SMALL_PARAMETERS else _LONG_SECONDS
-                moves = int(seconds / move_seconds(network, 2 * network.parameters))
-            return PointSet(construct(network, "tangent", 0, moves or 1, self.stop)).apply(
-                network, "vc-indices"
-            )
+                moves = int(seconds / move_seconds(network, 2 * network.parameters)) or 1
+            return PointSet(construct(network, "tangent", 0, moves, self.stop)).apply(network, "vc-indices")
         return None
 
     def _tangents(self) -> Iterator[Step | None]:
@@ -121,26 +121,43 @@ class LowerBounds:
         if not self.named:
             yield from () if is_tree else by_formulas(self.network, "vc-indices")
             yield from self.dims.candidates(self.network, WHOLE_SECONDS if computing else 0.0)
+        if capacity == DIM:
+            return
         for quantity in quantities:
             yield from self._records(quantity)
         yield from self._packings(quantities)
         yield from self._tangents() if computing and not is_tree else ()
 
-    def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
-        """With tied or fixed cores, a network cannot be cut. What is left is dim, and `tangent`."""
+    def _through_free_part(self, computing: bool) -> Iterator[Step]:
+        """The capacities of the cores that are neither tied nor fixed. A root gives its dim only."""
         network, root = self.network, root_of(self.network).network
+        try:
+            inner = LowerBounds(root if root.is_plain else free_part(root), stop=self.stop)
+        except InvalidCertificate:
+            return
+        inner.search(VC[-1] if root == network else DIM, computing)
+        for step in inner.found:
+            if root == network or step.quantity == DIM:
+                yield step if root.is_plain else FreePart().apply(root, step.quantity, step)
+
+    def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
+        """With tied or fixed cores: the free part, the rank of the Jacobian, and `tangent`."""
+        network, root = self.network, root_of(self.network).network
+
+        def ours(step: Step) -> Step:
+            return step if root == network else SquareRoot().apply(network, DIM, step)
+
         if not self.named:
-            seconds = WHOLE_SECONDS if computing else _QUICK_SECONDS
-            ranks = self.dims.candidates(root, seconds) if root.is_plain else [by_quick_rank(root, seconds)]
-            for step in ranks:
-                if step and step.value:
-                    yield step if root == network else SquareRoot().apply(network, DIM, step)
-        worthwhile = self.budget or network.parameters <= _MOST_PARAMETERS
+            yield from map(ours, self._through_free_part(computing))
+            rows = quick_rows(root, WHOLE_SECONDS if computing else _QUICK_SECONDS)
+            if rows > self.reached(DIM) and (rank := JacobianRank(rows).apply(root, DIM)).value:
+                yield ours(rank)
+        worthwhile = self.budget or sum(network.layout.sizes) <= _MOST_PARAMETERS
         if computing and worthwhile and not has_no_negative_entry(network):
             yield self._tangent(network)
 
     def search(self, capacity: str = VC[-1], computing: bool = True) -> None:
-        """Bound the capacities up to this one. Without `computing`, take no long rank and anneal nothing."""
+        """Bound the capacities up to this one, or just dim. Without `computing`, do nothing that is long."""
         plain = self.network.is_plain
         for step in self._steps(capacity, computing) if plain else self._constrained_steps(computing):
             self.found += [step] if step else []

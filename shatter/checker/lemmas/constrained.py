@@ -1,11 +1,38 @@
 """Bounds on a network with tied or constant blocks, from a simpler network or from its squares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, require
 from shatter.model.network import Network
+from shatter.structure.cutting import LEFT_OUT, cut
 from shatter.structure.variants import root_of, unsquared
+
+
+def free_part(network: Network) -> Network:
+    """The cores that have a free block to themselves, as one part. Raises unless the others can be made a
+    non-zero factor: a tied block by filling it with ones, and a constant one by picking an entry."""
+    layout = network.layout
+    alone = {block.cores[0] for block in layout.free if len(block.cores) == 1}
+    groups = [0 if core in alone else LEFT_OUT for core in range(len(network.cores))]
+    (part,) = cut(replace(network, blocks=(), constants=()), groups)
+    picked = [i for core in layout.constant_cores for i in network.cores[core] if network.sizes[i] > 1]
+    pickable = network.modes.union(*(network.cores[core] for core in alone)).difference(part.indices)
+    require(len(pickable.intersection(picked)) == len(picked), "constant cores whose entries can be picked")
+    require(all(any(values) for _, values in network.constants), "constant cores that are not zero")
+    return part.network
+
+
+@dataclass(frozen=True)
+class FreePart(Lemma):
+    """The network gives every tensor of its `free_part`."""
+
+    quantities = (*CAPACITIES, DIM)
+    cites = 1
+    needs_plain = False
+
+    def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
+        return premises[0].at_least(quantity, free_part(network))
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def check_derivation(
     is_set = last.network == derivation.network and last.gives(VC[-1]) and last.value >= 1
     if derivation.names_points and not is_set:
         raise InvalidCertificate(
-            "a set of points must be the last step, and bound the network's VC-dimension"
+            "a set of points must be the last step, and show the network's VC-dimension to be at least 1"
         )
     size = math.inf if derivation.file_bytes is None else derivation.file_bytes
     with meter.metered(limits.DERIVATION_WORK + size * limits.WORK_PER_BYTE):

@@ -36,6 +36,7 @@ LEMMAS: dict[str, type[Lemma]] = {
     "theorem-8": counts.Theorem8,
     "parity": counts.Parity,
     "cover": counts.CoverInEachMode,
+    "free-part": constrained.FreePart,
     "square-root": constrained.SquareRoot,
     "untying": constrained.Untying,
     "no-negative-entry": constrained.NoNegativeEntry,
