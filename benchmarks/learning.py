@@ -61,17 +61,19 @@ def rank_one_fit() -> Iterator[Row]:
 def digits() -> Iterator[Row]:
     images, classes = load_digits(return_X_y=True)
     learn.NetworkClassifier(epochs=1).fit(images, classes % 2)  # Compiles the kernels.
-    for name in ("tt", "cp", "cac"):
+    tasks = [("even against odd", classes % 2, name, 6) for name in ("tt", "cp", "cac")]
+    tasks += [("ten classes", classes, name, rank) for name, rank in (("tt", 6), ("cp", 20))]
+    for task, targets, name, rank in tasks:
         scores, times = [], []
         for seed in range(10):
-            known, held_out, labels, truth = train_test_split(images, classes % 2, random_state=seed)
+            known, held_out, labels, truth = train_test_split(images, targets, random_state=seed)
             model, seconds = timed(
-                partial(learn.NetworkClassifier(name, random_state=seed).fit, known, labels)
+                partial(learn.NetworkClassifier(name, rank, random_state=seed).fit, known, labels)
             )
             scores.append(model.score(held_out, truth))
             times.append(seconds)
         result = f"{np.mean(scores):.1%} held out, worst {min(scores):.1%}; {np.median(times):.2f} s a fit"
-        yield f"8×8 digits, even against odd, {name} of rank 6, 10 splits", result, ""
+        yield f"8×8 digits, {task}, {name} of rank {rank}, 10 splits", result, ""
 
 
 def failed_clusterings(runs: int = 700) -> Iterator[Row]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.multiclass import OneVsRestClassifier
@@ -16,6 +17,7 @@ from shatter.numerics.tape import forward, tape_for
 from shatter.numerics.training import Descent, train
 from shatter.runtime.stopping import Stop
 from shatter.structure.notation import network
+from shatter.structure.variants import with_classes
 
 SHAPE = (2, 3, 2, 2)
 NETWORKS = {
@@ -28,7 +30,7 @@ each_network = pytest.mark.parametrize("net", NETWORKS.values(), ids=NETWORKS)
 
 def weight_of(net, theta):
     parts = np.split(theta, net.layout.bounds[1:-1])
-    cores = [part.reshape(shape) for part, shape in zip(parts, net.core_shapes)]
+    cores = [parts[block].reshape(shape) for block, shape in zip(net.block_numbers, net.core_shapes)]
     return np.einsum(*(item for pair in zip(cores, net.cores) for item in pair), net.output).ravel()
 
 
@@ -61,6 +63,58 @@ def test_one_step_follows_the_gradient_of_the_mean_loss(net, dense):
     slopes = [(loss(start + step) - loss(start - step)) / 2e-6 for step in 1e-6 * np.eye(len(start))]
     assert losses == pytest.approx([loss(start)])
     assert start - theta == pytest.approx(slopes, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "net", [*NETWORKS.values(), network("born", shape=SHAPE, r=2)], ids=[*NETWORKS, "born"]
+)
+@pytest.mark.parametrize("dense", [True, False])
+def test_one_step_with_a_label_mode_follows_the_gradient(net, dense):
+    rng, labelled = np.random.default_rng(0), with_classes(net, 3, 1)
+    factors, labels = rng.standard_normal((45, sum(net.shape))), rng.integers(0, 3, 45)
+    tensors, start = tensors_of(net, factors), rng.uniform(-1, 1, labelled.parameters)
+
+    def loss(theta):
+        scores = tensors @ weight_of(labelled, theta).reshape(-1, 3)
+        return -log_softmax(scores, axis=1)[np.arange(45), labels].mean()
+
+    theta, descent = start.copy(), Descent(np.ones(len(start)), 1, 45, adam=False)
+    rows = tensors if dense else factors
+    losses = train(labelled, dense, theta, rows, labels.astype(float), descent, rng, Stop(), labelled=True)
+    slopes = [(loss(start + step) - loss(start - step)) / 2e-6 for step in 1e-6 * np.eye(len(start))]
+    assert losses == pytest.approx([loss(start)])
+    assert start - theta == pytest.approx(slopes, abs=1e-7)
+
+
+@pytest.mark.parametrize("feature_map", ["dense", "precomputed"])
+@pytest.mark.parametrize("own", [False, True], ids=["label mode added", "the network's own"])
+def test_many_classes_have_the_scores_of_the_labelled_network(feature_map, own):
+    rng, net, dense = np.random.default_rng(1), NETWORKS["tt"], feature_map == "dense"
+    labelled, names = with_classes(net, 3, 2), np.array(["cat", "ant", "bee"])
+    X = 30 * rng.standard_normal((900, net.entries if dense else sum(net.shape)))
+    truth = weight_of(labelled, rng.standard_normal(labelled.parameters)).reshape(-1, 3)
+    y = names[((X if dense else tensors_of(net, X)) @ truth).argmax(axis=1)]
+    model = NetworkClassifier(labelled if own else net, feature_map=feature_map).fit(X[:700], y[:700])
+    assert (model.network_, model.classes_.tolist()) == (labelled, ["ant", "bee", "cat"])
+    assert model.score(X[700:], y[700:]) > 0.85
+    inputs = X if dense else tensors_of(net, model.factors(X))
+    scores = inputs @ weight_of(labelled, theta_of(model)).reshape(-1, 3)
+    assert model.decision_function(X) == pytest.approx(scores)
+    assert model.predict_proba(X) == pytest.approx(np.exp(log_softmax(scores, axis=1)))
+
+
+def test_the_ten_digits():
+    X, held_out, y, truth = train_test_split(*load_digits(return_X_y=True), random_state=0)
+    model = NetworkClassifier(epochs=20).fit(X, y)
+    assert model.network_.core_shapes[32] == (6, 2, 6, 10)
+    assert model.score(held_out, truth) > 0.95
+
+
+def test_a_label_mode_lets_a_born_machine_tell_two_classes_apart():
+    X, y = load_digits(n_class=2, return_X_y=True)
+    model = NetworkClassifier("born", 2, label_core=30).fit(X[::2], y[::2])
+    assert model.decision_function(X).shape == (len(X),)
+    assert model.score(X[1::2], y[1::2]) > 0.95
 
 
 @each_network
@@ -157,6 +211,9 @@ def test_several_classes_go_through_one_against_the_rest():
     [
         ({"network": "train"}, "unknown network"),
         ({"network": NETWORKS["tt"]}, "network has shape"),
+        ({"label_core": 5}, "core 5"),
+        ({"label_core": "middle"}, "label_core"),
+        ({"network": network("tt", d=2, p=6, r=2), "label_core": 0}, "label mode already"),
         ({"rank": 0}, "at least 1"),
         ({"feature_map": "cosine"}, "feature_map must be"),
         ({"feature_map": "precomputed"}, "two axes"),

@@ -1,4 +1,4 @@
-"""The classifier sign⟨W(θ), X⟩ whose weight is any tensor network."""
+"""The classifier whose weight W is any tensor network."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.utils import check_random_state
 
 from shatter.inputs.arrays import real_array
 from shatter.inputs.features import FEATURE_MAPS, LARGEST_LOCAL_SIZE, mapped, normalised
-from shatter.learn.estimator import BinaryClassifier
+from shatter.learn.estimator import TensorClassifier
 from shatter.learn.settings import require_number, require_shape
 from shatter.model.errors import InputError
 from shatter.model.limits import require_entries, require_within
@@ -22,6 +22,7 @@ from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.structure.families import family
+from shatter.structure.variants import middle_core, with_classes
 
 _NAMED_INPUTS = ("dense", "precomputed", *FEATURE_MAPS)
 
@@ -31,8 +32,11 @@ def _root_mean_square(rows: np.ndarray) -> float:
     return peak * math.sqrt(np.mean((rows / peak) ** 2)) if peak > 1e-300 else 1.0
 
 
-class NetworkClassifier(BinaryClassifier):
-    """Two classes by the sign of ⟨W, X⟩, with W a tensor network trained by Adam on the cross-entropy.
+class NetworkClassifier(TensorClassifier):
+    """Classes from ⟨W, X⟩, with W a tensor network trained by Adam on the cross-entropy.
+
+    Two classes go by its sign. For more, or if `label_core` is given, W gets a *label mode*: a last mode with
+    a score for each class, which lies on that core. A `Network` may bring its own.
 
     `network` is a family's name, which takes `rank` and gets its shape from the data, or a `Network`.
     `feature_map` says how a sample becomes the tensor X:
@@ -45,7 +49,8 @@ class NetworkClassifier(BinaryClassifier):
     - "auto": "dense" if the samples have several axes or a shape that fits them is known, otherwise "trig".
 
     `learning_rate` is relative to the size of each core's entries, and shared out among the cores. Fitting
-    sets `network_`, which `shatter.bounds` accepts, `cores_`, `feature_map_` and `loss_curve_`.
+    sets `network_`, which `shatter.bounds` accepts, `cores_`, `feature_map_`, `loss_curve_`, and `labelled_`,
+    which says whether there is a label mode.
 
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> model = NetworkClassifier("tt", rank=2).fit(X, y)
@@ -61,6 +66,7 @@ class NetworkClassifier(BinaryClassifier):
         feature_map: str | Callable[[np.ndarray], ArrayLike] = "auto",
         shape: Sequence[int] | None = None,
         local_size: int = 2,
+        label_core: int | None = None,
         epochs: int = 50,
         batch_size: int = 32,
         learning_rate: float = 0.3,
@@ -71,49 +77,56 @@ class NetworkClassifier(BinaryClassifier):
         self.feature_map = feature_map
         self.shape = shape
         self.local_size = local_size
+        self.label_core = label_core
         self.epochs = epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to samples X from two classes."""
+        """Fit to samples X from two or more classes."""
         rows, labels = self._training_rows(X, y, None if self.feature_map == "precomputed" else self.shape)
-        signs = self._signs(labels)
+        places = self._places(labels)
         self.feature_map_ = self._chosen_map()
         self.range_ = rows.min(axis=0), rows.max(axis=0)
-        self.network_ = self._network_for(self._modes(rows))
+        self.network_ = self._network_for(modes := self._modes(rows))
+        self.labelled_ = labelled = self.network_.shape != modes
+        targets = places.astype(float) if labelled else 2.0 * places - 1
         dense = self.feature_map_ == "dense"
         tape_for(self.network_, dense)  # A network past the tape's limits is refused before it is allocated.
         unit = _root_mean_square(rows) if dense else 1.0
         inputs = rows / unit if dense else self._factors(rows)
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        theta, scales = starting_point(self.network_, dense, inputs, rng)
+        theta, scales = starting_point(self.network_, dense, inputs, rng, labelled)
         rate = require_number("the learning rate", self.learning_rate)
         descent = Descent(rate * scales, self.epochs, self.batch_size, adam=True)
         with stopping() as stop:
-            self.loss_curve_ = train(self.network_, dense, theta, inputs, signs, descent, rng, stop)
+            self.loss_curve_ = train(
+                self.network_, dense, theta, inputs, targets, descent, rng, stop, labelled
+            )
         layout = self.network_.layout
         theta[layout.linear or slice(None)] /= unit if layout.linear else unit ** (1 / layout.degree)
         self.cores_ = layout.cores(theta)
         return stop.deliver(self)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """⟨W, X⟩ for each sample: the log-odds of `classes_[1]`."""
+        """For two classes, each sample's log-odds of `classes_[1]`. For more, each class's score."""
         rows = self._rows(X)
         theta = self.network_.layout.theta(self.cores_)
         if self.feature_map_ == "dense":
-            values = rows @ full_weight(self.network_, theta)
+            weight = full_weight(self.network_, theta)
+            values = rows @ (weight.reshape(rows.shape[1], -1) if self.labelled_ else weight)
         else:
-            values = product_values(self.network_, theta, self._factors(rows))
-        if not np.isfinite(values).all():
-            raise InputError(f"the network's value overflows on sample {np.isfinite(values).argmin()}")
-        return values
+            values = product_values(self.network_, theta, self._factors(rows), self.labelled_)
+        if len(overflows := np.argwhere(~np.isfinite(values))):
+            raise InputError(f"the network's value overflows on sample {overflows[0, 0]}")
+        return values[:, 1] - values[:, 0] if values.shape[1:] == (2,) else values
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """The probabilities of the two classes, one row per sample."""
-        return expit(np.outer(self.decision_function(X), [-1, 1]))
+        """The probabilities of the classes, one row per sample."""
+        values = self.decision_function(X)
+        return expit(np.outer(values, [-1, 1])) if values.ndim == 1 else softmax(values, axis=1)
 
     def factors(self, X: ArrayLike) -> np.ndarray:
         """The product inputs that the cores meet: for each sample, the modes' vectors one after another."""
@@ -122,6 +135,17 @@ class NetworkClassifier(BinaryClassifier):
             raise InputError("dense inputs have no factors")
         return self._factors(rows)
 
+    def _given_shapes(self) -> list[tuple[int, ...]]:
+        """The inputs that a `Network` may take: of its shape or, if its last mode can be labels, the rest."""
+        if not isinstance(self.network, Network):
+            return []
+        shape = self.network.shape
+        return [shape, shape[:-1]] if len(shape) > 1 and shape[-1] == len(self.classes_) else [shape]
+
+    def _given_shape(self, width: Callable[[tuple[int, ...]], int]) -> tuple[int, ...] | None:
+        """The first of those whose `width` is the number of features."""
+        return next((shape for shape in self._given_shapes() if width(shape) == self.n_features_in_), None)
+
     def _chosen_map(self) -> Any:
         if callable(self.feature_map) or self.feature_map in _NAMED_INPUTS:
             return self.feature_map
@@ -129,18 +153,19 @@ class NetworkClassifier(BinaryClassifier):
             names = ", ".join(("auto", *_NAMED_INPUTS))
             raise InputError(f"feature_map must be a function or one of {names}; got {self.feature_map!r}")
         if isinstance(self.network, Network):
-            return "trig" if len(self.network.shape) == self.n_features_in_ else "dense"
+            return "trig" if self._given_shape(len) else "dense"
         return "dense" if len(self.shape_) > 1 else "trig"
 
     def _modes(self, rows: np.ndarray) -> tuple[int, ...]:
         """The shape of the tensor that a sample stands for."""
-        given = self.network.shape if isinstance(self.network, Network) else None
         if self.feature_map_ == "dense":
-            if given and len(self.shape_) == 1 and math.prod(given) == self.n_features_in_:
+            if len(self.shape_) == 1 and (given := self._given_shape(math.prod)):
                 self.shape_ = given
             return self.shape_
         if self.feature_map_ == "precomputed":
-            return self._precomputed_modes(given if self.shape is None else require_shape(self.shape))
+            return self._precomputed_modes(
+                self._given_shape(sum) if self.shape is None else require_shape(self.shape)
+            )
         count, size = self._mapped(rows[:1]).shape[1:]
         return (size,) * count
 
@@ -155,8 +180,22 @@ class NetworkClassifier(BinaryClassifier):
         return modes
 
     def _network_for(self, modes: tuple[int, ...]) -> Network:
+        """With a label mode, if one is needed or asked for."""
+        network, classes = self._network_as_given(modes), len(self.classes_)
+        if network.shape != modes and self.label_core is not None:
+            raise InputError("the network has its label mode already, so it takes no label_core")
+        if network.shape != modes or (classes == 2 and self.label_core is None):
+            return network
+        core = (
+            middle_core(network)
+            if self.label_core is None
+            else whole_number("label_core", self.label_core, 0)
+        )
+        return with_classes(network, classes, core)
+
+    def _network_as_given(self, modes: tuple[int, ...]) -> Network:
         if isinstance(self.network, Network):
-            if self.network.shape != modes:
+            if modes not in self._given_shapes():
                 sizes = [_shape_text(shape) for shape in (self.network.shape, modes)]
                 raise InputError(f"the network has shape {sizes[0]}, and the inputs {sizes[1]}")
             return self.network
@@ -185,7 +224,7 @@ class NetworkClassifier(BinaryClassifier):
 
     def _factors(self, rows: np.ndarray) -> np.ndarray:
         vectors = rows if self.feature_map_ == "precomputed" else self._mapped(rows).reshape(len(rows), -1)
-        return normalised(vectors, self.network_.shape)
+        return normalised(vectors, self.network_.shape[: -1 if self.labelled_ else None])
 
 
 def _shape_text(shape: tuple[int, ...]) -> str:

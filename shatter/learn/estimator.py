@@ -1,4 +1,4 @@
-"""What the estimators share: samples that are tensors, and two classes."""
+"""What the estimators share: samples that are tensors, and their classes."""
 
 import math
 from typing import Any
@@ -57,32 +57,42 @@ class TensorEstimator(BaseEstimator):
         return tags
 
 
-class BinaryClassifier(ClassifierMixin, TensorEstimator):
-    """A negative `decision_function` means `classes_[0]`, and a positive one `classes_[1]`."""
+class TensorClassifier(ClassifierMixin, TensorEstimator):
+    """With two classes, a positive `decision_function` means `classes_[1]`. With more, it has a column for
+    each, and the largest wins: the first, on a tie."""
 
-    def _signs(self, y: np.ndarray) -> np.ndarray:
-        """Set `classes_`, and return the labels as −1.0 and +1.0."""
+    def _places(self, y: np.ndarray) -> np.ndarray:
+        """Set `classes_`, and return each label's place in it."""
         check_classification_targets(y)
         classes, places = np.unique(y, return_inverse=True)
         if len(classes) == 1:
             raise InputError(f"two classes are needed, and y has only one class: {classes[0]}")
-        if len(classes) > 2:
-            raise InputError(
-                f"Only binary classification is supported. y has {len(classes)} classes: "
-                "wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
-            )
         self.classes_ = classes
-        return 2.0 * places - 1
+        return places
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class of each sample."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(int)]
+        values = self.decision_function(X)
+        return self.classes_[(values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of samples whose class is predicted correctly."""
         require_unmasked([y, sample_weight], "y or sample_weight")
         return super().score(X, y, sample_weight)
+
+
+class BinaryClassifier(TensorClassifier):
+    """A classifier that takes only two classes."""
+
+    def _signs(self, y: np.ndarray) -> np.ndarray:
+        """Set `classes_`, and return the labels as −1.0 and +1.0."""
+        places = self._places(y)
+        if len(self.classes_) > 2:
+            raise InputError(
+                f"Only binary classification is supported. y has {len(self.classes_)} classes: "
+                "wrap the estimator in sklearn.multiclass.OneVsRestClassifier"
+            )
+        return 2.0 * places - 1
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

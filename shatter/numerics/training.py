@@ -1,8 +1,12 @@
-"""Minibatch descent on the logistic loss of ⟨W(θ), X⟩, for any network, on the search's tape.
+"""Minibatch descent on the cross-entropy of ⟨W(θ), X⟩, for any network, on the search's tape.
 
 A row of data is a flattened tensor (dense) or the modes' vectors one after another (product). A batch of
 product inputs fills the tape's columns. Dense inputs need only one column, because the value is linear in X:
 its derivative in X is W, and a whole batch's gradient is that of the single input Σ slope_i X_i.
+
+With a label mode, the last, the rows leave that mode out and each class has a score. The same idea serves:
+the value is linear in the label mode's vector, so its derivative there is all the scores, and with their
+slopes for that vector its derivative in θ is the gradient. The cost hardly grows with the classes.
 """
 
 import math
@@ -21,6 +25,11 @@ from shatter.runtime.stopping import Stop
 _COLUMNS = 32
 _PRODUCTS_PER_CALL = 10**8
 _MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.99
+
+_Machine = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The tape's steps; those from the first that reads the label mode; w; g; and room for the scores."""
+_Data = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""All the rows, their targets, and the numbers of those to use."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +57,20 @@ def _logistic(value: float, sign: float) -> tuple[float, float]:
 
 
 @relaxed_kernel
+def _softmax(scores: np.ndarray, label: int) -> float:
+    """−ln of the label's probability. The scores are replaced by its derivatives in them."""
+    top, own, total = scores[0], scores[label], 0.0
+    for score in scores:
+        top = max(top, score)
+    for c in range(len(scores)):
+        scores[c] = math.exp(scores[c] - top)
+        total += scores[c]
+    for c in range(len(scores)):
+        scores[c] = scores[c] / total - (c == label)
+    return math.log(total) + top - own
+
+
+@relaxed_kernel
 def _load_rows(w: np.ndarray, first: int, rows: np.ndarray, chosen: np.ndarray) -> None:
     """One chosen row per column. Spare columns repeat rows, so that they too stay finite."""
     for column in range(w.shape[1]):
@@ -57,25 +80,30 @@ def _load_rows(w: np.ndarray, first: int, rows: np.ndarray, chosen: np.ndarray) 
 
 
 @relaxed_kernel
-def _product_gradient(
-    steps: np.ndarray,
-    w: np.ndarray,
-    g: np.ndarray,
-    rows: np.ndarray,
-    signs: np.ndarray,
-    chosen: np.ndarray,
-    gradient: np.ndarray,
-) -> float:
+def _product_gradient(machine: _Machine, data: _Data, gradient: np.ndarray) -> float:
     """With θ loaded: add the chosen samples' summed gradient to `gradient`, and return their summed loss."""
-    columns, total = w.shape[1], 0.0
+    steps, after_label, w, g, scores = machine
+    rows, targets, chosen = data
+    columns, label, total = w.shape[1], len(gradient) + rows.shape[1], 0.0
     for start in range(0, len(chosen), columns):
         part = chosen[start : start + columns]
         _load_rows(w, len(gradient), rows, part)
         forward(steps, w)
         for column in range(columns):
-            loss, slope = _logistic(w[-1, column], signs[part[column]]) if column < len(part) else (0.0, 0.0)
-            total += loss
-            g[-1, column] = slope
+            g[-1, column] = column < len(part)
+        if len(scores):
+            reverse(after_label, w, g)
+            for column in range(len(part)):
+                for c in range(len(scores)):
+                    scores[c] = g[label + c, column]
+                total += _softmax(scores, int(targets[part[column]]))
+                for c in range(len(scores)):
+                    w[label + c, column] = scores[c]
+            forward(after_label, w)
+        else:
+            for column in range(len(part)):
+                loss, g[-1, column] = _logistic(w[-1, column], targets[part[column]])
+                total += loss
         reverse(steps, w, g)
         for slot in range(len(gradient)):
             for column in range(columns):
@@ -84,31 +112,35 @@ def _product_gradient(
 
 
 @relaxed_kernel
-def _dense_gradient(
-    steps: np.ndarray,
-    w: np.ndarray,
-    g: np.ndarray,
-    rows: np.ndarray,
-    signs: np.ndarray,
-    chosen: np.ndarray,
-    gradient: np.ndarray,
-) -> float:
+def _dense_gradient(machine: _Machine, data: _Data, gradient: np.ndarray) -> float:
     """As `_product_gradient`, in a workspace of one column."""
-    first, entries, total = len(gradient), rows.shape[1], 0.0
+    steps, _, w, g, scores = machine
+    rows, targets, chosen = data
+    first, entries, classes, total = len(gradient), rows.shape[1], len(scores), 0.0
     mixture, weight = w.reshape(len(w))[first:], g.reshape(len(g))[first:]
-    for entry in range(entries):
+    for entry in range(entries * max(classes, 1)):
         mixture[entry] = 0.0
     g[-1, 0] = 1.0
     forward(steps, w)
     reverse(steps, w, g)
     for sample in chosen:
         row, value = rows[sample], 0.0
-        for entry in range(entries):
-            value += weight[entry] * row[entry]
-        loss, slope = _logistic(value, signs[sample])
-        total += loss
-        for entry in range(entries):
-            mixture[entry] += slope * row[entry]
+        if classes:
+            scores[:] = 0.0
+            for entry in range(entries):
+                for c in range(classes):
+                    scores[c] += weight[entry * classes + c] * row[entry]
+            total += _softmax(scores, int(targets[sample]))
+            for entry in range(entries):
+                for c in range(classes):
+                    mixture[entry * classes + c] += scores[c] * row[entry]
+        else:
+            for entry in range(entries):
+                value += weight[entry] * row[entry]
+            loss, slope = _logistic(value, targets[sample])
+            total += loss
+            for entry in range(entries):
+                mixture[entry] += slope * row[entry]
     forward(steps, w)
     reverse(steps, w, g)
     for slot in range(first):
@@ -129,25 +161,25 @@ def _adam_direction(gradient: np.ndarray, moments: np.ndarray, step: int) -> Non
 
 @relaxed_kernel
 def _descend(
-    machine: tuple[np.ndarray, np.ndarray, np.ndarray, bool],
-    data: tuple[np.ndarray, np.ndarray, np.ndarray],
+    machine: _Machine,
+    dense: bool,
+    data: _Data,
     state: tuple[np.ndarray, np.ndarray, np.ndarray],
     schedule: tuple[int, int, int, bool],
 ) -> float:
     """One step for each batch of the samples in `order`, on θ in place. Returns their summed loss."""
-    steps, w, g, dense = machine
-    rows, signs, order = data
+    rows, targets, order = data
     theta, moments, rates = state
     batch_size, step, last_step, adam = schedule
     gradient, total = np.empty(len(theta)), 0.0
     for start in range(0, len(order), batch_size):
         chosen = order[start : start + batch_size]
-        load_theta(w, theta)
+        load_theta(machine[2], theta)
         gradient[:] = 0.0
         if dense:
-            total += _dense_gradient(steps, w, g, rows, signs, chosen, gradient)
+            total += _dense_gradient(machine, (rows, targets, chosen), gradient)
         else:
-            total += _product_gradient(steps, w, g, rows, signs, chosen, gradient)
+            total += _product_gradient(machine, (rows, targets, chosen), gradient)
         scale = 1 / len(chosen)
         if adam:
             _adam_direction(gradient, moments, step)
@@ -163,21 +195,36 @@ def _workspace(tape: Tape, columns: int) -> np.ndarray:
     return tape.workspace(columns)
 
 
+def _after_label(tape: Tape, classes: int) -> np.ndarray:
+    """The steps from the first that reads one of the last `classes` inputs, and so depends on them."""
+    end, factors = tape.parameters + tape.inputs, tape.steps[:, 1:3]
+    return tape.steps[((end - classes <= factors) & (factors < end)).any(axis=1).argmax() :]
+
+
 def train(
     network: Network,
     dense: bool,
     theta: np.ndarray,
     rows: np.ndarray,
-    signs: np.ndarray,
+    targets: np.ndarray,
     descent: Descent,
     rng: np.random.Generator,
     stop: Stop,
+    labelled: bool = False,
 ) -> list[float]:
-    """Fit θ in place to the signs ±1. Returns the mean loss of each epoch that finished before `stop`."""
+    """Fit θ in place. Returns the mean loss of each epoch that finished before `stop`.
+
+    The `targets` are doubles: signs ±1 or, if the network is `labelled`, values of its last mode.
+    """
     tape, samples = tape_for(network, dense), len(rows)
     batch_size = min(int(descent.batch_size), samples)
     columns = 1 if dense else min(batch_size, _COLUMNS)
-    machine = tape.steps, _workspace(tape, columns), _workspace(tape, columns), dense
+    scores, w, g = (
+        np.zeros(network.shape[-1] * labelled),
+        _workspace(tape, columns),
+        _workspace(tape, columns),
+    )
+    machine = tape.steps, _after_label(tape, len(scores)), w, g, scores
     state = theta, np.zeros((2, len(theta))), descent.rates
     # Numba would compile a second copy of every kernel for a read-only array.
     rows = np.require(rows, float, ["C", "W"])
@@ -189,9 +236,9 @@ def train(
         for first in range(0, batches, per_call):
             if stop.due():
                 return losses
-            data = rows, signs, order[first * batch_size : (first + per_call) * batch_size]
+            data = rows, targets, order[first * batch_size : (first + per_call) * batch_size]
             schedule = batch_size, epoch * batches + first, int(descent.epochs) * batches, descent.adam
-            total += _descend(machine, data, state, schedule)
+            total += _descend(machine, dense, data, state, schedule)
         if not (math.isfinite(total) and np.isfinite(theta).all()):
             raise InputError(f"training overflowed in epoch {epoch + 1}: lower the learning rate")
         losses.append(total / samples)
@@ -208,14 +255,22 @@ def full_weight(network: Network, theta: np.ndarray) -> np.ndarray:
     return g[len(theta) : len(theta) + tape.inputs, 0].copy()
 
 
-def product_values(network: Network, theta: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """⟨W(θ), X_i⟩ for product inputs."""
-    tape = tape_for(network, False)
-    w, values = _workspace(tape, _COLUMNS), np.empty(len(rows))
+def product_values(
+    network: Network, theta: np.ndarray, rows: np.ndarray, labelled: bool = False
+) -> np.ndarray:
+    """⟨W(θ), X_i⟩ for product inputs. If the network is `labelled`, a row of scores for each."""
+    tape, label = tape_for(network, False), len(theta) + rows.shape[1]
+    classes = network.shape[-1] * labelled
+    w, values = _workspace(tape, _COLUMNS), np.empty((len(rows), classes) if labelled else len(rows))
+    g, after_label = (
+        (_workspace(tape, _COLUMNS), _after_label(tape, classes)) if labelled else (w, tape.steps)
+    )
     load_theta(w, theta)
     for start in range(0, len(rows), _COLUMNS):
         part = rows[start : start + _COLUMNS]
-        w[len(theta) : len(theta) + tape.inputs, : len(part)] = part.T
+        w[len(theta) : label, : len(part)] = part.T
         forward(tape.steps, w)
-        values[start : start + len(part)] = w[-1, : len(part)]
+        if labelled:
+            reverse(after_label, w, g)
+        values[start : start + len(part)] = (g[label : label + classes].T if labelled else w[-1])[: len(part)]
     return values

@@ -36,22 +36,30 @@ def _passing_core(network: Network, core: int, directions: dict[int, np.ndarray]
 
 
 def starting_point(
-    network: Network, dense: bool, rows: np.ndarray, rng: np.random.Generator
+    network: Network, dense: bool, rows: np.ndarray, rng: np.random.Generator, labelled: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """θ, and for each parameter its share of a step of size 1. Dense rows must have mean square 1."""
+    """θ, and for each parameter its share of a step of size 1. Dense rows must have mean square 1.
+
+    If the network is `labelled`, the rows leave out its last mode, which has the classes.
+    """
     directions, explained, energy = {}, {}, dict(enumerate(map(float, network.sizes)))
     if not dense:
-        modes = dict(zip(network.output, np.split(rows, np.cumsum(network.shape[:-1]), axis=1)))
+        ends = np.cumsum(network.shape[: -1 - labelled], dtype=int)
+        modes = dict(zip(network.output, np.split(rows, ends, axis=1)))
         for index, vectors in modes.items():
             directions[index], explained[index], energy[index] = _constant_direction(vectors)
         # Tied cores need one direction for all their modes.
         for tied in ([network.output[mode] for mode in axis.modes] for axis in network.layout.mode_axes):
-            if len(set(tied)) > 1:
+            if len(set(tied)) > 1 and modes.keys() >= set(tied):
                 direction, share, square = _constant_direction(np.vstack([modes[index] for index in tied]))
                 for index in tied:
                     directions[index], explained[index], energy[index] = direction, share, square
     count = len(network.cores)
-    final = max((cores[0] for _, cores in network.layout.free if len(cores) == 1), default=None)
+    untied = [cores[0] for _, cores in network.layout.free if len(cores) == 1]
+    final = max(untied, default=None)
+    if labelled:
+        energy[network.output[-1]] = 1.0
+        final = next((core for core in untied if network.output[-1] in network.cores[core]), final)
     noise = min(_TOTAL_NOISE / count, _CORE_NOISE)
     passing = float(np.mean(list(explained.values()))) if explained else 0.0
     cores, scales = [], []
@@ -60,8 +68,8 @@ def starting_point(
         scale = math.prod(energy[index] ** (-0.5 / network.degrees[index]) for index in indices)
         share = min((explained[index] for index in indices if index in explained), default=passing)
         values = scale * math.sqrt(1 - share + noise) * rng.standard_normal(shape)
-        # The last untied core passes nothing, so that the first values favour neither class. It must also
-        # learn fastest: else the others would cure a wrong sign by shrinking every value to 0.
+        # One untied core, the labels' or else the last, passes nothing, so that the first values favour no
+        # class. It must also learn fastest: else the others would cure a wrong sign by shrinking all to 0.
         last = core == final
         if share and not last:
             values += _passing_core(network, core, directions)

@@ -91,7 +91,11 @@ def without_classes(network: Network) -> Network | None:
 
 
 def middle_core(network: Network) -> int:
-    """Where classes go by default: the middle one of the free cores that are tied to the fewest others."""
+    """Where classes go by default: the middle one of the free cores that are tied to the fewest others.
+
+    If some of those have no mode, it is the last such: the root of a tree, where all the inputs meet.
+    """
     fewest = min(network.layout.uses)
     cores = [block.cores[0] for block in network.layout.free if len(block.cores) == fewest]
-    return cores[len(cores) // 2]
+    inner = [core for core in cores if network.modes.isdisjoint(network.cores[core])]
+    return inner[-1] if inner else cores[len(cores) // 2]
