@@ -191,6 +191,18 @@ def test_a_repeated_image_is_refuted_with_both_rows_and_can_still_be_labelled():
     assert shatter.check(found.evidence.certificate).tally.lower == 1
 
 
+@pytest.mark.parametrize(("family", "r", "unit"), [("tt", 2, 1.0), ("tt", 9, 1e4), ("cp", 4, 1e-3)])
+def test_real_labels_in_raw_units_are_fitted_far_past_dim(family, r, unit):
+    from sklearn.datasets import load_breast_cancer
+
+    raw, labels = load_breast_cancer(return_X_y=True)
+    network = shatter.network(family, d=2, r=r, p=30)
+    points = shatter.points(network, factors=np.stack([np.ones_like(raw), unit * (raw + 100)], axis=-1))
+    found = shatter.realise(network, pattern := 2 * labels - 1, points, jobs=1)
+    assert (Evaluator(network, points).signs(found.cores.theta, found.cores.denominator) == pattern).all()
+    assert shatter.check(found.evidence.certificate).tally.lower == 1
+
+
 def test_three_dependent_images_among_many_are_found():
     network, images = shatter.network("tt", d=2, r=4, p=64), digits()[:150].copy()
     images[[50, 140]] = images[3]

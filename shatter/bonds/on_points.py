@@ -30,7 +30,7 @@ from shatter.search.refute.dependence import (
 from shatter.search.refute.spans import span_leaf
 from shatter.search.separation import linear_certificate
 from shatter.search.shortcuts import settled_outright
-from shatter.search.trained import trained_box
+from shatter.search.trained import Training
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
 from shatter.search.tree.solver import Solver
@@ -42,6 +42,7 @@ _FEWEST_STEPS = 2000  # with which a search is worth starting
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined, in exact arithmetic
 _PAST_DIM = 12  # points; each one doubles the number of boxes
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
+_LIKELY_BONDS = (2, 4)
 _FEW_POINTS = 40  # among which a search may find a refutation, however many they are for the network
 
 
@@ -150,11 +151,11 @@ class PointAttempts:
         return self.question.settled_by(self.question.network(bond), leaf) if leaf else None
 
     def _trained(self, bond: int) -> Result | None:
-        question, network, run = self.question, self.question.network(bond), self.run
+        question, network = self.question, self.question.network(bond)
         assert question.pattern is not None
-        seconds = run.budget * Prices.of(network, question.points).step if run.budget else _SECONDS
-        box = trained_box(network, question.points, question.pattern, seconds, run.seed, run.stop)
-        return question.settled_by(network, box) if box else None
+        training = Training(Evaluator(network, question.points), question.pattern, self.run, [network])
+        leaf = training.propose(math.inf if self.run.budget else _SECONDS)
+        return question.settled_by(network, leaf) if leaf else None
 
     def _one_pattern(self, bond: int) -> Result | None:
         question, network = self.question, self.question.network(bond)
@@ -175,8 +176,10 @@ class PointAttempts:
         else:
             ends.try_at(self._no_tensor, 1)
             ends.climb(self.forbidden)
+            # Real labels mostly fit a far smaller bond than all the patterns do, and sooner.
+            for bond in _LIKELY_BONDS:
+                ends.try_at(self._trained, bond)
             ends.bisect(self._shattered, roomy)
-            if self.question.points.kind == "factors" and not self.question.points.has_thresholds:
-                ends.bisect(self._trained)
+            ends.bisect(self._trained)
             ends.bisect(self._one_pattern)
             ends.climb(self._one_pattern)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shatter.certificates.partial_tree import claimed_tally
+from shatter.certificates.partial_tree import proof_of_pattern
 from shatter.certificates.vector_tables import first_equal, number_keys
-from shatter.checker.certificate import Certificate, check_leaf
+from shatter.checker.certificate import Certificate
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
@@ -15,7 +15,6 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.proofs.result import Result
 from shatter.search.rank.plain import shortened
-from shatter.search.separation import one_path
 from shatter.structure.families import Family
 
 
@@ -59,11 +58,7 @@ class BondQuestion:
         assert self.pattern is not None
         evaluator = Evaluator(network, self.points)
         leaf = shortened(evaluator, leaf) if isinstance(leaf, Box) else leaf
-        check_leaf(evaluator, self.pattern, leaf)
-        nodes = one_path(tuple(enumerate(self.pattern.tolist())), leaf)
-        certificate = Certificate(network, self.points, (), nodes, "undecided")
-        tally = claimed_tally(certificate, evaluator)
-        return Result(replace(certificate, verdict=tally.verdict), tally, 0.0)
+        return Result(*proof_of_pattern(evaluator, self.pattern, leaf), 0.0)
 
 
 def refutes_every_bond(certificate: Certificate) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from shatter.checker.certificate import Certificate, Node, Path, Split, Tally, check_leaf, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Leaf
@@ -19,6 +21,26 @@ def claimed_tally(certificate: Certificate, evaluator: Evaluator | None = None) 
     own = evaluator or Evaluator(certificate.network, certificate.points)
     certificate.require_pins()
     return certificate.add_up(lambda signs, leaf: leaf.tally(own, signs))
+
+
+def _with_verdict(evaluator: Evaluator, pinned: Path, nodes: tuple[Node, ...]) -> tuple[Certificate, Tally]:
+    found = Certificate(evaluator.network, evaluator.points, pinned, nodes, "undecided")
+    tally = claimed_tally(found, evaluator)
+    return replace(found, verdict=tally.verdict), tally
+
+
+def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
+    """The tree with this leaf and all else open, in preorder. A `Tree` would hold each prefix of `path`."""
+    nodes: list[Node] = []
+    for point, sign in path:
+        nodes += [Split(point), Open()] if sign > 0 else [Split(point)]
+    return (*nodes, leaf, *[Open()] * sum(sign < 0 for _, sign in path))
+
+
+def proof_of_pattern(evaluator: Evaluator, pattern: np.ndarray, leaf: Leaf) -> tuple[Certificate, Tally]:
+    """Check a leaf for one pattern, and put it at the end of a path that fixes every point."""
+    check_leaf(evaluator, pattern, leaf)
+    return _with_verdict(evaluator, (), one_path(tuple(enumerate(pattern.tolist())), leaf))
 
 
 @dataclass
@@ -75,7 +97,4 @@ class Tree:
         return found
 
     def certificate(self) -> tuple[Certificate, Tally]:
-        nodes = tuple(node for _, node in self.preorder())
-        found = Certificate(self.network, self.points, self.pinned, nodes, "undecided")
-        tally = claimed_tally(found, self.evaluator)
-        return replace(found, verdict=tally.verdict), tally
+        return _with_verdict(self.evaluator, self.pinned, tuple(node for _, node in self.preorder()))

@@ -121,7 +121,7 @@ def realise(
     (<pattern +--+ realised>, <pattern +++- refuted>)
     """
     from shatter.constructions.catalogue import construct
-    from shatter.proofs.searching import pattern_tree
+    from shatter.proofs.searching import pattern_proof
     from shatter.search.separation import is_linear, linear_certificate
 
     require_points(network, points)
@@ -155,8 +155,8 @@ def realise(
                     certificate = stop.wait_for(linear_certificate, network, points, signs)
                     tally, obstacle = stop.wait_for(check_and_remember, certificate), None
                 else:
-                    tree = pattern_tree(network, points, signs, Run(seed, jobs, budget, stop, progress))
-                    (certificate, tally), obstacle = tree.certificate(), Obstacle.of(tree)
+                    run = Run(seed, jobs, budget, stop, progress)
+                    certificate, tally, obstacle = pattern_proof(network, points, signs, run)
                 evidence = Result(certificate, tally, time.perf_counter() - began, obstacle=obstacle)
             if file:
                 file.offer(evidence.as_proof())

@@ -1,16 +1,18 @@
 """Running the tree search for a question: the shortcuts that come first, resuming, and checkpoints."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 from shatter.certificates.encoding import encode_node
-from shatter.certificates.partial_tree import Tree
-from shatter.checker.certificate import Certificate, Path, Tally, check_leaf
+from shatter.certificates.partial_tree import Tree, proof_of_pattern
+from shatter.checker.certificate import Certificate, Path, Tally
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import read_certificate
+from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
@@ -21,12 +23,17 @@ from shatter.proofs.questions import same_points
 from shatter.proofs.result import Enumeration, Result
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue
+from shatter.search.rank.leaf import widths
+from shatter.search.rank.patterns import narrowed
 from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.refute.spans import span_leaf
-from shatter.search.shortcuts import leaf_despite_repeats, settled_outright
+from shatter.search.shortcuts import leaf_despite_repeats, settled_by, settled_outright
+from shatter.search.trained import Training
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
 
+_WORTH_TRAINING = 100  # points
+_BRIEF_SECONDS, _LONG_SECONDS = 1.5, 120.0  # modelled, for one run of training
 _MOST_ENUMERATED = 40
 _LONGEST_ENUMERATION = 86_400.0  # modelled seconds on one core
 
@@ -86,29 +93,44 @@ def search_tree(
     return tree
 
 
-def pattern_tree(network: Network, points: Points, pattern: np.ndarray, run: Run) -> Tree:
-    """The tree of `realise`: one path, along which every point is fixed, or one box with every pattern."""
+def _pattern_shortcuts(tree: Tree, pattern: np.ndarray, run: Run) -> tuple[Certificate, Tally] | None:
+    """Real labels are mostly far easier than all the patterns, so a little training comes before a ball."""
+    network, points, evaluator = tree.network, tree.points, tree.evaluator
+    inside = (narrowed(network, width) for width in widths(network, len(points)))
+    training = Training(evaluator, pattern, run, inside if len(points) >= _WORTH_TRAINING else ())
+    attempts: tuple[Callable[[], Tree | Leaf | None], ...] = (
+        partial(settled_by, "rank", tree, run),
+        partial(training.propose, _BRIEF_SECONDS),
+        partial(leaf_despite_repeats, evaluator, pattern, run),
+        partial(settled_by, "ball", tree, run),
+        partial(span_leaf, network, points, pattern),
+        partial(training.propose, math.inf if run.budget else _LONG_SECONDS),
+    )
+    for attempt in attempts:
+        with contextlib.suppress(InputError):
+            if isinstance(found := attempt(), Tree):
+                return found.certificate()
+            if found:
+                return proof_of_pattern(evaluator, pattern, found)
+    return None
+
+
+def pattern_proof(
+    network: Network, points: Points, pattern: np.ndarray, run: Run
+) -> tuple[Certificate, Tally, Obstacle | None]:
+    """The proof of `realise`: one path, along which every point is fixed, or one leaf with every pattern."""
     tree, path = Tree(Evaluator(network, points)), tuple(enumerate(pattern.tolist()))
     with _noting_obstacles(tree):
         if refutation := clash_refutation(run.stop.wait_for(first_copies, points), pattern):
             tree.accept(*refutation)
-            return tree
-        if finished := run.stop.wait_for(settled_outright, tree, run, "realise"):
-            return finished
-        for propose in (
-            partial(leaf_despite_repeats, tree.evaluator, pattern, run),
-            partial(span_leaf, network, points, pattern),
-        ):
-            with contextlib.suppress(InputError):
-                if leaf := run.stop.wait_for(propose):
-                    run.stop.wait_for(check_leaf, tree.evaluator, pattern, leaf)
-                    tree.add(path, leaf)
-                    return tree
-        search = Search(tree, run)
-        tree.add(path, Open())
-        search.adopt([path])
-        search.finish()
-    return tree
+        elif found := run.stop.wait_for(_pattern_shortcuts, tree, pattern, run):
+            return *found, None
+        else:
+            search = Search(tree, run)
+            tree.add(path, Open())
+            search.adopt([path])
+            search.finish()
+    return *tree.certificate(), Obstacle.of(tree)
 
 
 def require_enumerable(k: int, pattern_seconds: float = 0.0) -> None:

@@ -14,11 +14,11 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from shatter.checker.certificate import Certificate, Node, Path, Split
+from shatter.certificates.partial_tree import one_path
+from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
-from shatter.checker.rules.open import Open
 from shatter.model import limits, meter
 from shatter.model.arithmetic import clear_denominators, coprime, magnitude_bits
 from shatter.model.network import Network
@@ -137,14 +137,6 @@ def _decide(rows: np.ndarray) -> np.ndarray | Combination:
         return {i: y * given.integral.scales[i] if change.bases else y for i, y in answer.items()}
     box = change.restored(Box(Vector.of(answer), Vector.of(answer[:0])), 0)
     return _shortened(rows, box.theta.dense(width))
-
-
-def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
-    """The tree with this leaf and all else open, in preorder. A `Tree` would hold each prefix of `path`."""
-    nodes: list[Node] = []
-    for point, sign in path:
-        nodes += [Split(point), Open()] if sign > 0 else [Split(point)]
-    return (*nodes, leaf, *[Open()] * sum(sign < 0 for _, sign in path))
 
 
 def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> Certificate:

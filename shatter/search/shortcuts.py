@@ -75,17 +75,22 @@ SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
 """In the order in which they are tried, each with the questions that it answers."""
 
 
+def settled_by(name: str, empty: Tree, run: Run) -> Tree | None:
+    """The tree of this shortcut, if it ends in a verdict."""
+    tree = Tree(empty.evaluator)
+    with contextlib.suppress(InputError):
+        for path, leaf in filter(None, SHORTCUTS[name][0](tree, run)):
+            tree.accept(path, leaf)
+        if tree.nodes and tree.certificate()[1].verdict != "undecided":
+            return tree
+    empty.reach = max(empty.reach, tree.reach)
+    return None
+
+
 def settled_outright(empty: Tree, run: Run, question: str) -> Tree | None:
     """The tree of the first shortcut for this question that ends in a verdict."""
-    for shortcut, questions in SHORTCUTS.values():
-        tree = Tree(empty.evaluator)
-        with contextlib.suppress(InputError):
-            for path, leaf in filter(None, shortcut(tree, run) if question in questions else ()):
-                tree.accept(path, leaf)
-            if tree.nodes and tree.certificate()[1].verdict != "undecided":
-                return tree
-        empty.reach = max(empty.reach, tree.reach)
-    return None
+    trees = (settled_by(name, empty, run) for name, (_, asked) in SHORTCUTS.items() if question in asked)
+    return next(filter(None, trees), None)
 
 
 def leaf_despite_repeats(evaluator: Evaluator, pattern: np.ndarray, run: Run) -> Leaf | None:

@@ -1,46 +1,124 @@
 """Cores for labels from the classifier's training, which scales to far more points than Gauss-Newton."""
 
+import contextlib
+from collections.abc import Iterable
+from functools import cached_property
+
 import numpy as np
 
+from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
+from shatter.checker.rules.leaf import Leaf
+from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import linearise
+from shatter.numerics.lapack import Doubles
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, product_values, train
 from shatter.numerics.training_start import starting_point
-from shatter.runtime.stopping import Stop
 from shatter.search.boxes.preconditioning import unit_rows
+from shatter.search.effort import Prices
+from shatter.search.rank.base_point import inner_positions
+from shatter.search.rank.data import Mode, describe_modes
+from shatter.search.rank.plain import shortened
+from shatter.search.rank.whitening import Whitening
+from shatter.search.tree.run import Run
 
 _RATE, _BATCH = 0.3, 32
-_FIRST_EPOCHS, _GROWTH = 30, 5
+_EPOCHS = (10, 30, 100, 300, 1000, 3000, 10_000)
 _PRODUCT_SECONDS, _POINT_SECONDS = 8e-10, 2e-7  # modelled, for one epoch: for each product, and each point
-_MOST_WRONG = 0.3  # share of the labels after a long run, past which a longer one is not worth trying
-_LONG, _LONGEST = 100, 5000  # epochs
+_STEPS = 5000  # of the solver, whose price one run may cost if no budget is given
+_PATIENT = 100  # epochs, from which a run must make clearly fewer mistakes than the last to earn a longer one
+_FEW_WRONG = 0.02  # share of the labels, under which a longer run is always worth trying
+_LEAST_LEVEL = 0.05
 
 
-def trained_box(
-    network: Network, points: Points, pattern: np.ndarray, seconds: float, seed: int, stop: Stop
-) -> Box | None:
-    """A proposal with no free points, from ever longer runs within these modelled seconds.
+def _levelled(vectors: Doubles, steady: Doubles) -> Doubles:
+    """A positive factor on a vector changes no sign. Where it can, it brings ⟨`steady`, x⟩ to exactly 1, so
+    that a chain of cores starts as a sum of one term for each mode."""
+    unit = unit_rows(vectors)
+    levels = np.abs(unit @ steady)
+    if not levels.min() > _LEAST_LEVEL * levels.max():
+        return unit
+    return (levelled := unit / levels[:, None]) / np.sqrt(np.vdot(levelled, levelled) / len(unit))
 
-    The points must be factors at zero thresholds.
+
+class Training:
+    """Runs of ever more epochs for one pattern, on some networks `inside` the evaluator's.
+
+    A run depends on its own network alone, so wider bonds around it change nothing.
     """
-    rng, signs, epochs = np.random.default_rng(seed), pattern.astype(float), _FIRST_EPOCHS
-    # Dividing a vector by its length changes no sign, and takes out its unit.
-    blocks = (points.numbers[:, span] for span in points.spans)
-    rows = np.hstack([unit_rows(block) for block in blocks])
-    epoch = len(rows) * (_POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(network, False).steps))
-    while (seconds := seconds - epochs * epoch) > 0 and not stop.due():
-        theta, scales = starting_point(network, False, rows, rng)
-        train(network, False, theta, rows, signs, Descent(_RATE * scales, epochs, _BATCH, True), rng, stop)
-        wrong = np.mean(signs * product_values(network, theta, rows) <= 0)
-        for bits in range(8, 48, 4) if not wrong else ():
-            whole = np.rint(np.ldexp(theta, bits))
-            if (signs * product_values(network, np.ldexp(whole, -bits), rows) > 0).all():
-                integers = np.array(list(map(int, whole)), object)
-                return Box(Vector.of(integers), Vector.of(integers[:0]))
-        if epochs >= _LONGEST or (epochs > _LONG and wrong > _MOST_WRONG):
-            break
-        epochs *= _GROWTH
-    return None
+
+    def __init__(
+        self, evaluator: Evaluator, pattern: np.ndarray, run: Run, inside: Iterable[Network]
+    ) -> None:
+        self._evaluator, self._signs, self._run = evaluator, pattern.astype(float), run
+        self._waiting, self._wrong = list[tuple[float, int, Network]](), dict[Network, float]()
+        points = evaluator.points
+        self._inside = iter(inside if points.kind == "factors" and not points.has_thresholds else ())
+        self._listed = 0.0
+
+    @cached_property
+    def _modes(self) -> dict[int, Mode]:
+        return describe_modes(self._evaluator.network, self._evaluator.points)
+
+    def _list_runs(self, seconds: float) -> None:
+        """Go on to wider networks, until the shortest run on one takes more than these seconds."""
+        points = self._evaluator.points
+        with contextlib.suppress(InputError):
+            while self._listed <= seconds and (narrow := next(self._inside, None)):
+                epoch = len(points) * (_POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(narrow, False).steps))
+                allowed = (self._run.budget or _STEPS) * Prices.of(narrow, points).step
+                self._waiting += [(n * epoch, n, narrow) for n in _EPOCHS if n * epoch <= allowed]
+                self._listed = _EPOCHS[0] * epoch
+        self._waiting.sort(key=lambda each: each[0])
+
+    def _in_integers(self, theta: Vector) -> Leaf | None:
+        """With the fewest bits that keep the signs in doubles."""
+        network, points = self._evaluator.network, self._evaluator.points
+        for bits in (12, 16, 24, 32, 48, 64, 128, 256):
+            whole = np.rint(np.ldexp(theta.values, bits))
+            values = linearise(network, points, Vector(theta.at, np.ldexp(whole, -bits)), theta.at[:0])[0]
+            if (self._signs * values > 0).all():
+                exact = Vector(theta.at[whole != 0], np.array(list(map(int, whole[whole != 0])), object))
+                return shortened(self._evaluator, Box(exact, Vector.of(theta.at[:0]), 1 << bits))
+        return None
+
+    def _train(self, narrow: Network, epochs: int) -> Leaf | None:
+        points, signs = self._evaluator.points, self._signs
+        white, rng = Whitening(narrow, points, self._modes), np.random.default_rng([self._run.seed, epochs])
+        modes = zip(points.spans, narrow.output)
+        rows = np.hstack([_levelled(white.numbers[:, span], white.steady[index]) for span, index in modes])
+        theta, scales = starting_point(narrow, False, rows, rng)
+        train(
+            narrow,
+            False,
+            theta,
+            rows,
+            signs,
+            Descent(_RATE * scales, epochs, _BATCH, True),
+            rng,
+            self._run.stop,
+        )
+        wrong = float(np.mean(signs * product_values(narrow, theta, rows) <= 0))
+        if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
+            self._waiting = [each for each in self._waiting if each[2] != narrow]
+        self._wrong[narrow] = wrong
+        if wrong:
+            return None
+        return self._in_integers(
+            Vector(inner_positions(self._evaluator.network, narrow), white.restored(theta))
+        )
+
+    def propose(self, seconds: float) -> Leaf | None:
+        """A leaf with no free points, from the runs not yet made that take at most these modelled seconds
+        each. The shortest go first. Only factors at zero thresholds are trained on."""
+        self._list_runs(seconds)
+        while self._waiting and self._waiting[0][0] <= seconds and not self._run.stop.due():
+            _, epochs, narrow = self._waiting.pop(0)
+            # Numbers that overflow only end this run.
+            with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
+                if leaf := self._train(narrow, epochs):
+                    return leaf
+        return None

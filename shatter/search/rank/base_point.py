@@ -27,6 +27,14 @@ def positions(network: Network, core: int, ranges: Ranges) -> np.ndarray:
     return network.layout.positions(core, coordinates, math.prod(map(len, ranges.values())))
 
 
+def inner_positions(network: Network, narrow: Network) -> np.ndarray:
+    """Where in θ the parameters lie of the same network with narrower bonds."""
+    firsts = [block.cores[0] for block in narrow.layout.free]
+    return np.concatenate(
+        [positions(network, core, {i: range(narrow.sizes[i]) for i in narrow.cores[core]}) for core in firsts]
+    )
+
+
 def _carrier(block: Block, bonds: list[int]) -> np.ndarray:
     """Over the bonds: value 0 stands for the number 1, and any other value that is heard is passed on."""
     places = dict(zip(bonds, np.indices([len(block.ranges[bond]) for bond in bonds])))
