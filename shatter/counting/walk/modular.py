@@ -36,6 +36,16 @@ def moduli(primes: list[int]) -> np.ndarray:
     return np.array([(p, pow(p, -1, 2**64)) for p in primes], dtype=np.uint64).view(np.int64)
 
 
+def _hidden(builder: Any, value: Any) -> Any:
+    """The value after an empty instruction, through which LLVM cannot see."""
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], side_effect=False)
+
+
+def _opaque(_context: Any, x: Any) -> Any:
+    """x itself. Arithmetic on it is left as written, and not turned into a branch."""
+    return int64(int64), lambda _target, builder, _signature, arguments: _hidden(builder, *arguments)
+
+
 def _multiply(_context: Any, a: Any, b: Any, p: Any, twist: Any) -> Any:
     """a·b/2^64 mod p, in (−p, p), for |a|, |b| < 2p. Each of the two high words is below p/2 in size."""
 
@@ -51,14 +61,14 @@ def _multiply(_context: Any, a: Any, b: Any, p: Any, twist: Any) -> Any:
 
         whole = product(a, b)
         same_low_word = product(builder.mul(builder.trunc(whole, word), twist), p)
-        result = builder.sub(high(whole), high(same_low_word))
-        # An empty instruction, which stops LLVM from vectorising wide products: that is slower than scalars.
-        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [result], side_effect=False)
+        # LLVM would vectorise the wide products, which is slower than scalars.
+        return _hidden(builder, builder.sub(high(whole), high(same_low_word)))
 
     return int64(int64, int64, int64, int64), generate
 
 
 multiply: Any = intrinsic(_multiply)
+opaque: Any = intrinsic(_opaque)
 
 
 @kernel

@@ -20,7 +20,9 @@ from flint import fmpz, fmpz_mat, nmod_mat
 
 from shatter.counting.vectors import Coordinates, modulo, radicand_of
 from shatter.counting.walk import flats
+from shatter.counting.walk.levels import CONFIRM, HALT, HALTED, LEVEL, ROW, TRUST, TWIN, UNLUCKY, new_levels
 from shatter.counting.walk.modular import moduli, nth_prime
+from shatter.counting.walk.tallies import BASIS_FIRST_RANK
 from shatter.model.limits import require_within
 
 WORKSPACE_BYTES = 2**31
@@ -114,7 +116,7 @@ class Span:
 
 def _independent(size: int, rank: int) -> int:
     """How many of a node's first vectors the kernel knows to be independent."""
-    return min(size, rank if rank >= flats.BASIS_FIRST_RANK else 2)
+    return min(size, rank if rank >= BASIS_FIRST_RANK else 2)
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -124,7 +126,7 @@ def tree_work(size: int, rank: int) -> int:
     for depth in range(1, rank - 1):
         nodes, left = nodes * (spare + depth - 1) // depth, rank - depth
         rows = left + spare // (depth + 1)
-        work += nodes * (3 * rows * left + (left**3 if left >= flats.BASIS_FIRST_RANK else 0))
+        work += nodes * (3 * rows * left + (left**3 if left >= BASIS_FIRST_RANK else 0))
     return work
 
 
@@ -152,7 +154,7 @@ class Walker:
         self.residues = residues
         trusted = residues.bound is not None and len(residues.primes) == 1
         # Most points with large entries have no coincidence at all, so the lanes wait for the first one.
-        self._prepare(flats.TRUST if trusted else flats.HALT, residues.primes[:1])
+        self._prepare(TRUST if trusted else HALT, residues.primes[:1])
 
     def _prepare(self, policy: int, primes: list[int]) -> None:
         n, rank = len(self.residues.vectors), self.residues.rank
@@ -160,7 +162,7 @@ class Walker:
         require_within(workspace_bytes(n, rank, len(primes) - 1), WORKSPACE_BYTES, what)
         rows = max(n + 1, min(_BATCH_ROWS, _BATCH_WORDS // (rank * rank * math.isqrt(len(primes)))))
         self._policy = policy
-        self._levels = flats.new_levels(self.residues.modulo(primes), moduli(primes), rows)
+        self._levels = new_levels(self.residues.modulo(primes), moduli(primes), rows)
 
     def whole(self, bases: np.ndarray) -> Span:
         """All that lies below some flats of one rank. Each row of `bases` has the positions of a basis."""
@@ -222,20 +224,20 @@ class Walker:
     def _call(self, kernel: Callable[..., int], *arguments: Any) -> int:
         """Run a kernel of `flats`, whose last argument is for its results."""
         ending = kernel(self._levels, self._policy, *arguments)
-        if ending == flats.UNLUCKY:
+        if ending == UNLUCKY:
             raise Unlucky
-        if ending != flats.HALTED:
+        if ending != HALTED:
             return ending
         if self.residues.bound is None:
             raise Coincidence(self._culprits())
-        self._prepare(flats.CONFIRM, self.residues.primes)
+        self._prepare(CONFIRM, self.residues.primes)
         arguments[-1].fill(0)
         return self._call(kernel, *arguments)
 
     def _culprits(self) -> set[int]:
         """The two rows that agreed and the pivots above them, as positions among the vectors."""
         levels = self._levels
-        rows = levels.notes[[flats.ROW, flats.TWIN]]
-        for level in range(levels.notes[flats.LEVEL], 0, -1):
+        rows = levels.notes[[ROW, TWIN]]
+        for level in range(levels.notes[LEVEL], 0, -1):
             rows = np.append(levels.source[level, rows], levels.pivot[level, rows[0]])
         return set(rows[:-1].tolist())
