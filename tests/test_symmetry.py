@@ -212,15 +212,37 @@ def test_published_counts(rows, count):
     assert count_halfspaces(disguised(rows)[0], timeout=60).count == count
 
 
+def slice_rank_four(patch, most):
+    patch.setattr(orbits, "MOST_FLATS", most)
+    patch.setattr(orbits, "_COVERS_IN_A_PIECE", 1)
+    patch.setattr(orbits, "_slices_for", lambda census: 2 if census.layer.rank == 3 else 1)
+    patch.setattr(tree.Estimate, "seconds", property(lambda self: Fraction(10 ** (4 - self.layer.rank))))
+    patch.setattr(tree, "_PROBING_SECONDS", 0)
+
+
+def test_a_slice_that_a_worker_cut_short_is_not_taken_for_whole(monkeypatch):
+    slice_rank_four(monkeypatch, 300)
+    monkeypatch.setattr(orbits, "walk_tree", lambda *_: None)
+    result = count_halfspaces(known.resonance(7))
+    assert result.lower < 347_326_352 < result.upper
+
+
+def test_no_walk_starts_too_far_below_the_top_when_the_group_is_lost(monkeypatch, tmp_path):
+    path, rows = tmp_path / "state.json", known.braid(7)
+    layers = start_from_rank(monkeypatch, 1)
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(regions, "walk_tree", lambda *_: press_ctrl_c())
+        whitney(rows, out=path)
+    monkeypatch.setattr(finding, "find_symmetries", lambda *_: None)
+    monkeypatch.setattr(regions, "DEEPEST", 4)
+    monkeypatch.setattr(regions, "walk_tree", lambda *a: (layers.append(a[1].layer), tree.walk_tree(*a)))
+    assert whitney(rows, resume=path) == with_exponents(*range(1, 7))
+    assert [layer.rank for layer in layers] == [1, 0]
+
+
 @pytest.mark.parametrize("most", [55, 300])
 def test_a_layer_that_is_too_large_is_walked_in_slices_and_resumed(monkeypatch, tmp_path, most):
-    monkeypatch.setattr(orbits, "MOST_FLATS", most)
-    monkeypatch.setattr(orbits, "_COVERS_IN_A_PIECE", 1)
-    monkeypatch.setattr(orbits, "_slices_for", lambda census: 2 if census.layer.rank == 3 else 1)
-    monkeypatch.setattr(
-        tree.Estimate, "seconds", property(lambda self: Fraction(10 ** (4 - self.layer.rank)))
-    )
-    monkeypatch.setattr(tree, "_PROBING_SECONDS", 0)
+    slice_rank_four(monkeypatch, most)
     path, shares = tmp_path / "state.json", []
     with pytest.raises(Interrupted) as stop:
         whitney(known.resonance(7), out=path, progress=lambda _: press_ctrl_c())

@@ -10,10 +10,10 @@ from flint import fmpz_poly
 from shatter.counting.formulas import cover
 from shatter.counting.position import find_dependent, position_work
 from shatter.counting.vectors import Coordinates, essential, minor_bound, summands, whole_multiple
-from shatter.counting.walk.census import Census
+from shatter.counting.walk.census import Census, Layer
 from shatter.counting.walk.schedule import SECOND, Schedule
 from shatter.counting.walk.tree import walk_tree
-from shatter.counting.walk.walker import Residues, Unlucky, Walker, tree_work
+from shatter.counting.walk.walker import DEEPEST, Residues, Unlucky, Walker, tree_work
 from shatter.model.errors import InputError
 
 _LONGEST_SHORTCUT = 3600.0
@@ -108,6 +108,8 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
             from shatter.counting.symmetry.orbits import choose_layer
 
             choose_layer(Walker(small()), group, census, schedule)
+    if census.layer.rank and rank - census.layer.rank > DEEPEST and not schedule.stop.due():
+        census.start_from(Layer())  # it was resumed, and the symmetries were not found again
     if census.slicing:
         from shatter.counting.symmetry.orbits import walk_in_slices
 

@@ -19,6 +19,7 @@ MOST_VECTORS = 4096
 """The tables take some tens of bytes for each pair of vectors, and scores must fit in 31 bits."""
 
 _MARK_BITS = 19
+_ALL_AT_ONCE = 8  # how many moves in a row are scored in the time of one by itself
 _TIES = 8  # how many equally good images are followed to the next step
 
 
@@ -38,9 +39,8 @@ class Chain(NamedTuple):
     starts: np.ndarray
     moves: np.ndarray  # (move, vector): where the vector goes
     marks: np.ndarray  # (vector, move): what the vector adds to the move's score
-    pairs: (
-        np.ndarray
-    )  # (vector, vector): a hash that is the same for all the pairs of an orbit, either way round
+    takers: np.ndarray  # (step, point): the move that takes the point to the base point, or −1
+    pairs: np.ndarray  # (vector, vector): a hash of the pair's orbit, the same either way round
 
 
 def scrambled(values: np.ndarray) -> np.ndarray:
@@ -78,22 +78,23 @@ def _moves_to(point: int, generators: Sequence[np.ndarray], n: int) -> dict[int,
 def chain_of(group: Group) -> Chain:
     generators = [np.array(each) for each in group.generators]
     n = len(generators[0]) // 2
-    moves, marks, pairs = [], [], np.zeros((n, n), np.uint32)
+    moves, marks, pairs = list[np.ndarray](), [], np.zeros((n, n), np.uint32)
+    takers = np.full((len(group.base), 2 * n), -1, np.int32)
     for step, point in enumerate(group.base):
-        found = _moves_to(point, generators, n)
         # At first, a point and its negative need only one move between them.
-        moves.append(np.array([move for start, move in found.items() if step or start < n]))
+        found = {start: move for start, move in _moves_to(point, generators, n).items() if step or start < n}
+        takers[step, list(found)] = sum(map(len, moves)) + np.arange(len(found))
+        moves.append(np.array(list(found.values())))
         generators = [each for each in generators if each[point] == point]
         orbits = orbit_labels([each[:n] % n for each in generators], n)
         worth = (scrambled(orbits.astype(np.uint64) + np.uint64(step * n)) % 2**_MARK_BITS).astype(np.uint32)
         worth[point % n] = 2**31  # a point of the set itself tells most about it
         marks.append(worth[moves[-1]])
         if step == 0:
-            pairs[[start for start in found if start < n]] = marks[0] % 2**_MARK_BITS
+            pairs[list(found)] = marks[0] % 2**_MARK_BITS
     starts = np.cumsum([0, *map(len, moves)])
-    return Chain(
-        starts, np.concatenate(moves), np.ascontiguousarray(np.concatenate(marks).T), pairs + pairs.T
-    )
+    by_vector = np.ascontiguousarray(np.concatenate(marks).T)
+    return Chain(starts, np.concatenate(moves), by_vector, takers, pairs + pairs.T)
 
 
 @kernel
@@ -110,7 +111,7 @@ def cover_images(
     """
     n, made = homes.shape[1], 0
     sets, members = np.empty((2, _TIES, n), np.uint16), np.empty(n, np.uint16)
-    scores, hashes = np.empty(len(chain.moves), np.uint32), np.empty(_TIES, np.uint64)
+    scores, hashes = np.empty((2, 2 * n), np.uint32), np.empty(_TIES, np.uint64)
     heads, following = np.empty(n, np.int64), np.empty(n, np.int64)
     links, pairs = np.zeros(n, np.uint32), chain.pairs
     for f in range(len(homes)):
@@ -163,25 +164,45 @@ def _image(
     chain: Chain, members: np.ndarray, sets: np.ndarray, scores: np.ndarray, hashes: np.ndarray
 ) -> np.ndarray:
     """The vectors `members` in their standard place. The other arguments are scratch space."""
-    size, count, moves = len(members), 1, chain.moves
+    size, count, (starts, moves, marks, takers, _) = len(members), 1, chain
     for k in range(size):
         sets[0, 0, k] = members[k]
-    steps = len(chain.starts) - 1
-    for step in range(steps):
-        old, new, start = step % 2, 1 - step % 2, chain.starts[step]
-        best, kept, width = np.int64(-1), 0, chain.starts[step + 1] - start
+    for step in range(len(takers)):
+        old, new, start = step % 2, 1 - step % 2, starts[step]
+        best, kept, width = np.uint32(0), 0, starts[step + 1] - start
         for tie in range(count):
-            top = _score(chain.marks, sets[old, tie, :size], start, scores[:width])
+            # A move that takes a member to the base point beats all that do not, so as a rule few are scored.
+            listed = 0
+            for k in range(size):
+                for point in (np.int64(sets[old, tie, k]), sets[old, tie, k] + len(marks)):
+                    if takers[step, point] >= 0:
+                        scores[1, listed], listed = takers[step, point], listed + 1
+            if 0 < listed * _ALL_AT_ONCE < width:
+                for place in range(listed):
+                    scores[0, place] = 0
+                    for k in range(size):
+                        scores[0, place] += marks[sets[old, tie, k], scores[1, place]]
+            else:
+                listed = width
+                for place in range(width):
+                    scores[0, place], scores[1, place] = 0, start + place
+                for k in range(size):
+                    member = sets[old, tie, k]
+                    for place in range(width):
+                        scores[0, place] += marks[member, np.uint64(start + place)]
+            top = best
+            for place in range(listed):
+                top = max(top, scores[0, place])
             if top > best:
                 best, kept = top, 0
-            for move in range(width if top == best else 0):
-                if scores[move] != top:
+            for place in range(listed):
+                if scores[0, place] != best:
                     continue
                 if kept == _TIES:
                     break
-                hashed = np.uint64(0)
+                hashed, move = np.uint64(0), scores[1, place]
                 for k in range(size):
-                    vector = sets[new, kept, k] = moves[start + move, sets[old, tie, k]]
+                    vector = sets[new, kept, k] = moves[move, sets[old, tie, k]]
                     mixed = np.uint64(vector + 1) * np.uint64(0x9E3779B97F4A7C15)
                     hashed += (mixed ^ (mixed >> np.uint64(29))) * mixed
                 hashes[kept], seen = hashed, False
@@ -192,18 +213,4 @@ def _image(
     least = 0
     for tie in range(count):
         least = tie if hashes[tie] < hashes[least] else least
-    return sets[steps % 2, least, :size]
-
-
-@kernel
-def _score(marks: np.ndarray, members: np.ndarray, start: int, scores: np.ndarray) -> np.int64:
-    """Score the moves from `start` on for this set, and return the highest score."""
-    for move in range(len(scores)):
-        scores[move] = 0
-    for member in members:
-        for move in range(len(scores)):
-            scores[move] += marks[member, np.uint64(start + move)]
-    top = np.uint32(0)
-    for move in range(len(scores)):
-        top = max(top, scores[move])
-    return np.int64(top)
+    return sets[len(takers) % 2, least, :size]

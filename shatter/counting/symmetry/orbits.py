@@ -174,7 +174,8 @@ def walk_in_slices(walker: Walker, census: Census, schedule: Schedule) -> None:
             above.start_from(_layer_of(above.covers, census.layer))
             walk_tree(walker.residues, above, quiet)
             found = tuple(map(operator.add, found, above.found()))
-        if schedule.stop.due():
+        # A worker's clock may reach the stop before this one does.
+        if schedule.stop.due() or (above.layer is not census.layer and not above.finished):
             return
         with census.lock:
             census.slicing = replace(slicing, found=found, done=slicing.done + ended, covered=covered)
