@@ -25,7 +25,7 @@ from shatter.runtime.wording import plural
 
 Label = Rational | str
 
-_MISSING = re.compile(r"|\?|NA|N/A|<NA>|#N/A|NaT|NaN|nan|NULL|null")
+_MISSING = re.compile(r"|\?|NA|N/A|n/a|<NA>|#N/A|NaT|NaN|nan|NULL|null")
 _MOST_SHOWN = 10
 
 

@@ -18,7 +18,7 @@ from shatter.model.points import Points
 from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import LargestConstruction, OnePattern, Question
-from shatter.proofs.result import Result, nothing_known, refutation_lines
+from shatter.proofs.result import Result, nothing_known, refutation_lines, shown_pattern
 from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
 from shatter.runtime.atomic import PathLike
@@ -92,7 +92,8 @@ class Realisation:
             return str(RealisedReport(self.pattern, self.cores))
         if self.culprits:
             return "\n".join(["refuted", *refutation_lines(self.pattern, self.culprits)])
-        line = f"undecided: there are neither cores for {self.pattern} nor a proof that none exist"
+        shown = shown_pattern(self.pattern)
+        line = f"undecided: there are neither cores for {shown} nor a proof that none exist"
         return "\n".join([line, *(self.evidence.obstacle.lines() if self.evidence.obstacle else ())])
 
 

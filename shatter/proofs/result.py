@@ -30,6 +30,8 @@ from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import plural
 from shatter.structure.notation import describe
 
+_LONGEST_SHOWN = 500  # signs
+
 KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
 _AND_WIDER_KINDS = {"indices": "indices, factors and dense", "factors": "factors and dense", "dense": "dense"}
 _LISTED = 100
@@ -47,10 +49,17 @@ def rows_text(rows: tuple[int, ...]) -> str:
     return ", ".join(map(str, rows[:_LISTED])) + (", …" if len(rows) > _LISTED else "")
 
 
+def shown_pattern(pattern: str) -> str:
+    """For a line of a report, which thousands of signs would bury."""
+    if len(pattern) <= _LONGEST_SHOWN:
+        return pattern
+    return f"{pattern[:40]}... ({len(pattern):,} signs, all given by --json)"
+
+
 def refutation_lines(pattern: str, culprits: tuple[int, ...]) -> list[str]:
     signs = "".join(pattern[row] for row in culprits)
     return [
-        f"Certified: no cores give these points the strict signs {pattern}",
+        f"Certified: no cores give these points the strict signs {shown_pattern(pattern)}",
         f"The cause is {signs} on row{'s' * (len(signs) > 1)} {rows_text(culprits)} (counted from 0).",
         "That is about these very points, and bounds no dimension.",
     ]
@@ -220,7 +229,7 @@ class Result:
             share = f"{min(100 * self.share, 99.9999):.6g}%"
             return [
                 f"Undecided: {share} of the 2^{k} patterns on {what} are proved realised.",
-                f"One open pattern: {self.pattern}",
+                f"One open pattern: {shown_pattern(self.pattern or '')}",
                 f"Largest subset proved shattered: {plural(len(subset), 'point')}"
                 + (f", rows {rows_text(subset)} (counted from 0)." if subset else "."),
                 *(self.obstacle.lines() if self.obstacle else ()),

@@ -96,7 +96,8 @@ def search_tree(
 def _pattern_shortcuts(tree: Tree, pattern: np.ndarray, run: Run) -> tuple[Certificate, Tally] | None:
     """Real labels are mostly far easier than all the patterns, so a little training comes before a ball."""
     network, points, evaluator = tree.network, tree.points, tree.evaluator
-    inside = (narrowed(network, width) for width in widths(network, len(points)))
+    ladder = widths(network, len(points))
+    inside = (narrowed(network, width) for width in ladder[1:] or ladder)
     training = Training(evaluator, pattern, run, inside if len(points) >= _WORTH_TRAINING else ())
     attempts: tuple[Callable[[], Tree | Leaf | None], ...] = (
         partial(settled_by, "rank", tree, run),

@@ -1,6 +1,7 @@
 """Cores for labels from the classifier's training, which scales to far more points than Gauss-Newton."""
 
 import contextlib
+import math
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -26,6 +27,7 @@ from shatter.search.rank.whitening import Whitening
 from shatter.search.tree.run import Run
 
 _RATE, _BATCH = 0.3, 32
+_SHORT = 64  # cores. A longer chain learns faster at a higher rate.
 _EPOCHS = (10, 30, 100, 300, 1000, 3000, 10_000)
 _PRODUCT_SECONDS, _POINT_SECONDS = 8e-10, 2e-7  # modelled, for one epoch: for each product, and each point
 _STEPS = 5000  # of the solver, whose price one run may cost if no budget is given
@@ -91,13 +93,14 @@ class Training:
         modes = zip(points.spans, narrow.output)
         rows = np.hstack([_levelled(white.numbers[:, span], white.steady[index]) for span, index in modes])
         theta, scales = starting_point(narrow, False, rows, rng)
+        rate = _RATE * max(1.0, math.sqrt(len(narrow.cores) / _SHORT))
         train(
             narrow,
             False,
             theta,
             rows,
             signs,
-            Descent(_RATE * scales, epochs, _BATCH, True),
+            Descent(rate * scales, epochs, _BATCH, True),
             rng,
             self._run.stop,
         )
