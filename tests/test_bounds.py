@@ -11,7 +11,7 @@ from shatter.capacity.plot import plot_bounds
 from shatter.capacity.proving.upper import warren_bound
 from shatter.counting.formulas import warren
 from shatter.numerics.dimension import dimension
-from shatter.runtime.wording import latex_text
+from shatter.runtime.latex import latex_text
 from tests.oracles import FAMILIES
 
 

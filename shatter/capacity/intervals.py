@@ -1,6 +1,8 @@
 """The result of `bounds`, as values, text, JSON and a LaTeX table."""
 
 import string
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +13,8 @@ from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.model.network import Network
 from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
 from shatter.proofs.result import KIND_WORDS
-from shatter.runtime.wording import latex_text, printable, table
+from shatter.runtime.latex import latex_table
+from shatter.runtime.wording import printable, table
 from shatter.structure.notation import classes_in_words, describe
 
 
@@ -31,10 +34,23 @@ class Interval:
         return Interval(lower.value, upper.value, reason(lower), reason(upper), standing(lower))
 
 
-def _latex_row(*cells: object) -> str:
-    return (
-        " & ".join(latex_text(f"{cell:,}" if isinstance(cell, int) else str(cell)) for cell in cells) + r" \\"
-    )
+INPUT_WORDS = KIND_WORDS | {"indices": "tensor entries"}
+_MEASURES = {"vc": "VC-dimension", "pseudo": "pseudo-dimension", "natarajan": "Natarajan dimension"}
+
+
+def capacities_in_words(names: Iterable[str]) -> str:
+    """For a reader who has not seen our names.
+
+    >>> capacities_in_words(["vc-dense", "pseudo-factors", "pseudo-dense"])
+    'VC-dimension on dense inputs; pseudo-dimension on product inputs or dense inputs'
+    """
+    kinds, measures = defaultdict(list), defaultdict(list)
+    for measure, _, kind in (name.partition("-") for name in names):
+        kinds[measure].append(INPUT_WORDS[kind])
+    for measure, (*others, last) in kinds.items():
+        measures[f"{', '.join(others)} or {last}" if others else last].append(_MEASURES[measure])
+    text = "; ".join(f"{' and '.join(each)} on {inputs}" for inputs, each in measures.items())
+    return text[0].upper() + text[1:]
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,38 +116,40 @@ class Bounds:
             found["generalisation"]["sharper"] = self.sharper.as_json()
         return found | ({"named": self._named()} if self.named else {})
 
-    def _remarks(self) -> list[str]:
-        pairs = ("By nearest points", self.sharper), ("Theorem 10", self.generalisation)
+    def _remarks(self, theorem: str = "Theorem 10") -> list[str]:
+        pairs = ("By nearest points", self.sharper), (theorem, self.generalisation)
         remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
         if classifier := self.derivation.classifier:
             remarks.append(f"The Natarajan dimension is for {classes_in_words(classifier)}")
         return remarks
 
     def latex(self) -> str:
-        """A table for a paper. It needs no packages."""
+        """A table for a paper, with one row for capacities that have the same bounds for the same reasons.
+        It needs no packages."""
+        equal, thesis = defaultdict(list), self.thesis
+        for name, interval in self.intervals.items():
+            equal[interval].append(name)
         rows = [
-            _latex_row(name, x.lower, x.upper, f"{x.lower_reason} ({x.lower_standing})", x.upper_reason)
-            for name, x in self.intervals.items()
+            (
+                capacities_in_words(names),
+                x.lower,
+                x.upper,
+                f"{x.lower_reason} ({x.lower_standing})",
+                x.upper_reason,
+            )
+            for x, names in equal.items()
         ]
-        thesis, source = self.thesis, r"p{0.24\linewidth}"
-        caption = (
-            f"VC- and pseudo-dimension of {describe(self.network)}, with {self.parameters:,} parameters "
-            f"and dim {'' if self.dim_exact else 'at least '}{self.dim:,}."
-        ) + "".join(f" {line}." for line in self._remarks())
-        blocks = [
-            [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{lrr{source}{source}}}"],
-            [_latex_row("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")],
-            rows,
-            [
-                _latex_row(
-                    "Khavari (2022)", thesis.lower or "none", thesis.upper, thesis.source or "", "Theorem 8"
-                )
-            ]
+        earlier = (
+            [("Khavari (2022)", thesis.lower or "none", thesis.upper, thesis.source or "", "Theorem 8")]
             if thesis
-            else [],
-            [r"\end{tabular}", rf"\caption{{{latex_text(caption)}}}", r"\end{table}"],
-        ]
-        return "\n\\hline\n".join("\n".join(block) for block in blocks if block)
+            else []
+        )
+        caption = (
+            f"VC- and pseudo-dimension of {describe(self.network)}, with {self.parameters:,} parameters. "
+            f"Its set of tensors has dimension {'' if self.dim_exact else 'at least '}{self.dim:,}."
+        ) + "".join(f" {line}." for line in self._remarks("Theorem 10 of Khavari (2022)"))
+        header = ("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")
+        return latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
 
     def __repr__(self) -> str:
         spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())

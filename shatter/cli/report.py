@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from shatter.model.errors import InputError
 from shatter.runtime.stopping import Interrupted, Progress
 from shatter.runtime.wording import printable
 
@@ -41,12 +42,17 @@ def note(args: argparse.Namespace, line: str) -> None:
     print(printable(line), file=sys.stderr if args.json else sys.stdout)
 
 
+def require_one_format(args: argparse.Namespace) -> None:
+    if args.latex and args.json:
+        raise InputError("give --latex or --json, not both")
+
+
 def show(args: argparse.Namespace, result: Any) -> None:
-    """Print a library result, as JSON if asked."""
+    """Print a library result, as JSON or LaTeX if asked."""
     if args.json:
         print_json(result.as_json())
     else:
-        print(result)
+        print(result.latex() if getattr(args, "latex", False) else result)
 
 
 @contextlib.contextmanager

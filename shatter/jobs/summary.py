@@ -106,6 +106,13 @@ class Batch:
         rows = rows_of(self.plan, Folder(self.folder))
         return ({column: value for column, value in row.items() if value != ""} for row in rows)
 
+    def latex(self) -> str:
+        """One table for a paper, with a block of rows for each network. Equal rows are merged."""
+        from shatter.jobs.paper import batch_table
+
+        folder = Folder(self.folder)
+        return batch_table((job, folder.load(job)) for job in self.plan)
+
     def as_json(self) -> dict[str, Any]:
         totals = {
             "ok": self.ok,

@@ -21,7 +21,8 @@ from shatter.checker.lemmas import (
 from shatter.checker.lemmas.derivation import RELATIONS, Derivation
 from shatter.checker.lemmas.step import PATTERN_BITS, Step
 from shatter.model.network import Network
-from shatter.runtime.wording import big_number, latex_text, plural
+from shatter.runtime.latex import latex_text
+from shatter.runtime.wording import big_number, plural
 from shatter.structure.families import identify
 from shatter.structure.gauge import tree_dimension
 from shatter.structure.graph import bond_ends, covering_path

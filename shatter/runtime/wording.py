@@ -33,21 +33,3 @@ def big_number(number: int) -> str:
     if number < 10**40:
         return f"{number:,}"
     return f"2^{number.bit_length() - 1}" if number.bit_count() == 1 else f"about 2^{math.log2(number):,.2f}"
-
-
-_LATEX = {char: "\\" + char for char in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
-
-
-def latex_text(text: str) -> str:
-    """Text that typesets as itself. What is not printable ASCII is spelt as its code point."""
-    spelt = "".join(_LATEX.get(char, char) if " " <= char <= "~" else f"U+{ord(char):04X}" for char in text)
-    return (
-        spelt.replace("--", "-{}-").replace(r"\textless{}=", r"$\leq$").replace(r"\textgreater{}=", r"$\geq$")
-    )

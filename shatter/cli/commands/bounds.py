@@ -56,8 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from shatter.runtime.figures import PlotFile
     from shatter.runtime.guard import require_distinct
 
-    if args.latex and args.json:
-        raise InputError("give --latex or --json, not both")
+    report.require_one_format(args)
     if args.plot is None and (args.vary or args.values):
         raise InputError("--vary and --values need --plot FILE")
     if args.plot is not None:
