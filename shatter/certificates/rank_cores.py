@@ -21,7 +21,7 @@ from shatter.model.arithmetic import clear_denominators
 from shatter.model.errors import LimitError
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
-from shatter.numerics.dense_doubles import certain_signs, linearise, rounded
+from shatter.numerics.dense_doubles import linearise, rounded
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.linear import approximate_solution, dense_jacobian
 
@@ -71,11 +71,12 @@ def _steps(rows: Doubles, pattern: np.ndarray) -> Iterator[Doubles]:
         yield lapack.least_squares(rows, pattern.astype(float), 1e-15) / units
 
 
-def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray) -> Iterator[Cores]:
-    """For a leaf whose values are all zero, so that scaling the cores up takes them past any thresholds."""
+def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, cone: bool) -> Iterator[Cores]:
+    """For a leaf with no fixed point. In a `cone`, larger cores take the values past any thresholds."""
     network, points = evaluator.network, evaluator.points
     theta = Vector(leaf.theta.at, rounded(leaf.theta.values, leaf.denominator))
-    columns, thresholds = _moving_columns(leaf, evaluator, theta), np.abs(rounded(points.thresholds))
+    columns, thresholds = _moving_columns(leaf, evaluator, theta), rounded(points.thresholds)
+    levels, beyond = (0.0, np.abs(thresholds)) if cone else (thresholds, 0.0)
     for step in _steps(linearise(network, points, theta, columns)[1], pattern):
         unit = np.abs(theta.values).max(initial=1.0) / np.abs(step).max()
         # W need not be linear along the step, so it shrinks until it is nearly so.
@@ -84,12 +85,11 @@ def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray) ->
                 np.append(theta.at, columns), np.append(theta.values, step * unit / 2**shrink)
             )
             moved = Vector(moved.at, moved.values.astype(float))
-            values = linearise(network, points, moved, columns[:0])[0] * pattern
-            if (values > 0).all() and np.isfinite(shortfall := (4 * thresholds / values).max()):
+            values = (linearise(network, points, moved, columns[:0])[0] - levels) * pattern
+            if (values > 0).all() and np.isfinite(shortfall := (4 * beyond / values).max()):
                 moved.values[:] *= max(1.0, shortfall ** (1 / network.layout.degree))
-                if (certain_signs(network, points, moved) == pattern).all():
-                    integers, denominator = clear_denominators(map(Fraction, moved.values.tolist()))
-                    yield Cores(network, Vector(moved.at, np.array(integers, object)), denominator)
+                integers, denominator = clear_denominators(map(Fraction, moved.values.tolist()))
+                yield Cores(network, Vector(moved.at, np.array(integers, object)), denominator)
                 break
 
 
@@ -136,9 +136,10 @@ def rank_cores(
     if fixed.all():
         yield Cores(evaluator.network, leaf.theta, leaf.denominator)
         return
-    if cone := not fixed.any() and (isinstance(leaf, Ball) or leaf.gives_zeros(evaluator)):
+    if cone := not fixed.any():
+        cone = leaf.aims_at_zero(evaluator) if isinstance(leaf, Ball) else leaf.gives_zeros(evaluator)
         with np.errstate(all="ignore"):
-            found = next(_in_doubles(leaf, evaluator, pattern), None)
+            found = next(_in_doubles(leaf, evaluator, pattern, cone), None)
         if found:
             yield found
     yield from _exactly(leaf, evaluator, fixed, pattern, cone)

@@ -1,5 +1,6 @@
 """Dense contraction in doubles, for many points on a large network: Jacobians, and signs beyond doubt."""
 
+import contextlib
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -8,7 +9,9 @@ import numpy as np
 from shatter.checker.dense import DensePlan, Tensor, blocks_of, contract, plan_for
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.residues import run_tasks
+from shatter.checker.rules.ball import Ball
 from shatter.model.arithmetic import Rational
+from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
@@ -16,6 +19,7 @@ from shatter.numerics.lapack import Doubles
 
 _ROUNDING = 2.0**-52  # twice the most that one operation errs by, as a share of its result
 _TINY = 2.0**-1000  # more than underflow can take from one sum
+_BALL_BITS = 256
 _LONG = 10**5  # points times non-zero parameters, from where exact evaluation is slow
 
 
@@ -118,7 +122,7 @@ def is_long(points: Points, theta: Vector) -> bool:
 def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np.ndarray) -> bool:
     """Whether the exact θ / denominator gives the points these signs, of which 0 claims nothing.
 
-    On a large problem, long integers are spent only on the points that doubles leave in doubt.
+    On a large problem, long integers are spent only on the points that doubles and balls leave in doubt.
     """
     network, points, doubtful = evaluator.network, evaluator.points, signs != 0
     if is_long(points, theta):
@@ -128,4 +132,7 @@ def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np
         if not (doubtful := doubtful & (found == 0)).any():
             return True
         evaluator, signs = Evaluator(network, points.take(np.flatnonzero(doubtful))), signs[doubtful]
+        with contextlib.suppress(InputError):
+            Ball(theta, Vector.of(theta.at[:0]), denominator, _BALL_BITS).check(evaluator, signs)
+            return True
     return bool((evaluator.signs(theta, denominator) == signs)[signs != 0].all())

@@ -110,6 +110,21 @@ class Ball(Realising):
             values = plan.linearise(cores, blocks, np.matmul, rows) + arb(0)
             yield from zip(range(len(points))[part], values, rows)
 
+    def aims_at_zero(self, evaluator: Evaluator) -> bool:
+        """With no fixed point, whether to enclose a zero of the values ⟨W, X_i⟩, and not one of F.
+
+        Either will do. The point with the largest threshold shows which of them is near θ.
+        """
+        from flint import ctx
+
+        points = evaluator.points
+        if not points.has_thresholds:
+            return True
+        row = max(range(len(points)), key=lambda i: abs(points.thresholds[i]))
+        with ctx.workprec(self.precision):
+            _, value, _ = next(self.enclosures(Evaluator(evaluator.network, points.take([row])), False))
+            return not value / _balls([points.thresholds[row]])[0] > 0.5
+
     def _require_form(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         if type(self.denominator) is not int or self.denominator < 1:
             raise InvalidCertificate("a ball's denominator must be an integer of at least 1")
@@ -130,8 +145,9 @@ class Ball(Realising):
             return
         rows, errors = [], []
         with ctx.workprec(self.precision):
-            # With no fixed point, the values fill a cone around 0, which passes any thresholds.
-            thresholds = _balls(evaluator.points.thresholds if signs.any() else [0] * len(signs))
+            # With no fixed point, values that vanish fill a cone around 0, which passes any thresholds.
+            cone = not signs.any() and self.aims_at_zero(evaluator)
+            thresholds = _balls([0] * len(signs) if cone else evaluator.points.thresholds)
             radii = _balls(self.radii.values, self.denominator)
             centres = [value for _, value, _ in self.enclosures(evaluator, False)] if len(radii) else []
             for i, value, slopes in self.enclosures(evaluator, True):

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import scipy.linalg
-from flint import ctx
+from flint import ctx, fmpq
 
 from shatter.checker.certificate import check_leaf
 from shatter.checker.dense import DensePlan
@@ -27,11 +27,14 @@ from shatter.search.rank.leaf import widths
 from shatter.search.rank.patterns import Ranges, narrowed
 from shatter.search.rank.plain import lost_bits
 from shatter.search.rank.zeros import equilibrate, towards_zero
+from shatter.search.refute.squares import square_leaf
+from shatter.structure.constraints import unsquared
 
-_EASY, _HARD = 0.3, 0.8  # shares of dim
+_EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
 _MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes
 _MOST_ENTRIES = 5 * 10**7  # of the Jacobian in doubles
 _MOST_STEPS = 120
+_PROBES = 4  # points
 
 
 def _whole(doubles: Doubles, bits: int) -> np.ndarray:
@@ -39,9 +42,13 @@ def _whole(doubles: Doubles, bits: int) -> np.ndarray:
     return np.array([round(Fraction(value) * Fraction(2) ** bits) for value in doubles.tolist()], object)
 
 
-def _enclosed(evaluator: Evaluator, theta: Vector) -> Ball | None:
-    """Newton's method on as many parameters as points, with precise values and one Jacobian in doubles."""
+def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
+    """Newton's method on as many parameters as points, with precise values and one Jacobian in doubles.
+
+    With `levels` it takes the values to the thresholds, and otherwise to 0.
+    """
     network, k = evaluator.network, len(evaluator.points)
+    targets = [fmpq(t.numerator * levels, t.denominator) for t in evaluator.points.thresholds]
     rows = linearise(network, evaluator.points, theta, theta.at)[1]
     slopes, units = equilibrate(rows, np.searchsorted(network.layout.bounds[1:], theta.at, "right"))
     moving = np.sort(np.argsort(scipy.linalg.lu(rows.T, p_indices=True)[0])[:k])
@@ -50,14 +57,18 @@ def _enclosed(evaluator: Evaluator, theta: Vector) -> Ball | None:
     scale = np.abs(theta.values).max() / reach.max()
     lost = lost_bits(enclosed_values(network, evaluator.points, theta)[1], slopes * scale)
     steep = math.frexp(np.abs(inverse).sum(axis=1).max())[1]
-    small = lost + steep + 16
+    # A parameter that n cores read has n² terms in its second derivative.
+    small = lost + steep + 16 + 4 * (max(network.layout.uses) - 1).bit_length()
     bits = small + steep + 24 + max(0, -math.frexp(scale * reach.min())[1])
     values, radii = _whole(theta.values, bits), Vector(theta.at[moving], _whole(scale * reach, bits - small))
     precision, last = small + steep + lost + 32, math.inf
     for _ in range(30):
         leaf = Ball(Vector(theta.at, values.copy()), radii, 1 << bits, max(precision, 64))
         with ctx.workprec(leaf.precision):
-            gaps = [float(value * 2**small / scale) for _, value, _ in leaf.enclosures(evaluator, False)]
+            gaps = [
+                float((value - targets[i]) * 2**small / scale)
+                for i, value, _ in leaf.enclosures(evaluator, False)
+            ]
         step = inverse @ (gaps / slopes)
         if not (size := np.abs(step).max()) < last:
             break
@@ -83,13 +94,14 @@ def _networks(evaluator: Evaluator) -> list[Network]:
     So wider bonds cost nothing. If none is easy, the widest that can be afforded may still do.
     """
     network, k, found = evaluator.network, len(evaluator.points), list[tuple[Network, float]]()
+    easy = _EASY_POSITIVE if unsquared(network) else _EASY
     for width in widths(network, k):
         if (narrow := narrowed(network, width)).parameters < k:
             continue
         if not _affordable(evaluator, narrow):
             break
         share = k / (dimension(narrow) or narrow.parameters / 2)
-        found = [*(each for each in found if each[1] <= _EASY), (narrow, share)]
+        found = [*(each for each in found if each[1] <= easy), (narrow, share)]
         if len(found) == 2:
             break
     return [narrow for narrow, share in found if share <= _HARD]
@@ -98,19 +110,24 @@ def _networks(evaluator: Evaluator) -> list[Network]:
 def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -> Ball | None:
     """A leaf for all the patterns, which the checker has accepted, within `budget` steps."""
     network, points, rng = evaluator.network, evaluator.points, np.random.default_rng(seed)
-    if not network.is_plain or len(points) > min(limits.BALL_POINTS, network.parameters):
+    if len(points) > min(limits.BALL_POINTS, network.parameters):
+        return None
+    # A network of squares has no zero with independent slopes, but it may meet positive thresholds.
+    zero = Evaluator(network, replace(points, thresholds=(0,) * len(points)))
+    if (levels := bool(square_leaf(zero, range(min(len(points), _PROBES))))) and min(points.thresholds) <= 0:
         return None
     narrow = _networks(evaluator)
     modes, steps = describe_modes(network, points) if narrow else {}, min(budget or _MOST_STEPS, _MOST_STEPS)
     for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
-        blocks: list[Ranges] = [{index: range(each.sizes[index]) for index in core} for core in each.cores]
-        at = np.concatenate([positions(network, core, ranges) for core, ranges in enumerate(blocks)])
+        firsts = [block.cores[0] for block in each.layout.free]
+        blocks: list[Ranges] = [{index: range(each.sizes[index]) for index in each.cores[c]} for c in firsts]
+        at = np.concatenate([positions(network, core, ranges) for core, ranges in zip(firsts, blocks)])
         # Arrays that are not finite, and matrices that are singular, only end this attempt.
         with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
-            for theta in towards_zero(each, points, modes, turn, rng):
+            for theta in towards_zero(each, points, modes, turn, rng, levels):
                 if (steps := steps - 1) < 0 or stop.due():
                     return None
-                if theta is not None and (leaf := _enclosed(evaluator, Vector(at, theta))):
+                if theta is not None and (leaf := _enclosed(evaluator, Vector(at, theta), levels)):
                     check_leaf(evaluator, np.zeros(len(points), np.int8), leaf)
                     return leaf
     return None

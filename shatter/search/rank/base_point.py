@@ -83,7 +83,7 @@ def base_point(
         values.append(np.rint(np.ldexp(entries, own)).astype(np.int64) + rng.integers(-8, 9, len(entries)))
         if (bond := pattern.paired) is not None:
             at.append(positions(network, core, ranges | {bond: [value + 1 for value in ranges[bond]]}))
-            values.append(values[-1] * (1 if core else -1))
+            values.append(values[-1] * (-1 if core == network.layout.odd_core else 1))
     order = np.argsort(every := np.concatenate(at))
     order = order[np.concatenate(values)[order] != 0]
     return Vector(every[order], np.concatenate(values)[order]), 1 << bits

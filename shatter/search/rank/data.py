@@ -57,7 +57,14 @@ def describe_modes(network: Network, points: Points) -> dict[int, Mode]:
             mode: Mode(np.ones(size), None, len(points)) for mode, size in zip(network.output, network.shape)
         }
     columns = np.ascontiguousarray(rounded_numbers(points).T)
-    modes = {mode: _mode(columns[span].T) for mode, span in zip(network.output, points.spans)}
+    vectors = {mode: columns[span].T for mode, span in zip(network.output, points.spans)}
+    modes = {mode: _mode(own) for mode, own in vectors.items()}
+    # Tied cores need one basis for all their modes.
+    for tied in ({network.output[mode] for mode in axis.modes} for axis in network.layout.mode_axes):
+        if len(tied) > 1:
+            pooled = np.vstack([vectors[index] for index in sorted(tied)])
+            common = _mode(np.random.default_rng(0).permutation(pooled))
+            modes |= {index: common._replace(varying=modes[index].varying) for index in tied}
     if points.in_doubles:
         return modes
     # Rounding may have made different vectors equal.

@@ -40,6 +40,8 @@ class RankSearch:
         self._modes = describe_modes(self.network, evaluator.points)
         counts = ([self._modes[i].varying for i in core if i in self._modes] for core in self.network.cores)
         self._varying = [sum(own) if own else self.k for own in counts]
+        for _, cores in self.network.layout.free:
+            self._varying[cores[0]] = sum(self._varying[core] for core in cores)
 
     def _usable(self, pattern: Pattern) -> list[int]:
         """The most that each corner adds to the rank. Where points agree, only the root's corner counts."""
@@ -53,12 +55,10 @@ class RankSearch:
     def _candidates(self) -> Iterator[Pattern]:
         """Each is twice as large as the last, until those for the network's own bonds."""
         network, wanted = self.network, _SLACK * self.k
-        if not network.is_plain:
-            return
         ranked: list[tuple[int, Pattern]] = []
         for width in widths(network, self.k):
             found = {self._estimate(x): x for x in reversed([*patterns(network, width, self._varying)])}
-            if max(found):
+            if any(found):
                 ranked = sorted(found.items(), key=lambda pair: -pair[0])
                 if ranked[0][0] >= wanted:
                     wanted = 2 * ranked[0][0]

@@ -6,16 +6,18 @@ Some core of a tree always hears on all its bonds, so every term of W is zero. T
 the core's *corner*, and W is linear in the corners. On a train the cores are [[A, 0], [0, B]].
 
 In *pairs*, a bond that joins all the cores has its terms twice, with opposite signs.
+
+Tied cores need one pattern between them, and a constant core takes no part in any.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from shatter.model.network import Network
 from shatter.structure.gauge import useful_sizes
-from shatter.structure.graph import spanning_forest, widest_first
+from shatter.structure.graph import Components, holders, spanning_forest, widest_first
 
 Ranges = dict[int, Sequence[int]]
 """A block of a core: the values that it has of each index."""
@@ -58,10 +60,14 @@ def _whole(network: Network, core: int) -> Ranges:
 
 
 class _Tree:
-    """A spanning tree of the cores that are joined to `root`. `order` has each core after its parent."""
+    """A spanning tree of the `members` that are joined to `root`. `order` has each core after its parent."""
 
-    def __init__(self, network: Network, root: int) -> None:
-        self.network, bonds = network, [bond for bond in widest_first(network) if network.sizes[bond] > 1]
+    def __init__(self, network: Network, root: int, members: Collection[int]) -> None:
+        inside = {index for index, cores in holders(network).items() if all(c in members for c in cores)}
+        self.network, bonds = (
+            network,
+            [i for i in widest_first(network) if network.sizes[i] > 1 and i in inside],
+        )
         ends = spanning_forest(network, bonds, len(network.cores))
         self.order, self.above = [root], dict[int, int]()
         self.below: dict[int, dict[int, list[int]]] = {}
@@ -104,8 +110,19 @@ class _Tree:
         return heard
 
     def split(self, least: float, evenly: bool) -> Pattern:
-        heard, used = self._shares(least, evenly), dict[int, int]()
-        corners, blocks = [], []
+        return self._pattern(self._shares(least, evenly))
+
+    def uniform_split(self) -> Pattern:
+        """The cores on a bond hear on equal shares, even near an end. So a chain's sites are alike."""
+        heard = {core: dict[int, int]() for core in self.order}
+        for core in self.order:
+            for bond, children in self.below[core].items():
+                for n, each in enumerate((core, *children)):
+                    heard[each][bond] = len(range(n, self.network.sizes[bond], 1 + len(children)))
+        return self._pattern(heard)
+
+    def _pattern(self, heard: dict[int, dict[int, int]]) -> Pattern:
+        corners, blocks, used = [], [], dict[int, int]()
         for core in self.order:
             ranges = dict(self.whole[core])
             # The bond above comes last, so that the redundant entries are the first few.
@@ -135,17 +152,39 @@ def _pairs(network: Network, bond: int, root: int) -> Pattern:
 
 
 def narrowed(network: Network, width: int) -> Network:
-    """The network inside this one with no bond wider than `width`, or than its cores can use."""
-    sizes = tuple(size if i in network.modes else min(size, width) for i, size in enumerate(network.sizes))
+    """The network inside this one with no bond wider than `width`, or than its cores can use.
+
+    A bond keeps its size if it lies on a constant core, or if ties give it the size of such a bond or a mode.
+    """
+    alike, layout = Components(), network.layout
+    for _, cores in layout.free:
+        for indices in zip(*(network.cores[core] for core in cores)):
+            alike.merge(indices)
+    given = (*network.output, *(index for core in layout.constant_cores for index in network.cores[core]))
+    kept = set(map(alike.root, given))
+    sizes = tuple(size if alike.root(i) in kept else min(size, width) for i, size in enumerate(network.sizes))
     return replace(network, sizes=tuple(useful_sizes(replace(network, sizes=sizes))))
 
 
-def patterns(network: Network, width: int, varying: list[int]) -> Iterator[Pattern]:
-    """Patterns that use at most `width` values of any bond. `varying[c]` points differ at core c."""
-    useful = narrowed(network, width)
-    entries, count = useful.layout.sizes, len(network.cores)
-    root = max(range(count), key=lambda core: (entries[core], varying[core], -abs(2 * core - count)))
-    tree = _Tree(useful, root)
+def _in_theta(network: Network, pattern: Pattern) -> Pattern | None:
+    """The pattern on the first core that reads each free block. None if tied cores disagree on it."""
+    if network.is_plain:
+        return pattern
+    layout, parts = network.layout, [set[tuple[tuple[int, ...], ...]]() for _ in network.cores]
+    for core, ranges, _ in pattern.blocks:
+        parts[core].add(tuple(tuple(ranges[index]) for index in network.cores[core]))
+    if any(parts[core] != parts[cores[0]] for _, cores in layout.free for core in cores):
+        return None
+    firsts = {block.cores[0] for block in layout.free}
+    blocks, corners = (
+        [x for x in pattern.blocks if x.core in firsts],
+        [x for x in pattern.corners if x.core in firsts],
+    )
+    return Pattern(blocks, corners, pattern.paired)
+
+
+def _splits(network: Network, root: int, members: Collection[int]) -> Iterator[Pattern]:
+    tree, entries = _Tree(network, root, members), [network.layout.sizes[core] for core in members]
     yield tree.split(math.inf, True)
     for least in [*sorted(set(entries), reverse=True)[:2], 0]:
         yield tree.split(least, True)
@@ -153,5 +192,21 @@ def patterns(network: Network, width: int, varying: list[int]) -> Iterator[Patte
             len(below) > 1 for c, below in tree.below.items() if c != root
         ):
             yield tree.split(least, False)
+
+
+def patterns(network: Network, width: int, varying: list[int]) -> Iterator[Pattern]:
+    """Patterns that use at most `width` values of any bond. `varying[c]` points differ at core c."""
+    useful, count = narrowed(network, width), len(network.cores)
+    layout, found = useful.layout, list[Pattern]()
+    untied = {cores[0] for _, cores in layout.free if len(cores) == 1}
+    root = max(
+        sorted(untied or layout.free_cores),
+        key=lambda core: (layout.sizes[core], varying[core], -abs(2 * core - count)),
+    )
+    if untied:
+        found += _splits(useful, root, untied)
+    if 0 < len(untied) < layout.degree:
+        found.append(_Tree(useful, min(untied), set(layout.free_cores)).uniform_split())
     if (bond := network.spine) is not None and useful.sizes[bond] > 1:
-        yield _pairs(useful, bond, root)
+        found += [_pairs(useful, bond, root)] if layout.odd_core is not None and not network.constants else []
+    return filter(None, (_in_theta(useful, pattern) for pattern in found))

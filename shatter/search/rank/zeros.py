@@ -2,6 +2,8 @@
 
 The easiest way to zero the points is to shrink all of W, and there the Jacobian loses rank. So the values
 are measured against those of *anchors*, which are mixtures of two points, and only that ratio is reduced.
+
+A network of squares has no such θ. There the values are taken to their positive thresholds, by logarithms.
 """
 
 import math
@@ -11,17 +13,34 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg
 
+from shatter.model.layout import ModeAxis
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise, rounded_numbers
+from shatter.numerics.dense_doubles import linearise, rounded, rounded_numbers
 from shatter.numerics.lapack import Doubles
 from shatter.search.rank.base_point import chain_length
 from shatter.search.rank.data import Mode
+from shatter.structure.constraints import unsquared
 from shatter.structure.graph import bonds_agree
 
 _PATIENCE = 15  # steps in which the cost must halve
 _CLOSE = 1e-20
+
+
+def _passing(network: Network, core: int, steady: dict[int, Doubles], leak: float) -> Doubles:
+    """A core that passes on the value of its bonds, and with the weight `leak` changes it."""
+    main = np.where(bonds_agree(network, core), 1.0, leak)
+    for axis, index in enumerate(network.cores[core]):
+        main = np.moveaxis(np.moveaxis(main, axis, -1) * steady.get(index, 1.0), -1, axis)
+    return main
+
+
+def _positive_start(network: Network, steady: dict[int, Doubles], rng: np.random.Generator) -> Doubles:
+    """Random cores that leak little, since a product of positive matrices soon forgets its first factors."""
+    size = min(0.5, 0.8 / math.sqrt(chain_length(network)))
+    theta = network.layout.theta(_passing(network, core, steady, size) for core in range(len(network.cores)))
+    return theta * np.exp(1.5 * size * rng.standard_normal(len(theta)))
 
 
 def _start(network: Network, steady: dict[int, Doubles], turn: float, rng: np.random.Generator) -> Doubles:
@@ -37,9 +56,7 @@ def _start(network: Network, steady: dict[int, Doubles], turn: float, rng: np.ra
             continue
         if len(bonds) == 2 and sizes[0] == sizes[1]:
             noise = (noise - noise.swapaxes(*bonds)) / math.sqrt(2)
-        main = bonds_agree(network, core).astype(float)
-        for axis, index in enumerate(legs):
-            main = np.moveaxis(np.moveaxis(main, axis, -1) * steady.get(index, 1.0), -1, axis)
+        main = _passing(network, core, steady, 0.0)
         cores.append(main + noise * min(1.0, (turn if len(bonds) == 2 else turn / 3) / math.sqrt(length)))
     return network.layout.theta(cores)
 
@@ -74,41 +91,96 @@ class _Step:
     def __init__(self, network: Network, points: Points, k: int, theta: Doubles) -> None:
         self._network, self._points, self._k, self._theta = network, points, k, theta
         values, rows = linearise(network, points, Vector(at := np.arange(len(theta)), theta), at)
-        self._slopes, self._units = equilibrate(
-            rows, np.repeat(range(len(network.cores)), network.layout.sizes)
-        )
-        self._values = values / self._slopes
-        anchors = self._values[k:]
+        rows *= self._rates()
+        self._slopes, self._units = equilibrate(rows, np.searchsorted(network.layout.bounds[1:], at, "right"))
+        self._values, self._rows = self._linearised(values, rows)
+        self.cost, self._gram = self._cost(self._values), self._rows @ self._rows.T
+
+    def _rates(self) -> Doubles | float:
+        """How fast each parameter changes with the coordinate in which steps are taken."""
+        return 1.0
+
+    def _linearised(self, values: Doubles, rows: Doubles) -> tuple[Doubles, Doubles]:
+        """The errors, and the rows of their derivatives."""
+        errors, k = self._errors(values), self._k
+        anchors = errors[k:]
         self._floor = (0.1 * np.median(np.abs(anchors))) ** 2
-        self.cost = self._cost(self._values)
         growth = anchors / (anchors**2 + self._floor) @ rows[k:] / len(anchors)
-        self._rows = rows[:k] - np.outer(self._values[:k], growth)
-        self._gram = self._rows @ self._rows.T
+        return errors, rows[:k] - np.outer(errors[:k], growth)
+
+    def _errors(self, values: Doubles) -> Doubles:
+        return values / self._slopes
 
     def _cost(self, values: Doubles) -> float:
         """The anchors count by their geometric mean, so that a few large ones cannot stand for all."""
         level = np.exp(np.log(values[self._k :] ** 2 + self._floor).mean())
         return float((values[: self._k] ** 2).mean() / level)
 
+    def _moved(self, theta: Doubles, step: Doubles) -> Doubles:
+        return theta + step / self._units
+
     def take(self, damping: float) -> Doubles | None:
         """A θ of lower cost, after up to three steps with this one Jacobian."""
         factor = scipy.linalg.cho_factor(self._gram + (damping * self.cost + 1e-12) * np.eye(self._k))
         best, theta, values, cost = None, self._theta, self._values, self.cost
         for _ in range(3):
-            theta = theta - scipy.linalg.cho_solve(factor, values[: self._k]) @ self._rows / self._units
+            theta = self._moved(theta, -scipy.linalg.cho_solve(factor, values[: self._k]) @ self._rows)
             at = np.arange(len(theta))
-            values = linearise(self._network, self._points, Vector(at, theta), at[:0])[0] / self._slopes
+            values = self._errors(linearise(self._network, self._points, Vector(at, theta), at[:0])[0])
             if not self._cost(values) < cost:
                 break
             best, cost = theta, self._cost(values)
         return best
 
 
+class _LevelStep(_Step):
+    """For positive thresholds, and no anchors. `cost` is the mean squared logarithm of value / threshold."""
+
+    def _linearised(self, values: Doubles, rows: Doubles) -> tuple[Doubles, Doubles]:
+        self._levels, self._slopes = rounded(self._points.thresholds), self._slopes / values
+        return self._errors(values), rows
+
+    def _errors(self, values: Doubles) -> Doubles:
+        return np.log(values / self._levels) / self._slopes
+
+    def _cost(self, values: Doubles) -> float:
+        return float(((values * self._slopes) ** 2).mean())
+
+
+class _GrowthStep(_LevelStep):
+    """For a non-negative network. The steps are in the logarithms of θ, where values are nearer to linear."""
+
+    def _rates(self) -> Doubles | float:
+        return self._theta
+
+    def _moved(self, theta: Doubles, step: Doubles) -> Doubles:
+        return theta * np.exp(step / self._units)
+
+
+def _whitening(network: Network, modes: dict[int, Mode]) -> dict[ModeAxis, Doubles]:
+    """The axes of blocks that can take up a change of basis in their modes, each with its `spread`."""
+    found = {}
+    for axis in network.layout.mode_axes:
+        indices = [network.output[mode] for mode in axis.modes]
+        if (spread := modes[indices[0]].spread) is not None and all(network.degrees[i] == 1 for i in indices):
+            found[axis] = spread
+    return found
+
+
 def towards_zero(
-    network: Network, points: Points, modes: dict[int, Mode], turn: float, rng: np.random.Generator
+    network: Network,
+    points: Points,
+    modes: dict[int, Mode],
+    turn: float,
+    rng: np.random.Generator,
+    levels: bool,
 ) -> Iterator[Doubles | None]:
-    """None after each step, and at last θ, unless the steps stall. They are taken in whitened coordinates."""
-    spreads = {i: x.spread for i, x in modes.items() if x.spread is not None and network.degrees[i] == 1}
+    """None after each step, and at last θ, unless the steps stall. They are taken in whitened coordinates.
+
+    With `levels`, the values go to the thresholds and not to 0.
+    """
+    axes, layout, k = _whitening(network, modes), network.layout, len(points)
+    spreads = {network.output[mode]: spread for axis, spread in axes.items() for mode in axis.modes}
     numbers, steady = rounded_numbers(points).copy(), {index: mode.steady for index, mode in modes.items()}
     for index, span in zip(network.output, points.spans):
         if index in spreads:
@@ -116,21 +188,32 @@ def towards_zero(
             steady[index] = np.linalg.solve(spreads[index], steady[index])
     if not np.isfinite(numbers).all():
         return
-    white, layout = _with_anchors(replace(points, numbers=numbers), numbers, rng), network.layout
-    theta, damping, costs = _start(network, steady, turn, rng), 0.01, [math.inf] * _PATIENCE
-    norms = layout.norms(theta)
-    while (step := _Step(network, white, len(points), theta)).cost > _CLOSE:
+    white, kind = replace(points, numbers=numbers), _Step
+    if levels:
+        kind = _GrowthStep if unsquared(network) else _LevelStep
+        roots = {
+            i: (np.abs(x) + 0.02 * np.abs(x).max()) ** (1 / network.degrees[i]) for i, x in steady.items()
+        }
+        theta = (
+            _positive_start(network, roots, rng) if kind is _GrowthStep else _start(network, roots, turn, rng)
+        )
+        values = linearise(network, white, Vector(at := np.arange(len(theta)), theta), at[:0])[0]
+        theta *= np.exp(np.log(rounded(points.thresholds) / values).mean() / layout.degree)
+    else:
+        white, theta = _with_anchors(white, numbers, rng), _start(network, steady, turn, rng)
+    norms, damping, costs = layout.norms(theta), 0.01, [math.inf] * _PATIENCE
+    while (step := kind(network, white, k, theta)).cost > _CLOSE:
         costs.append(min(step.cost, costs[-1]))
         if not costs[-1] < costs[-1 - _PATIENCE] / 2:
             return
         while (moved := step.take(damping)) is None:
             if (damping := 4 * damping) > 1e6:
                 return
-        theta, damping = moved * np.repeat(norms / layout.norms(moved), layout.sizes), max(damping / 2, 0.01)
+        theta = moved if levels else moved * np.repeat(norms / layout.norms(moved), np.diff(layout.bounds))
+        damping = max(damping / 2, 0.01)
         yield None
     if step.cost <= _CLOSE:
-        for index, carrier in zip(network.output, layout.carriers):
-            if index in spreads:
-                core = np.moveaxis(layout.core(theta, carrier), network.cores[carrier].index(index), -1)
-                core[...] = core @ spreads[index].T
+        for (_, carrier, axis), spread in axes.items():
+            core = np.moveaxis(layout.core(theta, carrier), axis, -1)
+            core[...] = core @ spread.T
         yield theta
