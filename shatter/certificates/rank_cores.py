@@ -138,8 +138,7 @@ def rank_cores(
         return
     if cone := not fixed.any():
         cone = leaf.aims_at_zero(evaluator) if isinstance(leaf, Ball) else leaf.gives_zeros(evaluator)
-        with np.errstate(all="ignore"):
-            found = next(_in_doubles(leaf, evaluator, pattern, cone), None)
-        if found:
+        proposals = _in_doubles(leaf, evaluator, pattern, cone)
+        while found := np.errstate(all="ignore")(next)(proposals, None):
             yield found
     yield from _exactly(leaf, evaluator, fixed, pattern, cone)

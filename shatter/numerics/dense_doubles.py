@@ -114,9 +114,9 @@ def certain_signs(network: Network, points: Points, theta: Vector, safety: float
         return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)
 
 
-def is_long(points: Points, theta: Vector) -> bool:
+def is_long(network: Network, points: Points, theta: Vector) -> bool:
     """Whether exact evaluation would take a second or more."""
-    return len(points) * len(theta.at) > _LONG and points.kind != "indices"
+    return len(points) * len(theta.at) * max(network.layout.uses) > _LONG and points.kind != "indices"
 
 
 def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np.ndarray) -> bool:
@@ -125,7 +125,7 @@ def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np
     On a large problem, long integers are spent only on the points that doubles and balls leave in doubt.
     """
     network, points, doubtful = evaluator.network, evaluator.points, signs != 0
-    if is_long(points, theta):
+    if is_long(network, points, theta):
         found = certain_signs(network, points, Vector(theta.at, rounded(theta.values, denominator)))
         if (found * signs < 0).any():
             return False

@@ -159,7 +159,7 @@ def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[D
     network, evaluator = cores.network, Evaluator(cores.network, points)
     with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
         # The other ways keep every product of every point, which a large problem has no room for.
-        if is_long(points, cores.theta) and (found := _as_they_are(cores, points, signs)):
+        if is_long(network, points, cores.theta) and (found := _as_they_are(cores, points, signs)):
             return found
         for contraction, theta in _candidates(cores, evaluator, signs):
             usable = np.isfinite(theta).all() and contraction.confirms(theta, signs)

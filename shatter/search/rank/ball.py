@@ -28,7 +28,7 @@ from shatter.search.rank.patterns import Ranges, narrowed
 from shatter.search.rank.plain import lost_bits
 from shatter.search.rank.zeros import equilibrate, towards_zero
 from shatter.search.refute.squares import square_leaf
-from shatter.structure.constraints import unsquared
+from shatter.structure.variants import unsquared
 
 _EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
 _MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes

@@ -23,7 +23,7 @@ def lost_bits(radii: Doubles, sizes: Doubles) -> int:
 def shortened(evaluator: Evaluator, box: Box) -> Box | Ball:
     """The box; or, if it has no moves and would be slow to check exactly, a ball of radius 0 in its place."""
     network, points = evaluator.network, evaluator.points
-    if len(box.moves.at) or network.layout.degree <= _SHALLOW or not is_long(points, box.theta):
+    if len(box.moves.at) or network.layout.degree <= _SHALLOW or not is_long(network, points, box.theta):
         return box
     values, radii = enclosed_values(
         network, points, Vector(box.theta.at, rounded(box.theta.values, box.denominator))

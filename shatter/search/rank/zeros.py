@@ -21,8 +21,8 @@ from shatter.numerics.dense_doubles import linearise, rounded, rounded_numbers
 from shatter.numerics.lapack import Doubles
 from shatter.search.rank.base_point import chain_length
 from shatter.search.rank.data import Mode
-from shatter.structure.constraints import unsquared
 from shatter.structure.graph import bonds_agree
+from shatter.structure.variants import unsquared
 
 _PATIENCE = 15  # steps in which the cost must halve
 _CLOSE = 1e-20
