@@ -23,7 +23,8 @@ from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from tests import reference_checker
+from shatter.referee import certificate as referee
+from shatter.referee.fields import Invalid
 
 STORED = Path(__file__).parent / "stored"
 OPEN = {"rule": "open"}
@@ -120,10 +121,12 @@ def accepted(content):
     return tally.verdict, tally.lower, tally.upper
 
 
-def accepted_by_reference(content):
+def accepted_by_referee(content):
+    """The same from the referee's checker."""
     try:
-        return reference_checker.check(json.loads(json.dumps(content)))
-    except reference_checker.RefusedError:
+        certificate = referee.Certificate(json.loads(json.dumps(content)))
+        return certificate.verdict, *certificate.check()
+    except Invalid:
         return None
 
 
@@ -495,7 +498,7 @@ def claims(content):
 @pytest.mark.parametrize("name", TRUE)
 def test_a_true_certificate_is_accepted_with_its_own_verdict_only(name):
     content, lower, upper = TRUE[name]
-    for checker in (accepted, accepted_by_reference):
+    for checker in (accepted, accepted_by_referee):
         (result,) = filter(None, map(checker, claims(content)))
         assert result[1:] == (lower, upper)
 
@@ -504,7 +507,7 @@ def test_a_true_certificate_is_accepted_with_its_own_verdict_only(name):
 def test_a_false_certificate_is_refused_whatever_it_claims(name):
     for content in claims(FALSE[name]):
         assert accepted(content) is None
-        assert accepted_by_reference(content) is None
+        assert accepted_by_referee(content) is None
 
 
 def test_false_certificates_are_refused_with_assertions_off():
@@ -583,4 +586,4 @@ VERSION_1 = {
 def test_stored_certificates_of_version_1_stay_valid(name):
     result = shatter.check(STORED / name)
     assert (result.verdict, result.tally.lower, result.tally.upper) == VERSION_1[name]
-    assert accepted_by_reference(json.loads(encode_certificate(result.certificate))) == VERSION_1[name]
+    assert accepted_by_referee(json.loads(encode_certificate(result.certificate))) == VERSION_1[name]

@@ -12,7 +12,7 @@ import shatter
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.reading import read_certificate
 from shatter.model.errors import LimitError
-from tests.test_checker import OPEN, STORED, TRUE, VERSION_1, accepted, accepted_by_reference, claims, split
+from tests.test_checker import OPEN, STORED, TRUE, VERSION_1, accepted, accepted_by_referee, claims, split
 
 STRANGERS = [None, True, 1.0, "1", "1/2", [], {}, [0], float("nan")]
 
@@ -74,13 +74,13 @@ def with_field(content, path, value):
 
 
 def still_true(content):
-    """Whether the checker accepts this. If it does, so must the reference, with the same counts."""
+    """Whether the checker accepts this. The referee's must agree, but may confirm a ball with less margin."""
     try:
         result = accepted(content)
     except LimitError:
         return False
-    if result is not None and max(content["network"]["sizes"]) < 100:
-        assert accepted_by_reference(content) == result, content
+    if result is not None or "ball" not in repr(content):
+        assert accepted_by_referee(content) == result, content
     return result is not None
 
 

@@ -1,4 +1,4 @@
-"""Random evidence near the edge of each rule: the checker agrees with the reference, and with brute force."""
+"""Random evidence near the edge of each rule: the checker agrees with the referee's, and with brute force."""
 
 import itertools
 import json
@@ -21,7 +21,7 @@ from shatter.model.arithmetic import clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import KINDS, Points
 from shatter.model.vector import Vector
-from tests.test_checker import accepted, accepted_by_reference, claims
+from tests.test_checker import accepted, accepted_by_referee, claims
 from tests.test_exact import plain_jacobian, plain_signs, plain_values, random_network, random_points
 
 
@@ -35,7 +35,7 @@ def judged(network, points, fixed, leaf, pinned=()):
     result = next(filter(None, results), None)
     for claim in claims(content):
         if result is None or claim["verdict"] == result[0]:
-            assert accepted_by_reference(claim) == result
+            assert accepted_by_referee(claim) == result
     return result and result[1:]
 
 

@@ -17,7 +17,7 @@ from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.proofs.check import CheckReport
 from shatter.structure.notation import describe
-from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_reference, claims
+from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_referee, claims
 from tests.test_checker_mutations import fields, with_field
 
 SEEDED = settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -42,7 +42,7 @@ def outcome(data):
     assert result.verdict in str(CheckReport(result)) and json.dumps(CheckReport(result).as_json())
     if result.network.parameters < 1000:
         content = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
-        assert accepted_by_reference(content) == (result.verdict, result.tally.lower, result.tally.upper)
+        assert accepted_by_referee(content) == (result.verdict, result.tally.lower, result.tally.upper)
     return True
 
 

@@ -24,7 +24,7 @@ from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics.dense_doubles import enclosed_values
 from shatter.numerics.linear import dense_jacobian
-from tests.test_checker import accepted_by_reference
+from tests.test_checker import accepted_by_referee
 from tests.test_checker_mutations import check_mutants, stored
 
 STORED = Path(__file__).parent / "stored"
@@ -235,7 +235,7 @@ def test_points_do_not_follow_later_changes_to_the_array():
 @pytest.mark.parametrize(("name", "k"), [("rank.json", 5), ("rank-with-tables.json", 4), ("ball.json", 5)])
 def test_stored_certificates_of_version_2_stay_valid(name, k):
     content = json.loads((STORED / name).read_text())
-    assert accepted_by_reference(content) == ("shattered", 2**k, 2**k)
+    assert accepted_by_referee(content) == ("shattered", 2**k, 2**k)
     result = shatter.check(STORED / name)
     assert (plain_signs(result.network, result.cores([1] * k), result.points) == 1).all()
     check_mutants(content if "tables" in name else stored(name), 4)

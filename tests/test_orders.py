@@ -18,7 +18,7 @@ from shatter.checker.rules.orders import Orders
 from shatter.counting.dichotomies import dichotomies
 from shatter.model.network import Network
 from shatter.model.points import Points
-from tests.test_checker import STORED, accepted, accepted_by_reference
+from tests.test_checker import STORED, accepted, accepted_by_referee
 from tests.test_checker_mutations import check_mutants
 from tests.test_checker_rules import judged
 from tests.test_exact import plain_signs
@@ -82,7 +82,7 @@ def test_a_large_record_gives_cores_for_random_patterns():
 
 def test_the_stored_certificate_stays_valid():
     content = json.loads(EXAMPLE.read_text())
-    assert accepted(content) == accepted_by_reference(content) == ("shattered", 2**6, 2**6)
+    assert accepted(content) == accepted_by_referee(content) == ("shattered", 2**6, 2**6)
     assert encode_certificate(read_certificate(EXAMPLE)) == EXAMPLE.read_bytes()
 
 

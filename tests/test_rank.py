@@ -12,7 +12,7 @@ import shatter
 from shatter.bonds.factorising import SignMatrix, factorise
 from shatter.inputs.pointsets import all_entries
 from shatter.model.errors import LimitError
-from tests.test_checker import accepted_by_reference
+from tests.test_checker import accepted_by_referee
 from tests.test_checker_mutations import as_content
 
 FANO = [[int((j - i) % 7 in (0, 1, 3)) for j in range(7)] for i in range(7)]
@@ -94,7 +94,7 @@ def test_small_intervals_agree_with_realise_and_the_second_checker():
         found = shatter.rank("matrix", signs=signs)
         assert found.verdict == "exact"
         for result, verdict in ((found.below, "refuted"), (found.above, "realised")):
-            assert accepted_by_reference(as_content(result.certificate)) == (
+            assert accepted_by_referee(as_content(result.certificate)) == (
                 result.verdict,
                 *result.tally[1:],
             )

@@ -15,7 +15,7 @@ from shatter.model.errors import InvalidCertificate
 from shatter.model.vector import Vector
 from shatter.search.refute.spans import span_leaf
 from shatter.structure.graph import cuts
-from tests.test_checker import accepted_by_reference
+from tests.test_checker import accepted_by_referee
 from tests.test_checker_mutations import as_content, check_mutants
 
 NETWORKS = [
@@ -99,5 +99,5 @@ def test_verify_refutes_a_full_block():
     network = shatter.network("matrix", shape=(4, 3), r=2)
     result = shatter.verify(network, grid_of_factors(network, np.random.default_rng(2))).best
     assert result.proof == "search: 1 span"
-    assert accepted_by_reference(as_content(result.certificate)) == ("refuted", 0, 4095)
+    assert accepted_by_referee(as_content(result.certificate)) == ("refuted", 0, 4095)
     check_mutants(as_content(result.certificate), 5)

@@ -22,6 +22,7 @@ COMMANDS = {
     "bounds": "give the best known bounds on a network's VC- and pseudo-dimension",
     "grow": "search for larger shattered sets",
     "check": "re-check certificate files in exact arithmetic",
+    "checker": "print a second checker, as one file that needs only Python, for a referee",
     "show": "print a certificate's claim, points or cores",
     "batch": "run a file of jobs, on this machine or a cluster",
     "experiment": "rerun a learning experiment beside its theory",

@@ -1,0 +1,1 @@
+"""The lemmas for the steps of a derivation."""

@@ -1,0 +1,73 @@
+"""Bounds through a related network (derivation.md, "Tied and constant blocks, and classes")."""
+
+from shatter.referee.fields import Invalid, need
+from shatter.referee.lemmas.networks import (
+    kept_indices,
+    parts_of,
+    resized,
+    root_of,
+    under_classes,
+    under_non_negative_form,
+)
+from shatter.referee.lemmas.step import Step
+from shatter.referee.problem import Network
+
+
+def free_part(step: Step) -> int:
+    """Tied blocks are filled with ones, and one non-zero entry is picked from each constant core."""
+    network = step.network
+    groups = [0 if b in network.start and len(network.readers[b]) == 1 else -1 for b in network.blocks]
+    (part,), (kept,) = parts_of(network, groups), kept_indices(network, groups)
+    need(all(any(vector.numerators) for vector in network.constants.values()), "a constant block is zero")
+    for n, cores in enumerate(network.holders):
+        constant = sum(network.blocks[c] in network.constants for c in cores)
+        if constant and network.sizes[n] > 1:
+            can_be_set = n in network.mode or any(groups[c] == 0 for c in cores)
+            need(
+                constant == 1 and can_be_set and n not in kept,
+                f"index {n} of a constant core cannot be picked",
+            )
+    return step.cited[0].at_least(step.quantity, part)
+
+
+def square_root(step: Step) -> int:
+    """At a generic theta, squaring only scales the columns or the rows of J."""
+    return step.cited[0].at_least("dim", root_of(step.network)[0])
+
+
+def untying(step: Step) -> int:
+    """Free and independent cores give all our tensors, and two with the same indices give no more than
+    one."""
+    network = step.network
+    cores = [list(core) for core in dict.fromkeys(map(tuple, network.cores))]
+    untied = network if network.plain else Network(cores, network.output, network.sizes)
+    return step.cited[0].at_most(step.quantity, untied)
+
+
+def no_negative_entry(step: Step) -> int:
+    signed = any(min(vector.numerators) < 0 for vector in step.network.constants.values())
+    is_square = root_of(step.network)[1] > 1
+    need(is_square or (under_non_negative_form(step.network) and not signed), "an entry may be negative")
+    return 0
+
+
+def without_classes(step: Step) -> Network:
+    network = under_classes(step.network)
+    if network is None:
+        raise Invalid("the network is not a form with classes")
+    return network
+
+
+def two_classes(step: Step) -> int:
+    """With the classes' slices as positive multiples of one, the sign of W picks the first class or the
+    last."""
+    return step.cited[0].at_least(step.quantity.replace("natarajan", "vc"), without_classes(step))
+
+
+def class_differences(step: Step) -> int:
+    """The choice between two classes is the sign of a difference of outputs. If W is linear in the classes'
+    block, the first class's slice can be taken from all the others."""
+    without_classes(step)
+    network = step.network
+    sizes = [*network.sizes[:-1], network.sizes[-1] - (len(network.holders[-1]) == 1)]
+    return step.cited[0].at_most("pseudo-dense", resized(network, sizes))

@@ -1,0 +1,150 @@
+"""The command: read each file, check it, and print what it proves."""
+
+import argparse
+import hashlib
+import json
+import math
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from shatter.referee.certificate import Certificate
+from shatter.referee.derivation import Derivation
+from shatter.referee.estimate import certificate_seconds, derivation_seconds
+from shatter.referee.fields import Clock, Invalid, TooLarge, afford, need, parse
+from shatter.referee.lemmas.networks import under_classes
+from shatter.referee.lemmas.step import CAPACITIES, NATARAJAN, Step
+from shatter.referee.problem import Network
+
+SECONDS = 120  # of processor time for one file, unless --no-limit is given
+
+
+def figure(n: int) -> str:
+    return f"{n:,}" if n.bit_length() < 10_000 else f"a number of {n.bit_length():,} bits"
+
+
+def network_lines(network: Network, title: str = "network") -> Iterator[tuple[str, str]]:
+    """The whole structure, since a name for it would be one more thing to trust."""
+    yield title, f"{len(network.cores):,} cores, {figure(network.N)} parameters"
+    for name in ("cores", "output", "sizes", *(() if network.plain else ("blocks",))):
+        yield f"  {name}", json.dumps(getattr(network, name), separators=(",", ":"))
+    if network.constants:
+        yield "  constant", f"blocks {list(network.constants)}, with the entries that the file gives"
+
+
+def certificate_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
+    problem, k = certificate.problem, certificate.problem.k
+    yield from network_lines(problem.network)
+    yield (
+        "points",
+        f"{k:,} of kind {problem.kind}, with {'some' if any(problem.thresholds) else 'no'} thresholds",
+    )
+    if certificate.verdict == "shattered":
+        yield "claim", f"shattered: all 2^{k} sign patterns are realised"
+    else:
+        least, missed = figure(lower), figure(2**k - upper)
+        yield (
+            "claim",
+            f"{certificate.verdict}: of 2^{k} sign patterns, {least} are realised and {missed} are not",
+        )
+        yield "  left open", figure(upper - lower)
+    leaves = [(leaf["rule"], fixed) for _, leaf, fixed in certificate.leaves() if leaf["rule"] != "open"]
+    if len(leaves) == 1 and leaves[0][1] and leaves[0][0] not in ("product", "orders"):
+        signs = "".join({1: "+", -1: "-", 0: "*"}[leaves[0][1].get(i, 0)] for i in range(k))
+        if certificate.verdict != "shattered":
+            yield "  ruled out" if upper < 2**k else "  realised", signs
+    counts = Counter(rule for rule, _ in leaves)
+    yield "leaves", ", ".join(f"{n:,} {rule}" for rule, n in counts.items()) or "all open"
+
+
+def bound_lines(steps: list[Step], quantities: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for quantity in quantities:
+        lower, upper = ([step.value for step in steps if step.gives(quantity, side)] for side in (">=", "<="))
+        sides = [f"at least {figure(max(lower))}"] if lower else []
+        if sides := sides + ([f"at most {figure(min(upper))}"] if upper else []):
+            yield quantity, ", ".join(sides)
+
+
+def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
+    network = derivation.networks[0]
+    own = [step for step in derivation.steps if step.network == network]
+    yield from network_lines(network)
+    yield from bound_lines(own, (*CAPACITIES, "dim"))
+    for step in own:
+        if step.quantity == "log2-patterns":
+            yield step.quantity, f"at most {figure(step.value)}, on any {figure(step.given['points'])} points"
+    for n, form in enumerate(derivation.networks):
+        steps = [step for step in derivation.steps if step.network is form and step.quantity in NATARAJAN]
+        if steps and (inner := under_classes(form)) and inner == network:
+            yield f"network {n}", f"the same, with {form.shape[-1]:,} classes on the cores {form.holders[-1]}"
+            yield from bound_lines(steps, NATARAJAN)
+    counts = Counter(step.given["lemma"] for step in derivation.steps)
+    yield "steps", ", ".join(f"{n:,} {lemma}" for lemma, n in counts.items())
+    yield "assumed", "no record: only the lemmas above"
+
+
+def claims_of(data: bytes) -> list[tuple[str, str]]:
+    """What the file proves, as labelled lines. Raises Invalid or TooLarge otherwise."""
+    document = parse(data)
+    need(type(document) is dict, "it is neither a certificate nor a derivation")
+    if document.get("format") == "shatter-derivation":
+        derivation = Derivation(document)
+        afford(derivation_seconds(derivation))
+        derivation.check()
+        return list(derivation_lines(derivation))
+    need(document.get("format") == "shatter-certificate", "it is neither a certificate nor a derivation")
+    certificate = Certificate(document)
+    afford(certificate_seconds(certificate))
+    return list(certificate_lines(certificate, *certificate.check()))
+
+
+def say(line: str) -> None:
+    """File names and keys come from strangers, so all but printable ASCII is escaped."""
+    print("".join(c if " " <= c <= "~" else ascii(c)[1:-1] for c in line), flush=True)
+
+
+def check_file(name: str, seconds: float) -> int:
+    """Print the outcome, and return the exit status."""
+    try:
+        data = Path(name).read_bytes()
+    except (OSError, MemoryError) as error:
+        say(f"{name}: NOT CHECKED: cannot read it ({getattr(error, 'strerror', 'out of memory')})")
+        return 2
+    try:
+        Clock.deadline = time.process_time() + seconds
+        lines = claims_of(data)
+    except Invalid as error:
+        say(f"{name}: REJECTED: {error}")
+        return 1
+    except TooLarge as error:
+        say(f"{name}: NOT CHECKED: too large for {seconds} s ({error}). Add --no-limit to go on.")
+        return 2
+    except (MemoryError, OverflowError):
+        say(f"{name}: NOT CHECKED: too large for this computer's memory")
+        return 2
+    finally:
+        Clock.deadline = math.inf
+    say(f"{name}: valid")
+    for label, text in [("sha256", hashlib.sha256(data).hexdigest()), *lines]:
+        say(f"  {label:<18} {text}")
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        description="Check shatter's certificates and derivations, and print what each proves.",
+        epilog="Exit status: 0 if all are valid; 1 if one is not; else 2 for bad usage or an unchecked file.",
+    )
+    parser.add_argument("files", nargs="+", metavar="FILE", help="JSON, plain or gzipped")
+    parser.add_argument(
+        "--no-limit", action="store_true", help=f"go on even if a file needs over {SECONDS} s"
+    )
+    options = parser.parse_args(arguments)
+    statuses = [check_file(name, math.inf if options.no_limit else SECONDS) for name in options.files]
+    return 1 if 1 in statuses else max(statuses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

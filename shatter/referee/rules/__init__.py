@@ -1,0 +1,1 @@
+"""The rules for the leaves of a certificate."""

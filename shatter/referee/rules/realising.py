@@ -1,0 +1,224 @@
+"""Leaves that realise all their patterns (certificate.md, "Box", "Rank" and "Ball").
+
+Each rule takes the problem, the leaf, and the sign of each fixed point. It returns how many patterns it
+settles.
+"""
+
+import decimal
+import math
+import operator
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+from shatter.referee.arithmetic import (
+    Ball,
+    Polynomial,
+    as_ball,
+    matrix_product,
+    rank_modulo,
+    rounding_up,
+    terms_of,
+)
+from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, values_at
+from shatter.referee.fields import afford, increasing, integer, keys, need, places, sparse_vector
+from shatter.referee.problem import Problem
+
+Signs = dict[int, int]
+
+
+def free_points(problem: Problem, fixed: Signs) -> list[int]:
+    return [i for i in range(problem.k) if i not in fixed]
+
+
+def read_theta(problem: Problem, leaf: Any) -> tuple[int, Theta]:
+    """q, and the integers q theta."""
+    return integer(leaf["denominator"], 1), sparse_vector(leaf["theta"], problem.network.N)
+
+
+def remainders(problem: Problem, theta: Theta, rho: Theta) -> list[int]:
+    """R_i, which bounds the terms of second and higher order when each theta_j moves by at most rho_j.
+
+    With absolute values everywhere no monomial gets smaller, and those terms are what the first two leave.
+    """
+    everyone, size = range(problem.k), {j: abs(x) for j, x in theta.items()}
+    far = values_at(problem, {j: size.get(j, 0) + rho.get(j, 0) for j in size | rho}, everyone, given=abs)
+    for batch in evaluate(problem, size, everyone, slopes=True, given=abs):
+        move = [rho.get(j, 0) for j in batch.positions]
+        for i, value, row in zip(batch.points, batch.values, batch.slopes):
+            far[i] -= value + sum(map(operator.mul, row, move))
+    return far
+
+
+def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
+    """theta + B sigma gives the free points the signs sigma, because A = J B outweighs all else.
+
+    If every free F_i is 0, the box is tight: B may be made as small as we like, and only first order counts.
+    """
+    keys(leaf, "rule denominator theta moves")
+    (q, theta), N = read_theta(problem, leaf), problem.network.N
+    column_of = {i: c for c, i in enumerate(free_points(problem, fixed))}
+    B: dict[int, dict[int, int]] = {}
+    for position, x in sparse_vector(leaf["moves"], len(column_of) * N).items():
+        B.setdefault(position % N, {})[position // N] = x
+    rho = {j: sum(map(abs, row.values())) for j, row in B.items()}
+
+    batches = list(evaluate(problem, theta, range(problem.k), slopes=bool(column_of)))
+    F = [x - problem.level(i, q) for batch in batches for i, x in zip(batch.points, batch.values)]
+    tight = not any(F[i] for i in column_of)
+    R = [0] * problem.k if tight else remainders(problem, theta, rho)
+
+    def holds(i: int, own: int, total: int) -> bool:
+        """`own` is A[i, c(i)], and `total` is at least the sum of the sizes in row i of A."""
+        if i in fixed:
+            return fixed[i] * F[i] > (0 if tight else total + R[i])
+        return own - (total - abs(own)) > abs(F[i]) + R[i]
+
+    for batch in batches:
+        # Only the columns of B that meet these points' derivatives are numbered and multiplied.
+        number: dict[int, int] = {}
+        moves = [
+            {number.setdefault(c, len(number)): x for c, x in B.get(j, {}).items()} for j in batch.positions
+        ]
+        reach = sum(rho.get(j, 0) for j in batch.positions)
+        waiting = list(zip(batch.points, batch.slopes))
+        # For speed, first cut each row of J to its leading bits. Each entry then errs by less than 2^cut, and
+        # the row of A by at most reach * 2^cut in all. The rows that this leaves in doubt are done exactly.
+        for exactly in (False, True):
+            cuts = [
+                0 if exactly else max(max(map(abs, J), default=0).bit_length() - 30, 0) for _, J in waiting
+            ]
+            rows = [[x >> cut for x in J] if cut else J for (_, J), cut in zip(waiting, cuts)]
+            doubtful = []
+            for (i, J), cut, A in zip(
+                waiting, cuts, matrix_product(rows, moves, len(number)) if rows else ()
+            ):
+                own = A[number[column_of[i]]] if column_of.get(i) in number else 0
+                if not holds(i, own << cut, sum(map(abs, A), reach if cut else 0) << cut):
+                    doubtful.append((i, J))
+            waiting = doubtful
+        for i, _ in waiting:
+            need(False, f"the inequality of point {i} fails")
+    return 2 ** len(column_of)
+
+
+def rank_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
+    """The free points are at a zero where their rows of J are independent, so a tight box exists.
+
+    With no fixed point, the values <W, X_i> fill a neighbourhood of 0. They are homogeneous in theta, so they
+    take all real values, and the thresholds do not matter.
+    """
+    keys(leaf, "rule denominator theta columns prime")
+    (q, theta), free = read_theta(problem, leaf), free_points(problem, fixed)
+    columns, p = increasing(places(leaf["columns"], problem.network.N)), integer(leaf["prime"], 5)
+    need(p <= 4_194_287 and all(p % n for n in range(2, math.isqrt(p) + 1)), "the prime is not allowed")
+    values = values_at(problem, theta, range(problem.k))
+    if fixed or any(values):
+        for i, value in enumerate(values):
+            F = value - problem.level(i, q)
+            need(fixed[i] * F > 0 if i in fixed else F == 0, f"point {i} does not have its sign, or zero")
+    if free:
+        need(all(problem.scale(i) % p for i in range(problem.k)), "the prime divides a denominator")
+        rank = rank_modulo(jacobian_modulo(problem, theta, free, columns, p), p)
+        need(rank == len(free), f"the rank is {rank}, for {len(free)} free points")
+    return 2 ** len(free)
+
+
+def approximate_inverse(matrix: Sequence[Sequence[int]]) -> list[list[Decimal]]:
+    """By Gauss-Jordan elimination. Nothing rests on its accuracy."""
+    m = len(matrix)
+    rows = [[+Decimal(x) for x in (*row, *(i == j for j in range(m)))] for i, row in enumerate(matrix)]
+    for j in range(m):
+        afford(m * m * 3e-7)
+        rows[j:] = sorted(rows[j:], key=lambda row: -abs(row[0]))
+        if not rows[j][0]:
+            return [[Decimal(0)] * m] * m
+        pivot = [x / rows[j][0] for x in rows[j][1:]]
+        rows = [pivot if i == j else [x - r[0] * y for x, y in zip(r[1:], pivot)] for i, r in enumerate(rows)]
+    return rows
+
+
+def contracts(M: list[list[int]], e: list[Fraction]) -> bool:
+    """Whether |I - B M| 1 + |B| e < 1 for some B. Then M is invertible, and |M^-1| e < 1."""
+    # Scaling a row of M and of e changes nothing. The entries of M are then cut to integers, at a cost to e.
+    bits = 3 * decimal.getcontext().prec
+    factors = [Fraction(2**bits, max(map(abs, row)) or 1) for row in M]
+    if any(x * f >= len(M) << bits for x, f in zip(e, factors)):  # e_i must be under the sum of row i
+        return False
+    cut = [[x * f.numerator // f.denominator for x in row] for row, f in zip(M, factors)]
+    errors = [math.ceil(x * f) + len(M) for x, f in zip(e, factors)]
+    one = 4**bits
+    B = [[int(x * one) for x in row] for row in approximate_inverse(cut)]
+    for i, row in enumerate(matrix_product(B, [dict(enumerate(row)) for row in cut], len(M))):
+        row[i] -= one
+        if sum(map(abs, row)) + sum(abs(b) * x for b, x in zip(B[i], errors)) >= one:
+            return False
+    return True
+
+
+Expansion = tuple[Fraction, Fraction, list[Any], Fraction]
+"""For one point, as a polynomial in u: (c, a bound on the sizes of the other coefficients in all, M, a bound
+on the sum of |alpha| |a_alpha| past first order). Where c or M is rounded, both bounds also cover its
+error."""
+
+
+def by_balls(problem: Problem, theta: Theta, radii: Theta) -> list[Expansion]:
+    balls = {j: Ball(Decimal(theta.get(j, 0)), Decimal(radii.get(j, 0))) for j in theta | radii}
+    everyone, zero, result = range(problem.k), as_ball(0), []
+    centres = values_at(problem, {j: as_ball(x) for j, x in theta.items()}, everyone, given=as_ball)
+    for batch in evaluate(problem, balls, everyone, slopes=bool(radii), given=as_ball):
+        for i, value, row in zip(batch.points, batch.values, batch.slopes):
+            slope = dict(zip(batch.positions, row))
+            linear = [slope.get(j, zero) * as_ball(rho) for j, rho in radii.items()]  # the derivatives by u
+            c, error = Fraction(centres[i].mid), Fraction(centres[i].radius)
+            higher = Fraction(sum(x.radius for x in linear)) + error + len(linear)
+            moving = Fraction(value.radius) + abs(Fraction(value.mid) - c)
+            result.append((c, moving, [int(x.mid) for x in linear], higher))
+    return result
+
+
+def by_expanding(problem: Problem, theta: Theta, radii: Theta) -> list[Expansion]:
+    moved = {j: Polynomial([((), theta.get(j, 0)), ((j,), radii.get(j, 0))]) for j in theta | radii}
+    result: list[Any] = []
+    for i in range(problem.k):
+        a = dict(terms_of(values_at(problem, moved, [i])[0]))
+        moving = sum(abs(x) for alpha, x in a.items() if alpha)
+        higher = sum(len(alpha) * abs(x) for alpha, x in a.items() if len(alpha) > 1)
+        result.append((a.get((), 0), moving, [a.get((j,), 0) for j in radii], higher))
+    return result
+
+
+def ball_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
+    """Krawczyk's test: u -> u - M^-1 F(theta + rho u) contracts the cube, so the rank rule holds at a point
+    of it.
+
+    Ball arithmetic is quick but only bounds the sums. Where it fails, short polynomials are written out.
+    """
+    keys(leaf, "rule denominator theta radii precision")
+    (q, theta), free = read_theta(problem, leaf), free_points(problem, fixed)
+    radii, precision = sparse_vector(leaf["radii"], problem.network.N), integer(leaf["precision"], 64)
+    need(len(radii) == len(free) and all(x > 0 for x in radii.values()), "each free point needs a radius")
+    afford(min(precision, 10**99) ** 2 * 1e-9)
+
+    def holds(expansions: list[Expansion], thresholds: bool) -> bool:
+        M, e = [], []
+        for i, (c, moving, row, higher) in enumerate(expansions):
+            c -= problem.level(i, q) if thresholds else 0
+            if i not in fixed:
+                M.append(row)
+                e.append(abs(c) + higher)
+            elif fixed[i] * c <= moving:
+                return False
+        return contracts(M, e)
+
+    def passes(expansions: list[Expansion]) -> bool:
+        return holds(expansions, True) or (not fixed and any(problem.thresholds) and holds(expansions, False))
+
+    short = math.comb(len(free) + problem.network.v, len(free)) <= 10_000
+    with rounding_up(precision // 3 + 20):
+        passed = passes(by_balls(problem, theta, radii)) or (
+            short and passes(by_expanding(problem, theta, radii))
+        )
+    need(passed, "its inequalities are not confirmed")
+    return 2 ** len(free)
