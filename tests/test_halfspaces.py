@@ -272,4 +272,4 @@ def test_the_plot_takes_intervals_gaps_and_counts_past_doubles(tmp_path):
         PlotFile(tmp_path / "growth.png"), [1, 9, 4000], [0, 5, 2**2000], [2, 50, 2**2500], bounds
     )
     labels = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
-    assert labels == ["count, at least", "still open", "late", "$2^n$"]
+    assert labels == ["proved lower bound", "range of the true count", "late", "all $2^n$ patterns"]

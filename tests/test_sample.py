@@ -65,7 +65,7 @@ def test_a_seed_fixes_the_result_and_the_plot_has_every_size(tmp_path, capsys):
     assert main(command) == 0
     assert json.loads(capsys.readouterr().out)["realised"] == plotted["realised"] < plotted["sampled"] == 30
     assert [each["k"] for each in plotted["curve"]] == list(range(1, 10))
-    assert "Cover's curve at dim = 5" in (tmp_path / "share.svg").read_text()
+    assert "linear model, 5 parameters (Cover, 1965)" in (tmp_path / "share.svg").read_text()
 
 
 def test_ctrl_c_keeps_the_labellings_that_were_tried():

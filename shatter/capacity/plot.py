@@ -55,9 +55,13 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
         "v--",
         "0.5",
     )
-    upper = line("upper bound", [each.pseudo["dense"].upper for each in found], "v-", "C3")
-    lower = line("lower bound, any inputs", [each.vc["dense"].lower for each in found], "^-", "C0")
-    line("lower bound, entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
+    upper = line(
+        "upper bound, arbitrary tensors as inputs", [each.pseudo["dense"].upper for each in found], "v-", "C3"
+    )
+    lower = line(
+        "lower bound, arbitrary tensors as inputs", [each.vc["dense"].lower for each in found], "^-", "C0"
+    )
+    line("lower bound, single entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
     line(
         "lower bound of Khavari (2022)",
         [each.thesis.lower if each.thesis else None for each in found],

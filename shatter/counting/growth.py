@@ -39,19 +39,32 @@ def plot_growth(
     curves = {label: _bits(values) for label, values in bounds.items() if any(values)}
     exact = list(lower) == list(upper)
     axes.plot(
-        n, low, "o-", color="C0", markersize=3.5, zorder=3, label="count" if exact else "count, at least"
+        n,
+        low,
+        "o-",
+        color="C0",
+        markersize=3.5,
+        zorder=3,
+        label="exact count" if exact else "proved lower bound",
     )
     if not exact:
-        axes.fill_between(n, _bits(max(count, 1) for count in lower), high, alpha=0.2, label="still open")
+        axes.fill_between(
+            n, _bits(max(count, 1) for count in lower), high, alpha=0.2, label="range of the true count"
+        )
     for (label, curve), dashes, colour in zip(curves.items(), itertools.cycle(_DASHES), itertools.count(1)):
         axes.plot(n, curve, linestyle=dashes, color=f"C{colour}", label=label)
-    axes.plot(n, n, ":", color="black", label="$2^n$")
+    axes.plot(n, n, ":", color="black", label="all $2^n$ patterns")
     # 2^n soon dwarfs the rest, so it may leave the frame.
     top = max((bits for bits in itertools.chain(high, *curves.values()) if not math.isnan(bits)), default=1)
-    axes.set(xlabel="number of points, n", ylabel="sign patterns", title=title, ylim=(0, 1.08 * top + 0.5))
+    axes.set(
+        xlabel="number of points, n",
+        ylabel="number of sign patterns",
+        title=title,
+        ylim=(0, 1.08 * top + 0.5),
+    )
     axes.locator_params(integer=True)
     axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
     axes.grid(alpha=0.25)
-    axes.legend()
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
     file.draw(figure)
     return figure

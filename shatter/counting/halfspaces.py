@@ -236,13 +236,13 @@ def _plot(file: PlotFile, arrangement: Arrangement, result: HalfspaceCount, sche
     # Only a zero point can lower the count, and then it is 0.
     lower = list(map(min, itertools.accumulate(found, max), upper))
     bounds: dict[str, Sequence[int | None]] = {
-        f"Sauer, VC-dimension {dimension}": [sauer(n, dimension) for n in sizes],
-        "Warren": [warren(n, dimension, 1) for n in sizes],
+        "upper bound of Sauer (1972)": [sauer(n, dimension) for n in sizes],
+        "upper bound of Warren (1968)": [warren(n, dimension, 1) for n in sizes],
     }
     if result.thresholds:
         title = f"Hyperplanes in $\\mathbb{{R}}^{{{dimension}}}$"
     else:
-        bounds = {f"Cover, C(n, {dimension})": [cover(n, dimension) for n in sizes], **bounds}
+        bounds = {"points in general position (Cover, 1965)": [cover(n, dimension) for n in sizes], **bounds}
         kind = "Affine half-spaces" if result.affine else "Half-spaces through the origin"
         title = f"{kind} in $\\mathbb{{R}}^{{{result.d}}}$"
     plot_growth(file, sizes, lower, upper, bounds, title=title)

@@ -124,7 +124,7 @@ def _rows(names: dict[Finding, dict[str, None]]) -> tuple[tuple[str, str, str], 
 def batch_table(jobs: Iterable[tuple[Job, Entry | None]]) -> str:
     """The LaTeX for these jobs with their records. Networks come in the order of their first jobs."""
     found: dict[Any, dict[Finding, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-    releases = {}
+    releases: dict[str, None] = {}
     for job, record in jobs:
         row = row_of(job, None)
         # Networks that are fixed to different values have one description.

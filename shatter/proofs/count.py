@@ -126,7 +126,7 @@ def _plot(file: PlotFile, whole: Result, run: Run) -> None:
     sizes, run = sample_sizes(whole.k), replace(run, progress=None)
     tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]]
     tallies.append(whole.tally)
-    bounds = {"Warren's bound": [_warren(whole.network, n) for n in sizes]}
+    bounds = {"upper bound of Warren (1968)": [_warren(whole.network, n) for n in sizes]}
     lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
     plot_growth(file, sizes, lower, upper, bounds, title=describe(whole.network))
 

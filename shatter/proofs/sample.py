@@ -156,19 +156,26 @@ def _plot(
     figure = file.new_figure()
     axes, sizes = figure.subplots(), [each.k for each in curve]
     shares = [each.realised / each.sampled for each in curve]
-    axes.plot(sizes, shares, "o-", markersize=3.5, zorder=3, label="realised")
+    axes.plot(
+        sizes, shares, "o-", markersize=3.5, zorder=3, label="share that the network was proved to realise"
+    )
     bounds = [each.lower_bound(confidence) for each in curve]
-    axes.fill_between(sizes, bounds, shares, alpha=0.2, label=f"down to the {100 * confidence:g}% bound")
+    axes.fill_between(
+        sizes, bounds, shares, alpha=0.2, label=f"down to its {100 * confidence:g}% lower confidence bound"
+    )
     if dim:
         fine = sample_sizes(k, 128)
         axes.plot(
-            fine, [cover(n, dim) / (1 << n) for n in fine], "--", label=f"Cover's curve at dim = {dim:,}"
+            fine,
+            [cover(n, dim) / (1 << n) for n in fine],
+            "--",
+            label=f"linear model, {dim:,} parameters (Cover, 1965)",
         )
     axes.set(xlabel="number of points, n", ylabel="share of random labellings", ylim=(-0.02, 1.02))
     axes.set_title(describe(network))
     axes.locator_params("x", integer=True)
     axes.grid(alpha=0.25)
-    axes.legend()
+    axes.legend(fontsize="small")
     file.draw(figure)
 
 

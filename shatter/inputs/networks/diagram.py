@@ -14,9 +14,9 @@ import numpy as np
 
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.structure.constraints import unsquared
 from shatter.structure.families import frame_of, skeletons
 from shatter.structure.notation import labelled, sizes_from_shapes
+from shatter.structure.variants import unsquared
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from shatter.learn.experiments.repeats import Estimate
 from shatter.runtime.wording import plural, table
 
 _LABELS = {"samples": "training samples n", "rank": "rank r"}
-_SYMBOLS = {"samples": "n", "rank": "r"}
+_SYMBOLS = {"samples": "samples n", "rank": "rank r"}
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,9 @@ class GapResult:
         above, below = figure.subplots(2, 2, sharex="col", sharey="row", height_ratios=(2, 3))
         _column(above[0], below[0], self, "samples", "rank")
         _column(above[1], below[1], self, "rank", "samples")
-        above[0].set_ylabel("bound of Theorem 10")
+        above[0].set_ylabel("bound on the gap\n(Khavari, 2022, Theorem 10)")
         above[0].legend(fontsize="small")
-        below[0].set_ylabel("gap (mean ± standard deviation)")
+        below[0].set_ylabel("gap: test error − training error\n(mean ± standard deviation)")
         figure.suptitle(self.title + ("\nthe bound is vacuous at these sizes" if self.vacuous else ""))
 
     def as_json(self) -> dict[str, Any]:

@@ -104,13 +104,13 @@ class PosterResult:
         for axes, row in zip(panels, self.results[-2:]):
             (_histograms if self.experiment == "ridge" else _entries)(axes, row)
             axes.set_title(
-                f"{row.theory.method}, norm {row.norm:g}\n"
+                f"{row.theory.method}, signal of norm {row.norm:g}\n"
                 f"error {100 * row.simulation.mean:.3g}% (theory {100 * row.theory.error:.3g}%)"
             )
             axes.margins(y=0.18)
             axes.legend(fontsize="small", ncols=3, loc="upper center")
         _errors(errors, self)
-        figure.suptitle(self.title)
+        figure.suptitle(f"Two classes, ± a rank-one tensor in Gaussian noise: {self.title}")
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -148,7 +148,10 @@ def _entries(axes: Any, row: Comparison) -> None:
         axes.fill_between(ends, mean - deviation, mean + deviation, color="black", alpha=0.1, linewidth=0)
         start = ends[1]
     axes.axhline(0, color="grey", linewidth=0.8)
-    axes.set(xlabel="sample (first run)", ylabel="√n × entry of the sample factor")
+    axes.set(
+        xlabel="sample of the first run\n(band: ± one standard deviation in theory)",
+        ylabel="clustering score",
+    )
 
 
 def _errors(axes: Any, result: PosterResult) -> None:
@@ -170,6 +173,8 @@ def _errors(axes: Any, result: PosterResult) -> None:
         )
         if theory.start_threshold > theory.threshold:
             span = theory.threshold, theory.start_threshold
-            axes.axvspan(*span, color=colour, alpha=0.1, linewidth=0, label="HOSVD start fails")
+            axes.axvspan(
+                *span, color=colour, alpha=0.1, linewidth=0, label="detectable, but not\nfrom an SVD start"
+            )
     axes.set(xlabel="norm of the signal", ylabel="error (%)", title="theory (lines) and simulation (dots)")
     axes.legend(fontsize="small")
