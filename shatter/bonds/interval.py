@@ -48,7 +48,7 @@ class RankInterval:
 
     @property
     def _family(self) -> str:
-        return self.question.family.without_ranks
+        return self.question.words
 
     @property
     def _answer(self) -> str:
@@ -70,7 +70,8 @@ class RankInterval:
     def _is_matrix(self) -> bool:
         question = self.question
         entries = question.points.kind == "indices" and not question.points.has_thresholds
-        return question.family.name == "matrix" and entries and question.pattern is not None
+        is_matrix = question.family.name == "matrix" and question.network(1).is_plain
+        return is_matrix and entries and question.pattern is not None
 
     def _cause(self, below: Result) -> str:
         if not self._is_matrix:

@@ -28,6 +28,7 @@ from shatter.search.refute.dependence import (
     repeat_refutation,
 )
 from shatter.search.refute.spans import span_leaf
+from shatter.search.refute.squares import square_leaf
 from shatter.search.separation import linear_certificate
 from shatter.search.shortcuts import settled_outright
 from shatter.search.trained import Training
@@ -136,12 +137,15 @@ class PointAttempts:
         return _result(tree)
 
     def forbidden(self, bond: int) -> Result | None:
-        """Refute the pattern by a span, or by parity."""
+        """Refute the pattern by a square, by a span, or by parity."""
         question, network = self.question, self.question.network(bond)
         assert question.pattern is not None
         asked = network, question.points, question.pattern
         few = question.points.kind == "indices" or question.points.numbers.size <= _MOST_PARITY_NUMBERS
-        leaf = span_leaf(*asked) or (parity_identity(*asked) if few else None)
+        square = square_leaf(
+            Evaluator(network, question.points), np.flatnonzero(question.pattern < 0).tolist()
+        )
+        leaf = square or span_leaf(*asked) or (parity_identity(*asked) if few else None)
         return question.settled_by(network, leaf) if leaf else None
 
     def _no_tensor(self, bond: int) -> Result | None:

@@ -27,6 +27,7 @@ _QUICK_PRODUCTS = 3 * 10**5  # in checking factors whose rank is the shorter sid
 def is_sign_matrix(question: BondQuestion) -> bool:
     """Whether it asks for signs in distinct entries of a product of two matrices."""
     points, plain = question.points, question.family.name in ("matrix", "cp") and question.pattern is not None
+    plain = plain and question.network(1).is_plain
     if not plain or len(points.shape) != 2 or points.kind != "indices" or points.has_thresholds:
         return False
     return len(np.unique(points.rows, axis=0)) == len(points)

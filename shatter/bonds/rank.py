@@ -32,6 +32,7 @@ from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.workers import one_thread
 from shatter.search.tree.run import Run
 from shatter.structure import families
+from shatter.structure.constraints import Constraints
 from shatter.structure.gauge import tree_dimension
 
 WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
@@ -40,12 +41,12 @@ _MOST_PARAMETERS = 2 * 10**7  # of a network that is tried
 
 
 def require_bonds(family: object) -> None:
-    if not isinstance(family, str) or family not in WITH_BONDS:
+    if not isinstance(family, str) or families.OTHER_NAMES.get(family, family) not in WITH_BONDS:
         raise wrong_type("the network of rank", f"a family with bonds: {', '.join(WITH_BONDS)}", family)
 
 
 def _of_points(
-    family: str, points: object, labels: Pattern | None, grid: Sequence[int] | None
+    family: str, points: object, labels: Pattern | None, grid: Sequence[int] | None, constraints: Constraints
 ) -> BondQuestion:
     if not isinstance(points, Points):
         raise wrong_type("points", "what shatter.points returns", points)
@@ -53,23 +54,31 @@ def _of_points(
         raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
     pattern = None if labels is None else parse_pattern(labels, len(points))
     limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
-    return BondQuestion(families.family(family, shape=points.shape, r=1, grid=grid), points, pattern)
+    frame = families.family(family, shape=points.shape, r=1, grid=grid)
+    question = BondQuestion(frame, points, pattern, constraints)
+    for bond in (2, 1):  # Cores whose shapes agree at two bonds can be tied at every bond.
+        question.network(bond)
+    return question
 
 
-def _of_signs(signs: Any, header: bool | None, note: Callable[[str], None] | None) -> BondQuestion:
+def _of_signs(
+    signs: Any, header: bool | None, note: Callable[[str], None] | None, constraints: Constraints
+) -> BondQuestion:
     matrix, line = read_signs(signs, header)
     cells = np.argwhere(matrix)
     limits.require_within(len(cells), limits.DEPTH, "filled cells of the matrix")
     if note:
         note(line)
     points = Points("indices", matrix.shape, cells, (0,) * len(cells))
-    return _of_points("matrix", points, matrix[matrix != 0], None)
+    return _of_points("matrix", points, matrix[matrix != 0], None, constraints)
 
 
 def _ceiling(question: BondQuestion) -> int:
     """A bond past which the family gains nothing on these points, or is too large to try."""
     shape, points = question.family.shape, question.points
     most = min(math.prod(shape) // max(shape), limits.SIZE if points.kind == "dense" else len(points))
+    # A tied core has to do the work of all its sites.
+    most = min(most * max(question.network(1).layout.uses), limits.SIZE)
 
     def is_past(bond: int) -> bool:
         smaller, network = question.network(bond - 1), question.network(bond)
@@ -116,6 +125,8 @@ def rank(
     labels: Pattern | None = None,
     signs: Any = None,
     grid: Sequence[int] | None = None,
+    tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
+    nonnegative: bool = False,
     header: bool | None = None,
     note: Callable[[str], None] | None = None,
     out: PathLike | None = None,
@@ -128,9 +139,10 @@ def rank(
 ) -> RankInterval:
     """The smallest bond at which the named family shatters `points`, or gives them the signs in `labels`.
 
-    The points may have been made for the family at any bond. `grid` is as in `network`. For `"matrix"`,
-    `signs` may take their place: a path or nested rows of + and −, or of 1 and −1, in which an empty cell,
-    None or NaN is free. The answer is then their sign rank. `header` and `note` are as in `points`.
+    The points may have been made for the family at any bond. `grid`, `tie` and `nonnegative` are as in
+    `network`. For `"matrix"`, `signs` may take the points' place: a path or nested rows of + and −, or of 1
+    and −1, in which an empty cell, None or NaN is free. The answer is then their sign rank. `header` and
+    `note` are as in `points`.
 
     `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
     `proof.lower.json` and `proof.upper.json`. `budget` is the solver steps for each bond that is searched.
@@ -148,11 +160,12 @@ def rank(
         raise InputError("give points or a matrix of signs, and not both")
     if signs is not None and (family != "matrix" or labels is not None or grid is not None):
         raise InputError("signs are for the family matrix, and go with no labels or grid")
+    constraints = Constraints.of(tie, nonnegative)
     with stopping(timeout) as stop:
         if signs is None:
-            question = stop.wait_for(_of_points(family, points, labels, grid).without_repeats)
+            question = stop.wait_for(_of_points(family, points, labels, grid, constraints).without_repeats)
         else:
-            question = stop.wait_for(_of_signs, signs, header, note)
+            question = stop.wait_for(_of_signs, signs, header, note, constraints)
         files = {} if out is None else end_files(out, question, stop, force)
         found, written = _narrow(question, Run(seed, jobs, budget, stop, progress)), dict[str, str]()
         for (end, file), result in zip(files.items(), (found.below, found.above)):

@@ -12,6 +12,7 @@ from shatter.inputs.pointsets import all_entries, points_in
 from shatter.inputs.samples import SOURCES, Sample, read_sample
 from shatter.jobs.folder import read_or_empty
 from shatter.jobs.job import Job
+from shatter.jobs.keys import CONSTRAINT_KEYS
 from shatter.model.points import Points
 from shatter.proofs.result import Result
 from shatter.runtime.stopping import Overdue, Progress
@@ -151,7 +152,7 @@ def _realise(job: Job, setting: Setting) -> Answer:
 def _rank(job: Job, setting: Setting) -> Answer:
     from shatter.bonds.rank import rank
 
-    asked: dict[str, Any] = job.given("grid", "header", *_EFFORT) | {
+    asked: dict[str, Any] = job.given("grid", "header", *CONSTRAINT_KEYS, *_EFFORT) | {
         "jobs": 1,
         "signs": setting.paths.get("signs"),
     }

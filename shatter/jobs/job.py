@@ -7,9 +7,13 @@ from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
-from shatter.jobs.keys import COMMAND_OF, HALFSPACES, NETWORK_KEYS
+from shatter.inputs.networks.building import network
+from shatter.jobs.keys import COMMAND_OF, CONSTRAINT_KEYS, HALFSPACES, NETWORK_KEYS
+from shatter.model.arithmetic import Rational
 from shatter.model.network import Network
-from shatter.structure.notation import network
+
+Fixed = tuple[tuple[int, tuple[Rational, ...]], ...]
+"""Cores, each with its entries."""
 
 FINISHED = ("done", "skipped")
 FAILED = ("error", "timeout", "crashed")
@@ -21,9 +25,9 @@ def digest(data: bytes) -> str:
 
 
 @lru_cache(maxsize=1)
-def _network(name: str, sizes: str) -> Network:
-    """`sizes` is a JSON object. Neighbours in a grid often share a network, which is then built once."""
-    return network(name, **json.loads(sizes))
+def _network(name: str, options: str, fixed: Fixed) -> Network:
+    """`options` is a JSON object. Neighbours in a grid often share a network, which is then built once."""
+    return network(name, fix=dict(fixed) or None, **json.loads(options))
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Job:
     """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
 
     `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
-    constructions of a `verify` that named none.
+    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold.
     """
 
     kind: str
@@ -40,6 +44,7 @@ class Job:
     name: str = ""
     expect: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     implied: bool = False
+    fixed: Fixed = ()
 
     @property
     def command(self) -> str:
@@ -55,13 +60,17 @@ class Job:
         ignored = ("grace", "spread") if self.kind == "grow" else ("grace", "spread", "timeout")
         facts = {key: value for key, value in self.arguments.items() if key not in ignored}
         facts |= {key: [content, PurePath(facts[key]).suffix.lower()] for key, content in self.files.items()}
+        if self.fixed:
+            facts["fix"] = [
+                [core, [f"{x.numerator:x}/{x.denominator:x}" for x in own]] for core, own in self.fixed
+            ]
         return digest(json.dumps([self.kind, facts], sort_keys=True).encode())[:20]
 
     @property
     def network(self) -> Network:
         """For `rank`, which looks for the bond, this is the family at bond 1."""
-        sizes = self.given(*NETWORK_KEYS) | ({"r": 1} if self.kind == "rank" else {})
-        return _network(self.arguments["network"], json.dumps(sizes))
+        options = self.given(*NETWORK_KEYS, *CONSTRAINT_KEYS) | ({"r": 1} if self.kind == "rank" else {})
+        return _network(self.arguments["network"], json.dumps(options), self.fixed)
 
     @property
     def timeout(self) -> float | None:

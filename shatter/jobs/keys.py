@@ -13,6 +13,7 @@ from shatter.proofs.verify import METHODS
 
 COMMANDS = ("verify", "realise", "count", "rank", "bounds", "grow")
 NETWORK_KEYS = ("d", "r", "p", "shape", "grid", "sizes")
+CONSTRAINT_KEYS = ("tie", "nonnegative")
 FILE_KEYS = ("indices", "factors", "points", "data", "thresholds", "labels", "signs", "cores")
 
 
@@ -40,6 +41,10 @@ def _all_sizes(values: Iterable[Any]) -> bool:
     return all(map(_SIZE.accepts, values))
 
 
+def _is_group(cores: Any) -> bool:
+    return type(cores) is list and len(cores) > 0 and all(map(_integer(0).accepts, cores))
+
+
 _SIZE = _integer(1)
 _SIZES = Value("a list of positive integers", lambda value: type(value) is list and _all_sizes(value))
 _TEXT = Value("text", lambda value: type(value) is str)
@@ -49,6 +54,17 @@ _WORD = Value("text or a number", lambda value: type(value) in (str, int, float,
 _ENDS = Value(
     "two numbers, such as [0, 255]",
     lambda ends: type(ends) is list and len(ends) == 2 and all(type(end) in (int, float) for end in ends),
+)
+
+_TIES = Value(
+    "lists of cores, such as [[0, 2], [1, 3]]",
+    lambda tie: _is_group(tie) or (type(tie) is list and all(map(_is_group, tie))),
+)
+_FIXES = Value(
+    'a table of cores and their files, such as { 0 = "core.npy" }',
+    lambda fix: (
+        type(fix) is dict and all(core.isdecimal() and type(file) is str for core, file in fix.items())
+    ),
 )
 
 VALUES = {
@@ -61,8 +77,10 @@ VALUES = {
     "sizes": Value(
         "a table such as { i = 3 }", lambda sizes: type(sizes) is dict and _all_sizes(sizes.values())
     ),
+    "tie": _TIES,
+    "fix": _FIXES,
     **dict.fromkeys(FILE_KEYS, _TEXT),
-    **dict.fromkeys(("one_based", "header", "affine", "polynomial", "spread"), _FLAG),
+    **dict.fromkeys(("one_based", "header", "affine", "polynomial", "spread", "nonnegative"), _FLAG),
     "features": _choice(tuple(FEATURE_MAPS)),
     "range": _ENDS,
     "columns": Value('text such as "2-5,age"', _TEXT.accepts),
@@ -85,7 +103,7 @@ VALUES = {
 }
 
 _ALWAYS = ("network", "timeout", "grace")
-_NETWORK = (*_ALWAYS, *NETWORK_KEYS, "budget")
+_NETWORK = (*_ALWAYS, *NETWORK_KEYS, *CONSTRAINT_KEYS, "fix", "budget")
 _ROWS = ("points", "data", "header", "columns", "label_column")
 _POINTS = (*_NETWORK, *_ROWS, "seed", "indices", "factors", "features", "range", "thresholds", "one_based")
 _TREE = (*_POINTS, "spread")
@@ -97,7 +115,7 @@ KEYS = {
     "halfspaces": (*_ALWAYS, *_ROWS, "affine", "thresholds", "polynomial", "spread"),
     "realise": (*_POINTS, *_SIGNS, "witness"),
     "separate": (*_ALWAYS, *_ROWS, *_SIGNS, "thresholds", "affine"),
-    "rank": (*(key for key in _POINTS if key not in ("r", "sizes")), "labels", "positive", "signs"),
+    "rank": (*(key for key in _POINTS if key not in ("r", "sizes", "fix")), "labels", "positive", "signs"),
     "bounds": (*_NETWORK, "samples", "delta", "classes", "label_core"),
     "grow": (*_NETWORK, "seed", "inputs", "spread"),
 }
@@ -127,10 +145,10 @@ def _range(key: str, ends: dict[str, Any]) -> range:
 def axis(key: str, written: Any) -> Sequence[Any]:
     """The values that a key takes in the grid: one, a list, or a range that includes both ends."""
     values: Sequence[Any] = [written]
-    if type(written) is dict and key != "sizes":
+    if type(written) is dict and key not in ("sizes", "fix"):
         values = _range(key, written)
     elif type(written) is list and not (
-        VALUES[key] in (_SIZES, _ENDS) and written and VALUES[key].accepts(written)
+        VALUES[key] in (_SIZES, _ENDS, _TIES) and written and VALUES[key].accepts(written)
     ):
         values = written
     if not values:

@@ -5,20 +5,23 @@ import itertools
 import math
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from shatter.bonds.rank import require_bonds
 from shatter.constructions.catalogue import witnesses_of
+from shatter.inputs.cores import read_core
 from shatter.inputs.samples import SOURCES
 from shatter.inputs.tables import read_text
 from shatter.jobs.expectations import Expectation, read_expectation
 from shatter.jobs.job import Job
 from shatter.jobs.keys import COMMAND_OF, COMMANDS, FILE_KEYS, HALFSPACES, KEYS, VALUES, axis, require_known
 from shatter.model import limits
+from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
+from shatter.structure.constraints import core_number
 
 MOST_JOBS = 10**6
 _POINT_KEYS = tuple(SOURCES)
@@ -28,13 +31,31 @@ _NEED_POINTS = ("thresholds", "cores", "one_based", "features", "range", "column
 
 @dataclass(frozen=True)
 class Grid:
-    """One [[job]] table. `files` has the SHA-256 of each file that it names."""
+    """One [[job]] table. `files` has the SHA-256 of each file of points and the like that it names.
+
+    Those of fixed cores are read from `folder` once for each shape, when the plan is checked.
+    """
 
     kind: str
     axes: dict[str, Sequence[Any]]
     name: str
     expect: Expectation
     files: dict[str, str]
+    folder: Path
+    _cores: dict[tuple[str, tuple[int, ...]], tuple[Rational, ...]] = field(default_factory=dict)
+
+    def _with_fixed(self, job: Job) -> Job:
+        if not (files := job.arguments.get("fix")):
+            return job
+        network, fixed = replace(job, arguments=job.arguments | {"nonnegative": False}).network, []
+        for text, file in files.items():
+            core = core_number(network, int(text))
+            if (key := (file, network.core_shapes[core])) not in self._cores:
+                self._cores[key] = read_core(network, core, self.folder / file)
+            fixed.append((core, self._cores[key]))
+        if len(dict(fixed)) < len(fixed):
+            raise InputError("fix names one core twice")
+        return replace(job, fixed=tuple(sorted(fixed)))
 
     def _points(self) -> Iterator[dict[str, Any]]:
         for network in self.axes["network"]:
@@ -46,7 +67,7 @@ class Grid:
     def __iter__(self) -> Iterator[Job]:
         for arguments in self._points():
             files = {key: self.files[arguments[key]] for key in FILE_KEYS if key in arguments}
-            job = Job(self.kind, arguments, files, self.name, self.expect)
+            job = self._with_fixed(Job(self.kind, arguments, files, self.name, self.expect))
             if self.kind == "verify" and not job.given("witness", *_POINT_KEYS):
                 for witness in witnesses_of(job.network):
                     yield replace(job, arguments=arguments | {"witness": witness}, implied=True)
@@ -125,7 +146,7 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
     if type(name := table.get("name", "")) is not str:
         raise InputError(f"name must be text, got {name!r:.60}")
     files = {file: _file_digest(folder / file) for key in FILE_KEYS for file in axes.get(key, ())}
-    return Grid(kind, axes, name, read_expectation(kind, table.get("expect", {})), files)
+    return Grid(kind, axes, name, read_expectation(kind, table.get("expect", {})), files, folder)
 
 
 def _count_jobs(grid: Grid) -> int:

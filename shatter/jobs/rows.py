@@ -8,10 +8,11 @@ from typing import Any
 from shatter.jobs.expectations import RESULT_COLUMNS, misses
 from shatter.jobs.folder import CERTIFICATES, Entry
 from shatter.jobs.job import FINISHED, Job
-from shatter.jobs.keys import NETWORK_KEYS
+from shatter.jobs.keys import CONSTRAINT_KEYS, NETWORK_KEYS
 from shatter.model.errors import InputError
 from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
+from shatter.structure.constraints import Constraints
 from shatter.structure.families import family
 from shatter.structure.notation import describe
 
@@ -20,7 +21,7 @@ Row = dict[str, Any]
 _FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "options", "seed", "status")
 _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
 _INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "signs", "inputs")
-_IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *_INPUT_KEYS)
+_IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *CONSTRAINT_KEYS, *_INPUT_KEYS)
 _FREE_TEXT = ("name", "input", "note")
 _CELL_CHARACTERS = 32_767
 
@@ -42,6 +43,9 @@ def _question(job: Job) -> Row:
     row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
     if job.kind == "rank" and job.has_network:
         row["network"] = family(row["network"], r=1, **job.given(*NETWORK_KEYS)).without_ranks
+        row["network"] += Constraints.of(
+            job.arguments.get("tie"), job.arguments.get("nonnegative", False)
+        ).words()
     elif job.has_network:
         network = job.network
         row |= {"network": describe(network), "parameters": network.parameters, "p": len(network.shape)}

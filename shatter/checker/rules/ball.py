@@ -120,7 +120,7 @@ class Ball(Realising):
         points = evaluator.points
         if not points.has_thresholds:
             return True
-        row = max(range(len(points)), key=lambda i: abs(points.thresholds[i]))
+        row = int(np.argmax(np.abs(np.array(points.thresholds, object))))
         with ctx.workprec(self.precision):
             _, value, _ = next(self.enclosures(Evaluator(evaluator.network, points.take([row])), False))
             return not value / _balls([points.thresholds[row]])[0] > 0.5

@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
 
     require_bonds(args.family)
     options.require_absent(args, ["r"], "rank looks for the bond, so it takes no {}")
+    options.require_absent(args, ["fix"], "a core's shape changes with the bond, so rank takes no {}")
     asked: dict[str, Any]
     if args.signs is not None:
         options.require_absent(args, _NOT_WITH_SIGNS, "--signs is the whole question, and takes no {}")
@@ -50,5 +51,6 @@ def run(args: argparse.Namespace) -> int:
         args.r = [1]  # Any bond gives the points their shape.
         _, points, labels = options.question_from(args)
         asked = {"points": points, "labels": labels, "grid": args.grid}
+    asked |= {"tie": args.tie, "nonnegative": bool(args.nonnegative)}
     work = partial(rank, args.family, **asked, **options.keywords(args, "out", "force"))
     return report.run_and_show(args, work)
