@@ -1,12 +1,14 @@
 """Speed of counts with symmetry, on rows that are shuffled, rescaled and in a random integer basis.
 
-Run `python -m benchmarks.symmetry`. `--long` adds 9 variables. `--ten` times the first slices of the
+Run `python -m benchmarks.symmetry`. `--long` adds 9 variables. `--ten` times the first slice of the
 threshold functions of 10 variables, and estimates the whole. Times are after start-up, with two threads.
 """
 
 import argparse
 import contextlib
 import math
+import resource
+import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +18,6 @@ from shatter.runtime.stopping import current_stop
 from tests import arrangements as known
 
 Case = tuple[str, tuple[Any, Any], int, str]
-SLICES_TIMED = 3
 
 
 def cases(long: bool) -> Iterator[Case]:
@@ -31,6 +32,7 @@ def cases(long: bool) -> Iterator[Case]:
         yield "threshold 9", (known.threshold(9), None), 144_130_531_453_121_108, "600 s of wall time"
     yield "E8", (known.type_e(8), None), 696_729_600, ""
     yield "braid, 20 coordinates", (known.braid(20), None), math.factorial(20), ""
+    yield "Shi, 9 coordinates", known.deformed_braid(9, (0, 1)), 10**8, ""
     yield "Catalan, 9 coordinates", known.deformed_braid(9, (-1, 0, 1)), math.perm(18, 8), ""
 
 
@@ -45,19 +47,19 @@ def timed(case: Case) -> str:
 
 
 def estimate_ten() -> None:
-    """The slices are dealt by a hash, so each takes about as long as the others."""
-    shares, times = [], []
+    """The slices are dealt by a hash, so each takes about as long as the first. A checkpoint is kept."""
+    started, times = time.process_time(), dict[float, float]()
 
     def record(share: float) -> None:
-        shares.append(share)
-        times.append(time.process_time())
-        print(f"{share:.1%} after {times[-1]:.0f} CPU seconds", flush=True)
-        current_stop().interrupted = len(shares) == SLICES_TIMED
+        times.setdefault(share, time.process_time() - started)
+        print(f"{share:.1%} of the slices after {times[share]:.0f} CPU seconds", flush=True)
+        current_stop().interrupted = share > 0
 
-    with contextlib.suppress(Interrupted):
-        count_halfspaces(known.threshold(10), jobs=2, progress=record)
-    rate = (times[-1] - times[0]) / (shares[-1] - shares[0])
-    print(f"threshold 10: about {times[-1] + rate * (1 - shares[-1]):,.0f} CPU seconds")
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(Interrupted):
+        count_halfspaces(known.threshold(10), jobs=2, progress=record, out=f"{folder}/state.json")
+    share, megabytes = max(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    seconds = times[0] + (times[share] - times[0]) / share
+    print(f"threshold 10: about {seconds:,.0f} CPU seconds, and {megabytes:,} MB")
 
 
 def main() -> None:

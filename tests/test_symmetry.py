@@ -245,10 +245,10 @@ def test_a_layer_that_is_too_large_is_walked_in_slices_and_resumed(monkeypatch, 
     slice_rank_four(monkeypatch, most)
     path, shares = tmp_path / "state.json", []
     with pytest.raises(Interrupted) as stop:
-        whitney(known.resonance(7), out=path, progress=lambda _: press_ctrl_c())
+        whitney(known.resonance(7), out=path, progress=lambda share: share and press_ctrl_c())
     assert stop.value.result.lower < 347_326_352 < stop.value.result.upper
     assert sum(whitney(known.resonance(7), resume=path, progress=shares.append)) == 347_326_352
-    assert shares[-1] == 1 and (shares == [1]) == (most == 300)
+    assert (shares[0], shares[-1]) == (0.5, 1) and (len(shares) == 2) == (most == 300)
 
 
 def test_a_count_of_years_is_refused_in_spite_of_its_symmetry():

@@ -114,7 +114,7 @@ def _slices_for(census: Census) -> int:
     """Into how many slices the next layer should go. A flat's covers are each met from several others."""
     flats, rank = len(census.layer.weights), census.layer.rank + 1
     likely = flats * (census.n - rank) // (5 * rank)
-    return 1 if likely < 2 * MOST_FLATS else 2 * likely // MOST_FLATS
+    return 1 if likely < 2 * MOST_FLATS else likely // MOST_FLATS
 
 
 def _quickest(estimates: list[Estimate], stake: float | Fraction) -> Estimate:
@@ -166,6 +166,8 @@ def walk_in_slices(walker: Walker, census: Census, schedule: Schedule) -> None:
     """Go on with the census's slicing until it is finished or the stop falls due."""
     quiet = replace(schedule, progress=None, patient=True, checkpoint=lambda: None)
     while (slicing := census.slicing) and not census.finished:
+        if schedule.progress:
+            schedule.progress(slicing.done / slicing.count)
         above = Census(census.n, census.rank, layer=census.layer, covered=slicing.covered)
         _gather(walker, Group(*slicing.group), (slicing.done, slicing.count), above, quiet)
         ended, covered = divmod(above.covered, len(census.layer.weights))
@@ -180,6 +182,6 @@ def walk_in_slices(walker: Walker, census: Census, schedule: Schedule) -> None:
         with census.lock:
             census.slicing = replace(slicing, found=found, done=slicing.done + ended, covered=covered)
             census.pending = () if census.slicing.done == slicing.count else None
-        if schedule.progress:
-            schedule.progress(census.slicing.done / slicing.count)
         schedule.checkpoint()
+    if schedule.progress:
+        schedule.progress(1.0)
