@@ -27,7 +27,7 @@ from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
-from shatter.structure.gauge import fused, tree_dimension
+from shatter.structure.gauge import fused, is_rank_one, tree_dimension
 from shatter.structure.graph import bond_ends
 from shatter.structure.variants import root_of
 
@@ -72,13 +72,17 @@ class LowerBounds:
                     yield lifted(step, small, large, self.network, slices=not self.named)
 
     def _packings(self, quantities: list[str]) -> Iterator[Step | None]:
+        # The costly atoms would add a point or two to a small network, and a minute to a referee's check.
+        brief = self.network.parameters <= _SMALL_PARAMETERS and not is_rank_one(self.network)
         for large in formats_in(self.network):
             for quantity in dict.fromkeys(min(each, "vc-factors", key=VC.index) for each in quantities):
-                yield from by_terms(self.network, large, quantity, self.named) if large.name == "cp" else ()
+                yield from (
+                    by_terms(self.network, large, quantity, self.named, brief) if large.name == "cp" else ()
+                )
         plain = fused(self.network)
         trees = [plain] if tree_dimension(plain) else inner_trees(plain)[:2]
         for inner in dict.fromkeys(trees if self.named else [*trees, plain]):
-            parts = Parts(inner, self.dims, self.named)
+            parts = Parts(inner, self.dims, self.named, brief)
             for quantity in quantities:
                 if inner in trees or quantity != "vc-indices":
                     yield from (contained(step, self.network) for step in parts.steps(quantity) if step)

@@ -55,16 +55,18 @@ def _junction(part: Network, words: int) -> tuple[tuple[int, int], int, int] | N
 
 
 class Parts:
-    """Packings for one network. With `named`, only atoms whose points are known are used."""
+    """Packings for one network. With `named`, only atoms whose points are known are used, and with
+    `brief` only those that are checked at once."""
 
-    def __init__(self, network: Network, dims: Dims, named: bool = False) -> None:
-        self.network, self.dims, self.named = network, dims, named
+    def __init__(self, network: Network, dims: Dims, named: bool = False, brief: bool = False) -> None:
+        self.network, self.dims, self.named, self.brief = network, dims, named, brief
         self.cutter = Cutter(network)
         self._parts = cache(lambda groups: [part.network for part in cut(network, groups)])
         self._estimate = cache(dims.estimate)
 
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
-        found = [atom for atom in stored_atoms() if wide or max(atom.shape) == 2]
+        allowed = (atom for atom in stored_atoms() if not (self.brief and atom.costly))
+        found = [atom for atom in allowed if wide or max(atom.shape) == 2]
         shape = tuple(sorted((min(each + 1, LARGEST_MODE) for each in room if each), reverse=True))
         if len(shape) >= FEWEST_MODES and not self.named:
             found += map(random_atom, {(2,) * len(shape), shape if wide else (2,) * len(shape)})

@@ -39,15 +39,15 @@ def _choices(cp: Format) -> Iterator[tuple[int, Modes, Modes]]:
 
 
 @lru_cache(maxsize=64)
-def _rank_one(shape: tuple[int, ...], quantity: str, named: bool) -> Step:
+def _rank_one(shape: tuple[int, ...], quantity: str, named: bool, brief: bool) -> Step:
     network = Family("rank-one", shape, ()).network
     if quantity == "vc-indices":
         return CrossInterpolation().apply(network, quantity)
-    return best(Parts(network, Dims(), named).steps(quantity))
+    return best(Parts(network, Dims(), named, brief).steps(quantity))
 
 
-def by_terms(network: Network, cp: Format, quantity: str, named: bool) -> Iterator[Step | None]:
-    """Bounds on vc-indices or vc-factors of a network that contains `cp`."""
+def by_terms(network: Network, cp: Format, quantity: str, named: bool, brief: bool) -> Iterator[Step | None]:
+    """Bounds on vc-indices or vc-factors of a network that contains `cp`. The flags are those of `Parts`."""
     seen = set()
     for rank, selectors, rest in _choices(cp):
         rest.sort(key=lambda each: -each[0])
@@ -57,7 +57,7 @@ def by_terms(network: Network, cp: Format, quantity: str, named: bool) -> Iterat
         if (rank, shape[len(selectors) :]) not in seen and math.prod(shape[: len(selectors)]) >= rank:
             seen.add((rank, shape[len(selectors) :]))
             term, lemma = (
-                _rank_one(shape[len(selectors) :], quantity, named),
+                _rank_one(shape[len(selectors) :], quantity, named, brief),
                 Terms(len(shape), tuple(range(len(selectors)))),
             )
             step = lemma.apply(Family("cp", shape, (rank,)).network, quantity, term)
