@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import shatter
 from shatter.cli.main import COMMANDS, main
 from tests.conftest import CASES
 
@@ -32,8 +33,14 @@ def run_command(line):
     return output.getvalue()
 
 
-def without_figures(text):
-    return " ".join(re.sub(r"\d+\.\d+", "", text).split())
+def is_shown(shown, printed):
+    """Whether the page's text is in the output. Times may differ, and `...` stands for any text."""
+
+    def steady(text):
+        return " ".join(re.sub(r"\d+\.\d+(?= s\b|$)", "", text, flags=re.MULTILINE).split())
+
+    pieces = (re.escape(steady(piece)) for piece in shown.split("..."))
+    return bool(re.search(".*".join(pieces), steady(printed)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -47,9 +54,7 @@ def test_examples(page, tmp_path, monkeypatch):
         elif language == "console":
             for example in re.split(r"^\$ ", text.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 line, _, shown = example.partition("\n")
-                printed = run_command(line)
-                if page.name == "README.md":
-                    assert without_figures(shown) in without_figures(printed)
+                assert is_shown(shown, run_command(line)), line
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
             assert not runner.run(example, clear_globs=False).failed
@@ -75,3 +80,17 @@ def test_ci_runs_the_readmes_test_command():
 def test_each_help_has_an_example(command, capsys):
     assert main([command, "--help"]) == 0
     assert f"example:\n  shatter {command}" in capsys.readouterr().out
+
+
+def test_the_readmes_table_of_bounds_is_what_bounds_gives():
+    families = {"tensor train": "tt", "tensor ring": "tr", "hierarchical Tucker": "ht", "CP": "cp"}
+    rows = re.findall(
+        r"^\| ([\w ]+), (d = .*?) \| (.*) \| (.*) \|$", PAGES[0].read_text("utf-8"), re.MULTILINE
+    )
+    assert len(rows) > 5
+    for name, sizes, theirs, ours in rows:
+        keywords = {key: int(value) for key, value in re.findall(r"(\w) = (\d+)", sizes)}
+        found = shatter.bounds(shatter.network(families.get(name, "rank-one"), **keywords))
+        thesis, dense = found.thesis, found.vc["dense"]
+        assert ours == f"{dense.lower:,} to {dense.upper:,}"
+        assert theirs == f"{f'{thesis.lower:,} to' if thesis.lower else 'at most'} {thesis.upper:,}"
