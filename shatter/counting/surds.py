@@ -10,7 +10,7 @@ from shatter.model import limits
 from shatter.model.arithmetic import Rational, require_rational
 from shatter.model.errors import InputError
 
-_ROOT = re.compile(r"sqrt|√|(\^|\*\*)\s*\(\s*-?1\s*/\s*2\s*\)", re.IGNORECASE)
+_ROOT = re.compile(r"sqrt|√|(\^|\*\*)\s*(\(\s*-?1\s*/\s*2\s*\)|\(?\s*-?0?\.5)", re.IGNORECASE)
 _TOKEN = re.compile(r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|sqrt|\S", re.ASCII)
 _SPELLINGS = {"**": "^", "√": "sqrt", "−": "-", "·": "*", "×": "*", "[": "(", "]": ")"}
 _DEEPEST = 50
