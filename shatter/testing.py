@@ -5,7 +5,7 @@ A claim that is false raises `AssertionError`, and one that could not be settled
 """
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from shatter.inputs import pointsets
@@ -23,6 +23,7 @@ from shatter.runtime.arguments import require_callbacks, require_network, whole_
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
 from shatter.structure import notation
+from shatter.structure.constraints import Constraints
 from shatter.structure.families import positive_integers
 from shatter.structure.notation import describe
 
@@ -141,14 +142,14 @@ def assert_valid(
 
 
 def _networks(
-    family: str, d: Sizes, r: Sizes, p: Sizes, where: Callable[..., bool] | None
+    family: str, d: Sizes, r: Sizes, p: Sizes, where: Callable[..., bool] | None, constraints: Constraints
 ) -> dict[Case, Network]:
     """The grid's networks, those with the fewest parameters first."""
     axes = [list(positive_integers(axis, name)) for name, axis in zip("drp", (d, r, p))]
     if family == "rank-one" and axes[1] != [1]:
         raise InputError("rank-one has only r = 1")
     networks = {
-        (d, r, p): notation.network(family, d=d, r=None if family == "rank-one" else r, p=p)
+        (d, r, p): constraints.on(notation.network(family, d=d, r=None if family == "rank-one" else r, p=p))
         for d, r, p in itertools.product(*axes)
         if where is None or where(d, r, p)
     }
@@ -188,13 +189,14 @@ def assert_construction(
     p: Sizes,
     size: Callable[[int, int, int], int] | None = None,
     where: Callable[[int, int, int], bool] | None = None,
+    tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
     **options: Any,
 ) -> dict[Case, Result]:
     """Prove that `construction(d, r, p)` is shattered, with `size(d, r, p)` points, wherever `where` holds.
 
     It returns index tuples counted from 0, or the pair (indices, cores). Cores are a hint, as in
     `shatter.verify`, to which `options` go. Networks are tried in order of their number of parameters, so a
-    failure names the smallest.
+    failure names the smallest. `tie` is as in `shatter.network`.
 
     >>> diagonal = lambda d, r, p: [(i,) * p for i in range(d)]
     >>> list(assert_construction("rank-one", diagonal, d=[2, 3], p=2, size=lambda d, r, p: d))
@@ -206,7 +208,7 @@ def assert_construction(
         raise wrong_type("the construction", "a function", construction)
     require_callbacks(size=size, where=where)
     results = {}
-    for case, network in _networks(family, d, r, p, where).items():
+    for case, network in _networks(family, d, r, p, where, Constraints.of(tie, False)).items():
         subject = "{} fails first at d={}, r={}, p={}".format(family, *case)
         try:
             built, k = construction(*case), size(*case) if size else None

@@ -114,6 +114,7 @@ def random_blocks(rng, most_cores=4):
 def agreement_on_blocks(rng, kind):
     """Count a few points' patterns on a network from `random_blocks`, and ask z3 about each that is settled.
 
+    `verify`, which has shortcuts of its own, is held to the same answers.
     The result has how many were realised, refuted or left open, and how many z3 confirmed or contradicted.
     """
     network, k = random_blocks(rng), rng.randint(1, 3)
@@ -127,7 +128,13 @@ def agreement_on_blocks(rng, kind):
     certificate = shatter.count(network, points, budget=20_000, jobs=1).evidence.certificate
     shatter.check(certificate)
     patterns, found = list(itertools.product("+-", repeat=len(rows))), Counter()
-    for pattern, truth in zip(patterns, z3_answers(network, points, patterns, 200)):
+    truths = dict(zip(patterns, z3_answers(network, points, patterns, 200)))
+    result = shatter.verify(network, points, budget=20_000, jobs=1).best
+    if result.verdict == "shattered":
+        found["contradicted"] += False in truths.values()
+    elif result.verdict == "refuted":
+        found["contradicted"] += truths[tuple(result.pattern)] is True
+    for pattern, truth in truths.items():
         leaf = Realiser(certificate).leaf(np.where(np.array(pattern) == "+", 1, -1))
         verdict = (
             "realised" if isinstance(leaf, Realising) else "refuted" if isinstance(leaf, Refuting) else "open"

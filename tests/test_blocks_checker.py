@@ -14,7 +14,7 @@ from shatter.checker.rules.table import RULES
 from shatter.model.points import KINDS
 from shatter.model.vector import Vector
 from tests.oracles import cores_at, random_blocks, values_at
-from tests.test_checker import OPEN, accepted, box, document, identity, product, rank, under
+from tests.test_checker import OPEN, accepted, ball, box, document, identity, product, rank, under
 from tests.test_exact import random_points
 
 
@@ -91,6 +91,24 @@ PAIRS = {
     ),
     "a rank that takes one use": tuple(
         claim(OUTER, [[0, 1, sign, 0]], rank([1, 0], [1]), kind="dense", **SHATTERED) for sign in (1, -1)
+    ),
+    "a ball that takes one use": tuple(
+        claim(OUTER, [[0, 1, sign, 0]], ball([8, 0], {1: 1}), kind="dense", **SHATTERED) for sign in (1, -1)
+    ),
+    "a ball around a threshold that a square cannot reach": tuple(
+        claim(SQUARED, [[0]], ball([141], {0: 3}, 100), thresholds=[t], **SHATTERED) for t in (2, -2)
+    ),
+    "a ball around the zero of a square": tuple(
+        claim(network, [[0]], ball([0], {0: 1}), thresholds=[1], **SHATTERED)
+        for network in (scaled(1), SQUARED)
+    ),
+    # The first value is at its threshold, and the second is at that or at 0.
+    "a ball that mixes thresholds with zeros": tuple(
+        claim(net([[0]], [0], [2]), [[0], [1]], ball([40, x], {0: 1, 1: 1}), thresholds=[40, 30], **SHATTERED)
+        for x in (30, 0)
+    ),
+    "a ball that leaves out a constant": tuple(
+        claim(scaled("1/3"), [[0]], ball([x], {0: 1}), thresholds=[10], **SHATTERED) for x in (30, 10)
     ),
     "a block listed for each use": tuple(claim(OUTER, [[0, 1]], box(x), "+") for x in ([1, 1], [1, 1, 1, 1])),
     "the degree counted in blocks": tuple(

@@ -53,6 +53,12 @@ def test_a_product_of_entries_that_is_a_square_refutes():
     assert_refuted(network, shatter.points(network, indices=[(0, 0, 0), (0, 1, 1)]), pattern="+-")
 
 
+def test_an_entry_that_a_fixed_core_hides_has_no_sign():
+    network = shatter.network("matrix", d=2, r=1, fix={0: [1, 0]})
+    assert assert_refuted(network, shatter.points(network, indices=[(0, 0), (1, 0)])).culprits == (1,)
+    assert shatter.count(network).upper == 0
+
+
 def test_a_symmetry_refutes_what_the_plain_network_shatters():
     entries = [(0, 1, 2), (2, 0, 1)]
     tied, plain = (shatter.network(name, d=3, r=2, p=3) for name in ("symmetric-cp", "cp"))
@@ -145,6 +151,13 @@ def test_the_classifier_keeps_a_fixed_core_on_dense_inputs():
     model = NetworkClassifier(network).fit(samples, labels)
     assert model.score(samples, labels) > 0.9
     assert model.cores_[0].tolist() == [[1, 0], [0, 2], [1, 1]]
+
+
+@pytest.mark.parametrize("network", ["born", shatter.network("tt", d=2, r=3, p=6, nonnegative=True)])
+def test_a_classifier_of_squares_gets_a_label_mode(network):
+    samples = np.random.default_rng(0).random((200, 6))
+    model = NetworkClassifier(network, rank=2).fit(samples, labels := samples.sum(axis=1) > 3)
+    assert model.labelled_ and model.score(samples, labels) > 0.9
 
 
 @pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 200), marks=pytest.mark.slow)])

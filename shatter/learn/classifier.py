@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
 from sklearn.utils import check_random_state
 
+from shatter.checker.evaluator import Evaluator
 from shatter.inputs.arrays import real_array
 from shatter.inputs.features import FEATURE_MAPS, LARGEST_LOCAL_SIZE, mapped, normalised
 from shatter.learn.estimator import TensorClassifier
@@ -16,11 +17,13 @@ from shatter.learn.settings import require_number, require_shape
 from shatter.model.errors import InputError
 from shatter.model.limits import require_entries, require_within
 from shatter.model.network import Network
+from shatter.model.points import Points
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, full_weight, product_values, train
 from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
+from shatter.search.refute.squares import square_leaf
 from shatter.structure.families import family
 from shatter.structure.variants import middle_core, with_classes
 
@@ -35,8 +38,8 @@ def _root_mean_square(rows: np.ndarray) -> float:
 class NetworkClassifier(TensorClassifier):
     """Classes from ⟨W, X⟩, with W a tensor network trained by Adam on the cross-entropy.
 
-    Two classes go by its sign. For more, or if `label_core` is given, W gets a *label mode*: a last mode with
-    a score for each class, which lies on that core. A `Network` may bring its own.
+    Two classes go by its sign. For more, if the values have one sign, or if `label_core` is given, W gets a
+    *label mode*: a last mode with a score for each class, on that core. A `Network` may bring its own.
 
     `network` is a family's name, which takes `rank` and gets its shape from the data, or a `Network`.
     `feature_map` says how a sample becomes the tensor X:
@@ -184,7 +187,9 @@ class NetworkClassifier(TensorClassifier):
         network, classes = self._network_as_given(modes), len(self.classes_)
         if network.shape != modes and self.label_core is not None:
             raise InputError("the network has its label mode already, so it takes no label_core")
-        if network.shape != modes or (classes == 2 and self.label_core is None):
+        if network.shape != modes or (
+            classes == 2 and self.label_core is None and not self._has_one_sign(network)
+        ):
             return network
         core = (
             middle_core(network)
@@ -192,6 +197,11 @@ class NetworkClassifier(TensorClassifier):
             else whole_number("label_core", self.label_core, 0)
         )
         return with_classes(network, classes, core)
+
+    def _has_one_sign(self, network: Network) -> bool:
+        """Whether every value is a sum of squares, on features that are not negative."""
+        probe = Points("factors", network.shape, 1.0 + np.arange(sum(network.shape))[None], (0,))
+        return self.feature_map_ in FEATURE_MAPS and bool(square_leaf(Evaluator(network, probe), [0]))
 
     def _network_as_given(self, modes: tuple[int, ...]) -> Network:
         if isinstance(self.network, Network):

@@ -105,7 +105,11 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
     if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
         bound = stop.unless_overdue(train_lower_bound, family.shape, min(family.ranks))
         return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
-    return rank_one or [(0, "no theorem applies to tied or fixed cores")] * (not network.is_plain), upper
+    if points is not None or network.is_plain:
+        return rank_one, upper
+    if network.constants:
+        return [(0, "no theorem applies to fixed cores")], upper
+    return [(1 + (network.layout.odd_core is not None), "by theorem: the patterns of one sign")], upper
 
 
 def is_small(network: Network) -> bool:

@@ -17,6 +17,7 @@ from shatter.search.product_leaf import product_leaf
 from shatter.search.rank.leaf import RankSearch
 from shatter.search.rank.plain import shortened
 from shatter.search.refute.dependence import (
+    Refutation,
     first_copies,
     linear_refutation,
     parity_refutation,
@@ -42,6 +43,11 @@ def _by_square(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
     return [(((leaf.point, -1),), leaf)] if leaf else []
 
 
+def _by_unseen_point(tree: Tree, run: Run) -> list[Refutation]:
+    """On a plain network it is a zero point, which the search for a linear dependence finds."""
+    return [] if tree.network.is_plain else zero_refutations(tree.network, tree.points)
+
+
 def _by_rank(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
     if tree.network.parameters < len(tree.points) < _MANY or repeat_refutation(tree.points):
         return []
@@ -59,9 +65,10 @@ def _by_ball(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
 
 
 SHORTCUTS: dict[str, tuple[Shortcut, tuple[str, ...]]] = {
-    "zero point": (lambda tree, run: zero_refutations(tree.points), ("count",)),
+    "zero point": (lambda tree, run: zero_refutations(tree.network, tree.points), ("count",)),
     "repeated point": (lambda tree, run: [repeat_refutation(tree.points)], ("verify", "enumerate")),
     "square": (_by_square, ("verify", "enumerate")),
+    "unseen point": (_by_unseen_point, ("verify", "enumerate")),
     "rank": (_by_rank, ("verify", "count", "realise")),
     "linear dependence": (lambda tree, run: [linear_refutation(tree.points)], ("verify", "enumerate")),
     "parity": (lambda tree, run: [parity_refutation(tree.network, tree.points)], ("verify", "enumerate")),

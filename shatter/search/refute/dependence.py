@@ -17,6 +17,8 @@ from shatter.model import meter
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import linearise
 from shatter.numerics.linear import echelon_support, null_vector, primitive
 from shatter.structure.graph import independent_parts
 
@@ -24,13 +26,19 @@ Refutation = tuple[Path, Identity]
 """Signs for a few points, and an identity that shows them impossible."""
 
 _MOST_POINTS, _MOST_FINGERPRINTS = 2000, 3 * 10**8  # searched for a dependence; their square times the modes
+_MOST_EXPANDED = 10_000  # parameters, past which the checker could not expand a value
 
 
-def zero_refutations(points: Points) -> list[Refutation]:
-    """A zero point with a zero threshold has neither strict sign. Both are refuted for the first one."""
+def zero_refutations(network: Network, points: Points) -> list[Refutation]:
+    """A point whose value is always 0 has neither strict sign at a zero threshold. Both are refuted for the
+    first one. It is a zero point, or one that fixed or tied cores cannot see, as a random θ suggests."""
     spans = [] if points.kind == "indices" else points.spans
     zeros = points.numbers == 0
     blank = np.any([zeros[:, span].all(axis=1) for span in spans], axis=0)
+    if not network.is_plain and not blank.any() and network.parameters <= _MOST_EXPANDED:
+        at = np.arange(network.parameters)
+        theta = Vector(at, np.random.default_rng(0).integers(1, 2000, len(at)) / 1024)
+        blank = linearise(network, points, theta, at[:0])[0] == 0
     rows = [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
     return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
 
