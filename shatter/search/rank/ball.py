@@ -21,10 +21,10 @@ from shatter.numerics.dense_doubles import enclosed_values, linearise
 from shatter.numerics.dimension import dimension
 from shatter.numerics.lapack import Doubles
 from shatter.runtime.stopping import Stop
-from shatter.search.rank.base_point import positions
+from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import describe_modes
 from shatter.search.rank.leaf import widths
-from shatter.search.rank.patterns import Ranges, narrowed
+from shatter.search.rank.patterns import narrowed
 from shatter.search.rank.plain import lost_bits
 from shatter.search.rank.zeros import equilibrate, towards_zero
 from shatter.search.refute.squares import square_leaf
@@ -119,9 +119,7 @@ def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -
     narrow = _networks(evaluator)
     modes, steps = describe_modes(network, points) if narrow else {}, min(budget or _MOST_STEPS, _MOST_STEPS)
     for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
-        firsts = [block.cores[0] for block in each.layout.free]
-        blocks: list[Ranges] = [{index: range(each.sizes[index]) for index in each.cores[c]} for c in firsts]
-        at = np.concatenate([positions(network, core, ranges) for core, ranges in zip(firsts, blocks)])
+        at = inner_positions(network, each)
         # Arrays that are not finite, and matrices that are singular, only end this attempt.
         with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
             for theta in towards_zero(each, points, modes, turn, rng, levels):

@@ -13,14 +13,14 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg
 
-from shatter.model.layout import ModeAxis
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise, rounded, rounded_numbers
+from shatter.numerics.dense_doubles import linearise, rounded
 from shatter.numerics.lapack import Doubles
 from shatter.search.rank.base_point import chain_length
 from shatter.search.rank.data import Mode
+from shatter.search.rank.whitening import Whitening
 from shatter.structure.graph import bonds_agree
 from shatter.structure.variants import unsquared
 
@@ -157,16 +157,6 @@ class _GrowthStep(_LevelStep):
         return theta * np.exp(step / self._units)
 
 
-def _whitening(network: Network, modes: dict[int, Mode]) -> dict[ModeAxis, Doubles]:
-    """The axes of blocks that can take up a change of basis in their modes, each with its `spread`."""
-    found = {}
-    for axis in network.layout.mode_axes:
-        indices = [network.output[mode] for mode in axis.modes]
-        if (spread := modes[indices[0]].spread) is not None and all(network.degrees[i] == 1 for i in indices):
-            found[axis] = spread
-    return found
-
-
 def towards_zero(
     network: Network,
     points: Points,
@@ -179,13 +169,8 @@ def towards_zero(
 
     With `levels`, the values go to the thresholds and not to 0.
     """
-    axes, layout, k = _whitening(network, modes), network.layout, len(points)
-    spreads = {network.output[mode]: spread for axis, spread in axes.items() for mode in axis.modes}
-    numbers, steady = rounded_numbers(points).copy(), {index: mode.steady for index, mode in modes.items()}
-    for index, span in zip(network.output, points.spans):
-        if index in spreads:
-            numbers[:, span] = numbers[:, span] @ spreads[index]
-            steady[index] = np.linalg.solve(spreads[index], steady[index])
+    whitening, layout, k = Whitening(network, points, modes), network.layout, len(points)
+    numbers, steady = whitening.numbers, whitening.steady
     if not np.isfinite(numbers).all():
         return
     white, kind = replace(points, numbers=numbers), _Step
@@ -213,7 +198,4 @@ def towards_zero(
         damping = max(damping / 2, 0.01)
         yield None
     if step.cost <= _CLOSE:
-        for (_, carrier, axis), spread in axes.items():
-            core = np.moveaxis(layout.core(theta, carrier), axis, -1)
-            core[...] = core @ spread.T
-        yield theta
+        yield whitening.restored(theta)
