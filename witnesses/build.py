@@ -24,7 +24,7 @@ from shatter.certificates.storing import stored_bytes
 from shatter.checker.certificate import Certificate
 from shatter.checker.reading import read_certificate
 from shatter.constructions.catalogue import construct, witnesses_of
-from shatter.constructions.thesis import ConditionFails
+from shatter.model.errors import ConditionFails
 from shatter.model.points import KINDS, Points
 from shatter.numerics.dimension import dimension
 from shatter.structure.families import FAMILIES, Family, family, identify

@@ -7,10 +7,10 @@ import numpy as np
 from shatter.checker.certificate import Certificate
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.tangent import tangent
-from shatter.constructions.thesis import THEOREMS, ConditionFails, Frame
+from shatter.constructions.thesis import THEOREMS, Frame
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
-from shatter.model.errors import InputError, LimitError
+from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
@@ -18,6 +18,12 @@ from shatter.runtime.stopping import Stop
 from shatter.structure.families import identify
 
 WITNESSES = (*THEOREMS, "tangent")
+
+
+def require_witness(name: object) -> str:
+    if not isinstance(name, str) or name not in WITNESSES:
+        raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
+    return name
 
 
 def witnesses_of(network: Network) -> list[str]:
@@ -53,8 +59,7 @@ def construct(
     network: Network, name: str, seed: int = 0, budget: int | None = None, stop: Stop | None = None
 ) -> Certificate:
     """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
-    if not isinstance(name, str) or name not in WITNESSES:
-        raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
+    require_witness(name)
     if name == "tangent" and not network.is_plain:
         from shatter.constructions.tied_tangent import tied_tangent
 

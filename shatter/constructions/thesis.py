@@ -13,15 +13,11 @@ import numpy as np
 
 from shatter.constructions.movable_entries import reachable_entries
 from shatter.constructions.paths import blank_paths, cores_along
-from shatter.model.errors import InputError
+from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
 from shatter.structure.families import Family
 
 _MOST_CARRIED = 10**7  # points × bond values × cores
-
-
-class ConditionFails(InputError):
-    """A construction does not apply. The message is the condition."""
 
 
 @dataclass(frozen=True, eq=False)

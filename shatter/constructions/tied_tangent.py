@@ -10,9 +10,9 @@ import numpy as np
 from shatter.checker.certificate import Certificate
 from shatter.checker.parity import independent_rows
 from shatter.constructions.box_from_cores import tight_certificate
-from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
+from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector

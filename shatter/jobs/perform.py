@@ -11,11 +11,10 @@ from pathlib import Path
 from shatter import __version__
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.certificate import Certificate
-from shatter.constructions.thesis import ConditionFails
 from shatter.jobs.commands import RUNNERS, Answer, Setting
 from shatter.jobs.job import Job, Outcome, digest
 from shatter.model import limits
-from shatter.model.errors import InputError
+from shatter.model.errors import ConditionFails, InputError
 from shatter.runtime.stopping import Overdue, Progress, Stop, work_left_behind
 
 _COLD_TRIES = 3

@@ -1,4 +1,4 @@
-"""The two ways in which shatter says no."""
+"""The ways in which shatter says no."""
 
 
 class InputError(ValueError):
@@ -11,3 +11,7 @@ class InvalidCertificate(InputError):
 
 class LimitError(InputError):
     """The input is past a stated limit, so nothing is said about its truth."""
+
+
+class ConditionFails(InputError):
+    """A construction does not apply. The message is the condition."""

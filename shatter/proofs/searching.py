@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -28,9 +29,10 @@ from shatter.search.rank.patterns import narrowed
 from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.refute.spans import span_leaf
 from shatter.search.shortcuts import leaf_despite_repeats, settled_by, settled_outright
-from shatter.search.trained import Training
-from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
+
+if TYPE_CHECKING:
+    from shatter.search.tree.driver import Search
 
 _WORTH_TRAINING = 100  # points
 _BRIEF_SECONDS, _LONG_SECONDS = 1.5, 120.0  # modelled, for one run of training
@@ -48,6 +50,12 @@ def resumed_certificate(path: PathLike, network: Network, points: Points | None)
     return certificate
 
 
+def _search(tree: Tree, run: Run, complete: bool = False, enumerating: bool = False) -> "Search":
+    from shatter.search.tree.driver import Search  # Numba is slow to load, and most shortcuts need none
+
+    return Search(tree, run, complete, enumerating=enumerating)
+
+
 def _go_on(tree: Tree, run: Run, complete: bool) -> None:
     """Work on the open leaves of a tree from an earlier run."""
 
@@ -56,7 +64,7 @@ def _go_on(tree: Tree, run: Run, complete: bool) -> None:
         text_bytes = sum(len(encode_node(node)) + 2 for _, node in nodes)
         return [path for path, node in nodes if isinstance(node, Open)], text_bytes
 
-    search = Search(tree, run, complete)
+    search = _search(tree, run, complete)
     search.adopt(*run.stop.wait_for(survey))
     search.finish()
 
@@ -85,7 +93,7 @@ def search_tree(
         if resume is None:
             if finished := run.stop.wait_for(settled_outright, tree, run, "count" if complete else "verify"):
                 return finished
-            search = Search(tree, run, complete)
+            search = _search(tree, run, complete)
             search.plant()
             search.finish()
         elif complete or resume.verdict != "refuted":
@@ -95,6 +103,8 @@ def search_tree(
 
 def _pattern_shortcuts(tree: Tree, pattern: np.ndarray, run: Run) -> tuple[Certificate, Tally] | None:
     """Real labels are mostly far easier than all the patterns, so a little training comes before a ball."""
+    from shatter.search.trained import Training
+
     network, points, evaluator = tree.network, tree.points, tree.evaluator
     ladder = widths(network, len(points))
     inside = (narrowed(network, width) for width in ladder[1:] or ladder)
@@ -127,7 +137,7 @@ def pattern_proof(
         elif found := run.stop.wait_for(_pattern_shortcuts, tree, pattern, run):
             return *found, None
         else:
-            search = Search(tree, run)
+            search = _search(tree, run)
             tree.add(path, Open())
             search.adopt([path])
             search.finish()
@@ -146,7 +156,7 @@ def enumerate_patterns(network: Network, points: Points, run: Run, finish: Calla
     try:
         if tree := run.stop.wait_for(settled_outright, Tree(Evaluator(network, points)), run, "enumerate"):
             return finish(*tree.certificate())
-        search = Search(Tree(Evaluator(network, points)), run, enumerating=True)
+        search = _search(Tree(Evaluator(network, points)), run, enumerating=True)
     except Overdue:
         return finish(*Tree(Evaluator(network, points)).certificate(), enumeration=Enumeration((), None))
     assert search.solver.confirmer is not None

@@ -7,11 +7,9 @@ from typing import Any
 from shatter.certificates.storing import check_and_remember
 from shatter.checker.certificate import Certificate, Tally
 from shatter.constructions.box_from_cores import tight_certificate
-from shatter.constructions.catalogue import WITNESSES, construct, witnesses_of
-from shatter.constructions.thesis import ConditionFails
 from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
-from shatter.model.errors import InputError, LimitError
+from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.proofs.obstacle import Obstacle
@@ -130,7 +128,16 @@ def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLi
     return _PointSet(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
 
 
+def _witness_names(network: Network, witness: str | None) -> list[str]:
+    # The constructions load Numba, which would take a third of the time of a proof by rank.
+    from shatter.constructions.catalogue import require_witness, witnesses_of
+
+    return witnesses_of(network) if witness is None else [require_witness(witness)]
+
+
 def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
+    from shatter.constructions.catalogue import construct
+
     began = time.perf_counter()
     hint = construct(network, name, run.seed, run.budget, run.stop)
     return _PointSet(hint.points, began, name, hint)
@@ -141,8 +148,6 @@ def _require_consistent(
 ) -> None:
     if not isinstance(method, str) or method not in METHODS:
         raise wrong_type("the method", f"one of {', '.join(METHODS)}", method)
-    if witness is not None and (not isinstance(witness, str) or witness not in WITNESSES):
-        raise InputError(f"unknown witness {witness!r}: choose from {', '.join(WITNESSES)}")
     resumed, hinted = resume is not None, witness is not None or cores is not None
     stored = resumed or out is not None
     conflicts = {
@@ -192,7 +197,7 @@ def verify(
     require_flags(force=force)
     so_far, notes = Verification(network, ()), tuple[str, ...]()
     has_points = points is not None or resume is not None
-    names: list[Any] = [None] if has_points else [witness] if witness is not None else witnesses_of(network)
+    names: list[Any] = [None] if has_points else _witness_names(network, witness)
     with stopping(timeout) as stop:
         try:
             own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None

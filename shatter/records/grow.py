@@ -14,9 +14,8 @@ from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
 from shatter.constructions.catalogue import construct
-from shatter.constructions.thesis import ConditionFails
 from shatter.model import limits
-from shatter.model.errors import InputError, LimitError
+from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import KINDS, Points
 from shatter.model.vector import Vector
