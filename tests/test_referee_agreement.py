@@ -199,14 +199,16 @@ def test_the_most_random_orders_that_we_accept_on_many_modes_are_accepted():
         assert few_collisions(low, Counter(shape), 20) and not few_collisions(low + 50, Counter(shape), 20)
 
 
-@pytest.mark.parametrize("k", [1, 2, 5, 15, 16, 19])
+@pytest.mark.parametrize("k", [1, 2, 5, 12, 18, 21])
 def test_products_are_counted_as_a_plain_set_counts_them(k):
     rng = random.Random(k)
     for _ in range(8):
-        lists = [[rng.getrandbits(k) for _ in range(rng.randint(1, 9))] for _ in range(rng.randint(1, 5))]
+        lists = [[rng.getrandbits(k) for _ in range(rng.randint(1, 9))] for _ in range(rng.randint(1, 4))]
+        factors = [(patterns, rng.random() < 0.5) for patterns in lists]
         fixed = {i: rng.choice([-1, 1]) for i in rng.sample(range(k), rng.randint(0, min(k, 4)))}
         reached = {0, 2**k - 1}
-        for patterns in lists:
-            reached = {x ^ y for x in reached for y in patterns}
+        for patterns, twice in factors:
+            for _ in range(1 + twice):
+                reached = {x ^ y for x in reached for y in patterns}
         agreeing = [x for x in reached if all(x >> i & 1 == (sign < 0) for i, sign in fixed.items())]
-        assert count_products(k, lists, fixed) == len(agreeing)
+        assert count_products(k, factors, fixed) == len(agreeing)

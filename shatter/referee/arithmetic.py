@@ -5,12 +5,11 @@ The next section contracts a network with + and * alone, so it works on all of t
 
 import decimal
 import operator
-from array import array
+import struct
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from itertools import repeat
-from sys import byteorder
 from typing import Any
 
 from shatter.referee.fields import afford
@@ -115,20 +114,29 @@ def spread(x: Any, count: int) -> Sequence[Any]:
     return x if type(x) is Batch else [x] * count
 
 
-def matrix_product(left: Sequence[Sequence[int]], right: Sequence[dict[int, int]], n: int) -> list[list[int]]:
-    """The exact product. `right` has n columns, and each of its rows is a dict from columns to entries.
+def matrix_product(
+    left: Sequence[Sequence[int]], right: Sequence[dict[int, int]], columns: Sequence[int]
+) -> list[Sequence[int]]:
+    """The exact product. Each row of `right` is a dict from some of the `columns` to its entries there.
 
     A row is kept as one integer whose digits, in a large base, are its entries. No entry of the product
     reaches half the base, so with that half added to each, the digits are the entries again.
     """
-    largest = max((max(map(abs, row), default=0) for row in left), default=0)
+    largest = max((max(max(row), -min(row)) for row in left if row), default=0)
     bound = largest * sum(max(map(abs, row.values()), default=0) for row in right)
-    width = bound.bit_length() // 8 + 1  # bytes in a digit
-    half = 1 << 8 * width - 1
-    packed = [sum(x << 8 * width * c for c, x in row.items()) for row in right]
-    halves, starts = int.from_bytes(half.to_bytes(width, "little") * n, "little"), range(0, width * n, width)
-    sums = (sum(map(operator.mul, row, packed), halves).to_bytes(width * n, "little") for row in left)
-    return [[int.from_bytes(digits[at : at + width], "little") - half for at in starts] for digits in sums]
+    width = max(8, bound.bit_length() // 8 + 1)  # bytes in a digit
+    shift, size = {c: 8 * width * n for n, c in enumerate(columns)}, width * len(columns)
+    packed = [sum(map(operator.lshift, row.values(), map(shift.__getitem__, row))) for row in right]
+    halves = int.from_bytes((bytes(width - 1) + b"\x80") * len(columns), "little")
+
+    def entries(row: Sequence[int]) -> Sequence[int]:
+        # XOR takes the halves off again, and leaves each digit in two's complement.
+        data = (sum(map(operator.mul, row, packed), halves) ^ halves).to_bytes(size, "little")
+        if width == 8:
+            return struct.unpack(f"<{len(columns)}q", data)
+        return [int.from_bytes(data[at : at + width], "little", signed=True) for at in range(0, size, width)]
+
+    return list(map(entries, left))
 
 
 def rank_modulo(rows: Iterable[Sequence[int]], p: int) -> int:
@@ -139,8 +147,8 @@ def rank_modulo(rows: Iterable[Sequence[int]], p: int) -> int:
     """
 
     def pack(entries: Iterable[int]) -> int:
-        words = array("Q", [x % p for x in entries])
-        return int.from_bytes(words if byteorder == "little" else words[::-1], byteorder)
+        residues = [x % p for x in entries]
+        return int.from_bytes(struct.pack(f"<{len(residues)}Q", *residues), "little")
 
     pivots: list[tuple[int, int]] = []  # a column, and a row that is -1 there and 0 at the earlier pivots
     for row in rows:
@@ -148,8 +156,7 @@ def rank_modulo(rows: Iterable[Sequence[int]], p: int) -> int:
         packed = pack(row)
         for column, pivot in pivots:
             packed += (packed >> 64 * column & 2**64 - 1) % p * pivot
-        words = array("Q", packed.to_bytes(8 * len(row), byteorder))
-        entries = words if byteorder == "little" else words[::-1]
+        entries = struct.unpack(f"<{len(row)}Q", packed.to_bytes(8 * len(row), "little"))
         for column, x in enumerate(entries):
             if x % p and len(pivots) < 2**20 - 1:
                 factor = -pow(x, -1, p)

@@ -11,7 +11,6 @@ from shatter.referee.contraction import BATCH, plan_of
 from shatter.referee.derivation import Derivation
 from shatter.referee.fields import Invalid, sparse_vector
 from shatter.referee.problem import Problem
-from shatter.referee.rules.multiplying import products_seconds
 
 ILL_FORMED = (Invalid, LookupError, TypeError, ValueError, AttributeError)  # the check will say what is wrong
 
@@ -64,6 +63,11 @@ def evaluation_seconds(problem: Problem, leaf: Any, m: int) -> Fraction:
     return pass_seconds(problem, products * (40 if m else 16), precision, precision) + Fraction(m**3, 10**6)
 
 
+def products_seconds(k: int, patterns: int) -> Fraction:
+    """For lists with so many patterns in all. A list from which two are taken counts once."""
+    return Fraction(2**k * patterns, 5 * 10**10)
+
+
 def certificate_seconds(certificate: Certificate) -> Fraction:
     """Of leaves that evaluate the network, only some are looked at: each that is, stands for those after
     it."""
@@ -75,7 +79,7 @@ def certificate_seconds(certificate: Certificate) -> Fraction:
                 total += products_seconds(problem.k, sum(map(len, leaf["realisers"])))
             elif rule == "orders":
                 total += products_seconds(
-                    problem.k, problem.k * sum(min(m, problem.k) for m in leaf["degrees"])
+                    problem.k, problem.k * sum((min(m, problem.k) + 1) // 2 for m in leaf["degrees"])
                 )
             elif rule in ("box", "rank", "ball"):
                 if seen[rule] < 5 or seen[rule] % 50 == 0:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from shatter.referee.certificate import Certificate
@@ -18,7 +19,7 @@ from shatter.referee.lemmas.networks import under_classes
 from shatter.referee.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.referee.problem import Network
 
-SECONDS = 120  # of processor time for one file, unless --no-limit is given
+SECONDS = 300  # of processor time for one file, unless --no-limit is given
 
 
 def figure(n: int) -> str:
@@ -85,18 +86,26 @@ def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
     yield "assumed", "no record: only the lemmas above"
 
 
+def announce(seconds: Fraction) -> None:
+    afford(seconds)
+    if seconds > 20:
+        print(
+            f"The next file will take about {float(min(seconds, 10**99)):.0f} s.", file=sys.stderr, flush=True
+        )
+
+
 def claims_of(data: bytes) -> list[tuple[str, str]]:
     """What the file proves, as labelled lines. Raises Invalid or TooLarge otherwise."""
     document = parse(data)
     need(type(document) is dict, "it is neither a certificate nor a derivation")
     if document.get("format") == "shatter-derivation":
         derivation = Derivation(document)
-        afford(derivation_seconds(derivation))
+        announce(derivation_seconds(derivation))
         derivation.check()
         return list(derivation_lines(derivation))
     need(document.get("format") == "shatter-certificate", "it is neither a certificate nor a derivation")
     certificate = Certificate(document)
-    afford(certificate_seconds(certificate))
+    announce(certificate_seconds(certificate))
     return list(certificate_lines(certificate, *certificate.check()))
 
 

@@ -15,50 +15,68 @@ from shatter.referee.problem import Network, Problem
 from shatter.referee.rules.realising import Signs
 from shatter.referee.rules.refuting import indices_of_groups
 
-LOW_BITS = 14
+LOW_BITS = 17
+Factor = tuple[list[int], bool]  # a list of patterns, and whether two are taken from it rather than one
 
 
 def pattern_of(numbers: Iterable[Any]) -> int:
     return sum(1 << i for i, x in enumerate(numbers) if x < 0)
 
 
-def count_products(k: int, lists: list[list[int]], fixed: Signs) -> int:
-    """How many products of one pattern from each list, and their negatives, agree with the fixed signs."""
-    # Of a pattern and its negative, the one that is positive on the last point stands for both.
-    lists = [[x ^ (2**k - 1) if x >> k - 1 else x for x in patterns] for patterns in lists]
-    members = {0}
-    while lists and len(members) * len(lists[0]) <= max(2**k // 800, 1):
-        patterns, lists = lists[0], lists[1:]
-        members = {x ^ y for y in patterns for x in members}
+def times_factor(table: list[int], clear: list[int], factor: Factor) -> list[int]:
+    """The set of each member XOR one pattern of the list, or XOR two. See `count_products` for the table.
 
-    # From here on the set is a table: x is a member if bit x % width of table[x // width] is 1.
+    Go through the list, and carry one row along: at the pattern y it is row h ^ (y // width) of the set of
+    all x ^ z ^ y, for members x and patterns z so far. That is part of the result at each y if two are taken,
+    and otherwise at a final y = 0. Going from one y to the next moves the row's bits, once for each low bit
+    in which the two differ.
+    """
+    (patterns, twice), width = factor, 2 ** len(clear)
+    full, result, path = 2**width - 1, [0] * len(table), patterns if twice else [*patterns, 0]
+    stops = []
+    for n, y in enumerate(path):
+        swaps = [(2**b, mask) for b, mask in enumerate(clear) if n and (y ^ path[n - 1]) >> b & 1]
+        stops.append((y // width, swaps, n < len(patterns), twice or n == len(patterns)))
+    for h in range(len(table)):
+        afford(0)
+        row = 0
+        for high, swaps, takes, gives in stops:
+            if row is not full:  # a full row stays full
+                for distance, mask in swaps if row else ():
+                    row = (row & mask) << distance | row >> distance & mask
+                if takes and (row := row | table[h ^ high]) == full:
+                    row = full
+            if gives and result[h ^ high] is not full:
+                result[h ^ high] = full if row is full else result[h ^ high] | row
+    return result
+
+
+def count_products(k: int, factors: list[Factor], fixed: Signs) -> int:
+    """How many products of patterns from all the factors, and their negatives, agree with the fixed signs."""
+    afford(Fraction(4**k, 4**32))  # as if time, so that k = 37 is not begun: it would take 18 GB
+    # Of a pattern and its negative, the one that is positive on the last point stands for both.
+    factors = [([x ^ (2**k - 1) if x >> k - 1 else x for x in each], twice) for each, twice in factors]
+    members = {0}
+    while factors:
+        patterns, twice = factors[0]
+        if len(members) * (len(patterns) ** 2 // 4 if twice else 4 * len(patterns)) > 2**k // 200:
+            break
+        for _ in range(1 + twice):
+            members = {x ^ y for y in patterns for x in members}
+        del factors[0]
+
+    # A larger set is a table of rows: x is a member if bit x % width of table[x // width] is 1.
     low_bits = min(k - 1, LOW_BITS)
     width, full = 2**low_bits, 2**2**low_bits - 1
     rows = [bytearray(width // 8 + 1) for _ in range(2 ** (k - 1) // width)]
     for x in members:
         rows[x >> low_bits][x % width >> 3] |= 1 << (x % width & 7)
     table = [int.from_bytes(rows.pop(), "little") for _ in range(len(rows))][::-1]
-    # clear[b] has a 1 at each position whose bit b is 0.
-    clear = [full // (2**2**b + 1) for b in range(low_bits)]
-
-    for patterns in lists:
-        # Row h of the result is the union, over the patterns y, of row h ^ (y // width) with its positions
-        # XORed by y % width. It is the union so far that is moved instead, from each y to the next and at
-        # last back to 0, because neighbouring patterns differ in few bits.
-        moves = [
-            (y // width, [(2**b, clear[b]) for b in range(low_bits) if (y ^ following) >> b & 1])
-            for y, following in zip(patterns, [*patterns[1:], 0])
-        ]
-        before, table = table, []
-        for h in range(len(before)):
-            union = 0
-            for high, swaps in moves:
-                union |= before[h ^ high]
-                if union == full:
-                    break
-                for distance, mask in swaps:
-                    union = (union & mask) << distance | union >> distance & mask
-            table.append(union)
+    clear: list[int] = []  # clear[b] has a 1 at each position of a row whose bit b is 0
+    for b in range(low_bits):
+        clear = [*(mask | mask << 2**b for mask in clear), 2**2**b - 1]
+    for factor in factors:
+        table = times_factor(table, clear, factor)
 
     count = 0
     for side in (1, -1):  # the members themselves, and their negatives
@@ -72,15 +90,10 @@ def count_products(k: int, lists: list[list[int]], fixed: Signs) -> int:
     return count
 
 
-def products_seconds(k: int, patterns: int) -> Fraction:
-    """About how long `count_products` takes on lists with so many patterns in all."""
-    return Fraction(2**k * (patterns + 20), 6 * 10**10)
-
-
 def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """F_i is a product of one value from each part, and the parts have no parameter in common."""
     keys(leaf, "rule groups realisers")
-    network, lists = problem.network, []
+    network, factors = problem.network, []
     need(network.plain, "a product needs a plain network")
     need(not any(problem.thresholds) and problem.kind != "dense", "it needs products and zero thresholds")
     held = indices_of_groups(network, leaf["groups"])
@@ -95,9 +108,8 @@ def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
         own = Problem(part, problem.kind, [[row[m] for m in modes] for row in problem.rows])
         values = [values_at(own, dict(enumerate(integers(each, part.N))), range(own.k)) for each in realisers]
         need(all(map(all, values)), "a realiser is zero on a point")
-        lists.append(list(map(pattern_of, values)))
-    afford(products_seconds(problem.k, sum(map(len, lists))))
-    return count_products(problem.k, lists, fixed)
+        factors.append((list(map(pattern_of, values)), False))
+    return count_products(problem.k, factors, fixed)
 
 
 def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
@@ -114,8 +126,7 @@ def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     )
     degrees = integers(leaf["degrees"], len(network.shape))
     need(all(0 <= m < min(size, k) for m, size in zip(degrees, network.shape)), "a degree is out of range")
-    afford(products_seconds(k, k * sum(degrees)))
-    signs, lists = 0, []
+    signs, singles, pairs = 0, [], []
     for mode, m in enumerate(degrees):
         vectors = [row[mode].numerators for row in problem.rows]
         need(all(vector[0] for vector in vectors), "a vector starts with 0")
@@ -126,5 +137,9 @@ def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             on_curve = all(v[n] == v[0] * t**n for v, t in zip(vectors, x) for n in range(m + 1))
             need(on_curve, "a vector is not on the moment curve")
             order = sorted(range(k), key=x.__getitem__)
-            lists += [list(accumulate((1 << i for i in order[:-1]), initial=0))] * m
-    return count_products(k, [[signs], *lists], fixed)
+            cuts = list(accumulate((1 << i for i in order[:-1]), initial=0))
+            start = order.index(k - 1) + 1  # any order of the cuts would do, and this one is the quickest
+            cuts = cuts[start:] + cuts[:start]
+            singles += [(cuts, False)] * (m % 2)
+            pairs += [(cuts, True)] * (m // 2)
+    return count_products(k, [([signs], False), *singles, *pairs], fixed)

@@ -7,6 +7,7 @@ settles.
 import decimal
 import math
 import operator
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -21,8 +22,8 @@ from shatter.referee.arithmetic import (
     rounding_up,
     terms_of,
 )
-from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, values_at
-from shatter.referee.fields import afford, increasing, integer, keys, need, places, sparse_vector
+from shatter.referee.contraction import Theta, Values, evaluate, jacobian_modulo, values_at
+from shatter.referee.fields import Invalid, afford, increasing, integer, keys, need, places, sparse_vector
 from shatter.referee.problem import Problem
 
 Signs = dict[int, int]
@@ -59,9 +60,9 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     keys(leaf, "rule denominator theta moves")
     (q, theta), N = read_theta(problem, leaf), problem.network.N
     column_of = {i: c for c, i in enumerate(free_points(problem, fixed))}
-    B: dict[int, dict[int, int]] = {}
+    B: dict[int, dict[int, int]] = defaultdict(dict)  # by rows
     for position, x in sparse_vector(leaf["moves"], len(column_of) * N).items():
-        B.setdefault(position % N, {})[position // N] = x
+        B[position % N][position // N] = x
     rho = {j: sum(map(abs, row.values())) for j, row in B.items()}
 
     batches = list(evaluate(problem, theta, range(problem.k), slopes=bool(column_of)))
@@ -75,31 +76,27 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             return fixed[i] * F[i] > (0 if tight else total + R[i])
         return own - (total - abs(own)) > abs(F[i]) + R[i]
 
+    def failures(batch: Values, rows: dict[int, Sequence[int]], bits: float) -> dict[int, Sequence[int]]:
+        """Those of these points' rows of J whose inequality is not shown by so many leading bits.
+
+        With `cut` bits dropped each entry errs by less than 2^cut, and the row of A by `reach` times that.
+        """
+        moves = [B.get(j, {}) for j in batch.positions]
+        columns, reach = list(set().union(*moves)), sum(rho.get(j, 0) for j in batch.positions)
+        number = {c: n for n, c in enumerate(columns)}
+        cuts = [int(max(max(max(J), -min(J)).bit_length() - bits, 0)) if J else 0 for J in rows.values()]
+        leading = [[x >> cut for x in J] if cut else J for J, cut in zip(rows.values(), cuts)]
+        failed = {}
+        for i, cut, A in zip(rows, cuts, matrix_product(leading, moves, columns)):
+            own = A[number[column_of[i]]] if column_of.get(i) in number else 0
+            if not holds(i, own << cut, sum(map(abs, A), reach if cut else 0) << cut):
+                failed[i] = rows[i]
+        return failed
+
     for batch in batches:
-        # Only the columns of B that meet these points' derivatives are numbered and multiplied.
-        number: dict[int, int] = {}
-        moves = [
-            {number.setdefault(c, len(number)): x for c, x in B.get(j, {}).items()} for j in batch.positions
-        ]
-        reach = sum(rho.get(j, 0) for j in batch.positions)
-        waiting = list(zip(batch.points, batch.slopes))
-        # For speed, first cut each row of J to its leading bits. Each entry then errs by less than 2^cut, and
-        # the row of A by at most reach * 2^cut in all. The rows that this leaves in doubt are done exactly.
-        for exactly in (False, True):
-            cuts = [
-                0 if exactly else max(max(map(abs, J), default=0).bit_length() - 30, 0) for _, J in waiting
-            ]
-            rows = [[x >> cut for x in J] if cut else J for (_, J), cut in zip(waiting, cuts)]
-            doubtful = []
-            for (i, J), cut, A in zip(
-                waiting, cuts, matrix_product(rows, moves, len(number)) if rows else ()
-            ):
-                own = A[number[column_of[i]]] if column_of.get(i) in number else 0
-                if not holds(i, own << cut, sum(map(abs, A), reach if cut else 0) << cut):
-                    doubtful.append((i, J))
-            waiting = doubtful
-        for i, _ in waiting:
-            need(False, f"the inequality of point {i} fails")
+        doubtful = failures(batch, dict(zip(batch.points, batch.slopes)), 30)  # for speed
+        for i in failures(batch, doubtful, math.inf) if doubtful else ():
+            raise Invalid(f"the inequality of point {i} fails")
     return 2 ** len(column_of)
 
 
@@ -150,9 +147,9 @@ def contracts(M: list[list[int]], e: list[Fraction]) -> bool:
     errors = [math.ceil(x * f) + len(M) for x, f in zip(e, factors)]
     one = 4**bits
     B = [[int(x * one) for x in row] for row in approximate_inverse(cut)]
-    for i, row in enumerate(matrix_product(B, [dict(enumerate(row)) for row in cut], len(M))):
-        row[i] -= one
-        if sum(map(abs, row)) + sum(abs(b) * x for b, x in zip(B[i], errors)) >= one:
+    for i, row in enumerate(matrix_product(B, [dict(enumerate(row)) for row in cut], range(len(M)))):
+        off_identity = sum(abs(x - one * (i == j)) for j, x in enumerate(row))
+        if off_identity + sum(abs(b) * x for b, x in zip(B[i], errors)) >= one:
             return False
     return True
 
