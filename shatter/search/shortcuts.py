@@ -9,8 +9,10 @@ from shatter.certificates.partial_tree import Tree
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Path
 from shatter.checker.evaluator import Evaluator
+from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
+from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.vector import Vector
 from shatter.search.product_leaf import product_leaf
@@ -56,8 +58,16 @@ def _by_rank(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
     return _at_root(leaf)
 
 
+def _mostly_pinned(tree: Tree) -> bool:
+    """Whether flips leave few entries to be made zero. A ball has no pins, and must make them all zero."""
+    k = len(points := tree.points)
+    return points.kind == "indices" and len(independent_rows(tree.network, points, range(k))) > 0.9 * k
+
+
 def _by_ball(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
-    if len(tree.points) < _MANY or repeat_refutation(tree.points):
+    if not _MANY <= len(tree.points) <= limits.BALL_POINTS:
+        return []
+    if repeat_refutation(tree.points) or (not tree.points.has_thresholds and _mostly_pinned(tree)):
         return []
     from shatter.search.rank.ball import ball_leaf  # SciPy is slow to load
 
