@@ -4,6 +4,7 @@ Arb computes with *balls*, which are a midpoint and a radius that provably conta
 numbers stay as short as `precision`, however many cores multiply.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,18 @@ def _balls(values: Any, denominator: int = 1) -> np.ndarray:
         return arb(value.numerator) / (value.denominator * denominator)
 
     return np.array(list(map(ball, np.array(values, object))), object)
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of two stacks of matrices of balls. Arb's own product is faster, if it pays for the conversions."""
+    from flint import arb_mat
+
+    (stack, rows, inner), columns = a.shape, b.shape[2]
+    if rows * inner * columns < 200 + inner * (rows + columns) + 2 * rows * columns:
+        return a @ b
+    products = ((arb_mat(x.tolist()) * arb_mat(y.tolist())).entries() for x, y in zip(a, b))
+    entries = np.fromiter(itertools.chain.from_iterable(products), object, stack * rows * columns)
+    return entries.reshape(stack, rows, columns)
 
 
 def _contracts(matrix: np.ndarray, errors: np.ndarray) -> bool:
@@ -90,11 +103,12 @@ class Ball(Realising):
 
         points, (plan, at) = evaluator.points, self._plan(evaluator, whole)
         numbers = points.numbers
-        given = len(at) + (0 if points.kind == "indices" else len(points.distinct[0]))
+        exact = points.kind != "indices" and not points.in_doubles
+        given = len(at) + (len(points.distinct[0]) if exact else 0)
         meter.fractions(
             given, self.precision + magnitude_bits(self.theta.values) + self.denominator.bit_length()
         )
-        if points.kind != "indices":
+        if exact:
             numbers = _balls(points.distinct[0])[points.distinct[1]]
         theta = np.full(len(at), arb(0), object)
         theta[np.searchsorted(at, self.theta.at)] = _balls(self.theta.values, self.denominator)
@@ -104,10 +118,13 @@ class Ball(Realising):
             )
         cores = plan.cores(theta, _balls)
         for part in chunks(len(points), min(plan.chunk, 1 + _PRODUCTS // plan.products())):
-            blocks = [block.astype(object) for block in blocks_of(points, numbers[part], int)]
+            meter.spend(300 * numbers[part].size)
+            # Arb takes a double at its exact value.
+            own = np.frompyfunc(arb, 1, 1)(numbers[part]) if points.in_doubles else numbers[part]
+            blocks = [block.astype(object) for block in blocks_of(points, own, int)]
             rows = np.full((len(blocks[0]), len(plan.columns)), arb(0), object)
             meter.spend(len(rows) * self._work(plan) + 30_000 * len(plan.steps))
-            values = plan.linearise(cores, blocks, np.matmul, rows) + arb(0)
+            values = plan.linearise(cores, blocks, _product, rows) + arb(0)
             yield from zip(range(len(points))[part], values, rows)
 
     def aims_at_zero(self, evaluator: Evaluator) -> bool:

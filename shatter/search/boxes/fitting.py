@@ -16,7 +16,7 @@ from shatter.model.points import Points
 from shatter.numerics import lapack
 from shatter.numerics.tape import forward
 from shatter.search.boxes.float_problem import round_problem
-from shatter.search.boxes.newton import CENTRED, CLOSE, GOING, SETTLED, evaluate, settle
+from shatter.search.boxes.newton import CENTRED, CLOSE, GOING, IGNORED, SETTLED, evaluate, settle
 from shatter.search.boxes.shaping import scaled_box, shape_box
 from shatter.search.boxes.starts import Starts
 from shatter.search.effort import Effort, Prices
@@ -102,9 +102,11 @@ class Fitter:
         return signs if outcome == SETTLED or (outcome == CLOSE and CENTRED in roles) else None
 
     def fit(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> Fit | None:
-        """One attempt at a box with m free points. Moves `state`."""
+        """One attempt at a box with m free points. Moves `state`. An ignored point keeps its sign there."""
         if (signs := self.settle(state, roles, m, effort)) is None:
             return None
+        if (ignored := signs == IGNORED).any():
+            signs[ignored] = np.where(self.distances(state)[0][ignored] < 0, -1, 1)
         moves = np.zeros((m, self.network.parameters))
         size = shape_box(self.problem, state, signs, moves)
         return Fit(state.copy(), signs, moves, size) if size > 0 or (size < 0 and self.steep) else None

@@ -1,17 +1,21 @@
 """The root of the tree: which points to pin, and whether one leaf will do for all of them."""
 
+import functools
+import operator
 from typing import cast
 
 import numpy as np
 
 from shatter.checker.certificate import Path, signs_of
-from shatter.checker.parity import independent_rows
+from shatter.checker.parity import dependences, independent_rows
 from shatter.checker.rules.box import Box
 from shatter.search.boxes.fitting import Fit
+from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
 from shatter.search.tree.solver import Solution, Solver
 
 _LONGEST_PINNING, _LONGEST_ANNEALING = 1.5, 20.0  # modelled seconds
+_FEW_LOOSE = 32
 
 
 def _next_pins(solver: Solver, best: tuple[Path, Fit] | None, effort: Effort) -> tuple[Path, np.ndarray]:
@@ -26,6 +30,18 @@ def _next_pins(solver: Solver, best: tuple[Path, Fit] | None, effort: Effort) ->
     return tuple((row, int(fit.signs[row]) or 1) for row in rows), solver.fitter.nudged(fit.state, effort)
 
 
+def _loose(solver: Solver) -> list[int]:
+    """The points that a flip can negate while it leaves all the others, if they are worth setting aside.
+
+    They are always pinned, and to any sign. So the solver can ignore them, which in a sparse set is most.
+    """
+    network, points = solver.network, solver.points
+    flips = (network.layout.flips(points, row) for row in range(len(points)))
+    bound = functools.reduce(operator.or_, dependences(flips))
+    found = [row for row in range(len(points)) if not bound >> row & 1]
+    return found if len(found) > _FEW_LOOSE else []
+
+
 def _leaves_seconds(solver: Solver, splits: int) -> float:
     """The least that a tree costs whose first leaf lies below this many splits."""
     return 2 * solver.prices.leaf * 2 ** min(splits, 30)
@@ -38,11 +54,12 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
     if solver.near_dependence or not pinned:
         return pinned, None
     most, pins, best = solver.most_free(signs_of(pinned, k)), pinned, None
-    seconds = _LONGEST_PINNING
+    seconds, loose = _LONGEST_PINNING, _loose(solver)
     while not effort.stop.due() and effort.spent < min(allowance, prices.steps(seconds)):
-        fit = solver.best_fit(signs_of(pins, k), start, effort)
+        (roles := signs_of(pins, k))[loose] = IGNORED
+        fit = solver.best_fit(roles, start, effort)
         if fit and (best is None or fit.free >= best[1].free):
-            best = pins, fit
+            best = tuple((row, int(fit.signs[row])) for row, _ in pins), fit
             if fit.free == most:
                 break
             seconds = min(_LONGEST_PINNING, _leaves_seconds(solver, most - fit.free))
