@@ -173,3 +173,19 @@ def test_the_late_rungs_find_what_they_are_asked_for():
     assert (np.sign(sparse.distances(annealed_start(sparse, signs, 20.0, effort))[0]) == signs).all()
     dense = Fitter(SMALL, shatter.points(SMALL, factors=random_factors(20)))
     assert (np.sign(dense.distances(alternate(dense, signs[:20], effort))[0]) == signs[:20]).all()
+
+
+def test_anchors_give_one_box_for_random_entries_of_a_train():
+    network, rng = shatter.network("tt", d=4, r=5, p=6), np.random.default_rng(11)
+    rows = np.transpose(np.unravel_index(rng.permutation(network.entries)[:171], network.shape))
+    found = shatter.verify(network, shatter.points(network, indices=rows), jobs=1, budget=1500)
+    assert found.verdict == "shattered"
+
+
+def test_loose_entries_of_a_sparse_matrix_are_pinned_as_they_come():
+    network, rng = shatter.network("matrix", d=150, r=2), np.random.default_rng(3)
+    rows = np.transpose(np.unravel_index(rng.permutation(network.entries)[:230], network.shape))
+    found = shatter.verify(network, shatter.points(network, indices=rows), jobs=1).best
+    left, right = found.cores(pattern := rng.choice([-1, 1], 230))
+    assert (np.sign((left @ right.T)[tuple(rows.T)]) == pattern).all()
+    assert len(found.certificate.pinned) > 200

@@ -9,13 +9,15 @@ import numpy as np
 from shatter.checker.certificate import Path, signs_of
 from shatter.checker.parity import dependences, independent_rows
 from shatter.checker.rules.box import Box
+from shatter.search.boxes.anchors import anchored_start
 from shatter.search.boxes.fitting import Fit
 from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
 from shatter.search.tree.solver import Solution, Solver
 
 _LONGEST_PINNING, _LONGEST_ANNEALING = 1.5, 20.0  # modelled seconds
-_FEW_LOOSE = 32
+_FEW_LOOSE, _WORTH_ANCHORS = 32, 24  # points
+_ANCHORED_TRIES = 6
 
 
 def _next_pins(solver: Solver, best: tuple[Path, Fit] | None, effort: Effort) -> tuple[Path, np.ndarray]:
@@ -42,6 +44,34 @@ def _loose(solver: Solver) -> list[int]:
     return found if len(found) > _FEW_LOOSE else []
 
 
+def _roles(pins: Path, k: int, loose: list[int]) -> np.ndarray:
+    roles = signs_of(pins, k)
+    roles[loose] = IGNORED
+    return roles
+
+
+def _signed(pins: Path, fit: Fit) -> Path:
+    """The same points, pinned to the signs that they have in the fit."""
+    return tuple((row, int(fit.signs[row])) for row, _ in pins)
+
+
+def _whole_box(
+    solver: Solver, pins: Path, start: np.ndarray, loose: list[int], most: int, effort: Effort
+) -> tuple[Path, Fit] | None:
+    """For many indices, a few tries at a box with `most` free points: from `start`, then with anchors."""
+    fitter, k = solver.fitter, len(solver.points)
+    if solver.points.kind != "indices" or most < _WORTH_ANCHORS or solver.network.entries < 2 * k:
+        return None
+    fit = fitter.fit(start.copy(), _roles(pins, k, loose), most, effort)
+    for _ in range(_ANCHORED_TRIES):
+        if fit or effort.stop.due():
+            break
+        pins = _next_pins(solver, None, effort)[0]
+        if (state := anchored_start(fitter, _roles(pins, k, loose), most, effort)) is not None:
+            fit = fitter.fit(state, _roles(pins, k, [row for row, _ in pins]), most, effort)
+    return (_signed(pins, fit), fit) if fit else None
+
+
 def _leaves_seconds(solver: Solver, splits: int) -> float:
     """The least that a tree costs whose first leaf lies below this many splits."""
     return 2 * solver.prices.leaf * 2 ** min(splits, 30)
@@ -53,15 +83,14 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
     pinned, start = _next_pins(solver, None, effort)
     if solver.near_dependence or not pinned:
         return pinned, None
-    most, pins, best = solver.most_free(signs_of(pinned, k)), pinned, None
-    seconds, loose = _LONGEST_PINNING, _loose(solver)
+    most, pins, loose = solver.most_free(signs_of(pinned, k)), pinned, _loose(solver)
+    best, seconds = _whole_box(solver, pins, start, loose, most, effort), _LONGEST_PINNING
     while not effort.stop.due() and effort.spent < min(allowance, prices.steps(seconds)):
-        (roles := signs_of(pins, k))[loose] = IGNORED
-        fit = solver.best_fit(roles, start, effort)
+        if best and best[1].free == most:
+            break
+        fit = solver.best_fit(_roles(pins, k, loose), start, effort)
         if fit and (best is None or fit.free >= best[1].free):
-            best = tuple((row, int(fit.signs[row])) for row, _ in pins), fit
-            if fit.free == most:
-                break
+            best = _signed(pins, fit), fit
             seconds = min(_LONGEST_PINNING, _leaves_seconds(solver, most - fit.free))
         pins, start = _next_pins(solver, best, effort)
     splits = k - len(pinned) - (best[1].free if best else 0)
