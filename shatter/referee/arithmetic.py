@@ -130,6 +130,7 @@ def matrix_product(
     halves = int.from_bytes((bytes(width - 1) + b"\x80") * len(columns), "little")
 
     def entries(row: Sequence[int]) -> Sequence[int]:
+        afford(0)
         # XOR takes the halves off again, and leaves each digit in two's complement.
         data = (sum(map(operator.mul, row, packed), halves) ^ halves).to_bytes(size, "little")
         if width == 8:

@@ -56,7 +56,9 @@ def evaluation_seconds(problem: Problem, leaf: Any, m: int) -> Fraction:
         bits += sum(max(map(abs, vector.numerators)).bit_length() for vector in problem.rows[-1])
     exact = pass_seconds(problem, products, bits // 2, max(given, bits // network.v))
     if leaf["rule"] == "box":
-        return 5 * exact + Fraction(len(leaf["moves"]["values"]) * min(problem.k, 20 * BATCH), 10**8)
+        moves = leaf["moves"]["values"]
+        words = max(map(abs, moves), default=0).bit_length() // 30 + 1
+        return 4 * exact + Fraction(len(moves) * min(problem.k, 20 * BATCH) * words**2, 10**8)
     if leaf["rule"] == "rank":
         return exact + (rank_seconds(problem, products, m, len(leaf["columns"])) if m else 0)
     precision = leaf["precision"] + 0

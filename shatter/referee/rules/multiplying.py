@@ -24,39 +24,42 @@ def pattern_of(numbers: Iterable[Any]) -> int:
 
 
 def times_factor(table: list[int], clear: list[int], factor: Factor) -> list[int]:
-    """The set of each member XOR one pattern of the list, or XOR two. See `count_products` for the table.
+    """The set of each member XOR one pattern of the list, or XOR two. The list must end with 0.
 
     Go through the list, and carry one row along: at the pattern y it is row h ^ (y // width) of the set of
-    all x ^ z ^ y, for members x and patterns z so far. That is part of the result at each y if two are taken,
-    and otherwise at a final y = 0. Going from one y to the next moves the row's bits, once for each low bit
-    in which the two differ.
+    all x ^ z ^ y, for members x and patterns z so far. That is part of the result at the last y, and at every
+    y if two are taken. Each low bit in which y differs from the pattern before it swaps the row's bits in
+    pairs.
     """
     (patterns, twice), width = factor, 2 ** len(clear)
-    full, result, path = 2**width - 1, [0] * len(table), patterns if twice else [*patterns, 0]
-    stops = []
-    for n, y in enumerate(path):
-        swaps = [(2**b, mask) for b, mask in enumerate(clear) if n and (y ^ path[n - 1]) >> b & 1]
-        stops.append((y // width, swaps, n < len(patterns), twice or n == len(patterns)))
+    full, result, stops = 2**width - 1, [0] * len(table), []
+    for n, y in enumerate(patterns):
+        swaps = [(2**b, mask) for b, mask in enumerate(clear) if (y ^ patterns[n - 1]) >> b & 1]
+        stops.append((y // width, swaps, twice or n == len(patterns) - 1))
     for h in range(len(table)):
         afford(0)
         row = 0
-        for high, swaps, takes, gives in stops:
-            if row is not full:  # a full row stays full
-                for distance, mask in swaps if row else ():
+        for high, swaps, is_result in stops:
+            if row != full:  # a full row stays full
+                for distance, mask in swaps:
                     row = (row & mask) << distance | row >> distance & mask
-                if takes and (row := row | table[h ^ high]) == full:
-                    row = full
-            if gives and result[h ^ high] is not full:
-                result[h ^ high] = full if row is full else result[h ^ high] | row
+                row |= table[h ^ high]
+            if is_result:
+                result[h ^ high] |= row
     return result
 
 
-def count_products(k: int, factors: list[Factor], fixed: Signs) -> int:
+def count_products(k: int, given: list[Factor], fixed: Signs) -> int:
     """How many products of patterns from all the factors, and their negatives, agree with the fixed signs."""
     afford(Fraction(4**k, 4**32))  # as if time, so that k = 37 is not begun: it would take 18 GB
-    # Of a pattern and its negative, the one that is positive on the last point stands for both.
-    factors = [([x ^ (2**k - 1) if x >> k - 1 else x for x in each], twice) for each, twice in factors]
-    members = {0}
+    start, factors = 0, []
+    for patterns, twice in given:
+        # Of a pattern and its negative, the one that is positive on the last point stands for both.
+        patterns = [x ^ (2**k - 1) if x >> k - 1 else x for x in patterns]
+        # Each list is shifted to end with 0. Two shifts cancel, and `start` makes up for a single one.
+        factors.append(([x ^ patterns[-1] for x in patterns], twice))
+        start ^= 0 if twice else patterns[-1]
+    members = {start}
     while factors:
         patterns, twice = factors[0]
         if len(members) * (len(patterns) ** 2 // 4 if twice else 4 * len(patterns)) > 2**k // 200:

@@ -22,8 +22,8 @@ from shatter.referee.arithmetic import (
     rounding_up,
     terms_of,
 )
-from shatter.referee.contraction import Theta, Values, evaluate, jacobian_modulo, values_at
-from shatter.referee.fields import Invalid, afford, increasing, integer, keys, need, places, sparse_vector
+from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, values_at
+from shatter.referee.fields import afford, increasing, integer, keys, need, places, sparse_vector
 from shatter.referee.problem import Problem
 
 Signs = dict[int, int]
@@ -76,27 +76,27 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             return fixed[i] * F[i] > (0 if tight else total + R[i])
         return own - (total - abs(own)) > abs(F[i]) + R[i]
 
-    def failures(batch: Values, rows: dict[int, Sequence[int]], bits: float) -> dict[int, Sequence[int]]:
-        """Those of these points' rows of J whose inequality is not shown by so many leading bits.
-
-        With `cut` bits dropped each entry errs by less than 2^cut, and the row of A by `reach` times that.
-        """
+    for batch in batches:
         moves = [B.get(j, {}) for j in batch.positions]
         columns, reach = list(set().union(*moves)), sum(rho.get(j, 0) for j in batch.positions)
         number = {c: n for n, c in enumerate(columns)}
-        cuts = [int(max(max(max(J), -min(J)).bit_length() - bits, 0)) if J else 0 for J in rows.values()]
-        leading = [[x >> cut for x in J] if cut else J for J, cut in zip(rows.values(), cuts)]
-        failed = {}
-        for i, cut, A in zip(rows, cuts, matrix_product(leading, moves, columns)):
-            own = A[number[column_of[i]]] if column_of.get(i) in number else 0
-            if not holds(i, own << cut, sum(map(abs, A), reach if cut else 0) << cut):
-                failed[i] = rows[i]
-        return failed
-
-    for batch in batches:
-        doubtful = failures(batch, dict(zip(batch.points, batch.slopes)), 30)  # for speed
-        for i in failures(batch, doubtful, math.inf) if doubtful else ():
-            raise Invalid(f"the inequality of point {i} fails")
+        # For speed, each row of J is cut to its leading bits, and gets more while its inequality is in doubt.
+        # Dropping `cut` bits moves each entry by less than 2^cut, and the row of A by `reach` times that in
+        # all.
+        doubtful, bits = dict(zip(batch.points, batch.slopes)), 30
+        while doubtful:
+            cuts = {
+                i: max(max(max(J), -min(J)).bit_length() - bits, 0) if J else 0 for i, J in doubtful.items()
+            }
+            leading = [[x >> cut for x in doubtful[i]] if cut else doubtful[i] for i, cut in cuts.items()]
+            for (i, cut), A in zip(cuts.items(), matrix_product(leading, moves, columns)):
+                own = A[number[column_of[i]]] << cut if column_of.get(i) in number else 0
+                total, error = sum(map(abs, A)) << cut, reach << cut if cut else 0
+                if holds(i, own, total + error):
+                    del doubtful[i]
+                else:
+                    need(holds(i, own, total - error), f"the inequality of point {i} fails")
+            bits *= 2
     return 2 ** len(column_of)
 
 
