@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-RATES, BATCHES = (3e-4, 1e-3, 1e-4), (100, 32)
+RATES, BATCHES = (1e-4, 2e-4, 3e-4), (32, 100)
 _BOND, _LONGEST = 10, 120.0
 
 

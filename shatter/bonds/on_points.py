@@ -30,7 +30,7 @@ from shatter.search.refute.dependence import (
 from shatter.search.refute.spans import span_leaf
 from shatter.search.refute.squares import square_leaf
 from shatter.search.separation import linear_certificate
-from shatter.search.shortcuts import settled_outright
+from shatter.search.shortcuts import settled_by, settled_outright
 from shatter.search.trained import Training
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
@@ -43,6 +43,7 @@ _FEWEST_STEPS = 2000  # with which a search is worth starting
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined, in exact arithmetic
 _PAST_DIM = 12  # points; each one doubles the number of boxes
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
+_BALL_SHARE = 0.6  # of dim, past which a ball mostly fails, and slowly
 _LIKELY_BONDS = (2, 4)
 _FEW_POINTS = 40  # among which a search may find a refutation, however many they are for the network
 
@@ -109,17 +110,17 @@ class PointAttempts:
             bonds[:-1], k, key=lambda r: dim_ceiling(self.question.network(r)).value
         )
 
-    def _shortcuts(self, bond: int, question: str) -> Result | None:
-        tree = Tree(Evaluator(self.question.network(bond), self.question.points))
-        return _result(settled_outright(tree, self.run, question))
+    def _empty(self, bond: int) -> Tree:
+        return Tree(Evaluator(self.question.network(bond), self.question.points))
 
-    def _shattered(self, bond: int) -> Result | None:
-        """The shortcuts that prove every pattern. Those that refute are slow, and mostly ignore the bond."""
-        found = self._shortcuts(bond, "realise")
-        return found if found and found.verdict == "shattered" else None
+    def _by_rank(self, bond: int) -> Result | None:
+        return _result(settled_by("rank", self._empty(bond), self.run))
+
+    def _by_ball(self, bond: int) -> Result | None:
+        return _result(settled_by("ball", self._empty(bond), self.run))
 
     def _outright(self, bond: int) -> Result | None:
-        return self._shortcuts(bond, "verify")
+        return _result(settled_outright(self._empty(bond), self.run, "verify"))
 
     def _tree(self, bond: int) -> Result | None:
         network, points = self.question.network(bond), self.question.points
@@ -173,7 +174,8 @@ class PointAttempts:
         roomy = self._first_with_room(ends.ceiling, k)
         if self.question.pattern is None:
             if not repeat_refutation(self.question.points):
-                ends.bisect(self._shattered, roomy)
+                ends.bisect(self._by_rank, roomy)
+                ends.bisect(self._by_ball, self._first_with_room(ends.ceiling, int(k / _BALL_SHARE)))
             ends.climb(self._outright)
             ends.bisect(self._tree, self._first_with_room(ends.ceiling, k - _PAST_DIM))
             ends.climb(self._tree)
@@ -183,7 +185,8 @@ class PointAttempts:
             # Real labels mostly fit a far smaller bond than all the patterns do, and sooner.
             for bond in _LIKELY_BONDS:
                 ends.try_at(self._trained, bond)
-            ends.bisect(self._shattered, roomy)
+            ends.bisect(self._by_rank, roomy)
             ends.bisect(self._trained)
+            ends.bisect(self._by_ball, self._first_with_room(ends.ceiling, int(k / _BALL_SHARE)))
             ends.bisect(self._one_pattern)
             ends.climb(self._one_pattern)
