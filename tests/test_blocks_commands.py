@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 import shatter
 from shatter.certificates.encoding import encode_certificate
@@ -46,9 +47,17 @@ def test_digits_are_shattered_with_one_leaf(name, options, k, threshold, rule):
     assert (np.sign(values - threshold) == signs).all()
 
 
-def test_a_polynomial_network_shatters_raw_pixels():
-    from sklearn.datasets import load_digits
+@pytest.mark.parametrize("options", [{"name": "born"}, {"name": "tt", "nonnegative": True}])
+def test_a_narrow_network_of_squares_fits_real_labels(options):
+    network, rows = shatter.network(d=2, r=2, p=64, **options), digits()[:150].reshape(150, -1)
+    signs = np.where(load_digits().target[:150] % 2, 1, -1)
+    found = shatter.realise(
+        network, signs, shatter.points(network, factors=rows, thresholds=[1] * 150), jobs=1
+    )
+    assert (np.sign(contract_in_doubles(network, found.cores, rows, "factors") - 1) == signs).all()
 
+
+def test_a_polynomial_network_shatters_raw_pixels():
     network = shatter.network("symmetric-cp", d=64, r=8, p=3)
     result = shatter.verify(
         network, shatter.points(network, factors=np.tile(load_digits().data[:100], 3))

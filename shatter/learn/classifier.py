@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, softmax
 from sklearn.utils import check_random_state
 
-from shatter.checker.evaluator import Evaluator
 from shatter.inputs.arrays import real_array
 from shatter.inputs.features import FEATURE_MAPS, LARGEST_LOCAL_SIZE, mapped, normalised
 from shatter.learn.estimator import TensorClassifier
@@ -23,7 +22,7 @@ from shatter.numerics.training import Descent, full_weight, product_values, trai
 from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
-from shatter.search.refute.squares import square_leaf
+from shatter.search.refute.squares import gives_squares
 from shatter.structure.families import family
 from shatter.structure.variants import middle_core, with_classes
 
@@ -201,7 +200,7 @@ class NetworkClassifier(TensorClassifier):
     def _has_one_sign(self, network: Network) -> bool:
         """Whether every value is a sum of squares, on features that are not negative."""
         probe = Points("factors", network.shape, 1.0 + np.arange(sum(network.shape))[None], (0,))
-        return self.feature_map_ in FEATURE_MAPS and bool(square_leaf(Evaluator(network, probe), [0]))
+        return self.feature_map_ in FEATURE_MAPS and gives_squares(network, probe)
 
     def _network_as_given(self, modes: tuple[int, ...]) -> Network:
         if isinstance(self.network, Network):

@@ -4,16 +4,18 @@ import contextlib
 import math
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
+from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise
+from shatter.numerics.dense_doubles import linearise, rounded
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, product_values, train
@@ -24,11 +26,14 @@ from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import Mode, describe_modes
 from shatter.search.rank.plain import shortened
 from shatter.search.rank.whitening import Whitening
+from shatter.search.rank.zeros import towards_zero
+from shatter.search.refute.squares import gives_squares
 from shatter.search.tree.run import Run
 
 _RATE, _BATCH = 0.3, 32
 _SHORT = 64  # cores. A longer chain learns faster at a higher rate.
 _EPOCHS = (10, 30, 100, 300, 1000, 3000, 10_000)
+_SQUARES = (300,)  # epochs that one run on a network of squares is priced at
 _PRODUCT_SECONDS, _POINT_SECONDS = 8e-10, 2e-7  # modelled, for one epoch: for each product, and each point
 _STEPS = 5000  # of the solver, whose price one run may cost if no budget is given
 _PATIENT = 100  # epochs, from which a run must make clearly fewer mistakes than the last to earn a longer one
@@ -58,7 +63,12 @@ class Training:
         self._evaluator, self._signs, self._run = evaluator, pattern.astype(float), run
         self._waiting, self._wrong = list[tuple[float, int, Network]](), dict[Network, float]()
         points = evaluator.points
-        self._inside = iter(inside if points.kind == "factors" and not points.has_thresholds else ())
+        self._of_squares = min(points.thresholds) > 0 and gives_squares(evaluator.network, points)
+        trainable = self._of_squares or (points.kind == "factors" and not points.has_thresholds)
+        self._inside, self._epochs = (
+            iter(inside if trainable else ()),
+            _SQUARES if self._of_squares else _EPOCHS,
+        )
         self._listed = 0.0
 
     @cached_property
@@ -72,8 +82,8 @@ class Training:
             while self._listed <= seconds and (narrow := next(self._inside, None)):
                 epoch = len(points) * (_POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(narrow, False).steps))
                 allowed = (self._run.budget or _STEPS) * Prices.of(narrow, points).step
-                self._waiting += [(n * epoch, n, narrow) for n in _EPOCHS if n * epoch <= allowed]
-                self._listed = _EPOCHS[0] * epoch
+                self._waiting += [(n * epoch, n, narrow) for n in self._epochs if n * epoch <= allowed]
+                self._listed = self._epochs[0] * epoch
         self._waiting.sort(key=lambda each: each[0])
 
     def _in_integers(self, theta: Vector) -> Leaf | None:
@@ -82,9 +92,24 @@ class Training:
         for bits in (12, 16, 24, 32, 48, 64, 128, 256):
             whole = np.rint(np.ldexp(theta.values, bits))
             values = linearise(network, points, Vector(theta.at, np.ldexp(whole, -bits)), theta.at[:0])[0]
-            if (self._signs * values > 0).all():
+            if (self._signs * (values - rounded(points.thresholds)) > 0).all():
                 exact = Vector(theta.at[whole != 0], np.array(list(map(int, whole[whole != 0])), object))
                 return shortened(self._evaluator, Box(exact, Vector.of(theta.at[:0]), 1 << bits))
+        return None
+
+    def _pass_thresholds(self, narrow: Network, steps: int) -> Leaf | None:
+        """A network of squares is fitted by Gauss-Newton instead, in the logarithms of its values."""
+        network, points, rng = (
+            self._evaluator.network,
+            self._evaluator.points,
+            np.random.default_rng(self._run.seed),
+        )
+        limits.require_within(len(points), limits.BALL_POINTS, "points to fit")
+        for theta in islice(towards_zero(narrow, points, self._modes, 1.0, rng, self._signs), steps):
+            if self._run.stop.due():
+                break
+            if theta is not None:
+                return self._in_integers(Vector(inner_positions(network, narrow), theta))
         return None
 
     def _train(self, narrow: Network, epochs: int) -> Leaf | None:
@@ -116,12 +141,13 @@ class Training:
 
     def propose(self, seconds: float) -> Leaf | None:
         """A leaf with no free points, from the runs not yet made that take at most these modelled seconds
-        each. The shortest go first. Only factors at zero thresholds are trained on."""
+        each. The shortest go first. Only factors at zero thresholds are trained on, and squares at
+        positive ones."""
         self._list_runs(seconds)
         while self._waiting and self._waiting[0][0] <= seconds and not self._run.stop.due():
             _, epochs, narrow = self._waiting.pop(0)
             # Numbers that overflow only end this run.
             with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
-                if leaf := self._train(narrow, epochs):
+                if leaf := (self._pass_thresholds if self._of_squares else self._train)(narrow, epochs):
                     return leaf
         return None

@@ -27,14 +27,13 @@ from shatter.search.rank.leaf import widths
 from shatter.search.rank.patterns import narrowed
 from shatter.search.rank.plain import lost_bits
 from shatter.search.rank.zeros import equilibrate, towards_zero
-from shatter.search.refute.squares import square_leaf
+from shatter.search.refute.squares import gives_squares
 from shatter.structure.variants import unsquared
 
 _EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
 _MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes
 _MOST_ENTRIES = 5 * 10**7  # of the Jacobian in doubles
 _MOST_STEPS = 120
-_PROBES = 4  # points
 
 
 def _whole(doubles: Doubles, bits: int) -> np.ndarray:
@@ -113,8 +112,7 @@ def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -
     if len(points) > min(limits.BALL_POINTS, network.parameters):
         return None
     # A network of squares has no zero with independent slopes, but it may meet positive thresholds.
-    zero = Evaluator(network, replace(points, thresholds=(0,) * len(points)))
-    if (levels := bool(square_leaf(zero, range(min(len(points), _PROBES))))) and min(points.thresholds) <= 0:
+    if (levels := gives_squares(network, points)) and min(points.thresholds) <= 0:
         return None
     narrow = _networks(evaluator)
     modes, steps = describe_modes(network, points) if narrow else {}, min(budget or _MOST_STEPS, _MOST_STEPS)
@@ -122,7 +120,9 @@ def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -
         at = inner_positions(network, each)
         # Arrays that are not finite, and matrices that are singular, only end this attempt.
         with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
-            for theta in towards_zero(each, points, modes, turn, rng, levels):
+            for theta in towards_zero(
+                each, points, modes, turn, rng, np.zeros(len(points)) if levels else None
+            ):
                 if (steps := steps - 1) < 0 or stop.due():
                     return None
                 if theta is not None and (leaf := _enclosed(evaluator, Vector(at, theta), levels)):

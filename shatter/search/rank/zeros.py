@@ -7,8 +7,9 @@ A network of squares has no such θ. There the values are taken to their positiv
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import scipy.linalg
@@ -26,6 +27,7 @@ from shatter.structure.variants import unsquared
 
 _PATIENCE = 15  # steps in which the cost must halve
 _CLOSE = 1e-20
+_MARGIN = 0.1  # in the logarithm of a value
 
 
 def _passing(network: Network, core: int, steady: dict[int, Doubles], leak: float) -> Doubles:
@@ -134,17 +136,28 @@ class _Step:
 
 
 class _LevelStep(_Step):
-    """For positive thresholds, and no anchors. `cost` is the mean squared logarithm of value / threshold."""
+    """For positive thresholds, and no anchors. `cost` is the mean squared logarithm of value / threshold.
+
+    Given `signs`, each value need only pass its threshold on that side, and `cost` is 0 once all do.
+    """
+
+    def __init__(self, network: Network, points: Points, k: int, theta: Doubles, signs: np.ndarray) -> None:
+        self._signs = signs
+        super().__init__(network, points, k, theta)
 
     def _linearised(self, values: Doubles, rows: Doubles) -> tuple[Doubles, Doubles]:
         self._levels, self._slopes = rounded(self._points.thresholds), self._slopes / values
-        return self._errors(values), rows
+        errors = self._errors(values)
+        rows[(errors == 0) & (self._signs != 0)] = 0
+        return errors, rows
 
     def _errors(self, values: Doubles) -> Doubles:
-        return np.log(values / self._levels) / self._slopes
+        errors = np.log(values / self._levels) - _MARGIN * self._signs
+        return np.where(errors * self._signs > 0, 0, errors) / self._slopes
 
     def _cost(self, values: Doubles) -> float:
-        return float(((values * self._slopes) ** 2).mean())
+        squares = (values * self._slopes) ** 2
+        return 0.0 if self._signs.all() and squares.max() < _MARGIN**2 / 2 else float(squares.mean())
 
 
 class _GrowthStep(_LevelStep):
@@ -163,25 +176,24 @@ def towards_zero(
     modes: dict[int, Mode],
     turn: float,
     rng: np.random.Generator,
-    levels: bool,
+    levels: np.ndarray | None = None,
 ) -> Iterator[Doubles | None]:
     """None after each step, and at last θ, unless the steps stall. They are taken in whitened coordinates.
 
-    With `levels`, the values go to the thresholds and not to 0.
+    With `levels`, the values go to the thresholds and not to 0; or past them, where `levels` has a sign.
     """
     whitening, layout, k = Whitening(network, points, modes), network.layout, len(points)
     numbers, steady = whitening.numbers, whitening.steady
     if not np.isfinite(numbers).all():
         return
-    white, kind = replace(points, numbers=numbers), _Step
-    if levels:
-        kind = _GrowthStep if unsquared(network) else _LevelStep
+    white, is_positive = replace(points, numbers=numbers), bool(unsquared(network))
+    kind: Callable[..., _Step] = _Step
+    if levels is not None:
+        kind = partial(_GrowthStep if is_positive else _LevelStep, signs=levels)
         roots = {
             i: (np.abs(x) + 0.02 * np.abs(x).max()) ** (1 / network.degrees[i]) for i, x in steady.items()
         }
-        theta = (
-            _positive_start(network, roots, rng) if kind is _GrowthStep else _start(network, roots, turn, rng)
-        )
+        theta = _positive_start(network, roots, rng) if is_positive else _start(network, roots, turn, rng)
         values = linearise(network, white, Vector(at := np.arange(len(theta)), theta), at[:0])[0]
         theta *= np.exp(np.log(rounded(points.thresholds) / values).mean() / layout.degree)
     else:
@@ -194,7 +206,9 @@ def towards_zero(
         while (moved := step.take(damping)) is None:
             if (damping := 4 * damping) > 1e6:
                 return
-        theta = moved if levels else moved * np.repeat(norms / layout.norms(moved), np.diff(layout.bounds))
+        theta = moved
+        if levels is None:
+            theta = moved * np.repeat(norms / layout.norms(moved), np.diff(layout.bounds))
         damping = max(damping / 2, 0.01)
         yield None
     if step.cost <= _CLOSE:

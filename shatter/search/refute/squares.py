@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections import ChainMap
 from collections.abc import Iterable, MutableMapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.structure.graph import holders
 
+_PROBES = 4
 _MOST_TERMS = 2000  # of a product that is factorised
 
 Pair = tuple[int, int]
@@ -81,6 +83,15 @@ def square_leaf(evaluator: Evaluator, rows: Iterable[int]) -> Square | None:
         if evaluator.memo[key]:
             return evaluator.memo[key]
     return None
+
+
+def gives_squares(network: Network, points: Points) -> bool:
+    """Whether ⟨W, X_i⟩ is found to be a sum of squares, on one of the first few points."""
+    if network.layout.odd_core is not None:
+        return False
+    rows = range(min(len(points), _PROBES))
+    first = replace(points.take(rows), thresholds=(0,) * len(rows))
+    return bool(square_leaf(Evaluator(network, first), rows))
 
 
 def square_identity(
