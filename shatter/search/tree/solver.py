@@ -51,14 +51,27 @@ class Solver:
         self._own = Evaluator(network, self.change.points) if self.change.bases else self.evaluator
         self.prices = self.fitter.prices
         self.confirmer = Confirmer(self.evaluator) if enumerating else None
+        self._spanning: set[int] | None = None
 
     @cached_property
     def near_dependence(self) -> NearDependence | None:
         return find_near_dependence(self.fitter)
 
+    @cached_property
+    def _most_flips(self) -> int:
+        return len(independent_rows(self.network, self.points, range(len(self.points))))
+
+    def _independent_flips(self, rows: list[int]) -> int:
+        """Rows whose flips span those of all the points are remembered, since every node holds the pins."""
+        if self._spanning is None or not self._spanning.issubset(rows):
+            if len(found := independent_rows(self.network, self.points, rows)) < self._most_flips:
+                return len(found)
+            self._spanning = set(found)
+        return len(self._spanning)
+
     def most_free(self, signs: np.ndarray) -> int:
         """No box here can have more free points: each independent flip of the fixed ones uses a dimension."""
-        flips = len(independent_rows(self.network, self.points, np.flatnonzero(signs).tolist()))
+        flips = self._independent_flips(np.flatnonzero(signs).tolist())
         most = min(int((signs == 0).sum()), self.fitter.rank - flips)
         if self.confirmer:
             most = min(most, int(np.log2(_LONGEST_CUBE_SECONDS / self.confirmer.pattern_seconds)))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from shatter.checker.certificate import signs_of
 from shatter.search.boxes.high_precision import few_cores
 from shatter.search.boxes.newton import CENTRED, IGNORED
 from shatter.search.effort import Effort
@@ -21,6 +22,7 @@ Attempts = Iterator[Solution | None]
 Strategy = Callable[[Solver, np.ndarray, np.ndarray | None, Effort], Attempts]
 
 _FIRST_TRIES, _MORE_TRIES = 16, 200
+_MOST_COMPLETED, _COMPLETIONS = 12, 4  # free points, and random choices of their signs
 
 
 def _fixed_only(signs: np.ndarray) -> np.ndarray:
@@ -78,6 +80,23 @@ def _span(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Ef
         yield solver.refute(signs, [span], effort)
 
 
+def _span_below(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    """Signs that resist with no span often have one once a few more points are fixed. Split on those."""
+    if not 0 < (signs == 0).sum() <= _MOST_COMPLETED:
+        return
+    found = []
+    for _ in range(_COMPLETIONS):
+        full = np.where(signs, signs, effort.rng.choice([-1, 1], len(signs))).astype(np.int8)
+        if not (span := span_leaf(solver.network, solver.points, full, solver.prices.leaf)):
+            return
+        found.append((tuple((i, int(full[i])) for i in span.points if not signs[i]), span))
+        if len(found[-1][0]) <= 1:
+            break
+    splits, span = min(found, key=lambda each: len(each[0]))
+    if solver.accepts(signs + signs_of(splits, len(signs)), span, effort):
+        yield Solution(splits, span)
+
+
 def _few_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     yield _from_realiser(
         solver, signs, solver.fitter.realise(_fixed_only(signs), _FIRST_TRIES, effort), effort
@@ -124,12 +143,20 @@ STRATEGIES: tuple[Strategy, ...] = (
     _parity,
     _span,
     _few_restarts,
+    _span_below,
     _identities,
     _stubborn,
 )
 
 
-def solve(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Solution | None:
+WHEN_COUNTING = (_span, *(strategy for strategy in STRATEGIES if strategy is not _span))
+"""A count goes on past refutations, so many nodes have one. A span then saves the solver's failures."""
+
+
+def solve(
+    solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort, counting: bool = False
+) -> Solution | None:
     """A leaf at or below the node with these fixed signs, or None if every strategy fails."""
-    attempts = (each for strategy in STRATEGIES for each in strategy(solver, signs, warm, effort))
+    strategies = WHEN_COUNTING if counting else STRATEGIES
+    attempts = (each for strategy in strategies for each in strategy(solver, signs, warm, effort))
     return next((solution for solution in attempts if solution or effort.stop.due()), None)

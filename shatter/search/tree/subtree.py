@@ -129,7 +129,7 @@ def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
         path, warm = stack.pop()
         signs = signs_of(path, k)
         again = solver.refute(signs, identities.proposals(signs), effort)
-        solution = again or solve(solver, signs, warm, effort)
+        solution = again or solve(solver, signs, warm, effort, task.complete)
         if solution is None:
             (growth.pending if stop.due() else growth.stuck).append(path)
             continue
