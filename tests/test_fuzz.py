@@ -21,7 +21,8 @@ from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_re
 from tests.test_checker_mutations import fields, with_field
 
 SEEDED = settings(max_examples=300, derandomize=True, deadline=None, database=None)
-PLAIN = [(STORED / name).read_bytes() for name in VERSION_1 if name.endswith(".json")]
+NAMES = (*VERSION_1, "rank.json", "rank-with-tables.json", "ball.json")
+PLAIN = [(STORED / name).read_bytes() for name in NAMES if name.endswith(".json")]
 GOOD = [next(filter(accepted, claims(content))) for content, *_ in TRUE.values()]
 TOKENS = [*(bytes([c]) for c in b'[]{},:"-0019.e/\\ \0\xff'), b"true", b"null", b"NaN", b"1e999", b"\\ud800"]
 WORDS = ["rule", "box", "split", "open", "point", "values", "at", "groups", "dense", "1/3", "-0/1", "٣/1", ""]

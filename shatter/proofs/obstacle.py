@@ -5,8 +5,8 @@ from typing import NamedTuple
 from shatter.certificates.partial_tree import Cause, Tree
 
 _WORDS: dict[Cause, tuple[str, str]] = {
-    "time": ("the time ran out", "Allow more time, and go on from a saved certificate with --resume."),
-    "budget": ("the budget of solver steps was spent", "Raise --budget, and go on with --resume."),
+    "time": ("the time ran out", "Allow more time."),
+    "budget": ("the budget of solver steps was spent", "Raise --budget."),
     "size": (
         "the exact numbers or the tables of the search would pass their limits",
         "Take fewer points or shorter coordinates; more time would not help.",
@@ -31,10 +31,12 @@ class Obstacle(NamedTuple):
         is_large = _NOTEWORTHY <= tree.reach < len(tree.points)
         return Obstacle(tree.stopped_by, tree.reach * is_large) if tree.stopped_by else None
 
-    def lines(self) -> list[str]:
+    def lines(self, resumable: bool = True) -> list[str]:
         what, advice = _WORDS[self.cause]
+        if resumable and self.cause in ("time", "budget"):
+            advice += " With --resume, the search goes on from a saved certificate."
         rank = f"A proof by rank reaches about {self.reach:,} of these points. Wider bonds raise that."
         return [f"Stopped because {what}.", advice, *[rank] * bool(self.reach)]
 
-    def as_json(self) -> dict[str, str]:
-        return {"stopped_by": self.cause, "advice": " ".join(self.lines()[1:])}
+    def as_json(self, resumable: bool = True) -> dict[str, str]:
+        return {"stopped_by": self.cause, "advice": " ".join(self.lines(resumable)[1:])}

@@ -76,7 +76,7 @@ class Realisation:
     def as_json(self) -> dict[str, Any]:
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
         if self.verdict == "undecided" and self.evidence.obstacle:
-            details |= self.evidence.obstacle.as_json()
+            details |= self.evidence.obstacle.as_json(resumable=False)
         details |= {"note": self.note} if self.note else {}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
@@ -94,7 +94,9 @@ class Realisation:
             return "\n".join(["refuted", *refutation_lines(self.pattern, self.culprits)])
         shown = shown_pattern(self.pattern)
         line = f"undecided: there are neither cores for {shown} nor a proof that none exist"
-        return "\n".join([line, *(self.evidence.obstacle.lines() if self.evidence.obstacle else ())])
+        return "\n".join(
+            [line, *(self.evidence.obstacle.lines(resumable=False) if self.evidence.obstacle else ())]
+        )
 
 
 def realise(
