@@ -38,6 +38,7 @@ _PRODUCT_SECONDS, _POINT_SECONDS = 8e-10, 2e-7  # modelled, for one epoch: for e
 _STEPS = 5000  # of the solver, whose price one run may cost if no budget is given
 _PATIENT = 100  # epochs, from which a run must make clearly fewer mistakes than the last to earn a longer one
 _FEW_WRONG = 0.02  # share of the labels, under which a longer run is always worth trying
+_MOST_POLISHES, _GENTLE = 30, 0.2
 _LEAST_LEVEL = 0.05
 
 
@@ -113,23 +114,23 @@ class Training:
         return None
 
     def _train(self, narrow: Network, epochs: int) -> Leaf | None:
-        points, signs = self._evaluator.points, self._signs
+        points, signs, stop = self._evaluator.points, self._signs, self._run.stop
         white, rng = Whitening(narrow, points, self._modes), np.random.default_rng([self._run.seed, epochs])
         modes = zip(points.spans, narrow.output)
         rows = np.hstack([_levelled(white.numbers[:, span], white.steady[index]) for span, index in modes])
         theta, scales = starting_point(narrow, False, rows, rng)
         rate = _RATE * max(1.0, math.sqrt(len(narrow.cores) / _SHORT))
-        train(
-            narrow,
-            False,
-            theta,
-            rows,
-            signs,
-            Descent(rate * scales, epochs, _BATCH, True),
-            rng,
-            self._run.stop,
-        )
-        wrong = float(np.mean(signs * product_values(narrow, theta, rows) <= 0))
+        train(narrow, False, theta, rows, signs, Descent(rate * scales, epochs, _BATCH, True), rng, stop)
+        margins = signs * product_values(narrow, theta, rows)
+        # The last few mistakes are lost among the rest, so the hardest points get short runs of their own.
+        for _ in range(min(epochs // 3, _MOST_POLISHES)):
+            if not 0 < np.mean(margins <= 0) < _FEW_WRONG:
+                break
+            hard = np.argsort(margins)[: _BATCH + len(rows) // 10]
+            gentle = Descent(_GENTLE * rate * scales, 5, _BATCH, True)
+            train(narrow, False, theta, rows[hard], signs[hard], gentle, rng, stop)
+            margins = signs * product_values(narrow, theta, rows)
+        wrong = float(np.mean(~(margins > 0)))
         if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
             self._waiting = [each for each in self._waiting if each[2] != narrow]
         self._wrong[narrow] = wrong
