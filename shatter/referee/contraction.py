@@ -163,7 +163,7 @@ def evaluate(
                     alone = [n for n in indices[own] if n not in indices[t] + indices[other]]
                     partner = tensors[other]
                     if alone:
-                        afford(network.size(alone) * len(partner) * 1e-6)
+                        afford(network.size(alone) * len(partner) // 10**6)
                         rest = list(product(*(range(network.sizes[n]) for n in alone)))
                         partner = {at + more: x for at, x in partner.items() for more in rest}
                     result = contract(outer[t], indices[t], partner, indices[other] + alone, indices[own])
