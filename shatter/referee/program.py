@@ -90,7 +90,7 @@ def announce(seconds: Fraction) -> None:
     afford(seconds)
     if seconds > 20:
         print(
-            f"The next file will take about {float(min(seconds, 10**99)):.0f} s.", file=sys.stderr, flush=True
+            f"The next file will take about {min(round(seconds), 10**99):,} s.", file=sys.stderr, flush=True
         )
 
 
