@@ -175,7 +175,7 @@ def test_the_estimate_comes_before_any_leaf_or_step(capsys, tmp_path):
     long = {"format": "shatter-derivation", "version": 1, "names_points": False}
     for content in (large, long | {"networks": networks, "steps": steps}):
         status, printed = outcome(capsys, tmp_path, content)
-        assert status == 2 and "it needs about" in printed
+        assert status == 2 and "it needs" in printed
 
 
 def test_the_witnesses_of_the_thesis_are_valid(capsys):

@@ -45,9 +45,8 @@ class Clock:
 def afford(seconds: float | Fraction) -> None:
     """Give up now, if work that is expected to take so long would end after the deadline."""
     if seconds > Clock.deadline - time.process_time():
-        raise TooLarge(
-            f"it needs about {float(min(seconds, 1e99)):.3g} s more" if seconds >= 1 else "time ran out"
-        )
+        more = f"about {round(seconds):,} s more" if seconds < 10**9 else "years"
+        raise TooLarge(f"it needs {more}" if seconds >= 1 else "time ran out")
 
 
 def unpacked(data: bytes) -> bytes:
