@@ -44,10 +44,18 @@ def column_basis(rows: Sequence[Sequence[int]]) -> list[int]:
     return [row[0] for row in echelon]
 
 
+def _null_vector(rows: Sequence[Sequence[int]]) -> tuple[int, ...] | None:
+    basis, nullity = fmpz_mat(rows).nullspace()
+    return primitive([int(basis[row, 0]) for row in range(basis.nrows())]) if nullity else None
+
+
 def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     """Coprime integers x ≠ 0 with matrix @ x = 0, if there are any."""
-    basis, nullity = fmpz_mat(matrix.tolist()).nullspace()
-    return primitive([int(basis[row, 0]) for row in range(matrix.shape[1])]) if nullity else None
+    rows = matrix.tolist()
+    # With long entries, to find none takes minutes over the integers, and no time modulo a prime.
+    if len(echelon_support(rows, exact=False)) == matrix.shape[1]:
+        return None
+    return apart_if_long(elimination_work(rows, True), _null_vector, rows)
 
 
 def midpoints(matrix: Any, bits: int) -> np.ndarray:

@@ -22,6 +22,7 @@ from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
 from shatter.numerics.linear import jacobian_rank, null_vector, primitive
+from shatter.runtime.apart import elimination_work
 from shatter.search.effort import Effort, Prices
 from shatter.search.refute.squares import square_identity
 from shatter.structure.graph import cuts
@@ -32,6 +33,8 @@ Monomials = Sequence[tuple[int, ...]]
 _MONOMIALS = 12_000  # of one degree, before they are sorted by multidegree
 _COLUMNS = 370  # of one linear programme
 _DEGREE = 8
+# Multiplications of words to find exact coefficients: what a programme's price covers, and the most to try.
+_FREE_WORK, _MOST_WORK, _WORD_SECONDS = 5 * 10**8, 2 * 10**10, 1e-9
 
 
 class _Samples:
@@ -146,7 +149,7 @@ def _to_doubles(values: np.ndarray) -> np.ndarray:
 
 
 def _solve(
-    samples: _Samples, signs: np.ndarray, monomials: Monomials
+    samples: _Samples, signs: np.ndarray, monomials: Monomials, prices: Prices, effort: Effort
 ) -> list[tuple[Fraction, tuple[int, ...]]]:
     """Coefficients c ≥ 0, not all zero, with Σ c Π s_i F_i = 0 at every sample; or none."""
     from scipy.optimize import nnls
@@ -165,7 +168,14 @@ def _solve(
     except RuntimeError:
         return []
     support = np.flatnonzero(weights > 1e-10)
-    vector = residual < 1e-7 and null_vector(exact[: len(support) + 4][:, factors[support]].prod(axis=2))
+    if not residual < 1e-7:
+        return []
+    products = exact[: len(support) + 4][:, factors[support]].prod(axis=2)
+    work = elimination_work(products, exact=True)
+    if work > _MOST_WORK:
+        return []
+    effort.spent += prices.steps(work * _WORD_SECONDS) if work > _FREE_WORK else 0
+    vector = null_vector(products)
     if not vector or min(vector) * max(vector) < 0:
         return []
     kept = [tuple(i for i in monomials[n] if i < len(signs)) for n in support.tolist()]
@@ -201,7 +211,7 @@ def propose_identities(
             if effort.stop.due():
                 return
             effort.spent += prices.steps(5e-4 + 2e-4 * len(monomials) + 2e-9 * len(monomials) ** 3)
-            if terms := _solve(samples, signs[rows], monomials):
+            if terms := _solve(samples, signs[rows], monomials, prices, effort):
                 integers, _ = clear_denominators(c for c, _ in terms)
                 named = ((c, tuple(rows[i] for i in m)) for c, (_, m) in zip(primitive(integers), terms))
                 yield Identity(tuple(named), (), samples.groups)
