@@ -23,6 +23,7 @@ from shatter.runtime.arguments import require_callbacks, require_network, whole_
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
 from shatter.structure import notation
+from shatter.structure.born import is_about
 from shatter.structure.constraints import Constraints
 from shatter.structure.families import positive_integers
 from shatter.structure.notation import describe
@@ -131,7 +132,11 @@ def assert_valid(
         result = check(path)
     except InvalidCertificate as error:
         raise AssertionError(f"{path} is invalid: {error}") from None
-    if network is not None and network != result.network:
+    if network is not None and not (
+        is_about(network, result.network, result.points)
+        if isinstance(result, Result)
+        else network == result.network
+    ):
         raise AssertionError(f"{path} is about {describe(result.network)}, not {describe(network)}.")
     _require_size(result.k or 0, k, str(path))
     if verdict is not None:

@@ -24,7 +24,6 @@ from tests.oracles import contract_in_doubles
 from tests.test_large_sets import digits
 
 FROZEN = {20: np.random.default_rng(0).normal(size=(6, 2, 6))}
-TWO_TRAINS = {"p": 32, "r": [2] * 15 + [1] + [2] * 15, "tie": [[n, 16 + n] for n in range(16)]}
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def test_digits_are_shattered_with_one_leaf(name, options, k, threshold, rule):
     result = shatter.verify(network, shatter.points(network, factors=rows, thresholds=[threshold] * k)).best
     assert (result.verdict, result.proof) == ("shattered", f"search: 1 {rule}")
     signs = np.random.default_rng(1).choice([-1, 1], k)
-    values = contract_in_doubles(network, result.cores(signs), rows, "factors")
+    values = contract_in_doubles(result.network, result.cores(signs), result.points.numbers, "factors")
     assert (np.sign(values - threshold) == signs).all()
 
 
@@ -54,7 +53,8 @@ def test_a_narrow_network_of_squares_fits_real_labels(options):
     found = shatter.realise(
         network, signs, shatter.points(network, factors=rows, thresholds=[1] * 150), jobs=1
     )
-    assert (np.sign(contract_in_doubles(network, found.cores, rows, "factors") - 1) == signs).all()
+    values = contract_in_doubles(found.cores.network, found.cores, found.cores.points.numbers, "factors")
+    assert (np.sign(values - 1) == signs).all()
 
 
 def test_a_polynomial_network_shatters_raw_pixels():
@@ -65,17 +65,13 @@ def test_a_polynomial_network_shatters_raw_pixels():
     assert (result.verdict, result.proof) == ("shattered", "search: 1 rank")
 
 
-def test_the_square_of_a_trains_value_needs_positive_thresholds():
-    network, rows = shatter.network("tt", d=2, **TWO_TRAINS), np.tile(digits()[:32, 24:40].reshape(32, -1), 2)
-    for threshold, verdict in ((0, "refuted"), (1, "shattered")):
-        points = shatter.points(network, factors=rows, thresholds=[threshold] * 32)
-        assert shatter.verify(network, points, jobs=1).verdict == verdict
-
-
 def constrained_members():
     """Small members of every family, with each tie, with each core fixed, and non-negative."""
     for name, r in itertools.product(FAMILIES, (1, 2)):
-        sizes = {"p": {"peps": 4, "mera": 3, "mpo": 1}.get(name, 2), "r": None if name == "rank-one" else r}
+        sizes = {
+            "p": {"peps": 4, "mera": 3, "mpo": 1, "born-pair": 1}.get(name, 2),
+            "r": None if name == "rank-one" else r,
+        }
         own = shatter.network(name, d=2, **sizes)
         shapes, blocks = own.core_shapes, own.block_numbers
         ties = [
@@ -164,7 +160,7 @@ def test_grow_starts_where_the_first_entry_has_one_sign():
     gram = shatter.network("matrix", d=2, r=1, tie=[0, 1])
     assert shatter.grow(gram, "indices", budget=2000, jobs=1).k == 1
     with pytest.raises(shatter.InputError, match="both signs"):
-        shatter.grow(shatter.network("born", d=2, r=1, p=2), "indices", budget=2000, jobs=1)
+        shatter.grow(shatter.network("tt", d=2, r=1, p=2, nonnegative=True), "indices", budget=2000, jobs=1)
 
 
 def test_grow_reaches_dim_on_a_uniform_train():

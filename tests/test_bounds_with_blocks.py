@@ -100,7 +100,7 @@ def test_the_count_allows_for_the_degree(degree):
 @pytest.mark.parametrize(
     ("network", "vc_indices", "vc_factors", "dim"),
     [
-        (shatter.network("born", d=2, r=10, p=196), (0, 0), 19_019, 19_020),
+        (shatter.network("born", d=2, r=10, p=196), (0, 0), 0, 19_020),
         (shatter.network("tt", d=3, r=3, p=6, nonnegative=True), (0, 0), 80, 81),
         (shatter.network("matrix", d=3, r=2, fix={0: np.zeros((3, 2))}), (0, 9), 0, 0),
         (shatter.network("i,j->ij", sizes={"i": 2, "j": 2}, tie=[0, 1]), (1, 3), 1, 2),

@@ -32,6 +32,7 @@ from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.workers import one_thread
 from shatter.search.tree.run import Run
 from shatter.structure import families
+from shatter.structure.born import as_posed
 from shatter.structure.constraints import Constraints
 from shatter.structure.gauge import tree_dimension
 
@@ -55,6 +56,9 @@ def _of_points(
     pattern = None if labels is None else parse_pattern(labels, len(points))
     limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
     frame = families.family(family, shape=points.shape, r=1, grid=grid)
+    network, points = as_posed(frame.network, points)
+    if network.shape != frame.shape:
+        frame = families.identify(network) or frame
     question = BondQuestion(frame, points, pattern, constraints)
     for bond in (2, 1):  # Cores whose shapes agree at two bonds can be tied at every bond.
         question.network(bond)

@@ -24,6 +24,7 @@ from shatter.proofs.explanation import reason, standing
 from shatter.runtime.arguments import require_effort, require_flags, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop, stopping
+from shatter.structure.born import NEVER_NEGATIVE, is_born
 from shatter.structure.constraints import core_number
 from shatter.structure.variants import middle_core, with_classes
 
@@ -128,7 +129,8 @@ def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Der
     usable = (step for step in search.steps() if step.gives(capacity))
     best = max(usable, key=lambda step: (step.value, not unshipped(step)))
     if not best.value:
-        raise InputError(f"no set of {inputs} can be named for this network; `grow` searches for one")
+        why = NEVER_NEGATIVE if is_born(network) else "`grow` searches for one"
+        raise InputError(f"no set of {inputs} can be named for this network; {why}")
     return checked(
         network,
         [best if best.quantity == capacity else Inclusion().apply(network, capacity, best)],

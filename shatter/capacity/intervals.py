@@ -15,6 +15,7 @@ from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
 from shatter.proofs.result import KIND_WORDS
 from shatter.runtime.latex import latex_table
 from shatter.runtime.wording import printable, table
+from shatter.structure.born import NEVER_NEGATIVE, is_born
 from shatter.structure.notation import classes_in_words, describe
 
 
@@ -119,6 +120,8 @@ class Bounds:
     def _remarks(self, theorem: str = "Theorem 10") -> list[str]:
         pairs = ("By nearest points", self.sharper), (theorem, self.generalisation)
         remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
+        if is_born(self.network):
+            remarks.append(f"The pseudo-dimension is the one to read: {NEVER_NEGATIVE}")
         if classifier := self.derivation.classifier:
             remarks.append(f"The Natarajan dimension is for {classes_in_words(classifier)}")
         return remarks

@@ -12,6 +12,7 @@ from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress
+from shatter.structure.born import is_born
 from shatter.structure.constraints import Constraints
 from shatter.structure.families import FAMILIES, OTHER_NAMES, positive_integers
 
@@ -42,7 +43,9 @@ def _default_values(name: str, vary: str, given: int) -> list[int]:
     return sorted({int(value) for value in np.rint(spaced)})
 
 
-def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
+def _draw(axes: Any, values: list[int], found: list[Bounds], measure: str) -> None:
+    rows = [each.vc if measure == "VC-dimension" else each.pseudo for each in found]
+
     def line(label: str, heights: list[int | None], style: str, colour: str) -> np.ndarray:
         floats = np.array(heights, float)
         if not np.isnan(floats).all():
@@ -59,9 +62,9 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
         "upper bound, arbitrary tensors as inputs", [each.pseudo["dense"].upper for each in found], "v-", "C3"
     )
     lower = line(
-        "lower bound, arbitrary tensors as inputs", [each.vc["dense"].lower for each in found], "^-", "C0"
+        "lower bound, arbitrary tensors as inputs", [each["dense"].lower for each in rows], "^-", "C0"
     )
-    line("lower bound, single entries as inputs", [each.vc["indices"].lower for each in found], ".:", "C2")
+    line("lower bound, single entries as inputs", [each["indices"].lower for each in rows], ".:", "C2")
     line(
         "lower bound of Khavari (2022)",
         [each.thesis.lower if each.thesis else None for each in found],
@@ -70,7 +73,7 @@ def _draw(axes: Any, values: list[int], found: list[Bounds]) -> None:
     )
     axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
     axes.set_yscale("log")
-    axes.set_ylabel("VC-dimension")
+    axes.set_ylabel(measure)
     axes.locator_params(axis="x", integer=True)
     axes.grid(alpha=0.25)
 
@@ -103,7 +106,8 @@ def plot_bounds(
             progress(len(found) / len(steps))
     figure = file.new_figure(7.0, 5.0)
     axes = figure.subplots()
-    _draw(axes, steps, found)
+    measure = "pseudo-dimension" if is_born(networks[0]) else "VC-dimension"
+    _draw(axes, steps, found, measure)
     held = (
         f"{key} = {','.join(map(str, np.ravel(n)))}"
         for key, n in sizes.items()
@@ -112,7 +116,7 @@ def plot_bounds(
     limits = Constraints.of(sizes.get("tie"), sizes.get("nonnegative", False)).words(
         sorted(sizes.get("fix") or ())
     )
-    axes.set(xlabel=_LABELS[vary], title=", ".join([f"VC-dimension of {name}", *held]) + limits)
+    axes.set(xlabel=_LABELS[vary], title=", ".join([f"{measure} of {name}", *held]) + limits)
     figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     file.draw(figure)
     return dict(zip(steps, found))

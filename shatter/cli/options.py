@@ -20,9 +20,6 @@ if TYPE_CHECKING:
     from shatter.model.points import Points
 
 NETWORK_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "shapes", "tie", "fix", "nonnegative")
-_BORN = (
-    "born weights the squared entries of a train by each input; docs/models.md shows how to square its value."
-)
 _POINT_OPTIONS = ("thresholds", "one_based", "features", "data_range")
 
 _COMMON: dict[str, dict[str, Any]] = {
@@ -253,8 +250,6 @@ def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
         if args.p is None and args.grid is None:
             args.p = sample.table.width // modes_per_site(args.family)
         network = network_from(args)
-    if args.family == "born" and (args.factors, args.data) != (None, None):
-        report.note(args, prefix + _BORN)
     given = {name: getattr(args, name) for name in (*_POINT_OPTIONS, "header")}
     read = partial(
         points_in, sample, network.shape, note=lambda line: report.note(args, prefix + line), **given

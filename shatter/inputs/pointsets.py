@@ -1,6 +1,7 @@
 """Points for a network, from users' files and arrays, and back into text that reads the same."""
 
 import os
+import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
 from shatter.runtime.arguments import require_callbacks, require_flags, require_network, wrong_type
 from shatter.runtime.wording import plural
+from shatter.structure.born import as_posed
 
 _ROW_MEANS = {
     "indices": "one index per mode",
@@ -222,6 +224,20 @@ def points(
         header=header,
         note=note,
     )
+
+
+def posed(network: Network, given: Points | None) -> tuple[Network, Points | None]:
+    """A user's network and points, checked and `as_posed`. The points may be None."""
+    require_network(network)
+    if given is None:
+        return network, None
+    if not isinstance(given, Points):
+        raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
+    network, given = as_posed(network, given)
+    if given.shape != network.shape:
+        built, needed = (reprlib.repr(each.shape) for each in (given, network))
+        raise InputError(f"the points were built for the shape {built}, but this network has {needed}")
+    return network, given
 
 
 def all_entries(network: Network) -> Points:

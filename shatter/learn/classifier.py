@@ -23,6 +23,7 @@ from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.search.refute.squares import gives_squares
+from shatter.structure.born import NO_DENSE_INPUTS, is_born, side_by_side
 from shatter.structure.families import family
 from shatter.structure.variants import middle_core, with_classes
 
@@ -52,7 +53,8 @@ class NetworkClassifier(TensorClassifier):
 
     `learning_rate` is relative to the size of each core's entries, and shared out among the cores. Fitting
     sets `network_`, which `shatter.bounds` accepts, `cores_`, `feature_map_`, `loss_curve_`, and `labelled_`,
-    which says whether there is a label mode.
+    which says whether there is a label mode. For "born" a class's score is ⟨ψ_y, X⟩²: `network_` is then
+    `born-pair`, and `copies_`, the number of times that it takes each sample's vectors, is 2.
 
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     >>> model = NetworkClassifier("tt", rank=2).fit(X, y)
@@ -91,10 +93,13 @@ class NetworkClassifier(TensorClassifier):
         places = self._places(labels)
         self.feature_map_ = self._chosen_map()
         self.range_ = rows.min(axis=0), rows.max(axis=0)
-        self.network_ = self._network_for(modes := self._modes(rows))
+        given, dense = self._network_as_given(modes := self._modes(rows)), self.feature_map_ == "dense"
+        if dense and is_born(given):
+            raise InputError(f'{NO_DENSE_INPUTS}: choose a feature_map such as "trig"')
+        self.copies_ = 1 + is_born(given)
+        self.network_ = self._network_for(side_by_side(given), modes := modes * self.copies_)
         self.labelled_ = labelled = self.network_.shape != modes
         targets = places.astype(float) if labelled else 2.0 * places - 1
-        dense = self.feature_map_ == "dense"
         tape_for(self.network_, dense)  # A network past the tape's limits is refused before it is allocated.
         unit = _root_mean_square(rows) if dense else 1.0
         inputs = rows / unit if dense else self._factors(rows)
@@ -156,7 +161,7 @@ class NetworkClassifier(TensorClassifier):
             raise InputError(f"feature_map must be a function or one of {names}; got {self.feature_map!r}")
         if isinstance(self.network, Network):
             return "trig" if self._given_shape(len) else "dense"
-        return "dense" if len(self.shape_) > 1 else "trig"
+        return "dense" if len(self.shape_) > 1 and self.network != "born" else "trig"
 
     def _modes(self, rows: np.ndarray) -> tuple[int, ...]:
         """The shape of the tensor that a sample stands for."""
@@ -181,9 +186,9 @@ class NetworkClassifier(TensorClassifier):
             )
         return modes
 
-    def _network_for(self, modes: tuple[int, ...]) -> Network:
+    def _network_for(self, network: Network, modes: tuple[int, ...]) -> Network:
         """With a label mode, if one is needed or asked for."""
-        network, classes = self._network_as_given(modes), len(self.classes_)
+        classes = len(self.classes_)
         if network.shape != modes and self.label_core is not None:
             raise InputError("the network has its label mode already, so it takes no label_core")
         if network.shape != modes or (
@@ -199,6 +204,8 @@ class NetworkClassifier(TensorClassifier):
 
     def _has_one_sign(self, network: Network) -> bool:
         """Whether every value is a sum of squares, on features that are not negative."""
+        if self.copies_ > 1:
+            return True
         probe = Points("factors", network.shape, 1.0 + np.arange(sum(network.shape))[None], (0,))
         return self.feature_map_ in FEATURE_MAPS and gives_squares(network, probe)
 
@@ -233,7 +240,9 @@ class NetworkClassifier(TensorClassifier):
 
     def _factors(self, rows: np.ndarray) -> np.ndarray:
         vectors = rows if self.feature_map_ == "precomputed" else self._mapped(rows).reshape(len(rows), -1)
-        return normalised(vectors, self.network_.shape[: -1 if self.labelled_ else None])
+        return normalised(
+            np.tile(vectors, self.copies_), self.network_.shape[: -1 if self.labelled_ else None]
+        )
 
 
 def _shape_text(shape: tuple[int, ...]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from shatter.checker.certificate import Certificate
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
-from shatter.inputs.pointsets import all_entries
+from shatter.inputs.pointsets import all_entries, posed
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
@@ -20,7 +20,7 @@ from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import Patterns
 from shatter.proofs.result import KIND_WORDS, Result
 from shatter.proofs.searching import resumed_certificate, search_tree
-from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points
+from shatter.runtime.arguments import require_effort, require_flags, require_paths
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
@@ -158,7 +158,7 @@ def count(
     >>> count(network("matrix", shape=(4, 3), r=2))
     <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
     """
-    require_points(network, points)
+    network, points = posed(network, points)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_paths(out=out, resume=resume, plot=plot)
     require_flags(force=force)
@@ -167,7 +167,7 @@ def count(
     with stopping(timeout) as stop:
         if resume is not None:
             resumed = stop.wait_for(resumed_certificate, resume, network, points)
-            points = resumed.points
+            network, points = resumed.network, resumed.points
         lower, upper = _by_theorem(network, points, stop)
         if points is None and (budget or stop.unless_overdue(is_small, network)):
             points = stop.unless_overdue(all_entries, network)

@@ -12,6 +12,7 @@ from shatter.certificates.storing import check_and_remember
 from shatter.checker.rules.leaf import Refuting
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -20,7 +21,7 @@ from shatter.proofs.output import ProofFile
 from shatter.proofs.questions import LargestConstruction, OnePattern, Question
 from shatter.proofs.result import Result, nothing_known, refutation_lines, shown_pattern
 from shatter.proofs.signed_cores import SignedCores
-from shatter.runtime.arguments import require_effort, require_flags, require_points, wrong_type
+from shatter.runtime.arguments import require_effort, require_flags, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
@@ -127,7 +128,7 @@ def realise(
     from shatter.proofs.searching import pattern_proof
     from shatter.search.separation import is_linear, linear_certificate
 
-    require_points(network, points)
+    network, points = posed(network, points)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_flags(force=force)
     if not isinstance(pattern, Iterable):

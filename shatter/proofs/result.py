@@ -28,6 +28,7 @@ from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import plural
+from shatter.structure.born import squared_inputs
 from shatter.structure.notation import describe
 
 _LONGEST_SHOWN = 500  # signs
@@ -239,9 +240,12 @@ class Result:
         )
         about = " about their thresholds" * points.has_thresholds
         standing = "Confirmed one by one" if self.enumeration else "Certified"
+        subject, kinds = "the network", _AND_WIDER_KINDS[points.kind]
+        if squared_inputs(self.network, points):
+            subject, kinds = "the Born machine", "product"
         return [
-            f"{standing}: the network gives {what} all 2^{k} sign patterns{about}.",
-            f"So its {dimensions} at least {k:,}, on {_AND_WIDER_KINDS[points.kind]} inputs.",
+            f"{standing}: {subject} gives {what} all 2^{k} sign patterns{about}.",
+            f"So its {dimensions} at least {k:,}, on {kinds} inputs.",
         ]
 
     def as_json(self) -> dict[str, Any]:

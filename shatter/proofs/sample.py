@@ -12,7 +12,7 @@ from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
 from shatter.counting.formulas import cover
 from shatter.counting.growth import sample_sizes
-from shatter.inputs.pointsets import all_entries
+from shatter.inputs.pointsets import all_entries, posed
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -23,7 +23,6 @@ from shatter.runtime.arguments import (
     require_flags,
     require_numbers,
     require_paths,
-    require_points,
     whole_number,
 )
 from shatter.runtime.atomic import PathLike
@@ -202,7 +201,7 @@ def count_sample(
     >>> count_sample(network("matrix", d=2, r=2), sample=20)
     <matrix (d=2, r=2): 20 of 20 labellings realised>
     """
-    require_points(network, points)
+    network, points = posed(network, points)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_paths(plot=plot)
     require_flags(force=force)

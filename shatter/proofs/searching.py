@@ -30,6 +30,7 @@ from shatter.search.refute.dependence import clash_refutation, first_copies
 from shatter.search.refute.spans import span_leaf
 from shatter.search.shortcuts import leaf_despite_repeats, settled_by, settled_outright
 from shatter.search.tree.run import Run
+from shatter.structure.born import is_about
 
 if TYPE_CHECKING:
     from shatter.search.tree.driver import Search
@@ -43,7 +44,7 @@ _LONGEST_ENUMERATION = 86_400.0  # modelled seconds on one core
 def resumed_certificate(path: PathLike, network: Network, points: Points | None) -> Certificate:
     """The checked certificate at `path`, which must be for this network and these points."""
     certificate = check(read_certificate(path)).certificate
-    if certificate.network != network:
+    if not is_about(network, certificate.network, certificate.points):
         raise InputError(f"{path} is a certificate for another network")
     if points and not same_points(points, certificate.points):
         raise InputError(f"{path} is a certificate for other points")

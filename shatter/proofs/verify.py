@@ -9,6 +9,7 @@ from shatter.checker.certificate import Certificate, Tally
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
+from shatter.inputs.pointsets import posed
 from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -16,7 +17,7 @@ from shatter.proofs.obstacle import Obstacle
 from shatter.proofs.output import Destination
 from shatter.proofs.questions import LargestConstruction, Shattering
 from shatter.proofs.result import Result, nothing_known
-from shatter.runtime.arguments import require_effort, require_flags, require_paths, require_points, wrong_type
+from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import table
@@ -190,7 +191,7 @@ def verify(
     >>> verify(network("tt", d=3, r=3, p=6))
     <tt (d=3, r=3, p=6): 27 points shattered, 52 points shattered, 81 points shattered>
     """
-    require_points(network, points)
+    network, points = posed(network, points)
     _require_consistent(method, points, witness, cores, out, resume)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_paths(out=out, resume=resume)
@@ -201,6 +202,8 @@ def verify(
     with stopping(timeout) as stop:
         try:
             own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
+            if own and own.resume:
+                so_far = Verification(network := own.resume.network, ())
             asked = (
                 Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
             )

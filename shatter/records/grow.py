@@ -35,6 +35,7 @@ from shatter.runtime.guard import Refused
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
+from shatter.structure.born import NEVER_NEGATIVE, is_born
 from shatter.structure.notation import describe
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
@@ -253,6 +254,8 @@ def grow(
         raise InputError(f"inputs must be one of {', '.join(KINDS)}, got {inputs!r}")
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_flags(force=force, resume=resume)
+    if is_born(network):
+        raise InputError(f"{NEVER_NEGATIVE}: give verify some points with positive thresholds, or see bounds")
     seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
     capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:

@@ -11,7 +11,7 @@ from shatter.model.errors import InputError
 from shatter.runtime.wording import big_number
 
 if TYPE_CHECKING:
-    from shatter.model.network import Network
+    pass
 
 
 def wrong_type(name: str, wanted: str, value: Any) -> InputError:
@@ -89,17 +89,3 @@ def require_network(network: object) -> None:
 
     if not isinstance(network, Network):
         raise wrong_type("the network", "made by shatter.network(…)", network)
-
-
-def require_points(network: Network, points: object) -> None:
-    """`points` must be None, or built for a network of the same shape."""
-    from shatter.model.points import Points
-
-    require_network(network)
-    if points is None:
-        return
-    if not isinstance(points, Points):
-        raise InputError("points must come from shatter.points(network, indices=…), or factors= or dense=")
-    if points.shape != network.shape:
-        built, needed = (reprlib.repr(each.shape) for each in (points, network))
-        raise InputError(f"the points were built for the shape {built}, but this network has {needed}")

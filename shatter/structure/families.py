@@ -17,7 +17,7 @@ Legs = list[tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Family:
-    """A family with its sizes. `ranks` has one value per bond for tt, tr, born and mpo, per mode for tucker,
+    """A family with its sizes. `ranks` has one value per bond for a train or a ring, per mode for tucker,
     none for rank-one, and one for the rest; for block-term, the number of terms and then one per mode. `grid`
     is (rows, columns) for peps."""
 
@@ -37,6 +37,7 @@ class Family:
         """The block of each core, for a family that ties some."""
         p = len(self.shape)
         tied = {"umps": (0, *[1] * p, 2), "symmetric-cp": (0, *[1] * p), "born": (*range(p), *range(p))}
+        tied["born-pair"] = (*range(p // 2), *range(p // 2))
         return tied.get(self.name, ())
 
     @property
@@ -97,6 +98,13 @@ def _born(family: Family) -> tuple[Legs, Sizes]:
     """A train, then the same train with bonds of its own."""
     (cores, bonds), shift = _tt(family), len(family.shape) + 1
     return cores + [(left + shift, mode, right + shift) for left, mode, right in cores], bonds * 2
+
+
+def _born_pair(family: Family) -> tuple[Legs, Sizes]:
+    """A train on the first half of the modes, then the same train on the second half."""
+    p, sites = len(family.shape), len(family.shape) // 2
+    lefts = (p + mode + mode // sites for mode in range(p))
+    return [(left, mode, left + 1) for mode, left in enumerate(lefts)], (1, *family.ranks, 1) * 2
 
 
 def _mpo(family: Family) -> tuple[Legs, Sizes]:
@@ -176,18 +184,19 @@ _BUILDERS: dict[str, Callable[[Family], tuple[Legs, Sizes]]] = {
     "umps": _umps,
     "symmetric-cp": _symmetric_cp,
     "born": _born,
+    "born-pair": _born_pair,
     "mpo": _mpo,
     "mera": _mera,
     "block-term": _block_term,
 }
 FAMILIES = tuple(_BUILDERS)
 OTHER_NAMES = {"mps": "tt"}
-_TRAINS = ("tt", "born", "mpo")
+_TRAINS = ("tt", "born", "born-pair", "mpo")
 
 
 def modes_per_site(name: str) -> int:
     """A user's p counts sites."""
-    return 2 if name == "mpo" else 1
+    return 2 if name in ("born-pair", "mpo") else 1
 
 
 def _fault(name: str, shape: Sizes) -> str | None:
@@ -197,6 +206,7 @@ def _fault(name: str, shape: Sizes) -> str | None:
         "tr": (len(shape) > 1, "p of at least 2 to close a ring"),
         "mera": (len(shape) > 2, "p of at least 3"),
         "mpo": (len(shape) % 2 == 0, "an even number of modes: the sites' rows, then their columns"),
+        "born-pair": (shape == shape[: len(shape) // 2] * 2, "the sizes of its sites twice over"),
         **dict.fromkeys(("umps", "symmetric-cp"), (len(set(shape)) == 1, "modes that all have one size")),
     }
     holds, words = needs.get(name, (True, ""))

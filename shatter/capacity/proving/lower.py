@@ -27,6 +27,7 @@ from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
+from shatter.structure.born import is_born
 from shatter.structure.gauge import fused, is_rank_one, tree_dimension
 from shatter.structure.graph import bond_ends
 from shatter.structure.variants import root_of
@@ -174,4 +175,6 @@ class LowerBounds:
         dim = max((step for step in found if step.quantity == DIM), key=lambda step: step.value)
         if self.named or not dim.value:
             return found
-        return found + [Tangent().apply(self.network, each, dim) for each in Tangent.quantities]
+        # The lemma's product inputs would weight a Born machine's entries, and not be squared with its train.
+        quantities = ("pseudo-indices",) if is_born(self.network) else Tangent.quantities
+        return found + [Tangent().apply(self.network, each, dim) for each in quantities]

@@ -9,9 +9,10 @@ from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_
 from shatter.checker.lemmas.counts import Edges
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.model.network import Network
+from shatter.structure.born import is_born
 from shatter.structure.gauge import is_rank_one, reduced, shed
 from shatter.structure.graph import Components, holders
-from shatter.structure.variants import root_of
+from shatter.structure.variants import root_of, without_classes
 
 
 def _heaviest_tree(network: Network) -> list[dict[int, int]]:
@@ -80,7 +81,9 @@ def upper_bounds(network: Network) -> list[Step]:
     """On dim and on the capacities. Of equal bounds, the simpler is first."""
     free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
     points = _first(lambda n: counts.nearest_points_bits(n, free, degrees) <= n, sum(free))
-    lemmas = counts.Entries(), counts.NearestPoints(edges, points)
+    # Off its entries a Born machine is not linear in W, so only the count by degrees holds for it there.
+    born = not network.is_plain and is_born(without_classes(network) or network)
+    lemmas = [counts.Entries()] * (not born) + [counts.NearestPoints(edges, points)]
     found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
     if is_rank_one(network):
         found.append(counts.Parity().apply(network, "vc-indices"))
@@ -88,6 +91,8 @@ def upper_bounds(network: Network) -> list[Step]:
             points = _first(lambda n: counts.cover_excludes(n, network.shape), max(network.shape))
             found.append(counts.CoverInEachMode(points).apply(network, "vc-factors"))
     if not network.is_plain:
-        found += [Untying().apply(network, step.quantity, step) for step in upper_bounds(network.untied)]
+        for step in upper_bounds(network.untied):
+            quantity = "pseudo-indices" if born and step.gives("pseudo-indices", "upper") else step.quantity
+            found.append(Untying().apply(network, quantity, step))
         found += [NoNegativeEntry().apply(network, "vc-indices")] if has_no_negative_entry(network) else []
     return found

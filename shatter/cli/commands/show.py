@@ -51,8 +51,14 @@ def _part_lines(parts: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _show_points(args: argparse.Namespace, checked: Any, derived: bool) -> None:
+    from shatter.structure.born import squared_inputs
+
     if not derived:
-        _print_rows(args, checked.points.kind, [checked.points.rows])
+        if once := squared_inputs(checked.network, checked.points):
+            report.note(
+                args, "# These are the inputs of born. The certificate's born-pair has each row twice."
+            )
+        _print_rows(args, checked.points.kind, [(once or checked.points).rows])
     elif checked.is_writable:
         _print_rows(args, checked.kind, checked.rows())
     elif args.json:

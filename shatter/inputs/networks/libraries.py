@@ -11,6 +11,7 @@ from shatter.inputs.networks.diagram import Diagram, arrays_for
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.arguments import wrong_type
+from shatter.structure.born import on_shared_modes
 
 KINDS = "a quimb TensorNetwork, or tensorly's CPTensor, TuckerTensor, TTTensor, TRTensor or TTMatrix"
 
@@ -106,8 +107,9 @@ def as_object(like: object, network: Network, cores: Sequence[np.ndarray]) -> An
     for diagram in found:
         # Which indices are modes does not bear on the arrays, and a closed diagram has none of its own.
         own = replace(diagram, output=[label for term in diagram.terms for label in term][:1]).network
-        if (arrays := arrays_for(own, network, cores)) is not None:
-            return diagram.rebuild(arrays)
+        for each in (network, on_shared_modes(network)):
+            if (arrays := arrays_for(own, each, cores)) is not None:
+                return diagram.rebuild(arrays)
     raise InputError(
         f"this {type(like).__name__} has other cores or sizes than the network: "
         "pass the object that the network was built from"
