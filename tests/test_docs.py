@@ -61,12 +61,22 @@ def test_examples(page, tmp_path, monkeypatch):
             names = example.globs
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(
-            r"\]\((?!http|#)([^)#\s]+)", BLOCK.sub("", page.read_text(encoding="utf-8"))
-        ):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def prose(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """What GitHub makes of the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    for page in (*PAGES, ROOT / "CHANGELOG.md", ROOT / "witnesses" / "README.md"):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -96,6 +96,22 @@ def test_exit_status(script, arguments, status):
     assert run(script, *arguments)[0] == status
 
 
+def test_output_that_cannot_be_written_is_no_rejection(script):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe, open("/dev/full", "wb") as disk:
+        for stream, status in ((pipe, 141), (disk, 2)):
+            done = subprocess.run([sys.executable, "-IS", script, BOX], stdout=stream, stderr=subprocess.PIPE)
+            assert (done.returncode, done.stderr) == (status, b"")
+
+
+def test_a_fault_of_the_checker_is_no_rejection(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["check.py", str(BOX)])
+    monkeypatch.setattr(program, "claims_of", lambda data: 1 / 0)
+    assert program.exit_status() == 70
+    assert "ZeroDivisionError" in capsys.readouterr().err
+
+
 PACKED = gzip.compress(BOX.read_bytes())
 JUNK = [
     b"",

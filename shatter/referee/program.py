@@ -4,8 +4,10 @@ import argparse
 import hashlib
 import json
 import math
+import os
 import sys
 import time
+import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -155,5 +157,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 1 if 1 in statuses else max(statuses)
 
 
+def exit_status() -> int:
+    """As `main`. Python would exit with 1 after any error, and that means a false claim."""
+    try:
+        return main()
+    except OSError as error:  # from printing, since `check_file` deals with reading
+        for stream in (1, 2):  # Python flushes them again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        return 141 if isinstance(error, BrokenPipeError) else 2
+    except Exception:
+        traceback.print_exc()
+        return 70
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status())
