@@ -233,3 +233,10 @@ def test_bad_settings_are_named(settings, message):
 def test_a_huge_network_is_refused_before_it_is_built():
     with pytest.raises(LimitError):
         NetworkClassifier("tucker").fit(np.eye(64), np.arange(64) % 2)
+
+
+def test_a_block_term_model_takes_more_features_than_an_array_has_axes():
+    X, y = load_digits(n_class=3, return_X_y=True)
+    model = NetworkClassifier("block-term", rank=(4, 1), epochs=10).fit(X[::2], y[::2])
+    assert model.cores_[0].shape == (4, 3)
+    assert model.score(X[1::2], y[1::2]) > 0.9

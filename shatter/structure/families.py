@@ -14,6 +14,8 @@ from shatter.runtime.arguments import whole_number
 Sizes = tuple[int, ...]
 Legs = list[tuple[int, ...]]
 
+_MOST_AXES = 60  # NumPy allows 64, and the search and the classes need a few
+
 
 @dataclass(frozen=True)
 class Family:
@@ -68,9 +70,16 @@ def _cp(family: Family) -> tuple[Legs, Sizes]:
     return [(mode, p) for mode in range(p)], family.ranks
 
 
+def _centre(family: Family) -> tuple[int, ...]:
+    """The core on which all the bonds meet. If they are too many for an array, it leaves out those of size 1
+    after the first, which changes neither its entries nor W."""
+    first, few = len(family.shape), len(family.ranks) <= _MOST_AXES
+    return tuple(bond for bond, size in enumerate(family.ranks, first) if few or size > 1 or bond == first)
+
+
 def _tucker(family: Family) -> tuple[Legs, Sizes]:
     p = len(family.shape)
-    return [tuple(range(p, 2 * p)), *((mode, p + mode) for mode in range(p))], family.ranks
+    return [_centre(family), *((mode, p + mode) for mode in range(p))], family.ranks
 
 
 def _tt(family: Family) -> tuple[Legs, Sizes]:
@@ -135,7 +144,7 @@ def _mera(family: Family) -> tuple[Legs, Sizes]:
 def _block_term(family: Family) -> tuple[Legs, Sizes]:
     """As tucker, with a first axis on every core for the term."""
     p = len(family.shape)
-    return [tuple(range(p, 2 * p + 1)), *((p, mode, p + 1 + mode) for mode in range(p))], family.ranks
+    return [_centre(family), *((p, mode, p + 1 + mode) for mode in range(p))], family.ranks
 
 
 def _tree(family: Family) -> tuple[Legs, Sizes]:
