@@ -7,7 +7,6 @@ fails it is solved for with as many bits as it takes.
 import contextlib
 import math
 from collections.abc import Iterator
-from fractions import Fraction
 
 import numpy as np
 
@@ -17,11 +16,11 @@ from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
-from shatter.model.arithmetic import clear_denominators
 from shatter.model.errors import LimitError
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
-from shatter.numerics.dense_doubles import linearise, rounded
+from shatter.numerics.conversion import exact_vector, rounded, rounded_vector
+from shatter.numerics.dense_doubles import linearise, values_at
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.linear import approximate_solution, dense_jacobian
 
@@ -74,7 +73,7 @@ def _steps(rows: Doubles, pattern: np.ndarray) -> Iterator[Doubles]:
 def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, cone: bool) -> Iterator[Cores]:
     """For a leaf with no fixed point. In a `cone`, larger cores take the values past any thresholds."""
     network, points = evaluator.network, evaluator.points
-    theta = Vector(leaf.theta.at, rounded(leaf.theta.values, leaf.denominator))
+    theta = rounded_vector(leaf.theta, leaf.denominator)
     columns, thresholds = _moving_columns(leaf, evaluator, theta), rounded(points.thresholds)
     levels, beyond = (0.0, np.abs(thresholds)) if cone else (thresholds, 0.0)
     for step in _steps(linearise(network, points, theta, columns)[1], pattern):
@@ -85,11 +84,10 @@ def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, co
                 np.append(theta.at, columns), np.append(theta.values, step * unit / 2**shrink)
             )
             moved = Vector(moved.at, moved.values.astype(float))
-            values = (linearise(network, points, moved, columns[:0])[0] - levels) * pattern
+            values = (values_at(network, points, moved) - levels) * pattern
             if (values > 0).all() and np.isfinite(shortfall := (4 * beyond / values).max()):
                 moved.values[:] *= max(1.0, shortfall ** (1 / network.layout.degree))
-                integers, denominator = clear_denominators(map(Fraction, moved.values.tolist()))
-                yield Cores(network, Vector(moved.at, np.array(integers, object)), denominator)
+                yield Cores(network, *exact_vector(moved))
                 break
 
 

@@ -3,13 +3,11 @@
 It follows the exact evaluator's steps, so zeros cost nothing, and it needs no compiler.
 """
 
-import math
-
 import numpy as np
 
 from shatter.checker.evaluator import MATRIX_GAIN, Evaluator, Jacobian, Program
 from shatter.checker.sparse import MatrixWiring, Wiring
-from shatter.numerics.dense_doubles import rounded
+from shatter.numerics.conversion import exponent_of, rounded
 from shatter.numerics.lapack import Doubles
 
 _ROUNDING = 2.0**-52
@@ -25,11 +23,6 @@ def _apply(wiring: Wiring | MatrixWiring, a: Doubles, b: Doubles) -> Doubles:
     first, second = np.zeros(rows * inner), np.zeros(inner * columns)
     first[wiring.left], second[wiring.right] = a, b
     return (first.reshape(rows, inner) @ second.reshape(inner, columns)).ravel()
-
-
-def exponent_of(values: Doubles) -> int:
-    """The e for which the largest size is in [2^(e−1), 2^e); 0 if all are zero."""
-    return math.frexp(np.abs(values).max(initial=0.0))[1]
 
 
 class ContractionInDoubles:

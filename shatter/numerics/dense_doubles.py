@@ -10,11 +10,11 @@ from shatter.checker.dense import DensePlan, Tensor, blocks_of, contract, plan_f
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.residues import run_tasks
 from shatter.checker.rules.ball import Ball
-from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.numerics.conversion import rounded, rounded_numbers, rounded_vector
 from shatter.numerics.lapack import Doubles
 
 _ROUNDING = 2.0**-52  # twice the most that one operation errs by, as a share of its result
@@ -23,26 +23,8 @@ _BALL_BITS = 256
 _LONG = 10**5  # points times non-zero parameters, from where exact evaluation is slow
 
 
-def _rounded(value: Rational, denominator: int = 1) -> float:
-    try:
-        return value.numerator / (value.denominator * denominator)
-    except OverflowError:
-        return np.inf if value > 0 else -np.inf
-
-
-def rounded(values: Collection[Rational] | np.ndarray, denominator: int = 1) -> Doubles:
-    """The nearest doubles to values / denominator, and ±∞ beyond their range."""
-    return np.array([_rounded(value, denominator) for value in np.array(values, object)], float)
-
-
-def rounded_numbers(points: Points) -> np.ndarray:
-    """The points' numbers as the nearest doubles. Indices stay as they are."""
-    if points.numbers.dtype != object:
-        return points.numbers
-    return rounded(points.distinct[0])[points.distinct[1]]
-
-
 def multiply(a: Doubles, b: Doubles) -> Doubles:
+    """a @ b for two stacks of matrices. For outer products, `einsum` is the faster."""
     return np.einsum("...ij,...jk->...ik", a, b) if a.shape[-1] == 1 else a @ b
 
 
@@ -64,6 +46,11 @@ def linearise(
 
     run_tasks(fill, range(0, len(points), plan.chunk), plan.work(len(points)))
     return values, rows
+
+
+def values_at(network: Network, points: Points, theta: Vector) -> Doubles:
+    """⟨W, X_i⟩ alone, with no bound on its error."""
+    return linearise(network, points, theta, theta.at[:0])[0]
 
 
 class _Ball(NamedTuple):
@@ -126,7 +113,7 @@ def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np
     """
     network, points, doubtful = evaluator.network, evaluator.points, signs != 0
     if is_long(network, points, theta):
-        found = certain_signs(network, points, Vector(theta.at, rounded(theta.values, denominator)))
+        found = certain_signs(network, points, rounded_vector(theta, denominator))
         if (found * signs < 0).any():
             return False
         if not (doubtful := doubtful & (found == 0)).any():

@@ -14,7 +14,7 @@ from shatter.checker.evaluator import Evaluator, contraction_of
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
-from shatter.numerics.dense_doubles import rounded
+from shatter.numerics.conversion import rounded
 from shatter.runtime.kernels import kernel, relaxed_kernel
 
 _LONGEST = 5 * 10**6

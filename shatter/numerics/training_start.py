@@ -27,10 +27,14 @@ def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
     return direction, explained, float(np.vdot(vectors, vectors)) / len(vectors) or 1.0
 
 
-def _passing_core(network: Network, core: int, directions: dict[int, np.ndarray]) -> np.ndarray:
-    values = bonds_agree(network, core).astype(float)
+def passing_core(
+    network: Network, core: int, directions: dict[int, np.ndarray], leak: float = 0.0
+) -> np.ndarray:
+    """A core that is 1 where its bonds are equal and `leak` elsewhere, times the vector of each of its
+    indices that has one in `directions`."""
+    values = np.where(bonds_agree(network, core), 1.0, leak)
     for index, axis in zip(network.cores[core], np.indices(network.core_shapes[core], sparse=True)):
-        if index in directions and network.layout.carriers[network.output.index(index)] == core:
+        if index in directions:
             values = values * directions[index][axis]
     return values
 
@@ -62,7 +66,7 @@ def starting_point(
         final = next((core for core in untied if network.output[-1] in network.cores[core]), final)
     noise = min(_TOTAL_NOISE / count, _CORE_NOISE)
     passing = float(np.mean(list(explained.values()))) if explained else 0.0
-    cores, scales = [], []
+    cores, scales, carriers = [], [], dict(zip(network.output, network.layout.carriers))
     for core, (indices, shape) in enumerate(zip(network.cores, network.core_shapes)):
         # With entries of this size, a core keeps the variance of the values as it is.
         scale = math.prod(energy[index] ** (-0.5 / network.degrees[index]) for index in indices)
@@ -72,7 +76,9 @@ def starting_point(
         # class. It must also learn fastest: else the others would cure a wrong sign by shrinking all to 0.
         last = core == final
         if share and not last:
-            values += _passing_core(network, core, directions)
+            # A mode that several cores share has its direction on one of them only.
+            own = (index for index in indices if index in directions and carriers[index] == core)
+            values += passing_core(network, core, {index: directions[index] for index in own})
         cores.append(values)
         scales.append(np.full(values.size, scale / (math.sqrt(count) if last else count)))
     return network.layout.theta(cores), network.layout.theta(scales)

@@ -8,20 +8,20 @@ the solver. Whatever the source, the doubles are balanced, contracted in doubles
 import contextlib
 import itertools
 from collections.abc import Iterator
-from fractions import Fraction
 
 import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
-from shatter.model.arithmetic import clear_denominators, magnitude_bits
+from shatter.model.arithmetic import magnitude_bits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.contraction_in_doubles import ContractionInDoubles, exponent_of
-from shatter.numerics.dense_doubles import certain_signs, gives_signs, is_long, rounded
+from shatter.numerics.contraction_in_doubles import ContractionInDoubles
+from shatter.numerics.conversion import exact_vector, exponent_of, rounded_vector
+from shatter.numerics.dense_doubles import certain_signs, gives_signs, is_long
 from shatter.numerics.lapack import Doubles, least_squares
 from shatter.numerics.linear import dense_jacobian
 
@@ -138,13 +138,12 @@ def _candidates(
 
 def _holds_exactly(evaluator: Evaluator, theta: Doubles, signs: np.ndarray) -> bool:
     at = np.flatnonzero(theta)
-    integers, denominator = clear_denominators(map(Fraction, theta[at].tolist()))
-    return gives_signs(evaluator, Vector(at, np.array(integers, object)), denominator, signs)
+    return gives_signs(evaluator, *exact_vector(Vector(at, theta[at])), signs)
 
 
 def _as_they_are(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
     """The cores merely rounded, if every sign is far beyond the reach of rounding."""
-    network, theta = cores.network, Vector(cores.theta.at, rounded(cores.theta.values, cores.denominator))
+    network, theta = cores.network, rounded_vector(cores.theta, cores.denominator)
     limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
     if (certain_signs(network, points, theta, _SAFETY) != signs)[signs != 0].any():
         return None

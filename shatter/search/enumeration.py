@@ -19,7 +19,7 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import rounded
+from shatter.numerics.conversion import rounded
 from shatter.numerics.tape import forward, unroll
 from shatter.runtime.kernels import kernel
 from shatter.runtime.stopping import Stop

@@ -25,10 +25,11 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
+from shatter.numerics.conversion import unit_rows
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.linear import column_basis, primitive
 from shatter.runtime.apart import apart_if_long
-from shatter.search.boxes.preconditioning import precondition, unit_rows
+from shatter.search.boxes.preconditioning import precondition
 
 Combination = dict[int, Fraction]
 """y_i > 0, by the row i."""

@@ -15,12 +15,12 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise, rounded
+from shatter.numerics.conversion import rounded, unit_rows
+from shatter.numerics.dense_doubles import values_at
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, product_values, train
 from shatter.numerics.training_start import starting_point
-from shatter.search.boxes.preconditioning import unit_rows
 from shatter.search.effort import Prices
 from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import Mode, describe_modes
@@ -92,7 +92,7 @@ class Training:
         network, points = self._evaluator.network, self._evaluator.points
         for bits in (12, 16, 24, 32, 48, 64, 128, 256):
             whole = np.rint(np.ldexp(theta.values, bits))
-            values = linearise(network, points, Vector(theta.at, np.ldexp(whole, -bits)), theta.at[:0])[0]
+            values = values_at(network, points, Vector(theta.at, np.ldexp(whole, -bits)))
             if (self._signs * (values - rounded(points.thresholds)) > 0).all():
                 exact = Vector(theta.at[whole != 0], np.array(list(map(int, whole[whole != 0])), object))
                 return shortened(self._evaluator, Box(exact, Vector.of(theta.at[:0]), 1 << bits))

@@ -20,6 +20,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
+from shatter.numerics.conversion import unit_rows
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.linear import column_basis
 
@@ -28,13 +29,6 @@ _WIDEST = 128  # coordinates. A larger mode has its units evened out, but its co
 _RESOLVED = 2.0**-30  # the weakest direction, beside the strongest, that one round in doubles stretches
 _MOST_ROUNDS, _MOST_STEPS = 150, 30
 _NEIGHBOURS = 48  # vectors among which distances are measured
-
-
-def unit_rows(rows: np.ndarray) -> Doubles:
-    """Rows of doubles or of integers of any length, in doubles with norm 1. A zero row stays zero."""
-    peaks = np.abs(rows).max(axis=1, keepdims=True)
-    unit = (rows / np.where(peaks > 0, peaks, 1)).astype(float)
-    return unit / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1.0)
 
 
 def _quality(unit: Doubles) -> float:

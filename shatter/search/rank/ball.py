@@ -3,7 +3,6 @@
 import contextlib
 import math
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import scipy.linalg
@@ -17,9 +16,9 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
+from shatter.numerics.conversion import exponent_of, fixed_point
 from shatter.numerics.dense_doubles import enclosed_values, linearise
 from shatter.numerics.dimension import dimension
-from shatter.numerics.lapack import Doubles
 from shatter.runtime.stopping import Stop
 from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import describe_modes
@@ -36,11 +35,6 @@ _MOST_ENTRIES = 5 * 10**7  # of the Jacobian in doubles
 _MOST_STEPS = 120
 
 
-def _whole(doubles: Doubles, bits: int) -> np.ndarray:
-    """The doubles times 2^bits, rounded to Python integers."""
-    return np.array([round(Fraction(value) * Fraction(2) ** bits) for value in doubles.tolist()], object)
-
-
 def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     """Newton's method on as many parameters as points, with precise values and one Jacobian in doubles.
 
@@ -55,11 +49,14 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     # Each parameter moves in its own unit, and the largest unit is about the size of θ.
     scale = np.abs(theta.values).max() / reach.max()
     lost = lost_bits(enclosed_values(network, evaluator.points, theta)[1], slopes * scale)
-    steep = math.frexp(np.abs(inverse).sum(axis=1).max())[1]
+    steep = exponent_of(np.abs(inverse).sum(axis=1))
     # A parameter that n cores read has n² terms in its second derivative.
     small = lost + steep + 16 + 4 * (max(network.layout.uses) - 1).bit_length()
     bits = small + steep + 24 + max(0, -math.frexp(scale * reach.min())[1])
-    values, radii = _whole(theta.values, bits), Vector(theta.at[moving], _whole(scale * reach, bits - small))
+    values, radii = (
+        fixed_point(theta.values, bits),
+        Vector(theta.at[moving], fixed_point(scale * reach, bits - small)),
+    )
     precision, last = small + steep + lost + 32, math.inf
     for _ in range(30):
         leaf = Ball(Vector(theta.at, values.copy()), radii, 1 << bits, max(precision, 64))
@@ -71,7 +68,7 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
         step = inverse @ (gaps / slopes)
         if not (size := np.abs(step).max()) < last:
             break
-        values[moving] -= _whole(step * scale * reach, bits - small)
+        values[moving] -= fixed_point(step * scale * reach, bits - small)
         # Each step gains about as many bits as the last, so one more look would tell nothing.
         if size * (size / last if last < math.inf else 1) * 2**steep < 2**-10:
             return replace(leaf, theta=Vector(theta.at, values))

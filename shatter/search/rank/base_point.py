@@ -11,6 +11,7 @@ import numpy as np
 
 from shatter.model.network import Network
 from shatter.model.vector import Vector
+from shatter.numerics.conversion import exponent_of
 from shatter.numerics.lapack import Doubles
 from shatter.search.rank.data import Mode
 from shatter.search.rank.patterns import Block, Pattern, Ranges
@@ -78,7 +79,7 @@ def base_point(
     at, values = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
     for (core, ranges, _), (entries, _) in zip(pattern.blocks, drawn):
         # Where a mode's units are extreme, short numbers matter more than a W of size 1.
-        own = min(bits, _MOST_BITS - math.frexp(np.abs(entries).max())[1])
+        own = min(bits, _MOST_BITS - exponent_of(entries))
         at.append(positions(network, core, ranges))
         values.append(np.rint(np.ldexp(entries, own)).astype(np.int64) + rng.integers(-8, 9, len(entries)))
         if (bond := pattern.paired) is not None:

@@ -7,8 +7,8 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
-from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import enclosed_values, is_long, rounded
+from shatter.numerics.conversion import rounded, rounded_vector
+from shatter.numerics.dense_doubles import enclosed_values, is_long
 from shatter.numerics.lapack import Doubles
 
 _SHALLOW = 16  # the degree up to which exact values are hardly longer than balls
@@ -25,9 +25,7 @@ def shortened(evaluator: Evaluator, box: Box) -> Box | Ball:
     network, points = evaluator.network, evaluator.points
     if len(box.moves.at) or network.layout.degree <= _SHALLOW or not is_long(network, points, box.theta):
         return box
-    values, radii = enclosed_values(
-        network, points, Vector(box.theta.at, rounded(box.theta.values, box.denominator))
-    )
+    values, radii = enclosed_values(network, points, rounded_vector(box.theta, box.denominator))
     with np.errstate(all="ignore"):
         gaps = np.abs(values - rounded(points.thresholds))
     # Doubles that are lost in their radius say nothing of the true size.

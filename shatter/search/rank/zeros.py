@@ -17,12 +17,13 @@ import scipy.linalg
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise, rounded
+from shatter.numerics.conversion import rounded
+from shatter.numerics.dense_doubles import linearise, values_at
 from shatter.numerics.lapack import Doubles
+from shatter.numerics.training_start import passing_core
 from shatter.search.rank.base_point import chain_length
 from shatter.search.rank.data import Mode
 from shatter.search.rank.whitening import Whitening
-from shatter.structure.graph import bonds_agree
 from shatter.structure.variants import unsquared
 
 _PATIENCE = 15  # steps in which the cost must halve
@@ -30,18 +31,12 @@ _CLOSE = 1e-20
 _MARGIN = 0.1  # in the logarithm of a value
 
 
-def _passing(network: Network, core: int, steady: dict[int, Doubles], leak: float) -> Doubles:
-    """A core that passes on the value of its bonds, and with the weight `leak` changes it."""
-    main = np.where(bonds_agree(network, core), 1.0, leak)
-    for axis, index in enumerate(network.cores[core]):
-        main = np.moveaxis(np.moveaxis(main, axis, -1) * steady.get(index, 1.0), -1, axis)
-    return main
-
-
 def _positive_start(network: Network, steady: dict[int, Doubles], rng: np.random.Generator) -> Doubles:
     """Random cores that leak little, since a product of positive matrices soon forgets its first factors."""
     size = min(0.5, 0.8 / math.sqrt(chain_length(network)))
-    theta = network.layout.theta(_passing(network, core, steady, size) for core in range(len(network.cores)))
+    theta = network.layout.theta(
+        passing_core(network, core, steady, size) for core in range(len(network.cores))
+    )
     return theta * np.exp(1.5 * size * rng.standard_normal(len(theta)))
 
 
@@ -58,7 +53,7 @@ def _start(network: Network, steady: dict[int, Doubles], turn: float, rng: np.ra
             continue
         if len(bonds) == 2 and sizes[0] == sizes[1]:
             noise = (noise - noise.swapaxes(*bonds)) / math.sqrt(2)
-        main = _passing(network, core, steady, 0.0)
+        main = passing_core(network, core, steady)
         cores.append(main + noise * min(1.0, (turn if len(bonds) == 2 else turn / 3) / math.sqrt(length)))
     return network.layout.theta(cores)
 
@@ -127,8 +122,9 @@ class _Step:
         best, theta, values, cost = None, self._theta, self._values, self.cost
         for _ in range(3):
             theta = self._moved(theta, -scipy.linalg.cho_solve(factor, values[: self._k]) @ self._rows)
-            at = np.arange(len(theta))
-            values = self._errors(linearise(self._network, self._points, Vector(at, theta), at[:0])[0])
+            values = self._errors(
+                values_at(self._network, self._points, Vector(np.arange(len(theta)), theta))
+            )
             if not self._cost(values) < cost:
                 break
             best, cost = theta, self._cost(values)
@@ -194,7 +190,7 @@ def towards_zero(
             i: (np.abs(x) + 0.02 * np.abs(x).max()) ** (1 / network.degrees[i]) for i, x in steady.items()
         }
         theta = _positive_start(network, roots, rng) if is_positive else _start(network, roots, turn, rng)
-        values = linearise(network, white, Vector(at := np.arange(len(theta)), theta), at[:0])[0]
+        values = values_at(network, white, Vector(np.arange(len(theta)), theta))
         theta *= np.exp(np.log(rounded(points.thresholds) / values).mean() / layout.degree)
     else:
         white, theta = _with_anchors(white, numbers, rng), _start(network, steady, turn, rng)

@@ -18,7 +18,7 @@ from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import linearise
+from shatter.numerics.dense_doubles import values_at
 from shatter.numerics.linear import echelon_support, null_vector, primitive
 from shatter.structure.graph import independent_parts
 
@@ -38,7 +38,7 @@ def zero_refutations(network: Network, points: Points) -> list[Refutation]:
     if not network.is_plain and not blank.any() and network.parameters <= _MOST_EXPANDED:
         at = np.arange(network.parameters)
         theta = Vector(at, np.random.default_rng(0).integers(1, 2000, len(at)) / 1024)
-        blank = linearise(network, points, theta, at[:0])[0] == 0
+        blank = values_at(network, points, theta) == 0
     rows = [row for row in np.flatnonzero(blank).tolist() if not points.thresholds[row]]
     return [(((row, sign),), Identity(((1, (row,)),))) for row in rows[:1] for sign in (-1, 1)]
 
