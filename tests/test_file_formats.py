@@ -7,7 +7,7 @@ import pytest
 from scipy import io, sparse
 
 from shatter import InputError
-from shatter.inputs.tables import read_table
+from shatter.inputs.tables import as_table
 
 BIG = 2**70 + 1
 MARKET = "%%MatrixMarket matrix "
@@ -15,7 +15,7 @@ MARKET = "%%MatrixMarket matrix "
 
 def read(folder, text):
     (folder / "points.txt").write_text(text)
-    return read_table(folder / "points.txt").rows
+    return as_table(folder / "points.txt").rows
 
 
 @pytest.mark.parametrize("layout", [np.array, sparse.coo_array])
@@ -24,7 +24,7 @@ def test_matrix_market_as_scipy_writes_it(tmp_path, layout, symmetry):
     a = np.random.default_rng(0).integers(-3, 4, (5, 5)) / 4
     matrix = {"general": a[:, :3], "symmetric": a + a.T, "skew-symmetric": a - a.T}[symmetry]
     io.mmwrite(tmp_path / "a.mtx", layout(matrix), symmetry=symmetry)
-    assert np.array_equal(read_table(tmp_path / "a.mtx").rows, matrix)
+    assert np.array_equal(as_table(tmp_path / "a.mtx").rows, matrix)
 
 
 @pytest.mark.parametrize(
@@ -74,13 +74,13 @@ def test_matlab_files(tmp_path):
     path, matrix = tmp_path / "a.mat", np.array([[0.1, 0], [2, 3], [0, 5]])
     for stored in (matrix, sparse.csc_array(matrix)):
         io.savemat(path, {"X": stored})
-        assert np.array_equal(read_table(path).rows, matrix)
-        assert "double" in read_table(path).describe("point")
+        assert np.array_equal(as_table(path).rows, matrix)
+        assert "double" in as_table(path).describe("point")
     io.savemat(path, {"X": np.array([[2**62 + 1]])})
-    assert read_table(path).rows == [(2**62 + 1,)]
+    assert as_table(path).rows == [(2**62 + 1,)]
     for variables in ({"X": matrix, "y": matrix}, {"X": 1j * matrix}, {"X": "12"}):
         io.savemat(path, variables)
         with pytest.raises(InputError, match=r"2 variables|real|class char"):
-            read_table(path)
+            as_table(path)
     path.write_text("1 2\n3 4\n")  # save -ascii
-    assert read_table(path).rows == [(1, 2), (3, 4)]
+    assert as_table(path).rows == [(1, 2), (3, 4)]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import shatter
 from shatter.inputs.cores import read_cores
 from shatter.inputs.pointsets import rows_text
-from shatter.inputs.tables import read_table
+from shatter.inputs.tables import as_table
 
 CASES = Path(__file__).parent / "cases"
 LINEAR = shatter.network("rank-one", d=3, p=1)
@@ -111,7 +111,7 @@ def test_a_first_row_that_counts_is_a_header_only_if_asked(read):
 
 def test_cases_that_were_misread():
     def count(name, **options):
-        return shatter.count_halfspaces(read_table(CASES / name, **options)).lower
+        return shatter.count_halfspaces(as_table(CASES / name, **options)).lower
 
     assert count("sparse.mtx") == 20
     assert count("r-row-names.txt") == 8
@@ -122,7 +122,7 @@ def test_cases_that_were_misread():
         "empty-cell.csv": "row 2, column 1: the cell is empty",
     }.items():
         with pytest.raises(shatter.InputError, match=message):
-            read_table(CASES / name)
+            as_table(CASES / name)
 
 
 @pytest.mark.parametrize("top", ["2", "2 3", "3 2", "Points\n2 3", "x y z\n2 3"])

@@ -80,7 +80,7 @@ class DerivationFile(Guard[Derivation]):
     def compare(self, old: Derivation, new: Derivation) -> Keep:
         if self._inputs:
             return Keep.NEW if new.steps[-1].value >= old.steps[-1].value else Keep.OLD
-        return Keep.NEW if _includes(new, old) else Keep.OLD if _includes(old, new) else Keep.BOTH
+        return Keep.between(old, new, _includes)
 
     def confirm(self, old: Derivation) -> bool:
         check_derivation(old)

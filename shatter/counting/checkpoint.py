@@ -5,7 +5,6 @@ It is JSON with a checksum, which shows damage. It is no certificate: a count th
 
 import base64
 import dataclasses
-import hashlib
 import json
 import threading
 import time
@@ -24,7 +23,7 @@ from shatter.inputs.tables import read_text
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
-from shatter.runtime.atomic import PathLike
+from shatter.runtime.atomic import PathLike, checksum, with_checksum
 from shatter.runtime.guard import Guard, Keep
 
 FORMAT, VERSION = "shatter-count", 1
@@ -110,13 +109,9 @@ def _fits(span: Span, rank: int, layer: Layer) -> bool:
     return in_order and in_depth and span.weighted == (layer.rank > 0)
 
 
-def _checksum(document: Any) -> str:
-    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
-
-
 def _question(vectors: Sequence[Coordinates]) -> str:
     radicand = radicand_of(vectors[0])
-    return _checksum([hex(radicand), [" ".join(map(hex, parts_of(vector))) for vector in vectors]])
+    return checksum([hex(radicand), [" ".join(map(hex, parts_of(vector))) for vector in vectors]])
 
 
 def _censuses(data: bytes | str, question: str) -> list[Census]:
@@ -129,7 +124,7 @@ def _censuses(data: bytes | str, question: str) -> list[Census]:
     if document.get("version") != VERSION:
         raise InputError("it is from another release, which uses another format")
     try:
-        if document.pop("checksum") != _checksum(document):
+        if document.pop("checksum") != checksum(document):
             raise ValueError
         if document["question"] == question:
             return list(map(_decoded, document["parts"]))
@@ -183,8 +178,7 @@ class CheckpointFile(Guard[_Saved]):
             censuses = self._regions.censuses
             parts = list(map(_encoded, censuses))
             document = {"format": FORMAT, "version": VERSION, "question": self._question, "parts": parts}
-            data = json.dumps(document | {"checksum": _checksum(document)}).encode() + b"\n"
-            self.offer(_Saved(data, _advance(censuses)), final)
+            self.offer(_Saved(with_checksum(document), _advance(censuses)), final)
 
     def write_if_due(self) -> None:
         """Write every few seconds, or so seldom that it takes a small share of the time."""

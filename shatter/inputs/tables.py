@@ -272,7 +272,3 @@ def as_cells(
 def as_table(values: Any, header: bool | None = None, number: Callable[[Any], Any] = exact_number) -> Table:
     """A rectangular table of numbers from a path or from nested numbers."""
     return require_rectangular(exact_table(as_cells(values, header), number))
-
-
-def read_table(path: str | os.PathLike[str], header: bool | None = None) -> Table:
-    return as_table(path, header)

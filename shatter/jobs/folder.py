@@ -15,7 +15,7 @@ from typing import Any
 from shatter import __version__
 from shatter.jobs.job import FINISHED, Job, Outcome, digest
 from shatter.model.errors import InputError
-from shatter.runtime.atomic import make_folder, write_atomically
+from shatter.runtime.atomic import checksum, make_folder, with_checksum, write_atomically
 from shatter.runtime.locks import locked
 
 FORMAT, VERSION = "shatter-result", 1
@@ -30,10 +30,6 @@ def read_or_empty(path: Path) -> bytes:
         return path.read_bytes()
     except OSError:
         return b""
-
-
-def _checksum(record: Entry) -> str:
-    return digest(json.dumps(record, sort_keys=True).encode())
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,7 @@ class Folder:
             record = json.loads(read_or_empty(self._record(job)))
         except (ValueError, RecursionError):
             return None
-        if type(record) is not dict or record.pop("checksum", None) != _checksum(record):
+        if type(record) is not dict or record.pop("checksum", None) != checksum(record):
             return None
         if (record.get("format"), record.get("version")) != (FORMAT, VERSION):
             raise InputError(f"{self._record(job)} is from another release, which uses another format")
@@ -120,8 +116,6 @@ class Folder:
         }
         if lower := outcome.lower_certificate:
             record["lower_certificate"] = self._stored(f"certificates/{job.id}.lower.json", lower)
-        write_atomically(
-            self._record(job), json.dumps(record | {"checksum": _checksum(record)}).encode() + b"\n"
-        )
+        write_atomically(self._record(job), with_checksum(record))
         if outcome.status in FINISHED:
             self.checkpoint(job).unlink(missing_ok=True)

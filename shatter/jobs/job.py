@@ -11,6 +11,7 @@ from shatter.inputs.networks.building import network
 from shatter.jobs.keys import COMMAND_OF, CONSTRAINT_KEYS, HALFSPACES, NETWORK_KEYS
 from shatter.model.arithmetic import Rational
 from shatter.model.network import Network
+from shatter.runtime.atomic import checksum
 
 Fixed = tuple[tuple[int, tuple[Rational, ...]], ...]
 """Cores, each with its entries."""
@@ -64,7 +65,7 @@ class Job:
             facts["fix"] = [
                 [core, [f"{x.numerator:x}/{x.denominator:x}" for x in own]] for core, own in self.fixed
             ]
-        return digest(json.dumps([self.kind, facts], sort_keys=True).encode())[:20]
+        return checksum([self.kind, facts])[:20]
 
     @property
     def network(self) -> Network:

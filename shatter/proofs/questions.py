@@ -54,7 +54,7 @@ def _includes(a: Proof, b: Proof) -> bool:
 
 
 def _by_bounds(old: Proof, new: Proof) -> Keep:
-    return Keep.NEW if _includes(new, old) else Keep.OLD if _includes(old, new) else Keep.BOTH
+    return Keep.between(old, new, _includes)
 
 
 def _by_verdict(old: Proof, new: Proof) -> Keep:

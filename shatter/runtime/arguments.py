@@ -5,13 +5,10 @@ from __future__ import annotations
 import os
 import reprlib
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from shatter.model.errors import InputError
 from shatter.runtime.wording import big_number
-
-if TYPE_CHECKING:
-    pass
 
 
 def wrong_type(name: str, wanted: str, value: Any) -> InputError:

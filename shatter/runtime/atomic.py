@@ -1,9 +1,12 @@
-"""Writes that leave either the old file or the whole new one."""
+"""Files that are whole: writes that leave the old file or all of the new one, and checksums for damage."""
 
 import contextlib
+import hashlib
+import json
 import os
 import secrets
 from pathlib import Path
+from typing import Any
 
 from shatter.model.errors import InputError
 
@@ -50,3 +53,13 @@ def require_writable(path: PathLike, parents: bool = False) -> None:
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write {path}: the folder is not writable")
+
+
+def checksum(value: Any) -> str:
+    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def with_checksum(document: dict[str, Any]) -> bytes:
+    """One line of JSON, with a last key `checksum` that covers all the others."""
+    return json.dumps(document | {"checksum": checksum(document)}).encode() + b"\n"

@@ -18,6 +18,7 @@ import sys
 import tempfile
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -48,6 +49,11 @@ class Keep(enum.Enum):
     NEW = "the new one proves at least as much"
     OLD = "the old one makes the new one needless"
     BOTH = "each proves something that the other does not"
+
+    @staticmethod
+    def between(old: T, new: T, includes: Callable[[T, T], bool]) -> "Keep":
+        """`includes(a, b)` says whether a proves all that b does."""
+        return Keep.NEW if includes(new, old) else Keep.OLD if includes(old, new) else Keep.BOTH
 
 
 def _status(path: Path) -> os.stat_result | None:

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
+from shatter.capacity.proving.bisection import bracket
 from shatter.capacity.stored_records import records
 from shatter.checker.lemmas.foundations import CrossInterpolation
 from shatter.checker.lemmas.random_orders import RandomOrders, enough_patterns
@@ -72,10 +73,7 @@ def _largest(holds: Callable[[int], bool], guess: int, step: int) -> int:
     while holds(probe := high + step if rising else max(1, low - step)) == rising and probe > 1:
         low, high, step = probe, probe, 2 * step
     low, high = (high, probe) if rising else (probe, low)
-    while high - low > 1 + low // 10**6:
-        middle = (low + high) // 2
-        low, high = (middle, high) if holds(middle) else (low, middle)
-    return low
+    return bracket(holds, low, high, 10**6)[0]
 
 
 @lru_cache(maxsize=4096)

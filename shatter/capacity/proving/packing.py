@@ -12,6 +12,7 @@ from functools import partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom
+from shatter.capacity.proving.bisection import bracket
 from shatter.checker.lemmas.parts import Placement
 from shatter.checker.lemmas.step import Step
 from shatter.model import meter
@@ -50,9 +51,7 @@ def _levelled(atom: Atom, copies: int, room: Sequence[int], order: list[int]) ->
     def above(level: int) -> list[int]:
         return [min(copies, max(0, room[part] - level) // width) for part in order]
 
-    low, high = 0, room[order[0]]
-    while high - low > 1 + high // 2**30:
-        low, high = (middle, high) if sum(above(middle := (low + high) // 2)) >= needed else (low, middle)
+    low, high = bracket(lambda level: sum(above(level)) >= needed, 0, room[order[0]], 2**30)
     uses = dict(zip(order, above(high)))
     needed -= sum(uses.values())
     for part, most in zip(order, above(low)):

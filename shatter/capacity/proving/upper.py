@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
+from shatter.capacity.proving.bisection import bracket
 from shatter.checker.lemmas import counts
 from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_negative_entry
 from shatter.checker.lemmas.counts import Edges
@@ -65,10 +66,7 @@ def _first(excludes: Callable[[int], bool], start: int) -> int:
     low, high = start, 2 * start
     while not excludes(high):
         low, high = high, 2 * high
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if excludes(middle) else (middle, high)
-    return high
+    return bracket(lambda n: not excludes(n), low, high)[1]
 
 
 def warren_bound(network: Network) -> Step:

@@ -15,6 +15,7 @@ import numpy as np
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.structure.families import frame_of, skeletons
+from shatter.structure.graph import holders
 from shatter.structure.notation import labelled, sizes_from_shapes
 from shatter.structure.variants import unsquared
 
@@ -40,21 +41,18 @@ class Diagram:
     @property
     def sharing(self) -> list[list[int]]:
         """The groups of two or more cores whose arrays are one object, or equal views of one."""
-        holders = defaultdict(list)
+        users = defaultdict(list)
         for core, array in enumerate(self.arrays):
             view = (array.ctypes.data, array.shape, array.strides) if isinstance(array, np.ndarray) else None
-            holders[view or id(array)].append(core)
-        return [cores for cores in holders.values() if len(cores) > 1]
+            users[view or id(array)].append(core)
+        return [cores for cores in users.values() if len(cores) > 1]
 
 
 def _indices_by_place(network: Network) -> dict[tuple[tuple[int, ...], int], int]:
     """The indices longer than 1. The key of each is the cores that it lies on, and how many other such
     indices on those very cores come before it."""
-    cores_of, seen, found = defaultdict(list), defaultdict[tuple[int, ...], int](int), {}
-    for number, core in enumerate(network.cores):
-        for index in core:
-            cores_of[index].append(number)
-    for index, cores in cores_of.items():
+    seen, found = defaultdict[tuple[int, ...], int](int), {}
+    for index, cores in holders(network).items():
         if network.sizes[index] > 1:
             found[tuple(cores), seen[tuple(cores)]] = index
             seen[tuple(cores)] += 1
