@@ -100,6 +100,9 @@ def _result(tree: Tree | None) -> Result | None:
 
 @dataclass(frozen=True)
 class PointAttempts:
+    """The ways to prove or refute one bond for a question about points, and the order in which to try
+    them."""
+
     question: BondQuestion
     run: Run
 

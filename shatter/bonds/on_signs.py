@@ -43,6 +43,8 @@ def _renumbered(leaf: Leaf | None, cells: list[int]) -> Leaf | None:
 
 
 class SignAttempts:
+    """As `PointAttempts`, for a question that `is_sign_matrix` accepts."""
+
     def __init__(self, question: BondQuestion, run: Run) -> None:
         assert question.pattern is not None
         self.question, self.run, points = question, run, question.points

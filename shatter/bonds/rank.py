@@ -42,6 +42,7 @@ _MOST_PARAMETERS = 2 * 10**7  # of a network that is tried
 
 
 def require_bonds(family: object) -> None:
+    """Raise `InputError` unless this names a family that has a bond to vary."""
     if not isinstance(family, str) or families.OTHER_NAMES.get(family, family) not in WITH_BONDS:
         raise wrong_type("the network of rank", f"a family with bonds: {', '.join(WITH_BONDS)}", family)
 

@@ -66,6 +66,7 @@ class Record(Lemma):
 
 @cache
 def records() -> tuple[Record, ...]:
+    """Every record in the package's index."""
     return tuple(
         Record(
             Format(each["format"], tuple(each["shape"]), each["rank"]),

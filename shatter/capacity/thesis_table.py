@@ -50,6 +50,7 @@ def _table_upper(network: Network) -> int | None:
 
 
 def thesis_bounds(network: Network) -> ThesisBounds:
+    """The best lower bound among the thesis's theorems for this network, and its upper bounds."""
     upper = theorem_8(network.parameters, len(network.cores))
     lower, source = _best_theorem(network)
     return ThesisBounds(lower, source, upper, _table_upper(network))

@@ -16,6 +16,7 @@ def _value(value: object) -> str:
 
 
 def encode_derivation(derivation: Derivation) -> bytes:
+    """The file's bytes. Each network is listed once, and steps name it and their premises by number."""
     networks, numbers, lines = (
         {derivation.network: 0},
         {step: n for n, step in enumerate(derivation.steps)},

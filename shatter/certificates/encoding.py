@@ -44,6 +44,7 @@ def dump(value: Any) -> str:
 
 
 def plain_network(network: Network) -> dict[str, Any]:
+    """The network as a JSON object, without the keys that are empty."""
     keys = ("cores", "output", "sizes", "blocks", "constants")
     return {key: value for key in keys if (value := getattr(network, key))}
 
@@ -63,6 +64,7 @@ def _needs_tables(points: Points) -> bool:
 
 
 def encode_node(node: Node) -> str:
+    """One line of the tree: a split, or a leaf's rule with its evidence."""
     if isinstance(node, Split):
         return f'{{"rule":"split","point":{node.point}}}'
     rule = name_of(node)

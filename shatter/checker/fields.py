@@ -24,12 +24,14 @@ def keyed(value: Any, what: str, required: tuple[str, ...], optional: tuple[str,
 
 
 def listed(value: Any, what: str, length: int | None = None) -> list[Any]:
+    """The value itself, which must be a list, and of this length if one is given."""
     if type(value) is not list or length not in (None, len(value)):
         raise InvalidCertificate(f"{what} must be a list" + ("" if length is None else f" of {length}"))
     return value
 
 
 def integers(value: Any, what: str, length: int | None = None) -> tuple[int, ...]:
+    """As `listed`, for a list of integers. JSON's true and 1.0 are none."""
     if not set(map(type, listed(value, what, length))) <= {int}:
         raise InvalidCertificate(f"{what} must hold integers only")
     return tuple(value)
@@ -61,6 +63,7 @@ def _fraction(text: str) -> Fraction | None:
 
 
 def rational(value: Any) -> Rational:
+    """An integer, or a fraction from a string such as "-2/3"."""
     if type(value) is int:
         return value
     if type(value) is not str or (fraction := _fraction(value)) is None:
@@ -71,6 +74,7 @@ def rational(value: Any) -> Rational:
 
 
 def vector(value: Any, what: str) -> Vector:
+    """A vector from its `values`, and their positions `at` if it is sparse. `require_vector` checks those."""
     if type(value) is Vector:
         return value
     values, at = keyed(value, what, ("values",), ("at",))

@@ -79,6 +79,7 @@ def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[
 
 
 def read_points(value: Any, network: Network, version: int) -> Points:
+    """The points in the JSON `value` of a certificate of this `version`, with the network's shape."""
     kind, rows, thresholds, tables = fields.keyed(
         value, "the points", ("kind", "rows"), ("thresholds", "vectors")
     )

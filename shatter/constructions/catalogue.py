@@ -21,6 +21,7 @@ WITNESSES = (*THEOREMS, "tangent")
 
 
 def require_witness(name: object) -> str:
+    """The name itself, or `InputError` if no construction has it."""
     if not isinstance(name, str) or name not in WITNESSES:
         raise InputError(f"unknown witness {name!r}: choose from {', '.join(WITNESSES)}")
     return name

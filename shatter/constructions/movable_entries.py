@@ -31,6 +31,7 @@ class Arrays(NamedTuple):
 
 @lru_cache(maxsize=16)
 def arrays_of(network: Network) -> Arrays:
+    """The network's structure as arrays that a kernel can read."""
     limits.require_within(network.parameters, limits.COORDINATES, "parameters of a construction")
     legs = [index for core in network.cores for index in core]
     starts = np.cumsum([0, *map(len, network.cores)])

@@ -26,6 +26,7 @@ Entry = dict[str, Any]
 
 
 def read_or_empty(path: Path) -> bytes:
+    """The file's bytes, or none if it is missing or cannot be read."""
     try:
         return path.read_bytes()
     except OSError:
@@ -34,6 +35,8 @@ def read_or_empty(path: Path) -> bytes:
 
 @dataclass(frozen=True)
 class Folder:
+    """Where one batch keeps its table, and each job's record, certificate and checkpoint."""
+
     path: Path
 
     @property

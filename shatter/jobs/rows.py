@@ -90,6 +90,7 @@ def _cells(row: Row) -> Row:
 
 
 def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
+    """The rows as CSV in UTF-8, under a header."""
     data = io.BytesIO()
     text = io.TextIOWrapper(data, "utf-8", newline="")
     writer = csv.DictWriter(text, columns, lineterminator="\n")

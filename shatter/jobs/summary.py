@@ -17,6 +17,7 @@ _MOST_DIGITS = 24
 
 
 def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
+    """A row for each job of the plan, read from the folder as it is asked for."""
     return (row_of(job, folder.load(job)) for job in plan)
 
 

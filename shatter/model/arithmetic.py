@@ -46,6 +46,7 @@ def bounded(value: Rational) -> Fraction:
 
 
 def power(base: int, exponent: int) -> int:
+    """base^exponent, unless the result would be past the limit on bits."""
     meter.fractions(0, exponent * base.bit_length())
     return base**exponent
 
@@ -71,6 +72,7 @@ def coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
 
 
 def ones(count: int) -> np.ndarray:
+    """An array of Python integers that are all 1."""
     meter.spend(200 * count)
     return np.ones(count, object)
 

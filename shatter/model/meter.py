@@ -22,6 +22,7 @@ WATCHER: ContextVar[Callable[[], None]] = ContextVar("work_watcher", default=lam
 
 @contextlib.contextmanager
 def metered(allowance: float) -> Iterator[None]:
+    """Inside the block, work past this allowance raises `LimitError`."""
     token = _LEFT.set(allowance)
     try:
         yield
@@ -40,10 +41,12 @@ def counted() -> Iterator[list[int]]:
 
 
 def grant(work: float) -> None:
+    """Add to the allowance."""
     _LEFT.set(_LEFT.get() + work)
 
 
 def left() -> float:
+    """The allowance that remains, which is infinite outside `metered`."""
     return _LEFT.get()
 
 
@@ -54,6 +57,7 @@ def require_left(work: int) -> None:
 
 
 def spend(work: int) -> None:
+    """Announce work before doing it. Raises `LimitError` if the allowance does not cover it."""
     WATCHER.get()()
     if count := _COUNT.get():
         count[0] += work

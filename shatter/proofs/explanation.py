@@ -215,10 +215,12 @@ def _words(step: Step) -> tuple[str, str]:
 
 
 def reason(step: Step) -> str:
+    """A few words on why the step holds, for a table."""
     return _words(step)[0]
 
 
 def standing(step: Step) -> str:
+    """What the step's bound rests on: a certificate, a computed rank, or a theorem."""
     if isinstance(step.lemma, foundations.JacobianRank):
         return COMPUTED
     return (

@@ -34,6 +34,7 @@ def write_atomically(path: PathLike, data: bytes) -> None:
 
 
 def make_folder(path: PathLike) -> None:
+    """Make the folder and any that are missing above it, or raise `InputError`."""
     try:
         os.makedirs(path, exist_ok=True)
     except OSError as error:

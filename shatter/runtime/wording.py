@@ -18,6 +18,7 @@ def printable(text: str) -> str:
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
+    """The count with its noun, as "1 point" or "2,000 points". `nouns` is for a plural that adds no s."""
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 

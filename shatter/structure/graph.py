@@ -43,6 +43,7 @@ def bond_ends(network: Network) -> dict[int, list[int]]:
 
 
 def widest_first(network: Network) -> list[int]:
+    """The bonds, from the largest size to the smallest."""
     return sorted(bond_ends(network), key=lambda bond: -network.sizes[bond])
 
 

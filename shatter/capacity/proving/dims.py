@@ -48,6 +48,7 @@ def expected_dim(network: Network) -> int:
 
 @cache
 def rank_seconds(network: Network) -> float:
+    """The modelled time of `by_rank`, or infinity if it is past the limits."""
     try:
         return generic_rank_seconds(network, dim_ceiling(network).value)
     except LimitError:
@@ -55,6 +56,7 @@ def rank_seconds(network: Network) -> float:
 
 
 def by_rank(network: Network) -> Step:
+    """A lower bound on dim: the Jacobian's rank, on as many rows as dim can be."""
     return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
 
 

@@ -55,6 +55,7 @@ def gauge_edges(network: Network) -> Edges:
 
 @lru_cache(maxsize=1024)
 def dim_ceiling(network: Network) -> Step:
+    """The best upper bound on dim: the parameters less the gauge, or the number of the tensor's entries."""
     lemmas = counts.Gauge(gauge_edges(network)), counts.Entries()
     found = [lemma.apply(network, DIM) for lemma in lemmas]
     found += [] if network.is_plain else [Untying().apply(network, DIM, dim_ceiling(network.untied))]
@@ -70,6 +71,7 @@ def _first(excludes: Callable[[int], bool], start: int) -> int:
 
 
 def warren_bound(network: Network) -> Step:
+    """The upper bound on the pseudo-dimension that Warren's count of sign patterns gives."""
     free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
     points = _first(lambda n: counts.warren_excludes(n, free, degrees), max(3, sum(free)))
     return counts.Warren(edges, points).apply(network, "pseudo-dense")

@@ -36,6 +36,8 @@ def _on_outer_modes(inner: NamedSet, places: tuple[int, ...], outer: int) -> lis
 
 
 def contained_set(lemma: Containment, inner: NamedSet, network: Network) -> NamedSet:
+    """The same points for a `network` that contains the inner one. Each of its cores is the product of the
+    inner cores that it hosts."""
     small, sizes = inner.network, dict(enumerate(inner.network.sizes))
     carried, hosted = [list[int]() for _ in network.sizes], [list[int]() for _ in network.cores]
     carriers, groups = lemma.carriers(small, network), parallel_bonds(network)
@@ -78,6 +80,7 @@ def contained_set(lemma: Containment, inner: NamedSet, network: Network) -> Name
 
 
 def set_in_blocks(lemma: Blocks, inner: NamedSet, network: Network) -> NamedSet:
+    """Copies of the inner set, each on its own block of every mode's values. A pattern lists them in turn."""
     small, copies = inner.network, range(lemma.copies)
 
     def repeated(factor: Factor) -> Factor:
@@ -98,6 +101,7 @@ def set_in_blocks(lemma: Blocks, inner: NamedSet, network: Network) -> NamedSet:
 
 
 def set_in_terms(lemma: Terms, inner: NamedSet, network: Network) -> NamedSet:
+    """A copy of the inner set for each value of the lemma's bond, which the selecting modes spell."""
     term, count = lemma.term(network), network.sizes[lemma.bond]
     words, modes = (
         unflatten(np.arange(count), lemma.selectors, dict(enumerate(network.sizes))),

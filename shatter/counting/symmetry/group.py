@@ -76,6 +76,8 @@ def _moves_to(point: int, generators: Sequence[np.ndarray], n: int) -> dict[int,
 
 @functools.lru_cache(maxsize=1)
 def chain_of(group: Group) -> Chain:
+    """The group's tables, built one point of its base at a time from the generators that fix the earlier
+    ones."""
     generators = [np.array(each) for each in group.generators]
     n = len(generators[0]) // 2
     moves, marks, pairs = list[np.ndarray](), [], np.zeros((n, n), np.uint32)

@@ -144,6 +144,7 @@ def reciprocals(n: int) -> np.ndarray:
 
 
 def workspace_bytes(n: int, rank: int, lanes: int = 0) -> int:
+    """About how much memory one walk of n vectors of this rank needs."""
     return 8 * (n + 1) * rank * (rank + 1) * (lanes + 1)
 
 

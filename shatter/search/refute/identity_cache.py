@@ -49,4 +49,5 @@ class IdentityCache:
 
 
 def accepted_at(identity: Identity, signs: np.ndarray) -> Accepted:
+    """The cache's entry for an identity that has passed the checker under these fixed signs."""
     return identity, _mask(np.flatnonzero(signs < 0))

@@ -40,6 +40,7 @@ class Task:
 
 
 def shorter(a: Path | None, b: Path | None) -> Path | None:
+    """The shorter path, or the first of two as long. None stands for no path."""
     return a if b is None or (a is not None and len(a) <= len(b)) else b
 
 
@@ -107,6 +108,8 @@ def with_solver(problem: bytes, work: Callable[[Solver], T], stop: Stop) -> T:
 
 
 def effort_at(path: Path, seed: int, level: int, stop: Stop) -> Effort:
+    """A fresh count of effort for one node. Its seed comes from the path, so no worker's history affects
+    it."""
     digest = hashlib.sha256(repr((seed, level, path)).encode()).digest()
     return Effort(np.random.default_rng(list(digest)), stop, level)
 
