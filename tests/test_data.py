@@ -250,3 +250,24 @@ def test_a_job_file_has_the_same_options(file):
     result = shatter.batch(file(jobs, "jobs.toml"), jobs=1)
     assert [row["expect"] for row in result.rows()] == ["met"] * 6
     assert "10 of 10 labellings realised" in str(result)
+
+
+@pytest.mark.parametrize("option", ["--labels", "--label-column y --labels", "--pattern=+-+ --thresholds"])
+@pytest.mark.parametrize(
+    ("names", "status"), [("7 2 5", 0), ("0 1 2", 0), ("1 2 3", 0), ("2 5 7", 2), ("7 2 9", 2)]
+)
+def test_row_labels_that_pair_the_rows_otherwise_are_refused(option, names, status, cli, file):
+    points = file(",a,b,c\n7,1,0,0\n2,0,1,0\n5,0,0,1\n", "points.csv")
+    other = file(",y\n" + "".join(f"{name},{y}\n" for name, y in zip(names.split(), (4, 3, 4))))
+    done = cli(f"realise rank-one --d 3 --p 1 --points {points} {option} {other}")
+    assert (done.status, "row label is" in done.err) == (status, bool(status))
+
+
+def test_rs_row_names_are_known_beside_a_column_of_quoted_text(file):
+    table = file('"x" "y" "kind"\n"1" 1.5 2 "wild cat"\n"2" 3 4 "dog"\n')
+    assert shatter.coordinates(table, label_column="kind") == [(1.5, 2), (3, 4)]
+
+
+def test_labels_that_differ_only_in_white_space_are_one():
+    pets = ["wild cat", "dog", "wild\xa0cat", "wild  cat "]
+    assert shatter.labels(pets, positive="wild cat").tolist() == [1, -1, 1, 1]

@@ -17,8 +17,8 @@ _MOST_OTHER_LINES = 10_000
 
 
 class Line(NamedTuple):
-    """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell alone was
-    in quotes, and `tabular` that the row is indented or has a separator, as a sentence would not.
+    """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell was in
+    quotes, as not all were, and `tabular` that the row is indented or has a separator, unlike a sentence.
     `trailing` empty cells at its end are not among `cells`."""
 
     number: int
@@ -90,6 +90,6 @@ def split_lines(text: str, source: str, spaces_separate: bool = True) -> list[Li
         length = len(cells)
         while len(cells) > 1 and not cells[-1]:
             cells.pop()
-        first_quoted = line.lstrip().startswith('"') and line.count('"') == 2
+        first_quoted = line.lstrip().startswith('"') and line.count('"') <= max(2, 2 * len(cells) - 2)
         lines.append(Line(number, cells, first_quoted, tabular, length - len(cells)))
     return lines

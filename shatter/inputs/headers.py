@@ -54,7 +54,8 @@ def _is_title(cells: list[str], width: int) -> bool:
     return not any(numbers) or (len(cells) != width and not numbers[0] and 2 * sum(numbers) <= len(cells) > 1)
 
 
-def _counts(cells: list[str], first: int = 0) -> bool:
+def counts_up(cells: list[str], first: int = 0) -> bool:
+    """Whether the cells are `first`, `first` + 1, and so on."""
     return bool(cells) and all(cell == str(n) for n, cell in enumerate(cells, first))
 
 
@@ -78,7 +79,7 @@ def doubt_about(rows: list[list[str]]) -> str | None:
     """Why the first of these rows of numbers may be a header, if it may."""
     numerals = [cell for cell in rows[0] if MEANT_AS_NUMBER.fullmatch(cell[:200])]
     # A column of labels may have a name of its own among pandas' numbers.
-    if _counts(rows[0]) or (len(numerals) > 2 and _counts(numerals)):
+    if counts_up(rows[0]) or (len(numerals) > 2 and counts_up(numerals)):
         return "it counts 0, 1, … and may be pandas' header"
     if len(rows) > 2 and _gives_sizes(rows[0], rows[1:]):
         return "it may be a header that gives the table's size, or a row of the table"
@@ -89,11 +90,11 @@ def _numbers_are_header(lines: list[Line], source: str, header: bool | None, nam
     """Whether the first of `lines`, which has numbers, is a header. `named` says that names are above it."""
     rows = [line.cells for line in lines]
     if named:
-        return bool(header) and _counts(rows[0][rows[0][0] == "" :])
+        return bool(header) and counts_up(rows[0][rows[0][0] == "" :])
     if header is not None:
         return header
     if rows[0][0] == "" and rows[0][1:] and any(row[0] for row in rows):
-        if _counts(rows[0][1:]) and _counts([row[0] for row in rows[1:]]):
+        if counts_up(rows[0][1:]) and counts_up([row[0] for row in rows[1:]]):
             return True  # pandas' default header above its default index
         raise cell_error(
             source, lines[0].number, 0, "the cell is empty; if this row is a header, add --header"
@@ -151,7 +152,7 @@ def _line_of_names(titles: list[Line], width: int) -> Line | None:
 def _below(names: list[str], lines: list[Line], start: int, width: int) -> Body:
     """The body that begins at `start`, without the leading columns that are empty or that `names` leaves
     unnamed, as pandas and R do for row labels."""
-    if len(names) == width - 1 and _counts(names):  # a printed data frame
+    if len(names) == width - 1 and counts_up(names):  # a printed data frame
         names = ["", *names]
     if len(names) != width:
         names = []

@@ -17,7 +17,7 @@ from shatter.inputs.columns import one_column
 from shatter.inputs.delimited import split_lines
 from shatter.inputs.headers import MEANT_AS_NUMBER
 from shatter.inputs.numbers import exact_number, is_number
-from shatter.inputs.tables import Table, as_cells, file_content, require_rectangular
+from shatter.inputs.tables import Table, as_cells, file_content, require_rectangular, require_same_rows
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_callbacks, require_flags, wrong_type
@@ -35,7 +35,8 @@ def _label(cell: Any) -> Label | None:
         return None
     if not isinstance(cell, str | bytes | Real | Decimal | np.bool_) and not _MISSING.fullmatch(str(cell)):
         raise wrong_type("a label", "a number or text", cell)
-    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell).strip()
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    text = " ".join(text.split())  # a no-break space looks like any other
     if is_number(text):
         return exact_number(text)
     return None if _MISSING.fullmatch(text) else unicodedata.normalize("NFC", text).replace("−", "-")
@@ -108,9 +109,8 @@ def _text_cells(text: str, source: str) -> Table:
         serials = [row[0] for row in rows if len(row) > 1][1:]
         if width > 2 or len(set(serials)) < len(serials) or not all(map(str.isdecimal, serials)):
             raise InputError(f"{source} has {width} columns; name that of the labels with --label-column")
-    return Table(
-        [row[:width][-1:] for row in rows], [line.number for line in lines], source, margin=width - 1
-    )
+    table = Table([row[:width][-1:] for row in rows], [line.number for line in lines], source)
+    return replace(table, margin=1, row_names=[row[0] for row in rows]) if width > 1 else table
 
 
 def _titles(table: Table, k: int | None, header: bool | None) -> int:
@@ -143,7 +143,9 @@ def _label_cells(source: Any, k: int | None, header: bool | None) -> Table:
         if not table.rows:
             raise InputError(f"{source} has no labels")
         start = _titles(table, k, header)
-        return replace(table, rows=table.rows[start:], lines=table.lines[start:])
+        return replace(
+            table, rows=table.rows[start:], lines=table.lines[start:], row_names=table.row_names[start:]
+        )
     table = require_rectangular(as_cells(source, name="the labels"))
     if len(table.rows) == 1:
         return Table([[cell] for cell in table.rows[0]], range(1, table.width + 1), table.source)
@@ -155,9 +157,15 @@ def _label_cells(source: Any, k: int | None, header: bool | None) -> Table:
 
 
 def read_labels(
-    source: Any, k: int | None, column: str | None, positive: Any, header: bool | None
+    source: Any,
+    k: int | None,
+    column: str | None,
+    positive: Any,
+    header: bool | None,
+    points: Table | None = None,
 ) -> tuple[np.ndarray, str]:
-    """As `signs_in`, for the arguments of `labels`. There must be k of them, unless k is None."""
+    """As `signs_in`, for the arguments of `labels`. There must be k of them, unless k is None. `points`
+    is the table whose rows they label."""
     if column is None:
         table, position = _label_cells(source, k, header), 0
     else:
@@ -165,6 +173,8 @@ def read_labels(
         position = one_column(table, column)
     if k is not None and len(table.rows) != k:
         raise InputError(f"{table.source} has {plural(len(table.rows), 'label')} for {plural(k, 'point')}")
+    if points:
+        require_same_rows(table, points)
     return signs_in(table, position, positive)
 
 

@@ -13,7 +13,7 @@ from shatter.inputs.features import FEATURE_MAPS, mapped
 from shatter.inputs.headers import doubt_about
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.samples import Sample, read_sample
-from shatter.inputs.tables import Table, as_cells, as_table, doubles_of
+from shatter.inputs.tables import Table, as_cells, as_table, doubles_of, require_same_rows
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
@@ -166,6 +166,7 @@ def points_in(
     values: tuple[Rational, ...] = (0,) * len(rows)
     if thresholds is not None:
         values, threshold_table = read_thresholds(thresholds, len(rows), header)
+        require_same_rows(threshold_table, table)
         notes.append(threshold_table.describe("row"))
     if note:
         for line in (table.describe("point"), *notes, *sample.notes):

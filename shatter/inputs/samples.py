@@ -65,7 +65,7 @@ def read_sample(
     if items is None and kind != "indices":
         require_coordinates(table, labelled=kind == "data" or labels is not None)
     if labels is not None:
-        found = read_labels(labels, len(table.rows), label_column, positive, header)
+        found = read_labels(labels, len(table.rows), label_column, positive, header, table)
     return Sample(kind, table, found[0], found[1:]) if found else Sample(kind, table)
 
 

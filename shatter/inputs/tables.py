@@ -15,7 +15,7 @@ import numpy as np
 from shatter.inputs import formats
 from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
 from shatter.inputs.delimited import cell_error, split_lines
-from shatter.inputs.headers import MEANT_AS_NUMBER, find_body
+from shatter.inputs.headers import MEANT_AS_NUMBER, counts_up, find_body
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
 from shatter.model.errors import InputError
@@ -35,7 +35,7 @@ class Table:
     numbers and `margin` columns to their left were left out, of which `labels` are not empty. `places` has
     the position of each column past the margin, if some were chosen. `names` are the columns' names, if any,
     and `cell_shape` is the shape of a row before it was flattened. `trailing` counts, for each row, the
-    empty cells that were cut from its end.
+    empty cells that were cut from its end. `row_names` has the last column of row labels, if any.
     """
 
     rows: Any
@@ -49,6 +49,7 @@ class Table:
     margin: int = 0
     places: Sequence[int] = ()
     trailing: Sequence[int] = ()
+    row_names: Sequence[str] = ()
 
     @property
     def width(self) -> int:
@@ -155,11 +156,28 @@ def require_rectangular(table: Table, padding: bool = False) -> Table:
     width = table.width
     for n, row in enumerate(table.rows):
         if len(row) != width:
-            cause = f"{len(row)} numbers, but row {table.lines[0]} has {width}"
+            cause = f"{plural(len(row), 'number')}, but row {table.lines[0]} has {width}"
             raise table.error(
                 n, min(len(row), width), f"{cause}; is a cell empty, or is there a decimal comma?"
             )
     return table
+
+
+def require_same_rows(table: Table, points: Table) -> None:
+    """Rows are paired by their place. Refuse a table whose row labels would pair them otherwise."""
+    ours, theirs = list(table.row_names), list(points.row_names)
+    if not ours or not theirs or ours == theirs:
+        return
+    # Labels that only count the rows say nothing, unless the other file has just those in another order.
+    numbered = any(counts_up(names, first) for names in (ours, theirs) for first in (0, 1))
+    if not numbered or set(ours) == set(theirs):
+        row = next(n for n, (one, other) in enumerate(zip(ours, theirs)) if one != other)
+        raise table.error(
+            row,
+            None,
+            f"its row label is {ours[row][:40]!r}, but that of its point in {points.source} is "
+            f"{theirs[row][:40]!r}; put the rows in one order, or save one file without row labels",
+        )
 
 
 def _read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -197,7 +215,8 @@ def _text_cells(text: str, source: str, header: bool | None, wanted: Collection[
     limits.require_within(len(body), limits.POINTS, f"rows in {source}")
     rows = [line.cells[margin:] if margin else line.cells for line in body]
     table = Table(rows, [line.number for line in body], source, False, start, labels, names, margin=margin)
-    return _require_cells(replace(table, trailing=[line.trailing for line in body]))
+    row_names = [line.cells[:margin][-1] for line in body] if labels else ()
+    return _require_cells(replace(table, trailing=[line.trailing for line in body], row_names=row_names))
 
 
 def _array_cells(values: Any, source: str) -> Table:
