@@ -7,11 +7,13 @@ import subprocess
 import pytest
 
 import shatter
+from shatter.capacity import plot
 from shatter.capacity.plot import plot_bounds
 from shatter.capacity.proving.upper import warren_bound
 from shatter.counting.formulas import warren
 from shatter.numerics.dimension import dimension
 from shatter.runtime.latex import latex_text
+from shatter.runtime.stopping import current_stop, stopping
 from tests.oracles import FAMILIES
 
 
@@ -213,3 +215,27 @@ def test_the_plot_shows_the_bounds_of_each_value(tmp_path):
     assert list(drawn) == [1, 3]
     assert drawn[3].intervals == shatter.bounds(shatter.network("tt", d=3, r=3, p=4)).intervals
     assert "lower bound of Khavari (2022)" in (tmp_path / "a.svg").read_text()
+
+
+def test_bounds_that_were_cut_short_say_so_in_every_form(cli):
+    for form in ("", "--json", "--latex"):
+        assert "stopped early" in cli(f"bounds tr --d 2 --r 2 --p 5 --timeout 1e-9 {form}").out
+    assert not shatter.bounds(shatter.network("tt", d=2, r=1, p=2), timeout=600).notes
+
+
+def test_a_stop_during_the_plot_draws_no_weak_bound_and_loses_no_report(cli, tmp_path, monkeypatch):
+    def stopping_at_the_third(how):
+        def stopped(network, **keywords):
+            if len(network.shape) == 4:
+                vars(current_stop()).update(how)
+            return shatter.bounds(network, **keywords)
+
+        monkeypatch.setattr(plot, "bounds", stopped)
+
+    stopping_at_the_third({"deadline": 0})
+    with stopping():
+        assert list(plot_bounds(tmp_path / "a.svg", "rank-one", d=2, p=5)) == [2, 3]
+    assert "stopped early" in (tmp_path / "a.svg").read_text()
+    stopping_at_the_third({"interrupted": True})
+    done = cli("bounds rank-one --d 2 --p 5 --json --plot", tmp_path / "b.svg")
+    assert (done.status, done.json["parameters"]) == (130, 10)

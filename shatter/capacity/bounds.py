@@ -28,6 +28,7 @@ from shatter.structure.born import NEVER_NEGATIVE, is_born
 from shatter.structure.constraints import core_number
 from shatter.structure.variants import middle_core, with_classes
 
+_CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may raise the lower ones."
 _PARAMETER_BITS = 1000
 _OUTLOOK_PARAMETERS, _OUTLOOK_CORES = 300, 8
 
@@ -195,17 +196,18 @@ def bounds(
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
         stop.unless_overdue(search.search)
         named = _named(network, inputs, budget, stop) if inputs else None
+        notes += [_CUT_SHORT] * stop.due()
         # The other search may have been cut short, or have found less by its own means.
         steps = [*search.steps(), *upper, *(named.steps[-1:] if named else ())]
         ends = best_ends(steps, classifier)
         if file:
-            stored, notes = (
+            stored, missing = (
                 (with_certificates(named), []) if named else _storable(network, steps, ends, classifier)
             )
             if stored.names_points and any(map(unshipped, named.steps[-1:] if named else ())):
                 check_derivation(stored)
             file.offer(stored)
-            notes += [file.note] * bool(file.note)
+            notes += [*missing, *[file.note] * bool(file.note)]
         vc, pseudo = (
             {kind: Interval.of(*ends[f"{name}-{kind}"]) for kind in KINDS} for name in ("vc", "pseudo")
         )

@@ -13,7 +13,7 @@ from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.model.network import Network
 from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
 from shatter.proofs.result import KIND_WORDS
-from shatter.runtime.latex import latex_table
+from shatter.runtime.latex import latex_table, latex_text
 from shatter.runtime.wording import printable, table
 from shatter.structure.born import NEVER_NEGATIVE, is_born
 from shatter.structure.notation import classes_in_words, describe
@@ -152,7 +152,8 @@ class Bounds:
             f"Its set of tensors has dimension {'' if self.dim_exact else 'at least '}{self.dim:,}."
         ) + "".join(f" {line}." for line in self._remarks("Theorem 10 of Khavari (2022)"))
         header = ("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")
-        return latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
+        table = latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
+        return "\n".join([table, *(f"% {latex_text(note)}" for note in self.notes)])
 
     def __repr__(self) -> str:
         spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())

@@ -11,7 +11,7 @@ from shatter.inputs.networks.building import network
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
-from shatter.runtime.stopping import Progress
+from shatter.runtime.stopping import Progress, current_stop
 from shatter.structure.born import is_born
 from shatter.structure.constraints import Constraints
 from shatter.structure.families import FAMILIES, OTHER_NAMES, positive_integers
@@ -85,13 +85,15 @@ def plot_bounds(
     vary: str | None = None,
     values: Sequence[int] | None = None,
     force: bool = False,
+    budget: int | None = None,
     progress: Progress | None = None,
     **sizes: Any,
 ) -> dict[int, Bounds]:
     """Draw the family `name` with the `sizes` of `shatter.network`, and return the bounds that were drawn.
 
     `vary` is "d", "r" or "p", by default the first of p, d and r that was given; it runs over `values`.
-    `force` lets the plot replace a file that is not one of our plots.
+    `force` lets the plot replace a file that is not one of our plots. `budget` is that of `bounds`, for each
+    value. A command's timeout ends the curves at the last value that was finished, and the title says so.
     """
     vary = _varied(name, vary, sizes)
     network(name, **sizes)
@@ -99,15 +101,19 @@ def plot_bounds(
     steps = sorted(set(positive_integers(values, vary))) if values else _default_values(name, vary, given)
     file = PlotFile(path, force)
     networks = [network(name, **dict(sizes, **{vary: n})) for n in steps]
-    found = []
+    found: list[Bounds] = []
     for each in networks:
-        found.append(bounds(each))
+        latest = bounds(each, budget=budget)
+        if cut := current_stop().due():  # its lower bounds would look like a fall in capacity
+            found = found or [latest]
+            break
+        found.append(latest)
         if progress:
             progress(len(found) / len(steps))
     figure = file.new_figure(7.0, 5.0)
     axes = figure.subplots()
     measure = "pseudo-dimension" if is_born(networks[0]) else "VC-dimension"
-    _draw(axes, steps, found, measure)
+    _draw(axes, steps[: len(found)], found, measure)
     held = (
         f"{key} = {','.join(map(str, np.ravel(n)))}"
         for key, n in sizes.items()
@@ -116,7 +122,10 @@ def plot_bounds(
     limits = Constraints.of(sizes.get("tie"), sizes.get("nonnegative", False)).words(
         sorted(sizes.get("fix") or ())
     )
-    axes.set(xlabel=_LABELS[vary], title=", ".join([f"{measure} of {name}", *held]) + limits)
+    axes.set(
+        xlabel=_LABELS[vary],
+        title=", ".join([f"{measure} of {name}", *held]) + limits + " (stopped early)" * cut,
+    )
     figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     file.draw(figure)
     return dict(zip(steps, found))

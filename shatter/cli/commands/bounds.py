@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _plot(args: argparse.Namespace) -> None:
     from shatter.capacity.plot import plot_bounds
 
-    names = ("vary", "values", "force", *options.NETWORK_OPTIONS)
+    names = ("vary", "values", "force", "budget", *options.NETWORK_OPTIONS)
     given = {name: getattr(args, name) for name in names if name not in ("sizes", "shapes")}
     keywords = {name: value for name, value in given.items() if value is not None}
     keywords |= {"fix": dict(args.fix)} if args.fix else {}
@@ -63,12 +63,13 @@ def run(args: argparse.Namespace) -> int:
         PlotFile(args.plot, args.force)  # refuses before the work
     require_distinct(out=args.out, plot=args.plot)
     keywords = options.keywords(args, "inputs", "out", "force", "samples", "delta", "classes", "label_core")
+    found, status = None, report.OK
     try:
-        found, status = bounds(options.network_from(args), **keywords), report.OK
+        found = bounds(options.network_from(args), **keywords)
+        if args.plot is not None:
+            _plot(args)
     except Interrupted as stop:
-        found, status = stop.result, report.INTERRUPTED
-    if args.plot is not None and status == report.OK:
-        _plot(args)
+        found, status = found or stop.result, report.INTERRUPTED
     if args.json:
         report.print_json(found.as_json() | ({"explanation": found.explain()} if args.explain else {}))
     else:
