@@ -113,7 +113,7 @@ def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result
         return searching.enumerate_patterns(network, given.points, run, finish)
     method = "search"
     tree = searching.search_tree(network, given.points, run, False, given.resume)
-    return finish(*tree.certificate(), obstacle=Obstacle.of(tree))
+    return finish(*tree.certificate(), obstacle=Obstacle.of(tree, shattering=True))
 
 
 def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _PointSet:
