@@ -127,3 +127,4 @@ def test_the_classifier_scores_a_class_by_its_square():
     scores = np.transpose([amplitudes(train, model.factors(X)[:, :8]) ** 2 for train in trains])
     assert model.decision_function(X) == pytest.approx(scores)
     assert model.score(X, y) > 0.9
+    assert "different vectors" in str(shatter.bounds(model.network_, budget=1))

@@ -15,8 +15,9 @@ from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
 from shatter.proofs.result import KIND_WORDS
 from shatter.runtime.latex import latex_table, latex_text
 from shatter.runtime.wording import printable, table
-from shatter.structure.born import NEVER_NEGATIVE, is_born
+from shatter.structure.born import NEVER_NEGATIVE, is_born, is_pair
 from shatter.structure.notation import classes_in_words, describe
+from shatter.structure.variants import without_classes
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ class Bounds:
         remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
         if is_born(self.network):
             remarks.append(f"The pseudo-dimension is the one to read: {NEVER_NEGATIVE}")
+        if is_pair(without_classes(self.network) or self.network):
+            remarks.append("The lower bounds let the two trains take different vectors, unlike born")
         if classifier := self.derivation.classifier:
             remarks.append(f"The Natarajan dimension is for {classes_in_words(classifier)}")
         return remarks

@@ -29,6 +29,10 @@ def is_born(network: Network) -> bool:
     return _frame(network, "born") is not None
 
 
+def is_pair(network: Network) -> bool:
+    return _frame(network, "born-pair") is not None
+
+
 def _moved(network: Network, frame: Family) -> Network:
     """The network's blocks, in the cores of this family."""
     own = unsquared(network) or network
@@ -52,7 +56,7 @@ def on_shared_modes(network: Network) -> Network:
 def squared_inputs(network: Network, points: Points) -> Points | None:
     """If the network is `born-pair` and each point gives both trains the same vectors, the points of
     one train: those whose ⟨ψ, X⟩ is squared."""
-    if points.kind != "factors" or points.shape != network.shape or not _frame(network, "born-pair"):
+    if points.kind != "factors" or points.shape != network.shape or not is_pair(network):
         return None
     first, second = np.hsplit(points.numbers, 2)
     shape = points.shape[: len(points.shape) // 2]
