@@ -1,7 +1,5 @@
 """On a product input X, `born` is ⟨ψ, X⟩² in every command."""
 
-import json
-
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -51,6 +49,13 @@ def test_no_command_finds_a_negative_value():
     testing.assert_refuted(BORN, points, pattern="++-+", jobs=1)
     with pytest.raises(shatter.InputError, match="never negative"):
         shatter.grow(BORN, "factors")
+
+
+def test_a_long_born_machine_has_one_pattern_whatever_the_signs_of_its_inputs():
+    network = shatter.network("born", d=2, r=2, p=40, nonnegative=True)
+    rows = np.hstack([np.ones((3, 2)), np.random.default_rng(0).normal(size=(3, 78))])
+    assert shatter.verify(network, shatter.points(network, factors=rows), budget=100).verdict == "refuted"
+    assert shatter.count(network).lower == shatter.count(network).upper == 1
 
 
 def test_rank_hands_out_a_train():
@@ -105,7 +110,7 @@ def test_a_batch_squares_too(cli, tmp_path):
     job = 'command = "verify"\nnetwork = "born"\nd = 2\nr = 2\np = 4\nfactors = "rows.npy"\n'
     (tmp_path / "jobs.toml").write_text(f"[[job]]\n{job}")
     outcome = cli("batch --json --jobs 1", tmp_path / "jobs.toml", "--out", tmp_path / "results")
-    assert '"refuted"' in json.dumps(json.loads(outcome.out)) and '"shattered"' not in outcome.out
+    assert '"refuted"' in outcome.out and '"shattered"' not in outcome.out
 
 
 def test_bounds_hold_for_the_square():

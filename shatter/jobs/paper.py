@@ -15,7 +15,18 @@ from shatter.runtime.latex import latex_table
 from shatter.runtime.wording import plural
 
 _EFFORT = ("seed", "budget", "timeout", "grace", "spread", "method")
-_SAID_ELSEWHERE = ("network", *NETWORK_KEYS, "inputs", "samples", "delta", "classes", "label_core", "sample")
+_SAID_ELSEWHERE = (
+    "network",
+    *NETWORK_KEYS,
+    "tie",
+    "nonnegative",
+    "inputs",
+    "samples",
+    "delta",
+    "classes",
+    "label_core",
+    "sample",
+)
 _MOST_DIGITS = 24
 _QUESTIONS = {
     "verify": "Shattering",

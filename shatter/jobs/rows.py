@@ -13,7 +13,7 @@ from shatter.model.errors import InputError
 from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
 from shatter.structure.constraints import Constraints
-from shatter.structure.families import family
+from shatter.structure.families import family, modes_per_site
 from shatter.structure.notation import describe
 
 Row = dict[str, Any]
@@ -48,7 +48,8 @@ def _question(job: Job) -> Row:
         ).words()
     elif job.has_network:
         network = job.network
-        row |= {"network": describe(network), "parameters": network.parameters, "p": len(network.shape)}
+        sites = len(network.shape) // modes_per_site(job.arguments["network"])
+        row |= {"network": describe(network), "parameters": network.parameters, "p": sites}
     options = (
         f"{key}={str(value).lower() if type(value) is bool else value}"
         for key, value in job.arguments.items()

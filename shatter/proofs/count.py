@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.constrained import has_no_negative_entry
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
@@ -107,6 +108,8 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
         return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
     if points is not None or network.is_plain:
         return rank_one, upper
+    if has_no_negative_entry(network):
+        upper.append((1, "by theorem: no entry is negative"))
     if network.constants:
         return [(0, "no theorem applies to fixed cores")], upper
     return [(1 + (network.layout.odd_core is not None), "by theorem: the patterns of one sign")], upper

@@ -24,17 +24,23 @@ Pair = tuple[int, int]
 
 
 class _Pairing:
-    """Pairs off the cores for one point. `pairs` has each paired core's pair, and `links` each index's."""
+    """Pairs off the cores for one point. `pairs` has each paired core's pair, and `links` each index's.
 
-    def __init__(self, network: Network, points: Points, point: int) -> None:
+    No choice is taken back. With `far`, a core prefers the partners that share the fewest indices with it.
+    """
+
+    def __init__(self, network: Network, points: Points, point: int, far: bool) -> None:
+        self.far = far
         self.network, self.points, self.point, self.ends = network, points, point, holders(network)
         self.pairs, self.links = dict[int, Pair](), dict[int, Pair]()
 
     def _partners(self, core: int, among: Iterable[int], paired: MutableMapping[int, Pair]) -> list[int]:
-        """Those that share the most indices with the core come first."""
+        """Those that share the most indices with the core come first, unless `far`."""
         blocks, cores = self.network.block_numbers, self.network.cores
         found = (c for c in among if c != core and c not in paired and blocks[c] == blocks[core])
-        return sorted(found, key=lambda c: sum(a != b for a, b in zip(cores[c], cores[core])))
+        return sorted(
+            found, key=lambda c: sum(a != b for a, b in zip(cores[c], cores[core])), reverse=self.far
+        )
 
     def _join(self, pair: Pair) -> bool:
         """Add this pair and all that it forces, unless that leads to a conflict."""
@@ -76,7 +82,8 @@ def square_leaf(evaluator: Evaluator, rows: Iterable[int]) -> Square | None:
     for row in rows if network.layout.odd_core is None else ():
         if (key := ("square", row)) not in evaluator.memo:
             evaluator.memo[key] = None
-            if points.thresholds[row] <= 0 and (leaf := _Pairing(network, points, row).find()):
+            pairings = (_Pairing(network, points, row, far).find() for far in (False, True))
+            if points.thresholds[row] <= 0 and (leaf := next(filter(None, pairings), None)):
                 with contextlib.suppress(InvalidCertificate):
                     leaf.check(evaluator, np.full(len(points), -1, np.int8))
                     evaluator.memo[key] = leaf
