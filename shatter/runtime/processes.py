@@ -4,6 +4,7 @@ A worker has a scratch folder, which is its `tempfile.gettempdir()`. Files that 
 read while it runs, with `Processes.fetch`.
 """
 
+import atexit
 import contextlib
 import faulthandler
 import math
@@ -17,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import warnings
 import weakref
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, wait
@@ -34,9 +36,9 @@ _IDLE_SECONDS = 300
 _SCRATCH: "weakref.WeakSet[tempfile.TemporaryDirectory[str]]" = weakref.WeakSet()
 _WATCH = """import contextlib, os, shutil, sys
 sys.stdin.read()
-shutil.rmtree(sys.argv[2], ignore_errors=True)
-with contextlib.suppress(OSError):
-    os.kill(int(sys.argv[1]), 9)"""
+with contextlib.suppress(OSError, ValueError), open(os.path.join(sys.argv[1], "pid")) as file:
+    os.kill(int(file.read()), 9)
+shutil.rmtree(sys.argv[1], ignore_errors=True)"""
 
 Stamps = dict[str, int]
 Fetched = tuple[str, str, int, bytes]
@@ -81,6 +83,9 @@ def _begin(scratch: str, lifeline: Any) -> None:
         os._exit(0)
 
     tempfile.tempdir = scratch
+    # loky replaces a worker that is idle or has grown, so a watcher must look up which one is running.
+    (pid := Path(scratch, "pid")).write_text(str(os.getpid()))
+    atexit.register(pid.unlink, missing_ok=True)
     threading.Thread(target=follow_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no signal masks
 
@@ -135,6 +140,7 @@ class Worker:
     def _start(self) -> None:
         # A daemon, such as a worker of dask, may have no children lest they outlive it. This one will not.
         multiprocessing.current_process().daemon = False
+        warnings.filterwarnings("ignore", "A worker stopped while")  # loky's word that it has replaced one
         self._scratch, self._lifeline = scratch_folder(), multiprocessing.Pipe(duplex=False)
         setup = (self._scratch.name, self._lifeline[0])
         self._executor = ProcessPoolExecutor(
@@ -145,8 +151,7 @@ class Worker:
 
     @_shielded()
     def _watch(self) -> None:
-        pid = self._executor.submit(os.getpid).result()
-        command = [sys.executable, "-ISc", _WATCH, str(pid), self._scratch.name]
+        command = [sys.executable, "-ISc", _WATCH, self._scratch.name]
         watcher = self._watcher.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
         self._watcher.callback(watcher.wait)
         self._watcher.callback(watcher.kill)
