@@ -55,8 +55,8 @@ def test_text_that_the_encoding_lacks_is_spelt_out(encoding, shown, tmp_path):
 
 
 def test_bounds_where_the_entries_have_thousands_of_digits(cli):
-    done = cli("bounds tt --d 256 --r 2 --p 3600 --json")
-    assert (done.status, done.json["dim"]) == (0, 2 * 512 + 3598 * 1024 - 3599 * 4)
+    done = cli("bounds tt --d 1000000 --r 2 --p 720 --json")
+    assert (done.status, done.json["dim"]) == (0, 2 * 2_000_000 + 718 * 4_000_000 - 719 * 4)
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_a_timeout_is_undecided(method):
 
 
 def test_the_certificate_does_not_depend_on_the_workers(monkeypatch):
-    points = shatter.points(NETWORK, factors=factors(32))
+    points = shatter.points(NETWORK, factors=K30)
     alone = shatter.verify(NETWORK, points, jobs=1).best.certificate
     monkeypatch.setattr(rounds, "SECONDS_ALONE", -1.0)
     monkeypatch.setattr("shatter.search.tree.driver._WORTH_SPREADING", -1.0)

@@ -296,7 +296,7 @@ def test_a_file_is_large_enough_for_check_to_allow_its_work(cli, monkeypatch, li
     assert cli(f"{line} --jobs 1 --out {name}").status == 0
     assert cli(f"check {name}").status == 0
     with (gzip.open if name.endswith(".gz") else open)(name, "rb") as file:
-        assert json.load(file)["version"] == 1
+        assert json.load(file)["format"] == "shatter-certificate"  # Padding must leave it JSON.
 
 
 def test_check_accepts_a_very_compressible_proof():
