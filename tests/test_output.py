@@ -313,3 +313,20 @@ def test_a_construction_is_checked_once_on_its_way_to_a_file(tmp_path, monkeypat
     shatter.verify(shatter.network("tt", d=3, r=3, p=6), witness="blocks", out=tmp_path / "a.json.gz")
     assert len(checked) == 1
     assert shatter.check(tmp_path / "a.json.gz").verdict == "shattered"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "verify matrix --d 2 --r 1 --indices {} --out",
+        "verify matrix --r 1 --data {} --out",
+        "verify matrix --d 2 --r 2 --fix 0={} --out",
+        "realise matrix --d 2 --r 1 --labels {} --out",
+        "count halfspaces --points {} --plot",
+    ],
+)
+def test_force_does_not_replace_an_input(command, cli, tmp_path):
+    (data := tmp_path / "data.svg").write_text("1,1\n0,0\n")
+    (link := tmp_path / "link.svg").symlink_to(data)
+    done = cli(command.format(data), link, "--force")
+    assert (done.status, "the same file" in done.err, data.read_text()) == (2, True, "1,1\n0,0\n")
