@@ -106,3 +106,19 @@ def test_users_text_is_typeset_as_text(jobs, tmp_path):
     assert (
         all(part in text for part in ("50%", "input{x}", "$y$", "#.csv", "*x")) and text.count("[3pt]") == 99
     )
+
+
+def test_answers_are_in_words_that_a_paper_would_use(tmp_path):
+    (tmp_path / "line.csv").write_text("x\n1\n2\n3\n")
+    (tmp_path / "jobs.toml").write_text(
+        '[[job]]\ncommand = "realise"\nnetwork = "halfspaces"\npoints = "line.csv"\naffine = true\n'
+        'pattern = ["+-+", "++-"]\n'
+        '[[job]]\ncommand = "bounds"\nnetwork = "rank-one"\nd = 2\np = 3\nsamples = 10\n'
+    )
+    answers = [row[3] for row in cells(shatter.batch(tmp_path / "jobs.toml", jobs=1).latex())]
+    assert answers[1:3] == ["not separable", "separable"] and answers[-1].endswith("(vacuous)")
+
+
+def test_a_long_number_may_break_and_a_short_one_may_not():
+    table = latex_table(["a"], [[["1,234,567 to 1,234,567,890"]]], [0.1], "wide")
+    assert r"1,234,567 to 1,\allowbreak{}234,\allowbreak{}567,\allowbreak{}890" in table

@@ -196,8 +196,17 @@ def test_bad_input(cli, arguments, cause):
 
 def test_latex_escapes_text():
     assert (
-        latex_text(r"a_b & 5% {\x} ->--é") == r"a\_b \& 5\% \{\textbackslash{}x\} -\textgreater{}-{}-U+00E9"
+        latex_text(r"a_b & 5% {\x} ->--一") == r"a\_b \& 5\% \{\textbackslash{}x\} -\textgreater{}-{}-U+4E00"
     )
+    assert latex_text("é e\u0301 Č ü й") == r"\'{e} \'{e} \v{C} \"{u} U+0439"
+
+
+@pytest.mark.parametrize(
+    "options", ["tt --d 2 --r 2 --p 9 --samples 99", "born --d 2 --r 2 --p 3 --classes 3"]
+)
+def test_our_own_words_need_no_code_points(options, cli):
+    done = cli(f"bounds {options} --latex --explain")
+    assert "Step 0" in done.out and "U+" not in done.out
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

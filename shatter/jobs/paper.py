@@ -28,6 +28,7 @@ _SAID_ELSEWHERE = (
     "sample",
 )
 _MOST_DIGITS = 24
+_SEPARABLE = {"realised": "separable", "refuted": "not separable", "undecided": "undecided"}
 _QUESTIONS = {
     "verify": "Shattering",
     "realise": "One labelling",
@@ -81,6 +82,7 @@ def _bounds(result: dict[str, Any]) -> Iterator[Finding]:
     if risk := result.get("generalisation"):
         values = [each["value"] for each in (risk, risk.get("sharper", risk)) if each["value"] is not None]
         least = f"under {Context(4, ROUND_CEILING).create_decimal(min(values))}" if values else "no bound"
+        least += " (vacuous)" * (min(values, default=0) >= 1)
         terms = f"{risk['samples']:,} samples, with probability 1 - {risk['delta']:g}"
         yield Finding("risk", f"Risk minus training error, {terms}", least)
 
@@ -93,7 +95,7 @@ def _value(job: Job, result: dict[str, Any]) -> str:
     if job.kind == "verify":
         return f"{plural(result['k'], 'point')} {result['verdict']}"
     if job.kind in ("realise", "separate"):
-        return str(result["verdict"])
+        return _SEPARABLE[result["verdict"]] if job.kind == "separate" else str(result["verdict"])
     regions = f", {_number(result['bounded'])} bounded" if result.get("bounded") is not None else ""
     return _span(result["lower"], result["upper"]) + regions
 

@@ -250,10 +250,10 @@ def explain(derivation: Derivation, latex: bool = False) -> str:
         {s: n for n, s in enumerate(derivation.steps)},
     )
     opening = [f"{name} is {_sketch(network)}." for network, name in names.items()]
-    opening.append(
-        "dim is the largest rank of a network's Jacobian. [6^2] means two of size 6.\n"
-        "An atom is a set of product inputs that a rank-one network shatters."
-    )
+    opening += [
+        "dim is the largest rank of a network's Jacobian. [6^2] means two of size 6.",
+        "An atom is a set of product inputs that a rank-one network shatters.",
+    ]
     items = []
     for step, number in numbers.items():
         cited = sorted({numbers[premise] for premise in step.premises})

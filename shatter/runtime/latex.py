@@ -1,6 +1,7 @@
 """Text and tables in LaTeX. Users' text typesets as itself, and never as a command."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 _ESCAPES = {char: "\\" + char for char in "#$%&_{}"} | {
@@ -16,14 +17,29 @@ _ESCAPES = {char: "\\" + char for char in "#$%&_{}"} | {
     "]": "{]}",
     "*": "{*}",
 }
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc"))
+_LONG_LIST = re.compile(r"\S{13,}")  # may be wider than its column
 _PAGE_LINES, _LINE_CHARACTERS = 42, 65
 
 
+def _character(char: str) -> str:
+    if " " <= char <= "~":
+        return _ESCAPES.get(char, char)
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], _ACCENTS.get(parts[1:])
+    return rf"\{accent}{{{letter}}}" if accent and letter.isascii() else f"U+{ord(char):04X}"
+
+
 def latex_text(text: str) -> str:
-    """Text that typesets as itself. What is not printable ASCII is spelt as its code point."""
-    spelt = "".join(_ESCAPES.get(char, char) if " " <= char <= "~" else f"U+{ord(char):04X}" for char in text)
+    """Text that typesets as itself. Past ASCII, all but accented letters is spelt as its code point."""
+    spelt = "".join(map(_character, unicodedata.normalize("NFC", text)))
     spelt = re.sub("-(?=-)", "-{}", spelt)
     return spelt.replace(r"\textless{}=", r"$\leq$").replace(r"\textgreater{}=", r"$\geq$")
+
+
+def _wrapping(cell: str) -> str:
+    """A cell that is set flush left, and in which a long number or list may break after a comma."""
+    return r"\raggedright " + _LONG_LIST.sub(lambda word: word[0].replace(",", r",\allowbreak{}"), cell)
 
 
 def _lines(row: Sequence[object], widths: Sequence[float]) -> int:
@@ -48,7 +64,7 @@ def latex_table(
 
     def line(row: Sequence[object]) -> str:
         cells = (latex_text(f"{cell:,}" if isinstance(cell, int) else str(cell)) for cell in row)
-        ragged = (r"\raggedright " * bool(width and cell) + cell for cell, width in zip(cells, widths))
+        ragged = (_wrapping(cell) if width and cell else cell for cell, width in zip(cells, widths))
         return " & ".join(ragged) + r" \tabularnewline"
 
     columns = "".join(rf"p{{{width:.2f}\linewidth}}" if width else "r" for width in widths)
