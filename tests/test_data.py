@@ -271,3 +271,15 @@ def test_rs_row_names_are_known_beside_a_column_of_quoted_text(file):
 def test_labels_that_differ_only_in_white_space_are_one():
     pets = ["wild cat", "dog", "wild\xa0cat", "wild  cat "]
     assert shatter.labels(pets, positive="wild cat").tolist() == [1, -1, 1, 1]
+
+
+def test_a_wrong_number_of_labels_is_named_before_any_doubt_about_the_header(file):
+    with pytest.raises(shatter.InputError, match="has 4 labels for 9 points"):
+        read_labels(file("kind\ncat\ndog\ncat\ndog\n"), 9, None, None, None)
+
+
+@pytest.mark.parametrize("command", ["verify", "realise --pattern=+++-"])
+def test_a_refutation_by_a_repeated_point_says_so(command, cli, file):
+    for rows, repeated in (("1,5\n2,6\n3,9\n2,6\n", True), ("1,1\n2,2\n1,2\n2,1\n", False)):
+        done = cli(f"{command} matrix --r 1 --data", file(rows))
+        assert (done.status, "the same input" in done.out) == (1, repeated)

@@ -129,6 +129,8 @@ def _titles(table: Table, k: int | None, header: bool | None) -> int:
         raise table.error(
             0, None, f"there are {len(cells)} labels for {k} points; if 0 is a header, add --header"
         )
+    if spare and lone and counts[cells[-1]] > 1:
+        return lone  # the number of labels is wrong, whatever these rows are
     if header is None and 0 < lone < len(counts) - 1 and min(counts[cell] for cell in cells[lone:]) > 1:
         raise table.error(
             0, None, f"{cells[0][:40]!r} may be a header or a label; add --header or --no-header"

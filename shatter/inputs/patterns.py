@@ -24,7 +24,10 @@ def _sign(item: Any) -> int:
         )
     if is_number(str(item)) and (value := exact_number(item)) in (1, -1):
         return int(value)
-    raise InputError(f"a pattern is made of + and - (or 1 and -1), got {item!r:.40}")
+    raise InputError(
+        f"a pattern is made of + and - (or 1 and -1), got {item!r:.40}; "
+        "for class labels, use --labels or shatter.labels"
+    )
 
 
 def _items(text: str) -> list[str]:

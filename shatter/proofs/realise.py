@@ -92,7 +92,9 @@ class Realisation:
         if self.cores:
             return str(RealisedReport(self.pattern, self.cores))
         if self.culprits:
-            return "\n".join(["refuted", *refutation_lines(self.pattern, self.culprits)])
+            return "\n".join(
+                ["refuted", *refutation_lines(self.pattern, self.culprits, self.evidence.points)]
+            )
         shown = shown_pattern(self.pattern)
         line = f"undecided: there are neither cores for {shown} nor a proof that none exist"
         return "\n".join(

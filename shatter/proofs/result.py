@@ -57,11 +57,13 @@ def shown_pattern(pattern: str) -> str:
     return f"{pattern[:40]}... ({len(pattern):,} signs, all given by --json)"
 
 
-def refutation_lines(pattern: str, culprits: tuple[int, ...]) -> list[str]:
+def refutation_lines(pattern: str, culprits: tuple[int, ...], points: Points) -> list[str]:
     signs = "".join(pattern[row] for row in culprits)
+    repeated = len(culprits) == 2 and np.array_equal(*points.take(culprits).rows)
     return [
         f"Certified: no cores give these points the strict signs {shown_pattern(pattern)}",
         f"The cause is {signs} on row{'s' * (len(signs) > 1)} {rows_text(culprits)} (counted from 0).",
+        *["Those two rows are the same input."] * repeated,
         "That is about these very points, and bounds no dimension.",
     ]
 
@@ -219,7 +221,7 @@ class Result:
         what = f"these {k:,} {KIND_WORDS[points.kind]}" if k > 1 else "this point"
         if self.verdict == "refuted":
             assert self.pattern is not None
-            return refutation_lines(self.pattern, self.culprits)
+            return refutation_lines(self.pattern, self.culprits, self.points)
         if self.tally.lower == 1 and (only := self.as_proof().only_pattern) is not None:
             return [
                 f"Certified: cores give {what} the signs {pattern_text(only)}.",

@@ -20,7 +20,7 @@ from shatter.proofs.result import Result, nothing_known
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
-from shatter.runtime.wording import table
+from shatter.runtime.wording import plural, table
 from shatter.search.tree.run import Run
 from shatter.structure.notation import describe
 
@@ -66,7 +66,7 @@ class Verification:
         }
 
     def __repr__(self) -> str:
-        sets = ", ".join(f"{r.k:,} points {r.verdict}" for r in self.results)
+        sets = ", ".join(f"{plural(r.k, 'point')} {r.verdict}" for r in self.results)
         return f"<{describe(self.network)}: {sets}>"
 
     def __str__(self) -> str:
