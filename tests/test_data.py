@@ -283,3 +283,25 @@ def test_a_refutation_by_a_repeated_point_says_so(command, cli, file):
     for rows, repeated in (("1,5\n2,6\n3,9\n2,6\n", True), ("1,1\n2,2\n1,2\n2,1\n", False)):
         done = cli(f"{command} matrix --r 1 --data", file(rows))
         assert (done.status, "the same input" in done.out) == (1, repeated)
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["# a,b,kind", "# made today\n\n#a,b,kind", "% fat,b,kind", "a,Item #,kind", "# kind last\na,b,kind"],
+)
+def test_a_header_may_look_like_a_comment(top, file):
+    table = file(f"{top}\n5,2,1\n3,4,0 # checked\n")
+    assert shatter.coordinates(table, label_column="kind") == [(5, 2), (3, 4)]
+
+
+def test_a_number_sign_in_a_label_starts_no_comment(file):
+    table = file('x,kind\n1,type #1\n2,"type #2"\n3,type #1 # checked\n')
+    assert shatter.labels(table, column="kind").tolist() == [-1, 1, -1]
+
+
+@pytest.mark.parametrize("command", ["position", "count halfspaces", "verify matrix --r 2 --budget 1"])
+@pytest.mark.parametrize(("top", "first"), [("", 0), ("sample,x\n", 1)])
+def test_a_column_that_only_counts_the_rows_is_pointed_out(command, top, first, cli, file):
+    for step in (1, 2):
+        table = file(top + "".join(f"{first + step * n},7\n" for n in range(20)))
+        assert ("only counts the rows" in cli(f"{command} --data {table}").out) == (step == 1)

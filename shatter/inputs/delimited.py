@@ -2,17 +2,20 @@
 
 import csv
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from shatter.inputs.numbers import is_number
 from shatter.model import limits
 from shatter.model.errors import InputError
 
-# A spreadsheet's error values start with # too, and they are data. So is a label such as C#.
+# A spreadsheet's error values start with # too, and they are data. So are C#, type #1 and Item #.
 _COMMENT = re.compile(
-    r"(?:^\s*\"?%|\"?(?<![A-Za-z])#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*"
+    r"(?:^\s*\"?%|\"?(?<![A-Za-z])(?!(?<=[A-Za-z] )#[\d,;\t\"])"
+    r"#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*"
 )
 _OCTAVE_STRUCTURE = re.compile(r"^# (type: .*(sparse|diagonal|permutation|range)|ndims: )", re.MULTILINE)
+_LAST_OPENING_COMMENT = re.compile(r"(?:(?:[#%].*)?\n){0,100}([#%]+ *)(.*)")
 _MOST_OTHER_LINES = 10_000
 
 
@@ -62,6 +65,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
     ):
         return line.split(delimiter)
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def with_header_uncommented(text: str, names: Collection[str]) -> str | None:
+    """The text without the mark of its last opening comment, if that has one of these names of columns.
+    `numpy.savetxt` writes its header so."""
+    found = _LAST_OPENING_COMMENT.match(text)
+    words = (rf"(?<![^\s,;\"]){re.escape(name)}(?![^\s,;\"])" for name in names if not is_number(name))
+    if found and any(re.search(word, found[2]) for word in words):
+        return text[: found.start(1)] + text[found.end(1) :]
+    return None
 
 
 def split_lines(text: str, source: str, spaces_separate: bool = True) -> list[Line]:

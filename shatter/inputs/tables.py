@@ -14,7 +14,7 @@ import numpy as np
 
 from shatter.inputs import formats
 from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
-from shatter.inputs.delimited import cell_error, split_lines
+from shatter.inputs.delimited import cell_error, split_lines, with_header_uncommented
 from shatter.inputs.headers import MEANT_AS_NUMBER, counts_up, find_body
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
@@ -23,6 +23,7 @@ from shatter.runtime.wording import plural
 
 _MOST_DOUBLES = 5 * 10**6  # each becomes a Fraction of some hundred bytes
 _MOST_NAMES_SHOWN = 12
+_MANY_ROWS = 20  # fewer may count up by design
 _MOST_SHARED = 2**16
 
 
@@ -86,7 +87,17 @@ class Table:
             text += f", after {plural(self.skipped, 'title or header row')}"
         if self.labels:
             text += f", without {plural(self.labels, 'column')} of row labels"
-        return text + ("; each double means its exact binary value." if self.binary else ".")
+        text += "; each double means its exact binary value." if self.binary else "."
+        return (
+            text + " The first column only counts the rows; --columns can leave it out." * self._is_numbered
+        )
+
+    @property
+    def _is_numbered(self) -> bool:
+        """Whether the first column may be row labels with a name of their own, or with no header."""
+        if len(self.rows) < _MANY_ROWS or self.width < 2:
+            return False
+        return any(all(row[0] in (n, str(n)) for n, row in enumerate(self.rows, first)) for first in (0, 1))
 
     def error(self, row: int, column: int | None, message: str) -> InputError:
         if column is not None:
@@ -211,6 +222,8 @@ def _require_cells(table: Table) -> Table:
 def _text_cells(text: str, source: str, header: bool | None, wanted: Collection[str] = ()) -> Table:
     lines = split_lines(text, source)
     start, margin, labels, names = find_body(lines, source, header, wanted)
+    if not start and (named := with_header_uncommented(text, wanted)):
+        return _text_cells(named, source, header, wanted)
     body = lines[start:]
     limits.require_within(len(body), limits.POINTS, f"rows in {source}")
     rows = [line.cells[margin:] if margin else line.cells for line in body]
