@@ -82,3 +82,8 @@ def test_header_settles_a_first_row_of_0_and_1(tmp_path):
     (path := tmp_path / "signs.csv").write_text("0,1\n1,0\n")
     assert read_signs(path, True)[0].tolist() == [[1, -1]]
     assert read_signs(path, False)[0].tolist() == [[-1, 1], [1, -1]]
+
+
+def test_a_number_sign_in_a_name_starts_no_comment(tmp_path):
+    (path := tmp_path / "signs.csv").write_text("# by hand\n,Item #,b\nC#,1,-1\ntype #2,-1,1 # checked\n")
+    assert read_signs(path)[0].tolist() == [[1, -1], [-1, 1]]

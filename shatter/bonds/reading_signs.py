@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shatter.inputs.arrays import exact_array, is_array
-from shatter.inputs.delimited import cell_error
+from shatter.inputs.delimited import cell_error, without_comment
 from shatter.inputs.numbers import is_number, parse_number
 from shatter.inputs.tables import file_content
 from shatter.model import limits
@@ -22,7 +22,6 @@ _MARKS = {"+": 1, "-": -1, "−": -1, "–": -1}
 _TRUTHS = {"true": 1, "false": 0}
 _EMPTY = re.compile(r"|[?.*_]|#?n/?a|<na>|nan|null|none", re.IGNORECASE)
 _JOINED = re.compile(r"(?!-?0\.0+$)[-+−–?.*_0]+|[01?*_]+")  # a row with nothing between its cells
-_COMMENT = re.compile(r"^\s*\"?%.*|\"?#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#).*")
 _UNNAMED = re.compile(r"|Unnamed: 0")
 _MOST_CELLS = 4 * 10**6
 _FREE = 2
@@ -55,7 +54,7 @@ def _cut(line: str, delimiter: str) -> list[str]:
 
 def _text_rows(lines: list[str], source: str) -> list[_Row]:
     """The cells of each line, cut at the separator that gives the most signs."""
-    bare = (_COMMENT.sub("", line) for line in lines)
+    bare = map(without_comment, lines)
     numbered = [(n, line) for n, line in enumerate(bare, 1) if line.strip(" \xa0\x1a")]
 
     def signs_with(delimiter: str) -> int:

@@ -67,6 +67,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
+def without_comment(line: str) -> str:
+    return _COMMENT.sub("", line) if "#" in line or "%" in line else line
+
+
 def with_header_uncommented(text: str, names: Collection[str]) -> str | None:
     """The text without the mark of its last opening comment, if that has one of these names of columns.
     `numpy.savetxt` writes its header so."""
@@ -84,7 +88,7 @@ def split_lines(text: str, source: str, spaces_separate: bool = True) -> list[Li
     limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
     if _OCTAVE_STRUCTURE.search(text) or text.count("# name: ") > 1 <= text.count("# type: "):
         raise InputError(f"{source} is in Octave's own format and is not one full matrix; save it with -v7")
-    stripped = (_COMMENT.sub("", line) if "#" in line or "%" in line else line for line in text.split("\n"))
+    stripped = map(without_comment, text.split("\n"))
     # pandas writes a missing value in a single column as "", and skipping that would shift every later row.
     numbered = [
         (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
