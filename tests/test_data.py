@@ -305,3 +305,13 @@ def test_a_column_that_only_counts_the_rows_is_pointed_out(command, top, first, 
     for step in (1, 2):
         table = file(top + "".join(f"{first + step * n},7\n" for n in range(20)))
         assert ("only counts the rows" in cli(f"{command} --data {table}").out) == (step == 1)
+
+
+@pytest.mark.parametrize("question", ["verify born", "realise tt --nonnegative --pattern=+-"])
+def test_a_refutation_by_a_square_says_what_to_ask_instead(question, cli, file):
+    done = cli(f"{question} --r 2 --data", file("1,5\n2,6\n"))
+    assert done.status == 1 and "positive thresholds" in done.out
+
+
+def test_a_matrix_on_the_wrong_number_of_columns_says_so(cli, file):
+    assert "3 columns, but the network has 2 modes" in cli("verify matrix --r 2 --data", file("1,5,2\n")).err

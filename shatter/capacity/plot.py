@@ -74,7 +74,10 @@ def _draw(axes: Any, values: list[int], found: list[Bounds], measure: str) -> No
     axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
     axes.set_yscale("log")
     axes.set_ylabel(measure)
-    axes.locator_params(axis="x", integer=True)
+    if values[-1] > 4 * np.median(values):  # such as powers of two, which would crowd at the left
+        axes.set_xscale("log")
+    else:
+        axes.locator_params(axis="x", integer=True)
     axes.grid(alpha=0.25)
 
 

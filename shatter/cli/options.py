@@ -247,7 +247,7 @@ def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
         return Asked(network or network_from(args), None, None)
     if network is None:
         args.d = 2 if args.d is None else args.d
-        if args.p is None and args.grid is None:
+        if args.p is None and args.grid is None and args.family != "matrix":
             args.p = sample.table.width // modes_per_site(args.family)
         network = network_from(args)
     given = {name: getattr(args, name) for name in (*_POINT_OPTIONS, "header")}

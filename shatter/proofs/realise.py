@@ -93,7 +93,7 @@ class Realisation:
             return str(RealisedReport(self.pattern, self.cores))
         if self.culprits:
             return "\n".join(
-                ["refuted", *refutation_lines(self.pattern, self.culprits, self.evidence.points)]
+                ["refuted", *refutation_lines(self.pattern, self.culprits, self.evidence.certificate)]
             )
         shown = shown_pattern(self.pattern)
         line = f"undecided: there are neither cores for {shown} nor a proof that none exist"

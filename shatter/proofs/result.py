@@ -15,6 +15,7 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.rank import Rank
+from shatter.checker.rules.square import Square
 from shatter.checker.rules.table import RULES
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
@@ -57,13 +58,15 @@ def shown_pattern(pattern: str) -> str:
     return f"{pattern[:40]}... ({len(pattern):,} signs, all given by --json)"
 
 
-def refutation_lines(pattern: str, culprits: tuple[int, ...], points: Points) -> list[str]:
+def refutation_lines(pattern: str, culprits: tuple[int, ...], certificate: Certificate) -> list[str]:
     signs = "".join(pattern[row] for row in culprits)
-    repeated = len(culprits) == 2 and np.array_equal(*points.take(culprits).rows)
+    repeated = len(culprits) == 2 and np.array_equal(*certificate.points.take(culprits).rows)
+    squares = {(node.point,) for node in certificate.tree if isinstance(node, Square)}
     return [
         f"Certified: no cores give these points the strict signs {shown_pattern(pattern)}",
         f"The cause is {signs} on row{'s' * (len(signs) > 1)} {rows_text(culprits)} (counted from 0).",
         *["Those two rows are the same input."] * repeated,
+        *["The network is never negative there, so give positive thresholds."] * (culprits in squares),
         "That is about these very points, and bounds no dimension.",
     ]
 
@@ -221,7 +224,7 @@ class Result:
         what = f"these {k:,} {KIND_WORDS[points.kind]}" if k > 1 else "this point"
         if self.verdict == "refuted":
             assert self.pattern is not None
-            return refutation_lines(self.pattern, self.culprits, self.points)
+            return refutation_lines(self.pattern, self.culprits, self.certificate)
         if self.tally.lower == 1 and (only := self.as_proof().only_pattern) is not None:
             return [
                 f"Certified: cores give {what} the signs {pattern_text(only)}.",
