@@ -1,4 +1,6 @@
+import gc
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -13,6 +15,16 @@ CASES = Path(__file__).parent / "cases"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Save time, here and in the processes that the tests start."""
+    gc.set_threshold(10_000)  # With every library loaded, one full collection takes half a second.
+    # Without cached bytecode, each of a hundred or so processes would compile the package afresh.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if config.getoption("numprocesses", None):
+        # Each core has a worker already, and BLAS threads that wait for one spin.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 
 @dataclass

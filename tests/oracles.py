@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import time
 from collections import Counter
 from fractions import Fraction
 
@@ -56,16 +57,23 @@ def signs_at(network, points, cores):
 
 
 def z3_answers(network, points, patterns, milliseconds):
-    """For each pattern, True if z3 realises it, False if z3 refutes it, and None if it gives up."""
+    """For each pattern, True if z3 realises it, False if z3 refutes it, and None if it gives up.
+
+    z3's limit is on the clock, so it grows until a busy machine has given it half that much processor time.
+    """
     import z3
 
     variables = np.array([z3.Real(f"x{j}") for j in range(network.parameters)], object)
     values = values_at(network, points, cores_at(network, variables))
     for pattern in patterns:
         solver = z3.SolverFor("QF_NRA")
-        solver.set("timeout", milliseconds)
         solver.add([value > 0 if sign == "+" else value < 0 for value, sign in zip(values, pattern)])
-        yield {"sat": True, "unsat": False}.get(str(solver.check()))
+        for doublings in range(8):
+            solver.set("timeout", milliseconds << doublings)
+            began, answer = time.process_time(), {"sat": True, "unsat": False}.get(str(solver.check()))
+            if answer is not None or time.process_time() - began > milliseconds / 2000:
+                break
+        yield answer
 
 
 def random_instance(family, seed):

@@ -80,9 +80,7 @@ def test_links_lead_to_a_file_and_a_heading():
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = (
-        line for line in PAGES[0].read_text(encoding="utf-8").splitlines() if line.endswith("-m pytest")
-    )
+    (command,) = (line for line in PAGES[0].read_text(encoding="utf-8").splitlines() if " -m pytest" in line)
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
 
 

@@ -55,7 +55,7 @@ def batch(
     progress: Progress | None = None,
     note: Callable[[str], None] | None = None,
 ) -> Batch:
-    """Run a TOML file of `verify`, `count`, `bounds` and `grow` jobs, leaving out those already finished.
+    """Run the jobs of a TOML file, as `docs/clusters.md` describes it, leaving out those already finished.
 
     They run in `jobs` local processes, or on the dask cluster of `scheduler`: an address or a `Client`.
     Results go to the folder `out`, by default `NAME.results` beside `NAME.toml`. A `results.csv` there that
