@@ -315,3 +315,11 @@ def test_a_refutation_by_a_square_says_what_to_ask_instead(question, cli, file):
 
 def test_a_matrix_on_the_wrong_number_of_columns_says_so(cli, file):
     assert "3 columns, but the network has 2 modes" in cli("verify matrix --r 2 --data", file("1,5,2\n")).err
+
+
+@pytest.mark.parametrize(
+    "command", ["rank matrix --signs", "position --points", "verify matrix --r 1 --data"]
+)
+def test_a_row_of_totals_is_refused(command, cli, file):
+    done = cli(command, file(",a,b\nann,1,-1\nbob,-1,1\ncy,1,1\nTotal,1,1\n"))
+    assert done.status == 2 and "row 5: 'Total' may sum up" in done.err

@@ -87,3 +87,9 @@ def test_header_settles_a_first_row_of_0_and_1(tmp_path):
 def test_a_number_sign_in_a_name_starts_no_comment(tmp_path):
     (path := tmp_path / "signs.csv").write_text("# by hand\n,Item #,b\nC#,1,-1\ntype #2,-1,1 # checked\n")
     assert read_signs(path)[0].tolist() == [[1, -1], [-1, 1]]
+
+
+@pytest.mark.parametrize("text", ["+,-,\n,+,\n", "a;b;\n1;-1;\n;1;\n", "title\n,a,b,\nx,+,-,\ny,,+,\n"])
+def test_a_separator_at_the_end_of_every_row_opens_no_column(text, tmp_path):
+    (path := tmp_path / "signs.csv").write_text(text)
+    assert read_signs(path)[0].tolist() == [[1, -1], [0, 1]]

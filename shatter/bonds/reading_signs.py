@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shatter.inputs.arrays import exact_array, is_array
-from shatter.inputs.delimited import cell_error, without_comment
+from shatter.inputs.delimited import cell_error, require_no_totals, without_comment
 from shatter.inputs.numbers import is_number, parse_number
 from shatter.inputs.tables import file_content
 from shatter.model import limits
@@ -63,9 +63,14 @@ def _text_rows(lines: list[str], source: str) -> list[_Row]:
 
     try:
         delimiter = max(",;\t ", key=signs_with)
-        return [_Row(n, _cut(line, delimiter)) for n, line in numbered]
+        rows = [_Row(n, _cut(line, delimiter)) for n, line in numbered]
     except csv.Error as error:
         raise InputError(f"cannot read {source}: {error}") from None
+    # A separator at the end of every row opens no column.
+    width = max((len(row.cells) for row in rows), default=0)
+    if width > 1 and not any(row.cells[-1] for row in rows if len(row.cells) == width):
+        return [_Row(n, cells[: width - 1]) for n, cells in rows]
+    return rows
 
 
 def _counts(cells: list[str]) -> bool:
@@ -108,6 +113,7 @@ def _body(rows: list[_Row], source: str, header: bool | None) -> tuple[list[_Row
         raise cell_error(source, filled[0].number, None, message)
     start = max(start, min(bool(header), len(filled) - 1))
     margin = _has_row_names(filled[start - 1].cells if start else [], filled[start:])
+    require_no_totals(source, filled[-1].number, filled[-1].cells[0])
     # A row of free cells keeps its place, so that the rows below it keep their numbers.
     inside = (row for row in rows if filled[start].number <= row.number <= filled[-1].number)
     return [row for row in inside if any(row.cells) or len(row.cells) >= width], start, int(margin)

@@ -36,6 +36,14 @@ def cell_error(source: str, line: int, column: int | None, message: str) -> Inpu
     return InputError(f"{source}, row {line}{'' if column is None else f', column {column + 1}'}: {message}")
 
 
+def require_no_totals(source: str, line: int, label: str) -> None:
+    """Refuse a last row whose label says that it sums up the others."""
+    if re.fullmatch(r"(grand )?totals?:?|sum|mean|average", label, re.IGNORECASE):
+        raise cell_error(
+            source, line, None, f"{label!r} may sum up the other rows; remove or rename that row"
+        )
+
+
 def _delimiter(texts: list[str]) -> str | None:
     """The separator of the rows that hold numbers; None stands for any white space."""
     data = [

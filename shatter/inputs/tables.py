@@ -14,7 +14,7 @@ import numpy as np
 
 from shatter.inputs import formats
 from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
-from shatter.inputs.delimited import cell_error, split_lines, with_header_uncommented
+from shatter.inputs.delimited import cell_error, require_no_totals, split_lines, with_header_uncommented
 from shatter.inputs.headers import MEANT_AS_NUMBER, counts_up, find_body
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
@@ -229,6 +229,8 @@ def _text_cells(text: str, source: str, header: bool | None, wanted: Collection[
     rows = [line.cells[margin:] if margin else line.cells for line in body]
     table = Table(rows, [line.number for line in body], source, False, start, labels, names, margin=margin)
     row_names = [line.cells[:margin][-1] for line in body] if labels else ()
+    if len(row_names) > 1:
+        require_no_totals(source, body[-1].number, row_names[-1])
     return _require_cells(replace(table, trailing=[line.trailing for line in body], row_names=row_names))
 
 
