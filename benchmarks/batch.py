@@ -22,7 +22,7 @@ Row = tuple[str, str, str]
 
 SMALL = 'command = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\nwitness = "middle-core"'
 MEDIUM = 'command = "count"\nnetwork = "matrix"\nshape = [4, 3]\nr = 2'
-HARD = 'command = "count"\nnetwork = "matrix"\nshape = [5, 4]\nr = 2\nspread = true'
+HARD = 'command = "count"\nnetwork = "matrix"\nshape = [5, 5]\nr = 2\nspread = true'
 # A child's peak memory starts at its parent's, so the driver reads its own from /proc.
 DRIVER = """
 import re, sys

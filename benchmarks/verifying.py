@@ -47,6 +47,10 @@ def main() -> None:
         row(f"`{LINES[3]}`, first run", LINES[3], 1, NUMBA_CACHE_DIR=f"{folder}/second")
         for line in LINES:
             row(f"`{line}`", line, 3)
+        cells = np.random.default_rng(0).choice(1000**2, 1500, replace=False)
+        np.save("sparse.npy", np.column_stack(np.divmod(cells, 1000)))
+        for line in ("verify matrix --d 1000 --r 2 --indices sparse.npy", "count matrix --shape 5,5 --r 2"):
+            row(f"`{line}`", line, 1)
         if args.long:
             np.save("k36.npy", np.random.default_rng(0).integers(-99, 100, (36, 12)))
             line = f"verify {SMALL} --factors k36.npy --jobs"
