@@ -19,13 +19,18 @@ from shatter.proofs.derived import Derived
 from shatter.proofs.realise import realise
 from shatter.proofs.result import Result
 from shatter.proofs.verify import verify
-from shatter.runtime.arguments import require_callbacks, require_network, whole_number, wrong_type
+from shatter.runtime.arguments import (
+    positive_integers,
+    require_callbacks,
+    require_network,
+    whole_number,
+    wrong_type,
+)
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
 from shatter.structure import notation
 from shatter.structure.born import is_about
 from shatter.structure.constraints import Constraints
-from shatter.structure.families import positive_integers
 from shatter.structure.notation import describe
 
 __all__ = ["Undecided", "assert_construction", "assert_refuted", "assert_shattered", "assert_valid"]

@@ -18,7 +18,8 @@ from shatter.runtime.stopping import Stop
 from shatter.search.product_leaf import product_leaf
 from shatter.search.separation import is_linear
 from shatter.structure import gauge
-from shatter.structure.families import FAMILIES, identify
+from shatter.structure.families import FAMILIES
+from shatter.structure.identifying import identify
 from shatter.testing import assert_construction
 from tests.oracles import contract_in_doubles
 from tests.test_large_sets import digits

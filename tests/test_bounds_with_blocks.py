@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.capacity.bounds import quick_ends
+from shatter.capacity.ends import quick_ends
 from shatter.checker.lemmas import counts
 from shatter.checker.lemmas.classes import differences
 from shatter.checker.lemmas.constrained import free_part, has_no_negative_entry

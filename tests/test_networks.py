@@ -8,9 +8,10 @@ from shatter.checker.evaluator import Evaluator
 from shatter.model.vector import Vector
 from shatter.numerics.dimension import generic_rank
 from shatter.numerics.tape import forward, reverse, tape_for
-from shatter.structure.families import family, identify
 from shatter.structure.gauge import tree_dimension
+from shatter.structure.identifying import identify
 from shatter.structure.notation import describe
+from shatter.structure.sizing import family
 from tests.oracles import FAMILIES, random_instance
 
 

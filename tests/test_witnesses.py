@@ -6,7 +6,7 @@ import shatter
 from shatter.capacity.stored_records import INDEX, records
 from shatter.constructions.thesis import THEOREMS
 from shatter.numerics.dimension import dimension
-from shatter.structure.families import identify
+from shatter.structure.identifying import identify
 from witnesses import build
 
 WITNESSES = build.witnesses()

@@ -27,7 +27,9 @@ from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.model.errors import ConditionFails
 from shatter.model.points import KINDS, Points
 from shatter.numerics.dimension import dimension
-from shatter.structure.families import FAMILIES, Family, family, identify
+from shatter.structure.families import FAMILIES, Family
+from shatter.structure.identifying import identify
+from shatter.structure.sizing import family
 
 FOLDER = Path(__file__).parent
 RECORDS, THESIS, TABLE = FOLDER / "records", FOLDER / "thesis", FOLDER / "README.md"

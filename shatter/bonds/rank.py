@@ -31,10 +31,11 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.workers import one_thread
 from shatter.search.tree.run import Run
-from shatter.structure import families
+from shatter.structure import families, sizing
 from shatter.structure.born import as_posed
 from shatter.structure.constraints import Constraints
 from shatter.structure.gauge import tree_dimension
+from shatter.structure.identifying import identify
 
 WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
 _REPEATS = "Points that repeat an earlier one, with its label, are left out of the certificates."
@@ -56,10 +57,10 @@ def _of_points(
         raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
     pattern = None if labels is None else parse_pattern(labels, len(points))
     limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
-    frame = families.family(family, shape=points.shape, r=1, grid=grid)
+    frame = sizing.family(family, shape=points.shape, r=1, grid=grid)
     network, points = as_posed(frame.network, points)
     if network.shape != frame.shape:
-        frame = families.identify(network) or frame
+        frame = identify(network) or frame
     question = BondQuestion(frame, points, pattern, constraints)
     for bond in (2, 1):  # Cores whose shapes agree at two bonds can be tied at every bond.
         question.network(bond)

@@ -1,1 +1,1 @@
-"""How much a network can shatter: the best known bounds, and the hunt for larger sets."""
+"""How much a network can shatter: the best known bounds, each with its derivation."""

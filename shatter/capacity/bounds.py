@@ -1,21 +1,21 @@
 """`bounds`: the best known interval for each of a network's six capacities, each end with its derivation."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 
 from shatter.capacity.derivation_file import DerivationFile, unshipped, with_certificates
+from shatter.capacity.ends import best_ends, checked, checked_ends
 from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
-from shatter.capacity.proving.natarajan import Ends, natarajan_ends
+from shatter.capacity.proving.natarajan import Ends
 from shatter.capacity.proving.upper import gauge_edges, upper_bounds, warren_bound
 from shatter.capacity.stored_records import Record
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.checker.lemmas.counts import NearestPoints, Theorem8
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import Inclusion
-from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, PATTERN_BITS, Step
+from shatter.checker.lemmas.step import DIM, NATARAJAN, PATTERN_BITS, Step
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -30,51 +30,6 @@ from shatter.structure.variants import middle_core, with_classes
 
 _CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may raise the lower ones."
 _PARAMETER_BITS = 1000
-_OUTLOOK_PARAMETERS, _OUTLOOK_CORES = 300, 8
-
-
-def best_ends(steps: Iterable[Step], classifier: Network | None = None) -> Ends:
-    """For each capacity and dim, and any classifier's Natarajan dimensions. Of equal bounds, the first."""
-    steps = list(steps)
-
-    def best(quantity: str, side: str) -> Step:
-        usable = (step for step in steps if step.gives(quantity, side))
-        return (max if side == "lower" else min)(usable, key=lambda step: step.value)
-
-    ends = {quantity: (best(quantity, "lower"), best(quantity, "upper")) for quantity in (*CAPACITIES, DIM)}
-    return ends | (natarajan_ends(classifier, ends) if classifier else {})
-
-
-def checked(network: Network, claims: Iterable[Step], names_points: bool = False) -> Derivation:
-    """The derivation of these claims, once the lemma checker has accepted it with the records granted."""
-    found = Derivation.of(network, claims, names_points)
-    check_derivation(found, granted=[step for step in found.steps if isinstance(step.lemma, Record)])
-    return found
-
-
-def _derivation(network: Network, ends: Ends) -> Derivation:
-    return checked(network, [pair[side] for side in (0, 1) for pair in ends.values()])
-
-
-def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
-    """The checked bounds that need no long rank and no annealing."""
-    lower = LowerBounds(network, stop=stop or Stop())
-    lower.search(computing=False)
-    _derivation(network, ends := best_ends([*lower.steps(), *upper_bounds(network)]))
-    return ends
-
-
-def outlook(network: Network) -> str:
-    """A sentence on what `bounds` knows, with figures if the network is small enough to find them at once."""
-    if not network.is_plain:
-        return "`shatter bounds` gives bounds for other inputs and thresholds, and from above."
-    if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
-        return (
-            "`shatter bounds` composes such proofs into larger sets, and bounds the VC-dimension from above."
-        )
-    lower, upper = quick_ends(network)["vc-dense"]
-    span = f"{lower.value:,}" + f" to {upper.value:,}" * (lower.value < upper.value)
-    return f"By composing small proofs, `shatter bounds` puts the VC-dimension on dense inputs at {span}."
 
 
 def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds | None, int]:
@@ -152,7 +107,7 @@ def _storable(
                 f"The file has {quantity} >= {kept[quantity][0].value:,}: the certificate of {record} is "
                 f"too large to hold. With --inputs {record.inputs}, a named set is proved in full.",
             )
-    return with_certificates(_derivation(network, kept)), list(notes.values())
+    return with_certificates(checked_ends(network, kept)), list(notes.values())
 
 
 def bounds(
@@ -211,7 +166,7 @@ def bounds(
         vc, pseudo = (
             {kind: Interval.of(*ends[f"{name}-{kind}"]) for kind in KINDS} for name in ("vc", "pseudo")
         )
-        (dim, ceiling), proof = ends[DIM], _derivation(network, ends)
+        (dim, ceiling), proof = ends[DIM], checked_ends(network, ends)
         thesis, warren = _comparisons(network, ends)
         found = Bounds(
             network,

@@ -7,7 +7,7 @@ from typing import Any
 from shatter.checker.lemmas.counts import theorem_8
 from shatter.constructions.thesis import THEOREMS, ConditionFails
 from shatter.model.network import Network
-from shatter.structure.families import identify
+from shatter.structure.identifying import identify
 
 
 @dataclass(frozen=True)

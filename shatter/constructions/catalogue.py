@@ -15,7 +15,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.runtime.stopping import Stop
-from shatter.structure.families import identify
+from shatter.structure.identifying import identify
 
 WITNESSES = (*THEOREMS, "tangent")
 

@@ -21,8 +21,8 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.runtime.arguments import positive_integers
 from shatter.runtime.wording import big_number, plural
-from shatter.structure.families import positive_integers
 
 _PRODUCTS = 10**7  # of small integers, in the contraction: about two seconds
 _SAMPLE = 64

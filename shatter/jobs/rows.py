@@ -13,8 +13,9 @@ from shatter.model.errors import InputError
 from shatter.runtime.guard import Guard
 from shatter.runtime.wording import printable
 from shatter.structure.constraints import Constraints
-from shatter.structure.families import family, modes_per_site
+from shatter.structure.families import modes_per_site
 from shatter.structure.notation import describe
+from shatter.structure.sizing import family
 
 Row = dict[str, Any]
 

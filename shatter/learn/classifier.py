@@ -24,7 +24,7 @@ from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.search.refute.squares import gives_squares
 from shatter.structure.born import NO_DENSE_INPUTS, is_born, side_by_side
-from shatter.structure.families import family
+from shatter.structure.sizing import family
 from shatter.structure.variants import middle_core, with_classes
 
 _NAMED_INPUTS = ("dense", "precomputed", *FEATURE_MAPS)

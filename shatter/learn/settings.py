@@ -1,12 +1,11 @@
 """Checks of the sizes and rates that estimators and experiments are given."""
 
 import math
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 from shatter.model.errors import InputError
-from shatter.structure.families import positive_integers
+from shatter.runtime.arguments import one_or_more, positive_integers
 
 
 def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool = False) -> float:
@@ -20,10 +19,7 @@ def require_number(name: str, value: Any, *, zero: bool = False, infinite: bool 
 
 def as_list(name: str, values: Any) -> list[Any]:
     """One value or several as a list that is not empty."""
-    listed = (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
-    )
-    if not listed:
+    if not (listed := one_or_more(values)):
         raise InputError(f"{name} must not be empty")
     return listed
 

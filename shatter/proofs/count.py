@@ -28,8 +28,8 @@ from shatter.runtime.guard import require_distinct
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import big_number, decimal_text, table
 from shatter.search.tree.run import Run
-from shatter.structure.families import identify
 from shatter.structure.gauge import is_rank_one
+from shatter.structure.identifying import identify
 from shatter.structure.notation import describe
 
 _MOST_ENTRIES = 512

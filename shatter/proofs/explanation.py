@@ -23,9 +23,9 @@ from shatter.checker.lemmas.step import PATTERN_BITS, Step
 from shatter.model.network import Network
 from shatter.runtime.latex import latex_text
 from shatter.runtime.wording import big_number, plural
-from shatter.structure.families import identify
 from shatter.structure.gauge import tree_dimension
 from shatter.structure.graph import bond_ends, covering_path
+from shatter.structure.identifying import identify
 from shatter.structure.notation import classes_in_words, describe
 from shatter.structure.variants import without_classes
 

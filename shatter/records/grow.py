@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.bounds import quick_ends
+from shatter.capacity.ends import quick_ends
 from shatter.capacity.stored_records import records
 from shatter.checker.certificate import Certificate
 from shatter.checker.lemmas.step import DIM, at_most

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import reprlib
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.runtime.wording import big_number
 
@@ -26,6 +28,19 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     if (number := int(value)) < least:
         raise InputError(f"{name} must be {wanted}, got {'-' * (number < 0)}{big_number(abs(number))}")
     return number
+
+
+def one_or_more(values: Any) -> list[Any]:
+    """The items of a collection, or else a list of the one value. Text is one value."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
+
+
+def positive_integers(values: Any, name: str) -> tuple[int, ...]:
+    """One or more sizes as a tuple of Python integers, each at least 1."""
+    listed = one_or_more(values.tolist() if hasattr(values, "tolist") else values)
+    sizes = tuple(whole_number(name, value) for value in listed)
+    limits.require_within(max(sizes, default=1), limits.SIZE, name)
+    return sizes
 
 
 def require_numbers(**values: Any) -> None:

@@ -12,7 +12,8 @@ import numpy as np
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.structure.families import Family, frame_of
+from shatter.structure.families import Family
+from shatter.structure.identifying import frame_of
 from shatter.structure.variants import nonnegative_form, unsquared
 
 NEVER_NEGATIVE = "a Born machine is never negative, so at zero thresholds it shatters nothing"

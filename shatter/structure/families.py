@@ -1,15 +1,9 @@
 """The named families of networks. A family only constructs a `Network`; nothing later depends on its name."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from shatter.model import limits
-from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.runtime.arguments import whole_number
 
 Sizes = tuple[int, ...]
 Legs = list[tuple[int, ...]]
@@ -29,10 +23,15 @@ class Family:
     grid: Sizes = ()
 
     @property
+    def wiring(self) -> tuple[tuple[Sizes, ...], Sizes, Sizes]:
+        """The network's cores, output and sizes, not yet checked against any limit."""
+        cores, bonds = _BUILDERS[self.name](self)
+        return tuple(cores), tuple(range(len(self.shape))), self.shape + tuple(bonds)
+
+    @property
     def network(self) -> Network:
         """Modes are the indices 0…p−1, and the bonds follow."""
-        cores, bonds = _BUILDERS[self.name](self)
-        return Network(tuple(cores), tuple(range(len(self.shape))), self.shape + tuple(bonds), self.blocks)
+        return Network(*self.wiring, self.blocks)
 
     @property
     def blocks(self) -> Sizes:
@@ -200,7 +199,8 @@ _BUILDERS: dict[str, Callable[[Family], tuple[Legs, Sizes]]] = {
 }
 FAMILIES = tuple(_BUILDERS)
 OTHER_NAMES = {"mps": "tt"}
-_TRAINS = ("tt", "born", "born-pair", "mpo")
+TRAINS = ("tt", "born", "born-pair", "mpo")
+"""The families that are open chains, with a bond of size 1 at each end."""
 
 
 def modes_per_site(name: str) -> int:
@@ -208,7 +208,7 @@ def modes_per_site(name: str) -> int:
     return 2 if name in ("born-pair", "mpo") else 1
 
 
-def _fault(name: str, shape: Sizes) -> str | None:
+def unmet_need(name: str, shape: Sizes) -> str | None:
     """What the family needs, if it has no member of this shape."""
     needs = {
         "matrix": (len(shape) == 2, "two modes"),
@@ -222,117 +222,8 @@ def _fault(name: str, shape: Sizes) -> str | None:
     return None if holds else words
 
 
-def _rank_count(name: str, p: int) -> int:
-    if name in _TRAINS:
+def rank_count(name: str, p: int) -> int:
+    """How many `ranks` a member with p modes has."""
+    if name in TRAINS:
         return p // modes_per_site(name) - 1
     return {"rank-one": 0, "tucker": p, "tr": p, "block-term": p + 1}.get(name, 1)
-
-
-def _ranks(name: str, p: int, given: Sizes) -> Sizes:
-    """All the ranks, from one, from a full list, or from tensorly's list, which has both ends of a chain."""
-    count = _rank_count(name, p)
-    if name in _TRAINS and len(given) == count + 2 and given[0] == given[-1] == 1:
-        return given[1:-1]
-    if name == "tr" and len(given) == count + 1 and given[0] == given[-1]:
-        return given[:-1]
-    if name == "block-term" and len(given) == 2:
-        return given[:1] + given[1:] * p
-    if len(given) not in (1, count):
-        listed = f" or a list of {count}" if count > 1 else ""
-        raise InputError(f"{name} with {p} modes takes one rank{listed}, got {len(given)}")
-    return given * count if len(given) == 1 else given
-
-
-def positive_integers(values: Any, name: str) -> Sizes:
-    """One or more sizes as a tuple of Python integers, each at least 1."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    listed = (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
-    )
-    sizes = tuple(whole_number(name, value) for value in listed)
-    limits.require_within(max(sizes, default=1), limits.SIZE, name)
-    return sizes
-
-
-def _shape(name: str, d: int | None, p: int | None, shape: Sequence[int] | None, grid: Sizes) -> Sizes:
-    if (d is None) == (shape is None):
-        raise InputError(f"{name} needs either d (with p) or shape, and not both")
-    sizes = positive_integers(shape, "every size in shape") if shape is not None else ()
-    orders = {"p": None if p is None else positive_integers([p], "p")[0] * modes_per_site(name)}
-    orders |= {"shape": len(sizes) or None}
-    orders |= {"grid": math.prod(grid) if grid else None, "matrix": 2 if name == "matrix" else None}
-    given = {source: order for source, order in orders.items() if order is not None}
-    if not given:
-        raise InputError(f"{name} needs p, the number of modes")
-    if len(set(given.values())) > 1:
-        raise InputError(
-            "the number of modes differs: " + ", ".join(f"{s} gives {n}" for s, n in given.items())
-        )
-    order = max(given.values())
-    limits.require_within(order, limits.CORES, "modes")
-    return sizes if d is None else positive_integers([d], "d") * order
-
-
-def family(
-    name: str,
-    *,
-    d: int | None = None,
-    r: int | Sequence[int] | None = None,
-    p: int | None = None,
-    shape: Sequence[int] | None = None,
-    grid: Sequence[int] | None = None,
-) -> Family:
-    """Check a user's sizes for a named family."""
-    name = OTHER_NAMES.get(name, name) if isinstance(name, str) else name
-    if name not in FAMILIES:
-        raise InputError(f"unknown network {name!r}: choose from {', '.join(FAMILIES)} or einsum")
-    lattice = () if grid is None else positive_integers(grid, "each side of the grid")
-    if grid is not None and (name != "peps" or len(lattice) != 2):
-        raise InputError("grid is for peps only, and gives its rows and columns")
-    sizes = _shape(name, d, p, shape, lattice)
-    order = len(sizes)
-    if fault := _fault(name, sizes):
-        raise InputError(f"{name} needs {fault}")
-    if name == "peps" and not lattice:
-        lattice = (math.isqrt(order),) * 2
-        if math.prod(lattice) != order:
-            raise InputError(f"peps needs a square p or a grid such as 2x3, got p = {order}")
-    if (r is None) != (name == "rank-one"):
-        raise InputError("rank-one takes no r" if r is not None else f"{name} needs a rank r")
-    return Family(name, sizes, _ranks(name, order, () if r is None else positive_integers(r, "r")), lattice)
-
-
-def skeletons(shape: Sizes) -> Iterator[Family]:
-    """Each family that has a member of this shape, on each of its grids, with every rank 2."""
-    p = len(shape)
-    for name in (name for name in FAMILIES if not _fault(name, shape)):
-        grids = [(rows, p // rows) for rows in range(1, p + 1) if p % rows == 0] if name == "peps" else [()]
-        yield from (Family(name, shape, (2,) * _rank_count(name, p), grid) for grid in grids)
-
-
-def _candidates(network: Network) -> Iterator[Family]:
-    bonds = network.sizes[len(network.shape) :]
-    for each in skeletons(network.shape):
-        ranks = bonds[-1 if each.name == "mera" else int(each.name in _TRAINS) :][: len(each.ranks)]
-        if len(ranks) == len(each.ranks):
-            yield replace(each, ranks=ranks)
-
-
-@lru_cache(maxsize=256)
-def frame_of(network: Network) -> Family | None:
-    """A family that gives this network, once perhaps more of its cores are tied, and some are fixed."""
-    for candidate in _candidates(network):
-        cores, bonds = _BUILDERS[candidate.name](candidate)
-        built = tuple(cores), tuple(range(len(candidate.shape))), candidate.shape + bonds
-        still_tied = len(set(zip(candidate.blocks, network.block_numbers))) == len(set(candidate.blocks))
-        if still_tied and built == (network.cores, network.output, network.sizes):
-            return candidate
-    return None
-
-
-@lru_cache(maxsize=256)
-def identify(network: Network) -> Family | None:
-    """The family that builds exactly this network, if any. A certificate's network is named in this way,
-    from its structure, so a file cannot pass one network off as another."""
-    found = frame_of(network)
-    return found if found and found.network == network else None

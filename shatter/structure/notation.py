@@ -10,10 +10,11 @@ from opt_einsum import get_symbol
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.runtime.arguments import wrong_type
+from shatter.runtime.arguments import positive_integers, wrong_type
 from shatter.runtime.wording import plural
 from shatter.structure.constraints import Constraints
-from shatter.structure.families import family, frame_of, identify, positive_integers
+from shatter.structure.identifying import frame_of, identify
+from shatter.structure.sizing import family
 from shatter.structure.variants import unsquared
 
 

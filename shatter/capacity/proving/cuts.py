@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from shatter.model.network import Network
 from shatter.structure.cutting import LEFT_OUT
-from shatter.structure.families import identify
 from shatter.structure.graph import covering_path, holders, spanning_forest, widest_first
+from shatter.structure.identifying import identify
 
 Groups = tuple[int, ...]
 

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     keywords = options.keywords(args, "witness", "cores", "method", "out", "force", "resume")
     status = report.run_and_show(args, partial(verify, network, points, **keywords))
     if status == report.OK and not (points or args.witness or args.resume or args.json):
-        from shatter.capacity.bounds import outlook
+        from shatter.capacity.ends import outlook
 
         print(outlook(network))
     return status

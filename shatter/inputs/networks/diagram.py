@@ -14,8 +14,8 @@ import numpy as np
 
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.structure.families import frame_of, skeletons
 from shatter.structure.graph import holders
+from shatter.structure.identifying import frame_of, skeletons
 from shatter.structure.notation import labelled, sizes_from_shapes
 from shatter.structure.variants import unsquared
 

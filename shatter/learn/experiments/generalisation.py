@@ -17,7 +17,7 @@ from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, full_weight, train
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, Stop, stopping
-from shatter.structure.families import family
+from shatter.structure.sizing import family
 
 
 def _error(weight: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> float:
