@@ -69,7 +69,7 @@ def _by_ball(tree: Tree, run: Run) -> list[tuple[Path, Leaf]]:
         return []
     if repeat_refutation(tree.points) or (not tree.points.has_thresholds and _mostly_pinned(tree)):
         return []
-    from shatter.search.rank.ball import ball_leaf  # SciPy is slow to load
+    from shatter.search.rank.ball import ball_leaf  # which small sets never need
 
     return _at_root(ball_leaf(tree.evaluator, run.seed, run.budget, run.stop))
 

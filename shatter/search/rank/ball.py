@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy.linalg
+import scipy  # which loads the slow `linalg` at its first use
 from flint import ctx, fmpq
 
 from shatter.checker.certificate import check_leaf

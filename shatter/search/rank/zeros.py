@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import scipy.linalg
+import scipy  # which loads the slow `linalg` at its first use
 
 from shatter.model.network import Network
 from shatter.model.points import Points
