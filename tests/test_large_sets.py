@@ -265,3 +265,18 @@ def test_more_effort_is_not_advised_where_no_certificate_could_hold_the_proof():
     advice = shatter.verify(network, points, budget=50).best.as_json()["advice"]
     assert "32 points past" in advice and "--budget" not in advice
     assert "Raise --budget" in shatter.count(network, points, budget=50).as_json()["advice"]
+
+
+@pytest.mark.parametrize(
+    ("name", "d", "r", "p", "k"),
+    [("matrix", 25, 4, 2, 110), ("rank-one", 24, None, 3, 42), ("cp", 6, 4, 3, 38), ("tt", 2, 4, 30, 60)],
+)
+def test_a_leaf_comes_back_from_its_file_with_the_same_positions(name, d, r, p, k, tmp_path):
+    """Also where most parameters move, so that a list with zeros in the gaps would be shorter."""
+    network = shatter.network(name, d=d, r=r, p=p)
+    points = shatter.points(network, factors=np.random.default_rng(0).normal(size=(k, d * p)))
+    (found,) = shatter.verify(network, points, out=tmp_path / "proof.json").best.certificate.tree
+    (read,) = shatter.check(tmp_path / "proof.json").certificate.tree
+    assert found.since == 2
+    for key in (key for key in found.keys if isinstance(getattr(found, key), Vector)):
+        assert np.array_equal(getattr(found, key).at, getattr(read, key).at)

@@ -23,12 +23,18 @@ _PLAIN_BYTES = 2**20  # the most that points take up as lists of numbers, which 
 _TEXTS: WeakKeyDictionary[Leaf, str] = WeakKeyDictionary()
 
 
+def _listed(vector: Vector) -> dict[str, list[int]]:
+    """The vector at exactly its own positions."""
+    whole = not len(vector.at) or vector.at[-1] < len(vector.at)
+    return ({} if whole else {"at": vector.at.tolist()}) | {"values": vector.values.tolist()}
+
+
 def _plain(value: Any) -> Any:
     """A `Vector` or a `Fraction` as JSON has it."""
     if not isinstance(value, Vector):
         return int(value) if value.denominator == 1 else str(value)
     if len(value.at) and value.at[-1] >= 2 * len(value.at):
-        return {"at": value.at.tolist(), "values": value.values.tolist()}
+        return _listed(value)
     dense = np.zeros(value.at[-1] + 1 if len(value.at) else 0, value.values.dtype)
     dense[value.at] = value.values
     return {"values": dense.tolist()}
@@ -70,6 +76,9 @@ def encode_node(node: Node) -> str:
     rule = name_of(node)
     if node not in _TEXTS:
         evidence = {key: value for key in node.keys if (value := getattr(node, key)) is not None}
+        # A box may have its gaps filled with zeros. For later rules, it matters which positions are listed.
+        if node.since > 1:
+            evidence |= {key: _listed(value) for key, value in evidence.items() if isinstance(value, Vector)}
         _TEXTS[node] = dump({"rule": rule, **evidence})
     return _TEXTS[node]
 
