@@ -79,7 +79,7 @@ def main() -> None:
     for arguments in BOUNDS:
         print(bounds_row(arguments), flush=True)
     print("", named_set_line(), sep="\n")
-    print("\n| `grow`, product inputs | Budget | CPU seconds | Shattered | dim | Record |")
+    print("\n| `grow`, product inputs | Budget | CPU seconds | Shattered | dim | Best known |")
     print("|---|--:|--:|--:|--:|--:|")
     cases = [(*sizes, 400_000) for sizes in GROW] + [("rank-one", d, None, p, 200_000) for d, p in ATOMS]
     for case in cases + [("rank-one", d, None, p, 3_000_000) for d, p in LARGE_ATOMS if long]:

@@ -26,7 +26,9 @@ def whole_process(line: str, **environment: str) -> Timing:
     """Wall time, and the CPU time and peak memory of the command's own process."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "shatter", *line.split()]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment) as process:
+    # A user's Python keeps its bytecode.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment) as process:
         _, status, usage = os.wait4(process.pid, 0)
     cpu = usage.ru_utime + usage.ru_stime
     return Timing(time.perf_counter() - began, cpu, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status))
