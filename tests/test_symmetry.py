@@ -277,3 +277,13 @@ def test_a_count_goes_on_from_wherever_it_was_stopped(monkeypatch, tmp_path, ran
     lower, upper = zip(*intervals)
     assert sum(result) == 15_028_134 and len(intervals) > 2
     assert list(lower) == sorted(lower) and lower[0] < lower[-1] <= sum(result) <= min(upper) < upper[0]
+
+
+def test_no_symmetry_is_sought_where_one_exact_elimination_would_be_long(monkeypatch):
+    """FLINT cannot be stopped, so it would hold up a timeout, or the refusal of a count that is too long."""
+    from shatter.counting.symmetry import finding
+    from shatter.runtime.stopping import Stop
+
+    monkeypatch.setattr(finding, "as_doubles", lambda _: pytest.fail("it was started"))
+    vectors = list(map(tuple, np.random.default_rng(0).integers(-9, 10, (450, 300)).tolist()))
+    assert finding.find_symmetries(vectors, None, 60.0, Stop()) is None

@@ -33,8 +33,9 @@ def as_doubles(vectors: Sequence[Coordinates]) -> np.ndarray:
     exact = np.array(_in_first_basis(vectors), object)
     if radicand_of(vectors[0]):
         exact = np.frompyfunc(Surd.approximation, 1, 1)(exact)
-    exact *= np.array(clear_denominators(axis_scales(exact.tolist(), exact.shape[1], Fraction))[0], object)
-    return (exact / np.abs(exact).max(axis=1, keepdims=True)).astype(float)
+    scales = np.array(clear_denominators(axis_scales(exact.tolist(), exact.shape[1], Fraction))[0], object)
+    # Row by row, since NumPy keeps Python's global lock for a whole array of long integers.
+    return np.array([(row := each * scales) / np.abs(row).max() for each in exact], float)
 
 
 def axis_scales(vectors: Sequence[Sequence[int]], rank: int, divide: Callable[[Any, Any], Any]) -> list[Any]:

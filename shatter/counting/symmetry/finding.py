@@ -11,12 +11,14 @@ from shatter.counting.symmetry.coordinates import as_doubles
 from shatter.counting.symmetry.group import MOST_VECTORS, Group
 from shatter.counting.symmetry.proof import SymmetryCheck
 from shatter.counting.symmetry.search import find_group
-from shatter.counting.vectors import Coordinates, echelon
+from shatter.counting.vectors import Coordinates, as_rational, echelon
 from shatter.counting.walk.walker import Residues
+from shatter.runtime.apart import elimination_work
 from shatter.runtime.stopping import Stop
 
 _MOST_STEPS = 5000
 _STEP_SECONDS = 1e-4
+_MOST_WORK = 3 * 10**7  # of the first exact elimination; past it, the change of coordinates takes seconds
 
 
 def find_symmetries(
@@ -26,7 +28,7 @@ def find_symmetries(
 
     `residues()` are of vectors whose subsets have the same ranks, and each generator is proved on those.
     """
-    if len(vectors) > MOST_VECTORS:
+    if len(vectors) > MOST_VECTORS or elimination_work(as_rational(vectors), exact=True) > _MOST_WORK:
         return None
 
     def pivots(order: np.ndarray) -> list[int]:
