@@ -67,14 +67,12 @@ def _risks(
     return theorem if network.is_plain else None, from_patterns(nats, theorem.samples, theorem.delta)
 
 
-def _classifier(network: Network, classes: int | None, core: int | None, **others: object) -> Network | None:
-    """The network with a mode for the classes, if any are asked for. The `others` must then be absent."""
+def _classifier(network: Network, classes: int | None, core: int | None) -> Network | None:
+    """The network with a mode for the classes, if any are asked for."""
     if classes is None:
         if core is not None:
             raise InputError("a label core needs the number of classes")
         return None
-    for name in (name for name, value in others.items() if value is not None):
-        raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
     core = middle_core(network) if core is None else core_number(network, core)
     return with_classes(network, whole_number("the number of classes", classes, 2), core)
 
@@ -129,7 +127,7 @@ def bounds(
     gets the largest set of that kind whose points can be named instead. `samples` adds bounds on the
     generalisation gap, which fail with probability `delta` (default 0.05). Where no formula reaches dim,
     `tangent` is annealed for `budget` moves (default: up to 2 s). `classes` adds the Natarajan dimension of
-    the network with a mode of that size on core `label_core` (default: the middle one).
+    the network with a mode of that size on core `label_core` (default: the middle, or a tree's root).
 
     >>> from shatter import network
     >>> found = bounds(network("rank-one", d=2, p=3)).vc["factors"]
@@ -145,7 +143,10 @@ def bounds(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )
     (theorem_10, sharper), notes = _risks(network, samples, delta), list[str]()
-    classifier = _classifier(network, classes, label_core, inputs=inputs, samples=samples)
+    if classes is not None and (inputs, samples) != (None, None):
+        name = "samples" if inputs is None else "inputs"
+        raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
+    classifier = _classifier(network, classes, label_core)
     file = None if out is None else DerivationFile(out, network, inputs, classifier, force)
     with stopping(timeout) as stop:
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)

@@ -16,7 +16,7 @@ from shatter.proofs.result import KIND_WORDS
 from shatter.runtime.latex import latex_table, latex_text
 from shatter.runtime.wording import printable, table
 from shatter.structure.born import NEVER_NEGATIVE, is_born, is_pair
-from shatter.structure.notation import classes_in_words, describe
+from shatter.structure.notation import classes_in_words, classes_of, describe
 from shatter.structure.variants import without_classes
 
 
@@ -110,8 +110,7 @@ class Bounds:
             found[name] = {kind: dict(vars(interval)) for kind, interval in intervals.items()}
         if classifier := self.derivation.classifier:
             kinds = {kind: dict(vars(interval)) for kind, interval in self.natarajan.items()}
-            where = {"classes": classifier.shape[-1], "core": classifier.layout.carriers[-1]}
-            found["natarajan"] = kinds["dense"] | where | kinds
+            found["natarajan"] = kinds["dense"] | classes_of(classifier) | kinds
         found |= {"thesis": self.thesis and self.thesis.as_json(), "warren": self.warren, "notes": self.notes}
         if self.sharper:
             found["generalisation"] = (self.generalisation or self.sharper).as_json()

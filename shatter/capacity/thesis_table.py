@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from shatter.checker.lemmas.counts import theorem_8
-from shatter.constructions.thesis import THEOREMS, ConditionFails
+from shatter.constructions.thesis import THEOREMS
+from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
 from shatter.structure.identifying import identify
 

@@ -22,7 +22,7 @@ from shatter.proofs.explanation import explain
 from shatter.proofs.result import KIND_WORDS
 from shatter.proofs.signed_cores import SignedCores
 from shatter.runtime.wording import big_number, plural, table
-from shatter.structure.notation import classes_in_words, describe
+from shatter.structure.notation import classes_in_words, classes_of, describe
 
 _CHUNK = 2 * 10**6  # numbers
 
@@ -124,8 +124,7 @@ class Derived:
             ends = {"lower": lower, "upper": upper}
             found[group] = {**found.get(group, {}), kind: ends} if kind else ends
         if classifier := self.derivation.classifier:
-            where = {"classes": classifier.shape[-1], "core": classifier.layout.carriers[-1]}
-            found["natarajan"] |= found["natarajan"]["dense"] | where
+            found["natarajan"] |= found["natarajan"]["dense"] | classes_of(classifier)
         return found
 
     def __repr__(self) -> str:

@@ -77,13 +77,6 @@ def _top(integers: np.ndarray) -> int:
     return 1 << int(np.abs(integers).max()).bit_length()
 
 
-def _double(value: Fraction) -> float:
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
-
-
 class Confirmer:
     """Confirms the patterns of one problem, a cube of them at a time."""
 
@@ -132,7 +125,7 @@ class Confirmer:
                 return None
             doubles[:, span], scale = core / top, scale * top ** len(cores)
         pairs = zip(self.evaluator.thresholds(denominator), self._scales)
-        return doubles, np.array([_double(Fraction(offset, scale * own)) for offset, own in pairs])
+        return doubles, rounded([Fraction(offset, scale * own) for offset, own in pairs])
 
     def _exactly(self, numbers: np.ndarray, denominator: int, signs: np.ndarray, sigma: np.ndarray) -> bool:
         pattern = signs.copy()

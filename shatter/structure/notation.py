@@ -119,6 +119,11 @@ def _equation(net: Network) -> str:
     return f"einsum '{','.join(cores)}->{output}' --sizes {sizes}"
 
 
+def classes_of(classifier: Network) -> dict[str, int]:
+    """How many `classes` the last mode has, and the `core` on which it lies."""
+    return {"classes": classifier.shape[-1], "core": classifier.layout.carriers[-1]}
+
+
 def classes_in_words(classifier: Network) -> str:
-    """How many classes the last mode has, and where it lies."""
-    return f"{classifier.shape[-1]:,} classes on core {classifier.layout.carriers[-1]}"
+    """The same, for a reader."""
+    return "{classes:,} classes on core {core}".format_map(classes_of(classifier))

@@ -24,7 +24,7 @@ from shatter.capacity.stored_records import records
 from shatter.checker.lemmas.constrained import FreePart, SquareRoot, free_part, has_no_negative_entry
 from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet, Tangent
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
-from shatter.model.errors import InvalidCertificate, LimitError
+from shatter.model.errors import ConditionFails, InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
 from shatter.structure.born import is_born
@@ -91,7 +91,6 @@ class LowerBounds:
     def _tangent(self, network: Network) -> Step | None:
         from shatter.constructions.anneal import move_seconds
         from shatter.constructions.catalogue import construct
-        from shatter.constructions.thesis import ConditionFails
 
         with contextlib.suppress(LimitError, ConditionFails):
             moves = self.budget

@@ -77,8 +77,8 @@ class Step:
         require(network is None or network == self.network, "a cited step about the network that it derives")
         return self.value
 
-    def at_most(self, quantity: str, *networks: Network) -> int:
-        """The claim as a premise, which must bound this quantity from above, on one of these networks."""
+    def at_most(self, quantity: str, network: Network) -> int:
+        """The claim as a premise, which must bound this quantity from above, on this network."""
         require(self.gives(quantity, "upper"), f"a cited step that bounds {quantity} from above")
-        require(self.network in networks, "a cited step about the network that it derives")
+        require(self.network == network, "a cited step about the network that it derives")
         return self.value

@@ -21,7 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--delta", type=float, metavar="X", help="the chance that it fails (default 0.05)")
     parser.add_argument("--classes", type=int, metavar="C", help="add the Natarajan dimension for C classes")
     parser.add_argument(
-        "--label-core", type=int, metavar="N", help="the core that holds them (default: the middle one)"
+        "--label-core",
+        type=int,
+        metavar="N",
+        help="the core that holds them (default: a middle core or root)",
     )
     parser.add_argument("--out", metavar="FILE", help="write the derivations, which check replays")
     parser.add_argument(
