@@ -62,7 +62,7 @@ def named_set_line() -> str:
 def grow_row(name: str, d: int, r: int | None, p: int, budget: int) -> str:
     """The stored records are hidden, so that the search is what is measured."""
     network, began = shatter.network(name, d=d, r=r, p=p), time.process_time()
-    with mock.patch("shatter.records.grow.records", tuple):
+    with mock.patch("shatter.commands.grow.records", tuple):
         found = shatter.grow(network, "factors", budget=budget, jobs=1)
     seconds = time.process_time() - began
     name = found.as_json()["network"]

@@ -15,7 +15,7 @@ from benchmarks.clock import CASES, whole_process
 from benchmarks.peers import jax_rate, scipy_rate, z3_rate
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.structure.identifying import identify
+from shatter.networks.identifying import identify
 
 
 def instances() -> Iterator[tuple[str, Network, Points]]:

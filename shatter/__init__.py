@@ -12,23 +12,23 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that `shatter --help` and `shatter check` never load Numba.
 _HOMES = {
-    "network": "inputs.networks.building",
+    "network": "inputs.network",
     "points": "inputs.pointsets",
     "labels": "inputs.labels",
     "coordinates": "inputs.samples",
-    "verify": "proofs.verify",
-    "realise": "proofs.realise",
-    "realise_halfspaces": "proofs.separate",
-    "count": "proofs.count",
-    "count_sample": "proofs.sample",
-    "rank": "bonds.rank",
-    "check": "proofs.check",
+    "verify": "commands.verify",
+    "realise": "commands.realise",
+    "realise_halfspaces": "commands.separate",
+    "count": "commands.count",
+    "count_sample": "commands.sample",
+    "rank": "commands.rank",
+    "check": "commands.check",
     "count_halfspaces": "counting.halfspaces",
     "dichotomies": "counting.dichotomies",
     "position": "counting.position",
     "bounds": "capacity.bounds",
-    "grow": "records.grow",
-    "batch": "jobs.batch",
+    "grow": "commands.grow",
+    "batch": "batches.batch",
     "InputError": "model.errors",
     "InvalidCertificate": "model.errors",
     "Interrupted": "runtime.stopping",
@@ -37,25 +37,25 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from shatter.bonds.rank import rank as rank
+    from shatter.batches.batch import batch as batch
     from shatter.capacity.bounds import bounds as bounds
+    from shatter.commands.check import check as check
+    from shatter.commands.count import count as count
+    from shatter.commands.grow import grow as grow
+    from shatter.commands.rank import rank as rank
+    from shatter.commands.realise import realise as realise
+    from shatter.commands.sample import count_sample as count_sample
+    from shatter.commands.separate import realise_halfspaces as realise_halfspaces
+    from shatter.commands.verify import verify as verify
     from shatter.counting.dichotomies import dichotomies as dichotomies
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces
     from shatter.counting.position import position as position
     from shatter.inputs.labels import labels as labels
-    from shatter.inputs.networks.building import network as network
+    from shatter.inputs.network import network as network
     from shatter.inputs.pointsets import points as points
     from shatter.inputs.samples import coordinates as coordinates
-    from shatter.jobs.batch import batch as batch
     from shatter.model.errors import InputError as InputError
     from shatter.model.errors import InvalidCertificate as InvalidCertificate
-    from shatter.proofs.check import check as check
-    from shatter.proofs.count import count as count
-    from shatter.proofs.realise import realise as realise
-    from shatter.proofs.sample import count_sample as count_sample
-    from shatter.proofs.separate import realise_halfspaces as realise_halfspaces
-    from shatter.proofs.verify import verify as verify
-    from shatter.records.grow import grow as grow
     from shatter.runtime.stopping import Interrupted as Interrupted
     from shatter.runtime.stopping import Overdue as Overdue
 

@@ -8,17 +8,21 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from shatter.commands.check import check
+from shatter.commands.derived import Derived
+from shatter.commands.realise import realise
+from shatter.commands.result import Result
+from shatter.commands.verify import verify
 from shatter.inputs import pointsets
 from shatter.inputs.cores import read_cores
 from shatter.inputs.patterns import Pattern
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.proofs.check import check
-from shatter.proofs.derived import Derived
-from shatter.proofs.realise import realise
-from shatter.proofs.result import Result
-from shatter.proofs.verify import verify
+from shatter.networks import notation
+from shatter.networks.born import is_about
+from shatter.networks.constraints import Constraints
+from shatter.networks.notation import describe
 from shatter.runtime.arguments import (
     positive_integers,
     require_callbacks,
@@ -28,10 +32,6 @@ from shatter.runtime.arguments import (
 )
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.wording import plural
-from shatter.structure import notation
-from shatter.structure.born import is_about
-from shatter.structure.constraints import Constraints
-from shatter.structure.notation import describe
 
 __all__ = ["Undecided", "assert_construction", "assert_refuted", "assert_shattered", "assert_valid"]
 

@@ -6,7 +6,7 @@ import signal
 import time
 from pathlib import Path
 
-from shatter.jobs.perform import perform
+from shatter.batches.perform import perform
 
 CASES = Path(__file__).parent / "cases"
 HARD = f"""

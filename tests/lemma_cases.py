@@ -18,10 +18,10 @@ from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, JacobianRank
 from shatter.checker.lemmas.parts import OuterProduct
 from shatter.checker.lemmas.sums import Blocks, Slices, Terms
+from shatter.commands.derived import Derived
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.proofs.derived import Derived
-from shatter.structure.cutting import cut
+from shatter.networks.cutting import cut
 
 PRIME = 2**31 - 1
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 
 import shatter
+from shatter.batches import perform, running
+from shatter.batches.folder import Folder
+from shatter.batches.job import digest
+from shatter.batches.plan import read_plan
+from shatter.batches.rows import columns_of, encode_table
 from shatter.cli.main import main
-from shatter.jobs import perform, running
-from shatter.jobs.folder import Folder
-from shatter.jobs.job import digest
-from shatter.jobs.plan import read_plan
-from shatter.jobs.rows import columns_of, encode_table
 from shatter.runtime.processes import Processes
 from shatter.runtime.stopping import Stop
 from shatter.runtime.workers import Pool
@@ -290,7 +290,7 @@ def test_a_second_driver_is_refused(tmp_path):
 def test_a_record_in_another_format_is_not_overwritten(tmp_path, monkeypatch):
     order = order_for(job_file(tmp_path, small()))
     with (folder := Folder(tmp_path / "jobs.results")).claimed(), monkeypatch.context() as patch:
-        patch.setattr("shatter.jobs.folder.VERSION", 2)
+        patch.setattr("shatter.batches.folder.VERSION", 2)
         folder.save(order.job, performed(order))
     with pytest.raises(shatter.InputError, match="another release"):
         shatter.batch(tmp_path / "jobs.toml")

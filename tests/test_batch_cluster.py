@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import shatter
-from shatter.jobs import running
+from shatter.batches import running
 from tests.batch_faults import ENDLESS, HARD, faulty, files_in, job_file, small, statuses, wait_for
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")

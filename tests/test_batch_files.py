@@ -5,8 +5,8 @@ import json
 import pytest
 
 import shatter
+from shatter.batches.plan import read_plan
 from shatter.cli.main import main
-from shatter.jobs.plan import read_plan
 from tests.batch_faults import job_file, small
 
 TT = '[[job]]\ncommand = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\n'

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 import shatter
-from shatter.jobs.plan import read_plan
+from shatter.batches.plan import read_plan
 from shatter.testing import assert_valid
 from tests.batch_faults import ENDLESS, files_in, job_file, small, wait_for
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import shatter
-from shatter.jobs.paper import _span
+from shatter.batches.paper import _span
 from shatter.runtime.latex import latex_table
 
 JOBS = r"""

@@ -11,15 +11,15 @@ from sklearn.datasets import load_digits
 import shatter
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.rules.table import RULES, rule_of
+from shatter.commands.count import _by_theorem
 from shatter.constructions.catalogue import witnesses_of
 from shatter.model.errors import InvalidCertificate
-from shatter.proofs.count import _by_theorem
+from shatter.networks import gauge
+from shatter.networks.families import FAMILIES
+from shatter.networks.identifying import identify
 from shatter.runtime.stopping import Stop
 from shatter.search.product_leaf import product_leaf
 from shatter.search.separation import is_linear
-from shatter.structure import gauge
-from shatter.structure.families import FAMILIES
-from shatter.structure.identifying import identify
 from shatter.testing import assert_construction
 from tests.oracles import contract_in_doubles
 from tests.test_large_sets import digits

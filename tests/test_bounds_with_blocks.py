@@ -20,7 +20,7 @@ from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Step
 from shatter.checker.lemmas.table import LEMMAS
 from shatter.model.errors import InputError, InvalidCertificate
-from shatter.structure.variants import nonnegative_form, root_of, with_classes, without_classes
+from shatter.networks.variants import nonnegative_form, root_of, with_classes, without_classes
 from tests.oracles import cores_at, full_tensor, random_blocks
 from tests.test_checker_mutations import corruptions, fields, with_field
 from tests.test_derivations import checked

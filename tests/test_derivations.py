@@ -17,9 +17,9 @@ from shatter.checker.lemmas.derivation import Derivation, check_derivation, deri
 from shatter.checker.lemmas.step import CAPACITIES, DIM, PATTERN_BITS
 from shatter.checker.lemmas.table import LEMMAS
 from shatter.checker.reading import document_of
+from shatter.commands.derived import Derived
 from shatter.model import limits, meter
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
-from shatter.proofs.derived import Derived
 from tests.lemma_cases import plain_rank, takes_random_patterns
 from tests.test_checker_mutations import corruptions, fields, with_field
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 import shatter
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import decode_certificate
+from shatter.commands.check import CheckReport
 from shatter.model.errors import InputError
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.proofs.check import CheckReport
-from shatter.structure.notation import describe
+from shatter.networks.notation import describe
 from tests.test_checker import STORED, TRUE, VERSION_1, accepted, accepted_by_referee, claims
 from tests.test_checker_mutations import fields, with_field
 

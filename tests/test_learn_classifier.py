@@ -13,11 +13,11 @@ from shatter.inputs.features import FEATURE_MAPS
 from shatter.learn.classifier import NetworkClassifier
 from shatter.learn.rank_one import outer
 from shatter.model.errors import InputError, LimitError
+from shatter.networks.notation import network
+from shatter.networks.variants import with_classes
 from shatter.numerics.tape import forward, tape_for
 from shatter.numerics.training import Descent, train
 from shatter.runtime.stopping import Stop
-from shatter.structure.notation import network
-from shatter.structure.variants import with_classes
 
 SHAPE = (2, 3, 2, 2)
 NETWORKS = {

@@ -27,8 +27,8 @@ from shatter.inputs.core_values import Cores
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.vector import Vector
-from shatter.structure.cutting import cut
-from shatter.structure.gauge import is_rank_one, reduced, tree_dimension, useful_sizes
+from shatter.networks.cutting import cut
+from shatter.networks.gauge import is_rank_one, reduced, tree_dimension, useful_sizes
 from tests.lemma_cases import (
     CHOICES,
     accepted_steps,

@@ -6,12 +6,12 @@ import pytest
 import shatter
 from shatter.checker.evaluator import Evaluator
 from shatter.model.vector import Vector
+from shatter.networks.gauge import tree_dimension
+from shatter.networks.identifying import identify
+from shatter.networks.notation import describe
+from shatter.networks.sizing import family
 from shatter.numerics.dimension import generic_rank
 from shatter.numerics.tape import forward, reverse, tape_for
-from shatter.structure.gauge import tree_dimension
-from shatter.structure.identifying import identify
-from shatter.structure.notation import describe
-from shatter.structure.sizing import family
 from tests.oracles import FAMILIES, random_instance
 
 

@@ -11,8 +11,8 @@ import tensorly
 from tensorly import random as factorised
 
 import shatter
-from shatter.inputs.networks.libraries import as_object
-from shatter.structure.notation import describe
+from shatter.networks.libraries import as_object
+from shatter.networks.notation import describe
 
 
 def generic(*terms, **sizes):

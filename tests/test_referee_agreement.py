@@ -23,11 +23,11 @@ from shatter.checker.lemmas.step import Step
 from shatter.checker.rules.open import Open
 from shatter.model.errors import InvalidCertificate, LimitError
 from shatter.model.points import KINDS
+from shatter.networks.variants import root_of, with_classes
 from shatter.referee import derivation as referee
 from shatter.referee.fields import Invalid
 from shatter.referee.lemmas.logarithms import digits_for, few_collisions
 from shatter.referee.rules.multiplying import count_products
-from shatter.structure.variants import root_of, with_classes
 from tests.lemma_cases import CHOICES, random_edges
 from tests.oracles import random_blocks
 from tests.test_blocks_checker import PAIRS

@@ -6,7 +6,7 @@ from scipy.io import mmwrite, savemat
 from scipy.sparse import coo_array
 
 from shatter import InputError
-from shatter.bonds.reading_signs import read_signs
+from shatter.inputs.signs import read_signs
 
 MATRIX = [[0, -1, 1, 1], [-1, 1, 0, -1], [1, 1, -1, 0]]
 WITH_NAN = np.where(MATRIX, MATRIX, np.nan)

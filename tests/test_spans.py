@@ -13,8 +13,8 @@ from shatter.checker.rules.span import Span
 from shatter.inputs.pointsets import all_entries
 from shatter.model.errors import InvalidCertificate
 from shatter.model.vector import Vector
+from shatter.networks.graph import cuts
 from shatter.search.refute.spans import span_leaf
-from shatter.structure.graph import cuts
 from tests.test_checker import accepted_by_referee
 from tests.test_checker_mutations import as_content, check_mutants
 

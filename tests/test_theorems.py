@@ -8,7 +8,7 @@ import shatter
 from shatter.constructions import thesis
 from shatter.inputs.core_values import Cores
 from shatter.model.vector import Vector
-from shatter.structure.sizing import family as family_of
+from shatter.networks.sizing import family as family_of
 from shatter.testing import assert_construction, assert_shattered
 
 D, R, P = range(2, 5), range(1, 6), range(2, 7)

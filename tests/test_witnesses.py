@@ -5,8 +5,8 @@ import pytest
 import shatter
 from shatter.capacity.stored_records import INDEX, records
 from shatter.constructions.thesis import THEOREMS
+from shatter.networks.identifying import identify
 from shatter.numerics.dimension import dimension
-from shatter.structure.identifying import identify
 from witnesses import build
 
 WITNESSES = build.witnesses()

@@ -26,10 +26,10 @@ from shatter.checker.reading import read_certificate
 from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.model.errors import ConditionFails
 from shatter.model.points import KINDS, Points
+from shatter.networks.families import FAMILIES, Family
+from shatter.networks.identifying import identify
+from shatter.networks.sizing import family
 from shatter.numerics.dimension import dimension
-from shatter.structure.families import FAMILIES, Family
-from shatter.structure.identifying import identify
-from shatter.structure.sizing import family
 
 FOLDER = Path(__file__).parent
 RECORDS, THESIS, TABLE = FOLDER / "records", FOLDER / "thesis", FOLDER / "README.md"

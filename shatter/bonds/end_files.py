@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from shatter.bonds.question import BondQuestion, refutes_every_bond
 from shatter.certificates.realiser import Realiser
 from shatter.checker.rules.leaf import Realising, Refuting
+from shatter.commands.output import ProofFile
+from shatter.commands.questions import Proof, Question, same_points
 from shatter.model.network import Network
-from shatter.proofs.output import ProofFile
-from shatter.proofs.questions import Proof, Question, same_points
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Keep
 from shatter.runtime.stopping import Stop

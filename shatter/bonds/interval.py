@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shatter.bonds.question import BondQuestion
-from shatter.proofs.result import KIND_WORDS, Result, rows_text
-from shatter.proofs.signed_cores import SignedCores
+from shatter.commands.result import Result, rows_text
+from shatter.commands.signed_cores import SignedCores
+from shatter.model.points import KIND_WORDS
 from shatter.runtime.wording import printable, table
 
 

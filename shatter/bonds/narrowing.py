@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from shatter.bonds.question import refutes_every_bond
+from shatter.commands.result import Result
 from shatter.model.errors import InputError, LimitError
-from shatter.proofs.result import Result
 from shatter.runtime.stopping import Progress, Stop
 
 Attempt = Callable[[int], Result | None]

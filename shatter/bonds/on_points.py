@@ -16,9 +16,9 @@ from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
+from shatter.commands.result import Result
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.proofs.result import Result
 from shatter.runtime.stopping import Overdue, Stop
 from shatter.search.effort import Effort, Prices
 from shatter.search.refute.dependence import (

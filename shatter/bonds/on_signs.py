@@ -12,8 +12,8 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.span import Span
+from shatter.commands.result import Result
 from shatter.model.vector import Vector
-from shatter.proofs.result import Result
 from shatter.search.refute.spans import span_leaf
 from shatter.search.tree.run import Run
 

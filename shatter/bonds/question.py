@@ -14,13 +14,13 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.square import Square
+from shatter.commands.result import Result
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.proofs.result import Result
+from shatter.networks.constraints import Constraints
+from shatter.networks.families import Family
 from shatter.search.rank.plain import shortened
-from shatter.structure.constraints import Constraints
-from shatter.structure.families import Family
 
 
 @dataclass(frozen=True, eq=False)

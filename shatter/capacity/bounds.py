@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from shatter.capacity.derivation_file import DerivationFile, unshipped, with_certificates
 from shatter.capacity.ends import best_ends, checked, checked_ends
+from shatter.capacity.explanation import reason, standing
 from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
@@ -20,13 +21,12 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KINDS
-from shatter.proofs.explanation import reason, standing
+from shatter.networks.born import NEVER_NEGATIVE, is_born
+from shatter.networks.constraints import core_number
+from shatter.networks.variants import middle_core, with_classes
 from shatter.runtime.arguments import require_effort, require_flags, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Stop, stopping
-from shatter.structure.born import NEVER_NEGATIVE, is_born
-from shatter.structure.constraints import core_number
-from shatter.structure.variants import middle_core, with_classes
 
 _CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may raise the lower ones."
 _PARAMETER_BITS = 1000

@@ -12,9 +12,9 @@ from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step
 from shatter.checker.reading import DERIVATION_FORMAT, document_of
 from shatter.model.errors import InputError
 from shatter.model.network import Network
+from shatter.networks.notation import classes_in_words, describe
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Guard, Keep
-from shatter.structure.notation import classes_in_words, describe
 
 
 def unshipped(step: Step) -> list[Record]:

@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from shatter.capacity.explanation import BY_THEOREM, explain, reason, standing
 from shatter.capacity.generalisation import GeneralisationBound
 from shatter.capacity.thesis_table import ThesisBounds
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.model.network import Network
-from shatter.proofs.explanation import BY_THEOREM, explain, reason, standing
-from shatter.proofs.result import KIND_WORDS
+from shatter.model.points import KIND_WORDS
+from shatter.networks.born import NEVER_NEGATIVE, is_born, is_pair
+from shatter.networks.notation import classes_in_words, classes_of, describe
+from shatter.networks.variants import without_classes
 from shatter.runtime.latex import latex_table, latex_text
 from shatter.runtime.wording import printable, table
-from shatter.structure.born import NEVER_NEGATIVE, is_born, is_pair
-from shatter.structure.notation import classes_in_words, classes_of, describe
-from shatter.structure.variants import without_classes
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ import numpy as np
 
 from shatter.capacity.bounds import bounds
 from shatter.capacity.intervals import Bounds
-from shatter.inputs.networks.building import network
+from shatter.inputs.network import network
 from shatter.model.errors import InputError
+from shatter.networks.born import is_born
+from shatter.networks.constraints import Constraints
+from shatter.networks.families import FAMILIES, OTHER_NAMES
 from shatter.runtime.arguments import positive_integers
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.stopping import Progress, current_stop
-from shatter.structure.born import is_born
-from shatter.structure.constraints import Constraints
-from shatter.structure.families import FAMILIES, OTHER_NAMES
 
 _LABELS = {"d": "mode size d", "r": "rank r", "p": "number of modes p"}
 _MOST_VALUES = 16

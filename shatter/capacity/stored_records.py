@@ -1,6 +1,6 @@
 """The records of witnesses/records, as `python -m witnesses.build` copies them into the package.
 
-The index has every record's points, and `proofs/` the certificates that are small enough to keep.
+The index has every record's points, and `commands/` the certificates that are small enough to keep.
 """
 
 import json
@@ -59,7 +59,7 @@ class Record(Lemma):
         """The shipped certificate, or else one that the search finds again, which can take a minute."""
         if self.is_shipped:
             return read_certificate(PROOFS / self.file)
-        from shatter.proofs.verify import verify
+        from shatter.commands.verify import verify
 
         return verify(self.step.network, self.points).best.certificate
 

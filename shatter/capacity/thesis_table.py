@@ -8,7 +8,7 @@ from shatter.checker.lemmas.counts import theorem_8
 from shatter.constructions.thesis import THEOREMS
 from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
-from shatter.structure.identifying import identify
+from shatter.networks.identifying import identify
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector, runs, unflatten
-from shatter.structure.ordering import contraction_order
+from shatter.networks.ordering import contraction_order
 
 MATRIX_GAIN = 2.5  # see `join`
 

@@ -134,7 +134,7 @@ def add_network(parser: argparse.ArgumentParser, also: str = "", any_bond: bool 
 
 
 def network_from(args: argparse.Namespace) -> Network:
-    from shatter.inputs.networks.building import network
+    from shatter.inputs.network import network
 
     if (args.family == "einsum") != (args.equation is not None):
         raise InputError("write a family's name alone, or einsum and then an equation such as 'ia,ja->ij'")
@@ -239,7 +239,7 @@ def question_from(args: argparse.Namespace, prefix: str = "") -> Asked:
     With `--data`, a family has a mode for each column, of size 2, unless the options say otherwise.
     """
     from shatter.inputs.pointsets import points_in
-    from shatter.structure.families import modes_per_site
+    from shatter.networks.families import modes_per_site
 
     sized = args.data is None or args.family == "einsum" or args.shape is not None
     network = network_from(args) if sized else None

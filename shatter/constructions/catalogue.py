@@ -14,8 +14,8 @@ from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.networks.identifying import identify
 from shatter.runtime.stopping import Stop
-from shatter.structure.identifying import identify
 
 WITNESSES = (*THEOREMS, "tangent")
 

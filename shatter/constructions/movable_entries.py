@@ -11,8 +11,8 @@ import numpy as np
 from shatter.model import limits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
+from shatter.networks.graph import connected_order
 from shatter.runtime.kernels import kernel
-from shatter.structure.graph import connected_order
 
 _VISITS = 2 * 10**9
 

@@ -8,8 +8,8 @@ import numpy as np
 from shatter.constructions.movable_entries import arrays_of
 from shatter.constructions.paths import blank_paths, cores_along
 from shatter.model.network import Network
-from shatter.structure.gauge import useful_sizes
-from shatter.structure.graph import bond_ends, spanning_forest, widest_first
+from shatter.networks.gauge import useful_sizes
+from shatter.networks.graph import bond_ends, spanning_forest, widest_first
 
 
 def _diagonal(network: Network, rng: np.random.Generator | None) -> np.ndarray:

@@ -15,7 +15,7 @@ from shatter.constructions.movable_entries import reachable_entries
 from shatter.constructions.paths import blank_paths, cores_along
 from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
-from shatter.structure.families import Family
+from shatter.networks.families import Family
 
 _MOST_CARRIED = 10**7  # points × bond values × cores
 

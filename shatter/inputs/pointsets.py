@@ -19,9 +19,9 @@ from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
+from shatter.networks.born import as_posed
 from shatter.runtime.arguments import require_callbacks, require_flags, require_network, wrong_type
 from shatter.runtime.wording import plural
-from shatter.structure.born import as_posed
 
 _ROW_MEANS = {
     "indices": "one index per mode",

@@ -17,15 +17,15 @@ from shatter.model.errors import InputError
 from shatter.model.limits import require_entries, require_within
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.networks.born import NO_DENSE_INPUTS, is_born, side_by_side
+from shatter.networks.sizing import family
+from shatter.networks.variants import middle_core, with_classes
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, full_weight, product_values, train
 from shatter.numerics.training_start import starting_point
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import stopping
 from shatter.search.refute.squares import gives_squares
-from shatter.structure.born import NO_DENSE_INPUTS, is_born, side_by_side
-from shatter.structure.sizing import family
-from shatter.structure.variants import middle_core, with_classes
 
 _NAMED_INPUTS = ("dense", "precomputed", *FEATURE_MAPS)
 

@@ -15,6 +15,7 @@ from shatter.model.arithmetic import Rational, bounded, coprime, require_rationa
 from shatter.model.errors import InputError
 
 KINDS = ("indices", "factors", "dense")
+KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
 
 
 def row_width(kind: str, shape: Sequence[int]) -> int:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from shatter.checker import modular_rank
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
-from shatter.structure.gauge import tree_dimension
+from shatter.networks.gauge import tree_dimension
 
 _LONGEST_SECONDS = 1.0  # modelled
 

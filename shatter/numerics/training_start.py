@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from shatter.model.network import Network
+from shatter.networks.graph import bonds_agree
 from shatter.numerics import lapack
-from shatter.structure.graph import bonds_agree
 
 # The variance of the noise that tells a bond's channels apart, in all cores together and at most in one.
 _TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05

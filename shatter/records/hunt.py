@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shatter.commands.output import ProofFile
+from shatter.commands.result import Result
 from shatter.model.network import Network
-from shatter.proofs.output import ProofFile
-from shatter.proofs.result import Result
 from shatter.runtime.stopping import Progress, Stop
 
 STEP_SECONDS = 1e-5

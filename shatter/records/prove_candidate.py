@@ -10,8 +10,8 @@ from shatter.checker.certificate import Path, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Refuting
 from shatter.checker.rules.multiplying import Multiplying
+from shatter.commands.result import Result
 from shatter.model.points import Points
-from shatter.proofs.result import Result
 from shatter.records.hunt import Hunt
 from shatter.runtime.stopping import Overdue
 from shatter.search.product_leaf import product_leaf

@@ -13,7 +13,7 @@ from shatter.capacity.stored_records import records
 from shatter.checker.lemmas.foundations import CrossInterpolation
 from shatter.checker.lemmas.random_orders import RandomOrders, enough_patterns
 from shatter.checker.lemmas.step import Step
-from shatter.structure.families import Family
+from shatter.networks.families import Family
 
 LARGEST_MODE = 10**9
 FEWEST_MODES = 7

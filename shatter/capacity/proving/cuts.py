@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator
 
 from shatter.model.network import Network
-from shatter.structure.cutting import LEFT_OUT
-from shatter.structure.graph import covering_path, holders, spanning_forest, widest_first
-from shatter.structure.identifying import identify
+from shatter.networks.cutting import LEFT_OUT
+from shatter.networks.graph import covering_path, holders, spanning_forest, widest_first
+from shatter.networks.identifying import identify
 
 Groups = tuple[int, ...]
 

@@ -20,11 +20,11 @@ from shatter.checker.modular_rank import generic_rank_seconds
 from shatter.model import limits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
-from shatter.structure.cutting import cut
-from shatter.structure.families import Family
-from shatter.structure.gauge import reduced, tree_dimension
-from shatter.structure.graph import bond_ends
-from shatter.structure.identifying import identify
+from shatter.networks.cutting import cut
+from shatter.networks.families import Family
+from shatter.networks.gauge import reduced, tree_dimension
+from shatter.networks.graph import bond_ends
+from shatter.networks.identifying import identify
 
 # The longest rank that is taken, in the cost model and not on a clock.
 WHOLE_SECONDS, PART_SECONDS = 8.0, 1.5

@@ -8,8 +8,8 @@ from itertools import pairwise
 from shatter.checker.lemmas.containment import Containment
 from shatter.checker.lemmas.step import Step
 from shatter.model.network import Network
-from shatter.structure.gauge import fused
-from shatter.structure.graph import bond_ends, covering_path, holders, spanning_forest, widest_first
+from shatter.networks.gauge import fused
+from shatter.networks.graph import bond_ends, covering_path, holders, spanning_forest, widest_first
 
 
 def _route(

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from shatter.model.network import Network
-from shatter.structure.families import Family
-from shatter.structure.gauge import fused
-from shatter.structure.graph import covering_path, links, spanning_forest, widest_first
-from shatter.structure.sizing import family
+from shatter.networks.families import Family
+from shatter.networks.gauge import fused
+from shatter.networks.graph import covering_path, links, spanning_forest, widest_first
+from shatter.networks.sizing import family
 
 
 @dataclass(frozen=True)

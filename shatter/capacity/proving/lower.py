@@ -26,11 +26,11 @@ from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet,
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import ConditionFails, InvalidCertificate, LimitError
 from shatter.model.network import Network
+from shatter.networks.born import is_born
+from shatter.networks.gauge import fused, is_rank_one, tree_dimension
+from shatter.networks.graph import bond_ends
+from shatter.networks.variants import root_of
 from shatter.runtime.stopping import Stop
-from shatter.structure.born import is_born
-from shatter.structure.gauge import fused, is_rank_one, tree_dimension
-from shatter.structure.graph import bond_ends
-from shatter.structure.variants import root_of
 
 # Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
 _SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0

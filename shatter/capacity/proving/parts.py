@@ -13,9 +13,9 @@ from shatter.checker.lemmas.parts import Counters, Packing, counter_and_rest, co
 from shatter.checker.lemmas.step import Step
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.structure.cutting import cut
-from shatter.structure.gauge import tree_dimension
-from shatter.structure.graph import bond_ends
+from shatter.networks.cutting import cut
+from shatter.networks.gauge import tree_dimension
+from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3

@@ -13,7 +13,7 @@ from shatter.checker.lemmas.step import Step
 from shatter.checker.lemmas.sums import Terms
 from shatter.model import limits
 from shatter.model.network import Network
-from shatter.structure.families import Family
+from shatter.networks.families import Family
 
 Modes = list[tuple[int, int]]
 """Pairs (size, the network's mode). One mode of the network may be shared between a selector and a term."""

@@ -10,10 +10,10 @@ from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_
 from shatter.checker.lemmas.counts import Edges
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.model.network import Network
-from shatter.structure.born import is_born
-from shatter.structure.gauge import is_rank_one, reduced, shed
-from shatter.structure.graph import Components, holders
-from shatter.structure.variants import root_of, without_classes
+from shatter.networks.born import is_born
+from shatter.networks.gauge import is_rank_one, reduced, shed
+from shatter.networks.graph import Components, holders
+from shatter.networks.variants import root_of, without_classes
 
 
 def _heaviest_tree(network: Network) -> list[dict[int, int]]:

@@ -13,7 +13,7 @@ from shatter.checker.lemmas.step import Step
 from shatter.checker.lemmas.sums import Blocks, Move, Slices, spelt
 from shatter.model import meter
 from shatter.model.network import Network
-from shatter.structure.graph import holders
+from shatter.networks.graph import holders
 
 
 class _Speller:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from shatter.checker.lemmas.step import NATARAJAN, Lemma, Step, require
 from shatter.model.network import Network
-from shatter.structure.variants import without_classes
+from shatter.networks.variants import without_classes
 
 
 def _binary(network: Network) -> Network:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, require
 from shatter.model.network import Network
-from shatter.structure.cutting import LEFT_OUT, cut
-from shatter.structure.variants import root_of, unsquared
+from shatter.networks.cutting import LEFT_OUT, cut
+from shatter.networks.variants import root_of, unsquared
 
 
 def free_part(network: Network) -> Network:

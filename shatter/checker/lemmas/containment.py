@@ -7,8 +7,8 @@ from shatter.checker import fields
 from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, require
 from shatter.model import meter
 from shatter.model.network import Network
-from shatter.structure.gauge import fused
-from shatter.structure.graph import Components, holders
+from shatter.networks.gauge import fused
+from shatter.networks.graph import Components, holders
 
 
 @dataclass(frozen=True)

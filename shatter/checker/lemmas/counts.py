@@ -16,8 +16,8 @@ from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Lemma, Step, require
 from shatter.model import limits, meter
 from shatter.model.network import Network
-from shatter.structure.gauge import is_rank_one, reduced, shed
-from shatter.structure.variants import root_of
+from shatter.networks.gauge import is_rank_one, reduced, shed
+from shatter.networks.variants import root_of
 
 Edges = tuple[tuple[int, ...], ...]
 """Pairs (child, parent) of cores, from the leaves up. Each child sheds its gauge into its parent."""

@@ -14,7 +14,7 @@ from shatter.checker.reading import network_of
 from shatter.model import limits, meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.structure.variants import without_classes
+from shatter.networks.variants import without_classes
 
 DERIVATION_VERSION = 1
 RELATIONS = {"lower": ">=", "upper": "<="}

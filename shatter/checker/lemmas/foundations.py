@@ -11,7 +11,7 @@ from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Lemma, Step,
 from shatter.checker.modular_rank import generic_rank
 from shatter.checker.reading import certificate_of
 from shatter.model.network import Network
-from shatter.structure.gauge import tree_dimension
+from shatter.networks.gauge import tree_dimension
 
 
 def _certificate(value: Any, what: str) -> Certificate:

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, VC, Lemma, Step, require
 from shatter.model.network import Network
-from shatter.structure.cutting import LEFT_OUT, Part, cut
-from shatter.structure.gauge import tree_dimension
-from shatter.structure.graph import Components, bond_ends
+from shatter.networks.cutting import LEFT_OUT, Part, cut
+from shatter.networks.gauge import tree_dimension
+from shatter.networks.graph import Components, bond_ends
 
 
 class Placement(NamedTuple):

@@ -9,8 +9,8 @@ from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, VC, Lemma, Step, require
 from shatter.model import meter
 from shatter.model.network import Network
-from shatter.structure.cutting import LEFT_OUT, Part, cut
-from shatter.structure.graph import holders
+from shatter.networks.cutting import LEFT_OUT, Part, cut
+from shatter.networks.graph import holders
 
 Spelling = tuple[tuple[int, ...], ...]
 """Pairs (index, bond): a core that has both sets the index to a digit of the bond's value."""

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shatter.jobs.batch import batch
+    from shatter.batches.batch import batch
 
     report.require_one_format(args)
     work = partial(batch, args.file, **options.keywords(args, "out", "scheduler", "dry_run", "force"))

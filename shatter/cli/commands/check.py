@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _check_one(path: str, expect: str | None) -> tuple[int, dict[str, Any], str]:
     """The exit status, the JSON entry and the text for one file."""
-    from shatter.proofs.check import check, report_on
+    from shatter.commands.check import check, report_on
 
     try:
         with report.progress("check") as progress:

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run_sample(args: argparse.Namespace) -> int:
-    from shatter.proofs.sample import count_sample
+    from shatter.commands.sample import count_sample
 
     options.require_absent(args, ("out", "resume"), "a sample has no certificate, so it takes no {}")
     network, points, _ = options.question_from(args)
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     if args.sample is not None:
         return _run_sample(args)
     options.require_absent(args, ["confidence"], "{} is for count --sample")
-    from shatter.proofs.count import count
+    from shatter.commands.count import count
 
     network, points, _ = options.question_from(args)
     work = partial(count, network, points, **options.keywords(args, "out", "resume", "plot", "force"))

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _default_file(network: Network, inputs: str) -> str:
-    from shatter.structure.notation import describe
+    from shatter.networks.notation import describe
 
     words = describe(network)
     name = "-".join(re.findall(r"\w+", words.replace("=", ""), re.ASCII))
@@ -44,7 +44,7 @@ def _default_file(network: Network, inputs: str) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shatter.records.grow import grow
+    from shatter.commands.grow import grow
 
     network = options.network_from(args)
     keywords = options.keywords(args, "out", "force")

@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shatter.bonds.rank import rank, require_bonds
+    from shatter.commands.rank import rank, require_bonds
 
     require_bonds(args.family)
     options.require_absent(args, ["r"], "rank looks for the bond, so it takes no {}")

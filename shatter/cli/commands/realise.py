@@ -32,7 +32,7 @@ def _pattern(args: argparse.Namespace, signs: Any) -> Any:
 
 
 def _run_halfspaces(args: argparse.Namespace) -> int:
-    from shatter.proofs.separate import realise_halfspaces
+    from shatter.commands.separate import realise_halfspaces
 
     names = (*options.NETWORK_OPTIONS, "equation", "witness", "budget")
     options.require_absent(args, names, "realise halfspaces takes no {}")
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     if args.family == "halfspaces":
         return _run_halfspaces(args)
     options.require_absent(args, ["affine"], "{} is for realise halfspaces")
-    from shatter.proofs.realise import realise
+    from shatter.commands.realise import realise
 
     # The output is a file of cores that `verify --cores` reads, so the note is a comment in it.
     network, points, signs = options.question_from(args, prefix="# ")

@@ -51,7 +51,7 @@ def _part_lines(parts: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _show_points(args: argparse.Namespace, checked: Any, derived: bool) -> None:
-    from shatter.structure.born import squared_inputs
+    from shatter.networks.born import squared_inputs
 
     if not derived:
         if once := squared_inputs(checked.network, checked.points):
@@ -68,9 +68,9 @@ def _show_points(args: argparse.Namespace, checked: Any, derived: bool) -> None:
 
 
 def _show_pattern(args: argparse.Namespace, checked: Any, derived: bool) -> int:
+    from shatter.commands.realise import Realisation, RealisedReport
     from shatter.inputs.labels import read_labels
     from shatter.inputs.patterns import parse_pattern, pattern_text
-    from shatter.proofs.realise import Realisation, RealisedReport
 
     pattern = args.pattern or "--"  # argparse reads this pattern as an empty one
     if args.labels is not None:
@@ -88,9 +88,9 @@ def _show_pattern(args: argparse.Namespace, checked: Any, derived: bool) -> int:
 def run(args: argparse.Namespace) -> int:
     if args.labels is None:
         options.require_absent(args, ("label_column", "positive"), "{} needs --labels")
+    from shatter.commands.check import check, report_on
+    from shatter.commands.result import Result
     from shatter.model.errors import InvalidCertificate
-    from shatter.proofs.check import check, report_on
-    from shatter.proofs.result import Result
 
     try:
         with report.progress("check") as progress:

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from shatter.proofs.verify import verify
+    from shatter.commands.verify import verify
 
     network, points, _ = options.question_from(args)
     keywords = options.keywords(args, "witness", "cores", "method", "out", "force", "resume")

@@ -13,11 +13,11 @@ from shatter.learn.experiments.repeats import Estimate, repeat
 from shatter.learn.settings import as_list, require_number, require_shape
 from shatter.model.limits import require_entries
 from shatter.model.network import Network
+from shatter.networks.sizing import family
 from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, full_weight, train
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.stopping import Progress, Stop, stopping
-from shatter.structure.sizing import family
 
 
 def _error(weight: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> float:

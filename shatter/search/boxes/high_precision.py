@@ -13,13 +13,13 @@ from shatter.checker.rules.box import Box
 from shatter.model.errors import LimitError
 from shatter.model.meter import product_cost
 from shatter.model.vector import Vector
+from shatter.networks.graph import connected_order
 from shatter.numerics import lapack
 from shatter.numerics.linear import dense_jacobian, midpoints
 from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.shaping import scaled_box
 from shatter.search.effort import Effort
-from shatter.structure.graph import connected_order
 
 _COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
 

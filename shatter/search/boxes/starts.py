@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from shatter.model.network import Network
+from shatter.networks.graph import bonds_agree
 from shatter.search.boxes.float_problem import FloatProblem
-from shatter.structure.graph import bonds_agree
 
 _SHORT_CHAIN = 6
 

@@ -16,6 +16,7 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
+from shatter.networks.variants import unsquared
 from shatter.numerics.conversion import exponent_of, fixed_point
 from shatter.numerics.dense_doubles import enclosed_values, linearise
 from shatter.numerics.dimension import dimension
@@ -27,7 +28,6 @@ from shatter.search.rank.patterns import narrowed
 from shatter.search.rank.plain import lost_bits
 from shatter.search.rank.zeros import equilibrate, towards_zero
 from shatter.search.refute.squares import gives_squares
-from shatter.structure.variants import unsquared
 
 _EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
 _MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes

@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from shatter.model.network import Network
-from shatter.structure.gauge import useful_sizes
-from shatter.structure.graph import Components, holders, spanning_forest, widest_first
+from shatter.networks.gauge import useful_sizes
+from shatter.networks.graph import Components, holders, spanning_forest, widest_first
 
 Ranges = dict[int, Sequence[int]]
 """A block of a core: the values that it has of each index."""

@@ -17,6 +17,7 @@ import scipy  # which loads the slow `linalg` at its first use
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.networks.variants import unsquared
 from shatter.numerics.conversion import rounded
 from shatter.numerics.dense_doubles import linearise, values_at
 from shatter.numerics.lapack import Doubles
@@ -24,7 +25,6 @@ from shatter.numerics.training_start import passing_core
 from shatter.search.rank.base_point import chain_length
 from shatter.search.rank.data import Mode
 from shatter.search.rank.whitening import Whitening
-from shatter.structure.variants import unsquared
 
 _PATIENCE = 15  # steps in which the cost must halve
 _CLOSE = 1e-20

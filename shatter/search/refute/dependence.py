@@ -18,9 +18,9 @@ from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.networks.graph import independent_parts
 from shatter.numerics.dense_doubles import values_at
 from shatter.numerics.linear import echelon_support, null_vector, primitive
-from shatter.structure.graph import independent_parts
 
 Refutation = tuple[Path, Identity]
 """Signs for a few points, and an identity that shows them impossible."""

@@ -20,12 +20,12 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.networks.graph import cuts
 from shatter.numerics import lapack
 from shatter.numerics.linear import jacobian_rank, null_vector, primitive
 from shatter.runtime.apart import elimination_work
 from shatter.search.effort import Effort, Prices
 from shatter.search.refute.squares import square_identity
-from shatter.structure.graph import cuts
 
 Groups = tuple[int, ...] | None
 Monomials = Sequence[tuple[int, ...]]

@@ -18,7 +18,7 @@ from shatter.model import meter
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.structure.graph import cuts
+from shatter.networks.graph import cuts
 
 _MOST_COORDINATES = 5 * 10**5  # of points whose shares are worked out, in exact arithmetic
 _MOST_LINES = 1500  # rows, and columns, of a matrix that is searched

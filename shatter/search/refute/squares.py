@@ -15,7 +15,7 @@ from shatter.checker.rules.square import Square, index_pairs, mirrors
 from shatter.model.errors import InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.structure.graph import holders
+from shatter.networks.graph import holders
 
 _PROBES = 4
 _MOST_TERMS = 2000  # of a product that is factorised

@@ -1,0 +1,108 @@
+"""One job, and what became of it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import PurePath
+from typing import Any
+
+from shatter.batches.keys import COMMAND_OF, CONSTRAINT_KEYS, HALFSPACES, NETWORK_KEYS
+from shatter.inputs.network import network
+from shatter.model.arithmetic import Rational
+from shatter.model.network import Network
+from shatter.runtime.atomic import checksum
+
+Fixed = tuple[tuple[int, tuple[Rational, ...]], ...]
+"""Cores, each with its entries."""
+
+FINISHED = ("done", "skipped")
+FAILED = ("error", "timeout", "crashed")
+_GRACE_SECONDS = 60.0
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _network(name: str, options: str, fixed: Fixed) -> Network:
+    """`options` is a JSON object. Neighbours in a grid often share a network, which is then built once."""
+    return network(name, fix=dict(fixed) or None, **json.loads(options))
+
+
+@dataclass(frozen=True)
+class Job:
+    """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
+
+    `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
+    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold.
+    """
+
+    kind: str
+    arguments: dict[str, Any]
+    files: dict[str, str] = field(default_factory=dict)
+    name: str = ""
+    expect: dict[str, tuple[Any, Any]] = field(default_factory=dict)
+    implied: bool = False
+    fixed: Fixed = ()
+
+    @property
+    def command(self) -> str:
+        return COMMAND_OF.get(self.kind, self.kind)
+
+    @property
+    def has_network(self) -> bool:
+        return self.kind not in HALFSPACES.values() and "signs" not in self.arguments
+
+    @cached_property
+    def id(self) -> str:
+        """A hash of all that a finished result depends on. Only `grow` finishes by running out of time."""
+        ignored = ("grace", "spread") if self.kind == "grow" else ("grace", "spread", "timeout")
+        facts = {key: value for key, value in self.arguments.items() if key not in ignored}
+        facts |= {key: [content, PurePath(facts[key]).suffix.lower()] for key, content in self.files.items()}
+        if self.fixed:
+            facts["fix"] = [
+                [core, [f"{x.numerator:x}/{x.denominator:x}" for x in own]] for core, own in self.fixed
+            ]
+        return checksum([self.kind, facts])[:20]
+
+    @property
+    def network(self) -> Network:
+        """For `rank`, which looks for the bond, this is the family at bond 1."""
+        options = self.given(*NETWORK_KEYS, *CONSTRAINT_KEYS) | ({"r": 1} if self.kind == "rank" else {})
+        return _network(self.arguments["network"], json.dumps(options), self.fixed)
+
+    @property
+    def timeout(self) -> float | None:
+        return self.arguments.get("timeout")
+
+    @property
+    def grace(self) -> float:
+        return self.arguments.get("grace", _GRACE_SECONDS)
+
+    @property
+    def limit(self) -> float | None:
+        """The seconds after which a job that has not heeded its timeout is killed."""
+        return self.timeout and self.timeout + self.grace
+
+    def given(self, *keys: str) -> dict[str, Any]:
+        """Those of these arguments that the job has."""
+        return {key: self.arguments[key] for key in keys if key in self.arguments}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`status` is in `FINISHED` or `FAILED`.
+
+    `result` is the command's JSON object. `resumed` says whether the job went on from a checkpoint.
+    For `rank`, `certificate` is that of the upper end.
+    """
+
+    status: str
+    result: dict[str, Any] | None = None
+    message: str = ""
+    certificate: bytes | None = None
+    seconds: float | None = None
+    resumed: bool = False
+    lower_certificate: bytes | None = None

@@ -1,0 +1,115 @@
+"""The table of results: one row for each job, as values and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from shatter.batches.expectations import RESULT_COLUMNS, misses
+from shatter.batches.folder import CERTIFICATES, Entry
+from shatter.batches.job import FINISHED, Job
+from shatter.batches.keys import CONSTRAINT_KEYS, NETWORK_KEYS
+from shatter.model.errors import InputError
+from shatter.networks.constraints import Constraints
+from shatter.networks.families import modes_per_site
+from shatter.networks.notation import describe
+from shatter.networks.sizing import family
+from shatter.runtime.guard import Guard
+from shatter.runtime.wording import printable
+
+Row = dict[str, Any]
+
+_FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "options", "seed", "status")
+_LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
+_INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "signs", "inputs")
+_IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *CONSTRAINT_KEYS, *_INPUT_KEYS)
+_FREE_TEXT = ("name", "input", "note")
+_CELL_CHARACTERS = 32_767
+
+
+def columns_of(kinds: Iterable[str]) -> list[str]:
+    """The columns of a table with these kinds of job."""
+    present = set(kinds)
+    results = (column for kind, columns in RESULT_COLUMNS.items() if kind in present for column in columns)
+    return [*_FIRST, *dict.fromkeys(results), *_LAST, *["lower_certificate"] * ("rank" in present)]
+
+
+def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in result.items():
+        yield from _flattened(value, f"{prefix}{key}_") if type(value) is dict else [(prefix + key, value)]
+
+
+def _question(job: Job) -> Row:
+    row: Row = {"name": job.name, "command": job.command, "network": job.arguments["network"], "id": job.id}
+    row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
+    if job.kind == "rank" and job.has_network:
+        row["network"] = family(row["network"], r=1, **job.given(*NETWORK_KEYS)).without_ranks
+        row["network"] += Constraints.of(
+            job.arguments.get("tie"), job.arguments.get("nonnegative", False)
+        ).words()
+    elif job.has_network:
+        network = job.network
+        sites = len(network.shape) // modes_per_site(job.arguments["network"])
+        row |= {"network": describe(network), "parameters": network.parameters, "p": sites}
+    options = (
+        f"{key}={str(value).lower() if type(value) is bool else value}"
+        for key, value in job.arguments.items()
+        if key not in _IN_OTHER_COLUMNS and (key, value) != ("method", "auto")
+    )
+    return row | {"input": "".join(job.given(*_INPUT_KEYS).values()), "options": " ".join(options)}
+
+
+def row_of(job: Job, record: Entry | None) -> Row:
+    """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer."""
+    row = _question(job) | {"status": "pending"}
+    if record is None:
+        return row
+    result = dict(_flattened(record["result"] or {}))
+    row |= {column: result[column] for column in RESULT_COLUMNS[job.kind] if result.get(column) is not None}
+    row |= {"status": record["status"], "shatter": record["shatter"]}
+    if record["seconds"] is not None:
+        row["seconds"] = round(record["seconds"], 4)
+    row |= {key: record[key]["file"] for key in CERTIFICATES if record.get(key)}
+    refuted = result.get("pattern") and job.command != "realise"
+    notes = [record["message"], f"no cores give {result['pattern']}" if refuted else ""]
+    if job.expect and record["status"] in FINISHED and not (job.implied and record["status"] == "skipped"):
+        missed = misses(job.expect, row)
+        row["expect"], notes = "missed" if missed else "met", missed + notes
+    return row | {"note": "; ".join(filter(None, notes))}
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet reads a cell that starts with no letter as a formula, a number or a date, if it can."""
+    text = printable(text)
+    return f"'{text}" if text and not text[0].isalpha() else text
+
+
+def _cells(row: Row) -> Row:
+    """A value that a spreadsheet would cut short, such as a huge count, is left to `--json`."""
+    row = row | {column: _as_text(row.get(column, "")) for column in _FREE_TEXT}
+    long = (key for key, value in row.items() if type(value) is str and len(value) > _CELL_CHARACTERS)
+    return row | dict.fromkeys(long, "too long for a cell; see --json")
+
+
+def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
+    """The rows as CSV in UTF-8, under a header."""
+    data = io.BytesIO()
+    text = io.TextIOWrapper(data, "utf-8", newline="")
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(map(_cells, rows))
+    text.flush()
+    return data.getvalue()
+
+
+class TableFile(Guard[bytes]):
+    """`results.csv`. A table with a batch's columns may be replaced, since the records hold all of it."""
+
+    def encode(self, new: bytes) -> bytes:
+        return new
+
+    def recognise(self, data: bytes) -> bytes:
+        found = data.partition(b"\n")[0].decode(errors="replace").rstrip("\r").split(",")
+        if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULT_COLUMNS)):
+            raise InputError("it is not the table of a batch")
+        return data

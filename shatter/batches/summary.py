@@ -1,0 +1,142 @@
+"""What a batch came to. It keeps counts and a few rows; the rest are read from the folder when asked for."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from shatter.batches.folder import Folder
+from shatter.batches.job import FAILED, FINISHED
+from shatter.batches.plan import Plan
+from shatter.batches.rows import Row, row_of
+from shatter.runtime.wording import plural, printable, table
+
+_SHOWN = 40
+_MOST_DIGITS = 24
+
+
+def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
+    """A row for each job of the plan, read from the folder as it is asked for."""
+    return (row_of(job, folder.load(job)) for job in plan)
+
+
+@dataclass
+class Census:
+    """Counts of statuses and of `missed`, the first rows, and the first later ones that went wrong."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    first: list[Row] = field(default_factory=list)
+    later_problems: list[Row] = field(default_factory=list)
+
+    def see(self, row: Row) -> Row:
+        missed = row.get("expect") == "missed"
+        self.counts.update([row["status"], *["missed"] * missed])
+        if len(self.first) < _SHOWN:
+            self.first.append(row)
+        elif (missed or row["status"] in FAILED) and len(self.later_problems) < _SHOWN:
+            self.later_problems.append(row)
+        return row
+
+
+def _interval(row: Row, prefix: str = "") -> str:
+    ends = (str(row[prefix + end]) for end in ("lower", "upper"))
+    return " to ".join(
+        dict.fromkeys(end if len(end) <= _MOST_DIGITS else f"({len(end):,} digits)" for end in ends)
+    )
+
+
+def _answer(row: Row) -> str:
+    if "verdict" in row:
+        return f"{plural(row['k'], 'point')} {row['verdict']}" if "k" in row else row["verdict"]
+    if "sampled" in row:
+        return f"{row['realised']:,} of {plural(row['sampled'], 'labelling')} realised"
+    if row["command"] == "rank" and "k" in row:
+        return f"bond {_interval({'upper': '?'} | row)}" if "lower" in row else "no bond"
+    if "lower" in row:
+        return f"{_interval(row)} patterns"
+    return f"vc-dense {_interval(row, 'vc_dense_')}" if "vc_dense_lower" in row else ""
+
+
+def _lines(rows: list[Row]) -> str:
+    """Columns that are empty, or always the default, are left out."""
+    cells = [
+        row
+        | {"status": "missed" if row.get("expect") == "missed" else row["status"], "result": _answer(row)}
+        | {"seed": row.get("seed") or "", "seconds": f"{row['seconds']:.2f}" if "seconds" in row else ""}
+        for row in rows
+    ]
+    wanted = ("name", "command", "network", "input", "options", "seed", "status", "result", "seconds", "note")
+    columns = [column for column in wanted if any(row.get(column) for row in cells)]
+    body = ([printable(str(row.get(column, ""))) for column in columns] for row in cells)
+    return table(
+        [columns, *body], "".join(">" if column in ("seed", "seconds") else "<" for column in columns)
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch:
+    """The state of a file's jobs. This run did `ran` of them; `ok` says that all finished as expected."""
+
+    plan: Plan
+    folder: Path
+    census: Census
+    ran: int
+    seconds: float
+    dry_run: bool = False
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of jobs with each status."""
+        return {status: self.census.counts[status] for status in (*FINISHED, *FAILED, "pending")}
+
+    @property
+    def jobs(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def missed(self) -> int:
+        return self.census.counts["missed"]
+
+    @property
+    def ok(self) -> bool:
+        return not self.missed and sum(self.counts[status] for status in FINISHED) == self.jobs
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of results.csv in the file's order, as dictionaries without the empty cells."""
+        rows = rows_of(self.plan, Folder(self.folder))
+        return ({column: value for column, value in row.items() if value != ""} for row in rows)
+
+    def latex(self) -> str:
+        """One table for a paper, with a block of rows for each network. Equal rows are merged."""
+        from shatter.batches.paper import batch_table
+
+        folder = Folder(self.folder)
+        return batch_table((job, folder.load(job)) for job in self.plan)
+
+    def as_json(self) -> dict[str, Any]:
+        totals = {
+            "ok": self.ok,
+            "jobs": self.jobs,
+            "ran": self.ran,
+            "missed": self.missed,
+            "counts": self.counts,
+        }
+        return totals | {"seconds": self.seconds, "folder": str(self.folder), "results": list(self.rows())}
+
+    def _totals(self) -> str:
+        parts = [f"{count:,} {status}" for status, count in self.counts.items() if count]
+        missed = f"; {self.missed:,} missed expect" if self.missed else ""
+        return f"{plural(self.jobs, 'job')}: {', '.join(parts)}{missed}"
+
+    def __repr__(self) -> str:
+        return f"<{self._totals()}>"
+
+    def __str__(self) -> str:
+        if self.dry_run:
+            return f"{_lines(list(self.rows()))}\n\n{self._totals()}. This was a dry run."
+        shown = self.census.first + self.census.later_problems
+        more = f"… and {self.jobs - len(shown):,} more\n" if len(shown) < self.jobs else ""
+        place = printable(str(Folder(self.folder).table))
+        totals = f"{self._totals()}. Ran {self.ran:,} in {self.seconds:.1f} s."
+        return f"{_lines(shown)}\n{more}\n{totals}\nResults: {place}"

@@ -1,0 +1,271 @@
+"""A derivation in words: a short reason for one step, and the whole proof for a reader.
+
+The text is ASCII, so that it can be set in LaTeX. `docs/lemmas.md` proves each lemma.
+"""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from shatter.checker.lemmas import (
+    classes,
+    constrained,
+    containment,
+    counts,
+    foundations,
+    parts,
+    random_orders,
+    sums,
+)
+from shatter.checker.lemmas.derivation import RELATIONS, Derivation
+from shatter.checker.lemmas.step import PATTERN_BITS, Step
+from shatter.model.network import Network
+from shatter.networks.gauge import tree_dimension
+from shatter.networks.graph import bond_ends, covering_path
+from shatter.networks.identifying import identify
+from shatter.networks.notation import classes_in_words, describe
+from shatter.networks.variants import without_classes
+from shatter.runtime.latex import latex_text
+from shatter.runtime.wording import big_number, plural
+
+CERTIFIED, COMPUTED, BY_THEOREM = "certified", "computed exactly", "by theorem"
+
+
+def _powers(sizes: Iterable[int]) -> str:
+    """Such as [6^2 3] for two sizes of 6 and one of 3."""
+    return "[" + " ".join(f"{size}^{n}" if n > 1 else f"{size}" for size, n in Counter(sizes).items()) + "]"
+
+
+def _atoms(step: Step) -> list[tuple[int, Step]]:
+    """The copies of each atom of a packing."""
+    lemma: Any = step.lemma
+    atoms, copies = (
+        step.premises[isinstance(lemma, parts.Packing) * (max(lemma.groups) + 1) :],
+        Counter[int](),
+    )
+    for placement in lemma.placements:
+        copies[placement.atom] += placement.copies
+    return [(count, atoms[number]) for number, count in copies.most_common()]
+
+
+def _packing(step: Step) -> tuple[str, str]:
+    lemma: Any = step.lemma
+    atoms, count = _atoms(step), max(lemma.groups) + 1
+    short = " and ".join(
+        f"{n:,} x " * (n > 1)
+        + ("random orders" if isinstance(x.lemma, random_orders.RandomOrders) else _powers(x.network.shape))
+        for n, x in atoms[:2]
+    ) + " and more" * (len(atoms) > 2)
+    placed = ", ".join(
+        f"{plural(n, 'copy', 'copies')} of the atom {_powers(x.network.shape)}" for n, x in atoms
+    )
+    total = " + ".join(["1", *(f"{n:,} x {x.value - 1:,}" for n, x in atoms)])
+    if isinstance(lemma, parts.Counters):
+        how = (
+            "In each, a few modes spell a number t and the others hold a narrower tree W', so that the part "
+            "gives W'(e) - t. Each free entry e of W' then acts as a mode of size 2."
+        )
+    else:
+        dims = _powers(premise.value for premise in step.premises[:count])
+        how = f"They have dims {dims}. A part of dim D has room D - 1, and a mode of size d takes d - 1."
+    counters = " with counters" * isinstance(lemma, parts.Counters)
+    return (
+        f"{short or 'one point'} in {plural(count, 'part')}{counters}",
+        f"Cut the network into {plural(count, 'part')}. {how} There is room for {placed or 'no atom'}. "
+        f"They share one point, which makes {total}.",
+    )
+
+
+def _count(step: Step) -> tuple[str, str]:
+    lemma: Any = step.lemma
+    free = counts.free_entries(step.network, lemma.edges)
+    gauge = f"With the gauge fixed, N = {sum(free):,} entries are free, in groups of {_powers(sorted(free))}."
+    if tied := max(degrees := counts.degrees(step.network)) > 1:
+        gauge = f"Its N = {sum(free):,} variables form groups {_powers(free)}, of degrees {_powers(degrees)}."
+    if isinstance(lemma, counts.Gauge):
+        return "free parameters", gauge
+    if isinstance(lemma, counts.Warren):
+        return (
+            f"Warren's count in {sum(free):,} free parameters",
+            f"{gauge} (4evn/N)^N < 2^n at n = {lemma.points:,}.",
+        )
+    count = f"(n + N)! {'m_1^N_1 ... m_v^N_v ' * tied}/ (n! N_1! ... N_v!)"
+    enough = "" if step.quantity == PATTERN_BITS else ", which is less than 2^n"
+    return (
+        f"nearest points in {sum(free):,} free parameters",
+        f"{gauge} So n = {lemma.points:,} points have at most {count} patterns{enough}.",
+    )
+
+
+def _words(step: Step) -> tuple[str, str]:
+    """The step's reason in a few words, and its argument in a few sentences."""
+    cited = reason(step.premises[0]) if step.lemma.cites == 1 else ""
+    match lemma := step.lemma:
+        case foundations.PointSet(certificate):
+            return (
+                "certificate",
+                f"A certificate shows that it shatters these points ({certificate.points.kind}).",
+            )
+        case foundations.EmptySet():
+            return "the empty set", "The empty set is shattered."
+        case foundations.CrossInterpolation():
+            return (
+                "cross interpolation",
+                "It is a tree, so as many entries as it has free parameters take any generic values.",
+            )
+        case foundations.DiagonalCores():
+            return (
+                f"diagonal cores of CP rank {step.network.sizes[-1]}",
+                "At diagonal cores, each of r(1 + sum(d - 1)) entries has its own parameter.",
+            )
+        case foundations.JacobianRank():
+            return (
+                "rank of the Jacobian",
+                "The Jacobian has this rank modulo a prime, at one choice of the cores.",
+            )
+        case foundations.Tangent() if step.value < step.premises[0].value:
+            return (
+                f"dim less 1 ({cited})",
+                "Some dim - 1 points are zeros with independent gradients, so a small move gives any signs.",
+            )
+        case foundations.Tangent():
+            return (
+                f"dim ({cited})",
+                "Some dim points have independent gradients, so a small move gives them any signs.",
+            )
+        case foundations.Inclusion():
+            return cited, "The same points count for this wider kind of input."
+        case containment.Containment():
+            return (
+                f"{cited.removesuffix('; containment')}; containment",
+                "It can give every tensor of the cited step's network.",
+            )
+        case sums.Slices():
+            gain = step.value - step.premises[0].value
+            return (
+                f"{cited.removesuffix('; containment')}; slice lemma",
+                f"Widening its modes adds {gain:,} entries that each have a parameter of their own.",
+            )
+        case sums.Blocks(copies):
+            return (
+                f"{copies:,} blocks of {cited}",
+                f"{copies:,} copies on separate slices of every mode share no parameter.",
+            )
+        case sums.Terms(bond, selectors):
+            terms = step.network.sizes[bond]
+            return (
+                f"{terms:,} terms, each {cited}",
+                f"A word on {plural(len(selectors), 'mode')} selects each of its {terms:,} terms.",
+            )
+        case parts.OuterProduct():
+            patches = plural(len(step.premises), "part")
+            return (
+                f"outer product of {patches}",
+                f"It contains the outer product of {patches}, whose sets share one point.",
+            )
+        case parts.Packing() | parts.Counters():
+            return _packing(step)
+        case random_orders.RandomOrders(_, flips):
+            return "random orders", (
+                f"With the points in a random order in each mode but the last {flips}, a share of at most "
+                "S/(1 + S) of the patterns is missed. Each further mode squares that share, until it is less "
+                "than one pattern."
+            )
+        case counts.Gauge() | counts.NearestPoints() | counts.Warren():
+            return _count(step)
+        case counts.Entries():
+            return "number of entries", "The tensor has only this many entries."
+        case counts.Theorem8():
+            return "Theorem 8", "That is 2 N log2(12 v), for N parameters in v cores."
+        case counts.Parity():
+            return "parity", "Among more entries of a rank-one tensor, some have a square as their product."
+        case counts.CoverInEachMode(points):
+            return (
+                "Cover's count in each mode",
+                f"The modes' half-spaces give {points:,} points fewer than all patterns.",
+            )
+        case constrained.FreePart():
+            return (
+                f"{cited}, in the free cores",
+                "With its tied and fixed cores reduced to a factor, it gives the cited network's tensors.",
+            )
+        case constrained.SquareRoot():
+            return (
+                cited,
+                "It squares the cited network's cores or entries, which keeps the Jacobian's generic rank.",
+            )
+        case constrained.Untying():
+            return f"{cited}, with the cores set free", "The cited network gives each of its tensors."
+        case constrained.NoNegativeEntry():
+            return "no entry is negative", "Each entry is a sum of squares."
+        case classes.TwoClasses():
+            return (
+                f"two of the classes ({cited})",
+                "Its last mode lists the classes. With slices that are positive multiples of one, the "
+                "sign of the cited network's value picks one of two classes.",
+            )
+        case classes.ClassDifferences():
+            return (
+                f"differences of outputs ({cited})",
+                "Which of two classes a point gets is the sign of a difference of outputs, and "
+                "that is a value of the cited network.",
+            )
+    return str(lemma), f"That is the stored {lemma}, which has a certificate."
+
+
+def reason(step: Step) -> str:
+    """A few words on why the step holds, for a table."""
+    return _words(step)[0]
+
+
+def standing(step: Step) -> str:
+    """What the step's bound rests on: a certificate, a computed rank, or a theorem."""
+    if isinstance(step.lemma, foundations.JacobianRank):
+        return COMPUTED
+    return (
+        CERTIFIED if reason(step).startswith(("certificate", "record")) and not step.premises else BY_THEOREM
+    )
+
+
+def _sketch(network: Network) -> str:
+    if identify(network) and len(describe(network)) < 80:
+        return describe(network)
+    if (binary := without_classes(network)) and identify(binary) and len(describe(binary)) < 80:
+        return f"{describe(binary)} with a last mode for {classes_in_words(network)}"
+    bonds = sorted(network.sizes[bond] for bond in bond_ends(network))
+    tree = "a train" if covering_path(network) else "a tree"
+    kind = "rank-one" if parts.is_outer_product(network) else tree if tree_dimension(network) else "a network"
+    modes = f"{kind} of {plural(len(network.cores), 'core')}, with modes {_powers(network.shape)}"
+    return (
+        modes + f" and bonds {_powers(bonds)}" * bool(bonds) + ", some tied or fixed" * (not network.is_plain)
+    )
+
+
+def explain(derivation: Derivation, latex: bool = False) -> str:
+    """Each step with its claim and its argument, as text or as a LaTeX list that needs no packages."""
+    names = dict.fromkeys([derivation.network, *(step.network for step in derivation.steps)])
+    names, numbers = (
+        {network: f"G{n}" for n, network in enumerate(names)},
+        {s: n for n, s in enumerate(derivation.steps)},
+    )
+    opening = [f"{name} is {_sketch(network)}." for network, name in names.items()]
+    opening += [
+        "dim is the largest rank of a network's Jacobian. [6^2] means two of size 6.",
+        "An atom is a set of product inputs that a rank-one network shatters.",
+    ]
+    items = []
+    for step, number in numbers.items():
+        cited = sorted({numbers[premise] for premise in step.premises})
+        source = f" From step{'s' * (len(cited) > 1)} {', '.join(map(str, cited))}." if cited else ""
+        claim = (
+            f"{step.quantity}({names[step.network]}) {RELATIONS[step.lemma.side]} {big_number(step.value)}."
+        )
+        items.append((number, claim, f"{_words(step)[1]}{source}"))
+    if not latex:
+        steps = (
+            f"\nStep {n}. {claim}\n{textwrap.indent(textwrap.fill(why, 98), '  ')}" for n, claim, why in items
+        )
+        return "\n".join([*opening, *steps])
+    lines = [rf"\item[Step {n}.] \textbf{{{latex_text(claim)}}} {latex_text(why)}" for n, claim, why in items]
+    return "\n".join([*map(latex_text, opening), r"\begin{description}", *lines, r"\end{description}"])

@@ -1,0 +1,94 @@
+"""Cross interpolation: entries that a tree network can give any generic values, and the cores that do so."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from flint import fmpz_mat
+
+from shatter.model import limits
+from shatter.model.network import Network
+from shatter.networks.gauge import useful_sizes
+from shatter.networks.graph import bond_ends
+
+
+class Cross:
+    """`entries` has a row for each free parameter, and the first is all zeros.
+
+    Each side of a bond takes the first tuples in mixed radix. So lowering any digit of an entry gives another
+    entry, and the entries are all linked by changes of one mode.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.sizes = network, useful_sizes(network)
+        self._modes = {index: mode for mode, index in enumerate(network.output)}
+        self._ends = {bond: cores for bond, cores in bond_ends(network).items() if self.sizes[bond] > 1}
+        numbers = sum(math.prod(self.sizes[index] for index in core) for core in network.cores) * len(
+            self._modes
+        )
+        limits.require_within(numbers, 25 * limits.COORDINATES, "indices in the cross of a tree")
+        self._dtype = np.min_scalar_type(max(network.shape))
+        # The bond from each core towards the first core of its tree; parents come before their children.
+        self._up: dict[int, int | None] = {}
+        stack: list[tuple[int, int | None]] = [(core, None) for core in reversed(range(len(network.cores)))]
+        while stack:
+            core, bond = stack.pop()
+            if core not in self._up:
+                self._up[core] = bond
+                stack += [(sum(self._ends[i]) - core, i) for i in network.cores[core] if i in self._ends]
+        # `_far[core, bond]` are the tuples for the far side of the bond, as seen from the core.
+        self._far: dict[tuple[int, int], np.ndarray] = {}
+        links = [(core, bond) for core, bond in self._up.items() if bond is not None]
+        for core, bond in [*reversed(links), *((sum(self._ends[bond]) - core, bond) for core, bond in links)]:
+            others = sorted(
+                set(network.cores[core]) - {bond}, key=lambda index: (index not in self._modes, index)
+            )
+            self._far[sum(self._ends[bond]) - core, bond] = self._tuples(core, others, self.sizes[bond])
+        self._numbers: dict[bytes, int] = {}
+        self._crosses = [self._number(self._tuples(c, [*core])) for c, core in enumerate(network.cores)]
+        self.entries = np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, len(self._modes))
+
+    def _tuples(self, core: int, indices: list[int], count: int | None = None) -> np.ndarray:
+        """The first combinations, in C order, of a value for each mode and a far tuple for each bond."""
+        left = np.arange(count or math.prod(self.sizes[index] for index in indices))
+        tuples = np.zeros((len(left), len(self._modes)), self._dtype)
+        for index in reversed(indices):
+            left, digits = np.divmod(left, self.sizes[index])
+            if index in self._modes:
+                tuples[:, self._modes[index]] = digits
+            elif index in self._ends:
+                tuples += self._far[core, index][digits]
+        return tuples
+
+    def _number(self, tuples: np.ndarray) -> np.ndarray:
+        return np.array([self._numbers.setdefault(row.tobytes(), len(self._numbers)) for row in tuples])
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        """For each entry, the one with its last non-zero digit set to 0."""
+        lowered = self.entries.copy()
+        lowered[np.arange(len(lowered)), -1 - (lowered[:, ::-1] != 0).argmax(axis=1)] = 0
+        return self._number(lowered)
+
+    def cores(self, values: np.ndarray, bits: int) -> list[np.ndarray]:
+        """Cores for these values of the entries, both as integers over 2^bits and so rounded. Raises
+        `ZeroDivisionError` if the values are not generic."""
+        found = []
+        for core, (indices, cross) in enumerate(zip(self.network.cores, self._crosses)):
+            block, bond = values[cross].reshape([self.sizes[index] for index in indices]), self._up[core]
+            if bond is not None:
+                near, far = self._far[sum(self._ends[bond]) - core, bond], self._far[core, bond]
+                pivot = values[self._number((far[:, None] + near).reshape(-1, far.shape[1]))].reshape(
+                    len(far), -1
+                )
+                columns = np.moveaxis(block, indices.index(bond), 0)
+                solved = fmpz_mat(pivot.tolist()).solve(
+                    fmpz_mat((columns.reshape(len(far), -1) << bits).tolist())
+                )
+                rounded = np.array([int(entry.floor()) for entry in solved.entries()], object)
+                block = np.moveaxis(rounded.reshape(columns.shape), 0, indices.index(bond))
+            elif core:
+                block = np.asarray((block << bits) // values[0], object)
+            found.append(np.zeros(self.network.core_shapes[core], object))
+            found[-1][tuple(map(slice, block.shape))] = block
+        return found

@@ -1,0 +1,197 @@
+"""`count`: how many sign patterns a network gives a set of points, or all the entries of its tensor."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any
+
+from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.constrained import has_no_negative_entry
+from shatter.commands.obstacle import Obstacle
+from shatter.commands.output import ProofFile
+from shatter.commands.questions import Patterns
+from shatter.commands.result import Result
+from shatter.commands.searching import resumed_certificate, search_tree
+from shatter.counting.formulas import rough_warren, train_lower_bound, warren
+from shatter.counting.growth import plot_growth, sample_sizes
+from shatter.inputs.pointsets import all_entries, posed
+from shatter.model import limits
+from shatter.model.errors import InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import KIND_WORDS, Points
+from shatter.networks.gauge import is_rank_one
+from shatter.networks.identifying import identify
+from shatter.networks.notation import describe
+from shatter.numerics.dimension import dimension
+from shatter.runtime.arguments import require_effort, require_flags, require_paths
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.figures import PlotFile
+from shatter.runtime.guard import require_distinct
+from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
+from shatter.runtime.wording import big_number, decimal_text, table
+from shatter.search.tree.run import Run
+
+_MOST_ENTRIES = 512
+_MOST_PAST_DIM = 16  # a tree over all the entries has at least 2 to this power leaves
+_MOST_BITS = 10**7
+
+Reasoned = tuple[int, str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Count:
+    """`lower` ≤ the number of strict sign patterns of k points ≤ `upper`, each with its reason.
+
+    `evidence` has the certificate, unless the tensor was too large for a tree.
+    """
+
+    network: Network
+    k: int
+    lower: int
+    upper: int
+    reasons: tuple[str, str]
+    seconds: float
+    evidence: Result | None
+    note: str = ""
+
+    @property
+    def _obstacle(self) -> Obstacle | None:
+        return self.evidence.obstacle if self.evidence and self.lower < self.upper else None
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
+        keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
+        return keys | (self._obstacle.as_json() if self._obstacle else {})
+
+    def __repr__(self) -> str:
+        counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
+        return f"<{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points>"
+
+    def __str__(self) -> str:
+        kind = KIND_WORDS[self.evidence.points.kind] if self.evidence else "entries"
+        rows = [
+            ("at least", big_number(self.lower), self.reasons[0]),
+            ("at most", big_number(self.upper), self.reasons[1]),
+        ]
+        if self.lower == self.upper:
+            rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
+        heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
+        lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
+        return "\n".join([*lines, *(self._obstacle.lines() if self._obstacle else ()), self.note]).rstrip()
+
+
+def _warren(network: Network, k: int) -> int | None:
+    return warren(k, network.parameters, network.layout.degree)
+
+
+def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[list[Reasoned], list[Reasoned]]:
+    """Lower and upper bounds that need no tree. No points stands for all the entries."""
+    k = network.entries if points is None else len(points)
+    slices = sum(network.shape) - len(network.shape) + 1
+    rank_one: list[Reasoned] = []
+    if points is None and network.is_plain:
+        limits.require_within(slices, _MOST_BITS, "bits in the count")
+        rank_one = [(1 << slices, "by theorem: the patterns of rank one")]
+        if is_rank_one(network):
+            return rank_one, rank_one
+    upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
+    with contextlib.suppress(LimitError):
+        if bound := stop.unless_overdue(_warren, network, k):
+            upper.append((bound, "by theorem: Warren"))
+        elif bound := rough_warren(k, network.parameters, network.layout.degree):
+            upper.append((bound, "by theorem: Warren, rounded up"))
+    if not upper:
+        raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
+    if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
+        bound = stop.unless_overdue(train_lower_bound, family.shape, min(family.ranks))
+        return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
+    if points is not None or network.is_plain:
+        return rank_one, upper
+    if has_no_negative_entry(network):
+        upper.append((1, "by theorem: no entry is negative"))
+    if network.constants:
+        return [(0, "no theorem applies to fixed cores")], upper
+    return [(1 + (network.layout.odd_core is not None), "by theorem: the patterns of one sign")], upper
+
+
+def is_small(network: Network) -> bool:
+    """Whether a tree over all the entries of the tensor is within reach."""
+    return network.entries <= _MOST_ENTRIES and network.entries - (dimension(network) or 0) <= _MOST_PAST_DIM
+
+
+def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | None = None) -> Result:
+    began = time.perf_counter()
+    tree = search_tree(network, points, run, True, resume)
+    return Result(
+        *tree.certificate(), time.perf_counter() - began, method="count", obstacle=Obstacle.of(tree)
+    )
+
+
+def _plot(file: PlotFile, whole: Result, run: Run) -> None:
+    """Count again for the first n points."""
+    sizes, run = sample_sizes(whole.k), replace(run, progress=None)
+    tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]]
+    tallies.append(whole.tally)
+    bounds = {"upper bound of Warren (1968)": [_warren(whole.network, n) for n in sizes]}
+    lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
+    plot_growth(file, sizes, lower, upper, bounds, title=describe(whole.network))
+
+
+def count(
+    network: Network,
+    points: Points | None = None,
+    *,
+    out: PathLike | None = None,
+    resume: PathLike | None = None,
+    plot: PathLike | None = None,
+    force: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Count:
+    """Count the strict sign patterns of `points`, by default all the entries, with a certificate.
+
+    A tensor with too many entries for a tree gets bounds by theorem, unless a `budget` asks for a tree.
+    `out` is a file for the certificate and `plot` for the growth curve. `force` replaces whatever they hold.
+
+    >>> from shatter import network
+    >>> count(network("matrix", shape=(4, 3), r=2))
+    <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
+    """
+    network, points = posed(network, points)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_paths(out=out, resume=resume, plot=plot)
+    require_flags(force=force)
+    require_distinct(out=out, plot=plot)
+    began, evidence, resumed = time.perf_counter(), None, None
+    with stopping(timeout) as stop:
+        if resume is not None:
+            resumed = stop.wait_for(resumed_certificate, resume, network, points)
+            network, points = resumed.network, resumed.points
+        lower, upper = _by_theorem(network, points, stop)
+        if points is None and (budget or stop.unless_overdue(is_small, network)):
+            points = stop.unless_overdue(all_entries, network)
+        if points is None and (out, plot) != (None, None):
+            stop.require_time()
+            raise InputError(
+                "this tensor is too large for a tree, so it has no certificate or plot without a budget"
+            )
+        file, picture = None, None if plot is None else PlotFile(plot, force)
+        if points is not None:
+            with contextlib.suppress(Overdue):
+                file = None if out is None else ProofFile(out, Patterns(network, points), stop, force, resume)
+            run = Run(seed, jobs, budget, stop, progress)
+            evidence = _by_tree(network, points, file.checkpointing(run) if file else run, resumed)
+            tally, reason = evidence.tally, "certified: " + evidence.proof.partition(": ")[2]
+            lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
+            if file:
+                file.offer(evidence.as_proof())
+            if picture:
+                _plot(picture, evidence, run)
+    note = "\n".join(each.note for each in (file, picture) if each and each.note)
+    (least, why_least), (most, why_most) = max(lower, key=itemgetter(0)), min(upper, key=itemgetter(0))
+    k, seconds = len(points) if points else network.entries, time.perf_counter() - began
+    return stop.deliver(Count(network, k, least, most, (why_least, why_most), seconds, evidence, note))

@@ -1,0 +1,279 @@
+"""`grow`: search for larger shattered sets, keeping the best proof so far on disk."""
+
+import contextlib
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from shatter.capacity.ends import quick_ends
+from shatter.capacity.stored_records import records
+from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.step import DIM, at_most
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.orders import Orders, is_rank_one
+from shatter.commands.check import check
+from shatter.commands.output import ProofFile
+from shatter.commands.questions import LargestSet
+from shatter.commands.result import Result
+from shatter.commands.verify import verify
+from shatter.constructions.catalogue import construct
+from shatter.model import limits
+from shatter.model.errors import ConditionFails, InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import KINDS, Points
+from shatter.model.vector import Vector
+from shatter.networks.born import NEVER_NEGATIVE, is_born
+from shatter.networks.notation import describe
+from shatter.numerics.dimension import dimension
+from shatter.records.climbing import climb
+from shatter.records.hunt import STEP_SECONDS, Hunt
+from shatter.records.orderings import orders_certificate, shattering_orders, usable_degrees
+from shatter.records.prove_candidate import attempt
+from shatter.runtime.arguments import require_effort, require_flags, require_network
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.guard import Refused
+from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
+from shatter.runtime.wording import plural, table
+from shatter.search.effort import Effort
+
+_DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
+_STRIDE = 2
+_FIRST_TRIES, _FIRST_STEPS = 8, 400
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grown:
+    """The largest set that the run proved shattered.
+
+    `known` and `upper` bound this capacity without the run, `dim` is a lower bound on dim, and `ended` says
+    why the run ended. The file `out` proves `kept` points, which is more than `k` if it was better already.
+    `note` says why the result is not in it.
+    """
+
+    result: Result
+    inputs: str
+    dim: int
+    known: int
+    upper: int
+    ended: str
+    out: str | None
+    kept: int
+    note: str = ""
+
+    @property
+    def k(self) -> int:
+        return self.result.k
+
+    @property
+    def verdict(self) -> str:
+        return self.result.verdict
+
+    def as_json(self) -> dict[str, Any]:
+        found = {"network": describe(self.result.network), "k": self.k, "verdict": self.verdict}
+        found |= {
+            "kind": self.result.points.kind,
+            "leaves": self.result.leaves,
+            "record": self.k > self.known,
+        }
+        return found | {
+            key: getattr(self, key)
+            for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
+        }
+
+    def __repr__(self) -> str:
+        return repr(self.result)
+
+    def __str__(self) -> str:
+        result, proof = self.result, self.result.proof.partition(": ")[2]
+        rows = [
+            ("shattered", f"{plural(self.k, 'point')} ({result.points.kind}), certified: {proof}"),
+            ("dim", f"{self.dim:,}"),
+            (
+                f"vc-{self.inputs}",
+                f"known to be {self.known:,} to {self.upper:,}"
+                + "; this is a new record" * (self.k > self.known),
+            ),
+            ("ended", self.ended),
+        ]
+        if self.out is not None:
+            state = (
+                ""
+                if self.kept == self.k
+                else f", left with its {self.kept:,} points"
+                if self.kept
+                else ", left as it was"
+            )
+            rows.append(("certificate", self.out + state))
+        return "\n".join([describe(result.network), table(rows, "<<"), self.note]).rstrip()
+
+
+def _one_entry(network: Network) -> Result:
+    """What a network shatters if no core is fixed and one can negate W."""
+    limits.require_within(network.parameters, limits.COORDINATES, "parameters of a construction")
+    theta = Vector(np.array(network.layout.bounds[:-1]), np.ones(len(network.layout.free), np.int64))
+    points = Points("indices", network.shape, np.zeros((1, len(network.shape)), np.int64), (0,))
+    return check(
+        Certificate(network, points, ((0, 1),), (Box(theta, Vector.of(np.zeros(0, np.int64))),), "shattered")
+    )
+
+
+def _first(network: Network, inputs: str, seed: int, stop: Stop) -> Result:
+    """A small shattered set, for a run that is stopped early. Some networks have none."""
+    if network.layout.odd_core is not None and not network.constants:
+        return _one_entry(network)
+    rng = np.random.default_rng(seed)
+    for _ in range(_FIRST_TRIES if inputs != "indices" else 0):
+        row = rng.choice([-3, -2, -1, 1, 2, 3], (1, sum(network.shape)))
+        point = Points("factors", network.shape, row.astype(object), (0,))
+        if (
+            found := verify(network, point, seed=seed, jobs=1, budget=_FIRST_STEPS).best
+        ).verdict == "shattered":
+            return found
+    try:
+        return check(construct(network, "tangent", seed, _FIRST_STEPS, stop))
+    except ConditionFails:
+        raise InputError(
+            f"grow found no point ({inputs}) to which this network gives both signs at a zero threshold"
+        ) from None
+
+
+def _start(hunt: Hunt, seed: int) -> tuple[int, int]:
+    """Prove `tangent`. Returns its size and a lower bound on dim, or zeros if none was found in time."""
+    network, stop = hunt.network, hunt.stop
+    try:
+        found = stop.unless_overdue(
+            lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
+        )
+    except ConditionFails:
+        found = None
+    if not found:
+        return 0, 0
+    hunt.offer(found[0])
+    return found[0].k, found[1] or found[0].k
+
+
+def _rungs(hunt: Hunt, top: int) -> range:
+    """A few sizes up to `top`. The smaller ones cost little, and are there if the run is cut short."""
+    return range(top, hunt.best.k, -_STRIDE)[::-1]
+
+
+def _prove_records(hunt: Hunt) -> None:
+    """The package ships the records' points, and their proofs are found again."""
+    own = [
+        r
+        for r in records()
+        if at_most(r.step.quantity, f"vc-{hunt.inputs}") and r.format.family.network == hunt.network
+    ]
+    if record := max(own, key=lambda record: len(record.rows), default=None):
+        for k in _rungs(hunt, len(record.rows)):
+            if not hunt.over():
+                attempt(hunt, record.points.take(range(k)), math.inf)
+
+
+def _sweep_orders(hunt: Hunt, known: int) -> None:
+    """The search for orders, up to the most points that an orders leaf may have."""
+    top = min(hunt.ceiling, limits.PRODUCT_POINTS)
+    while hunt.best.k < top and not hunt.over():
+        k = next(iter(_rungs(hunt, min(known, top))), hunt.best.k + 1)
+        effort, degrees = Effort(hunt.rng, hunt.stop), usable_degrees(hunt.network.shape, k)
+        try:
+            Orders.require_affordable([Orders(tuple(degrees.tolist()))], k)
+        except LimitError:
+            return
+        orders = hunt.stop.unless_overdue(
+            shattering_orders,
+            k,
+            degrees,
+            hunt.left / STEP_SECONDS,
+            effort,
+            lambda steps: hunt.report(steps * STEP_SECONDS),
+        )
+        hunt.spent += effort.spent * STEP_SECONDS
+        if orders is None:
+            hunt.spent = hunt.spent if hunt.stop.due() else hunt.seconds
+            return
+        hunt.offer(hunt.stop.unless_overdue(check, orders_certificate(hunt.network, degrees, orders)))
+
+
+def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
+    """Returns why it ended."""
+    seconds = hunt.seconds
+    try:
+        hunt.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
+        _prove_records(hunt)
+        hunt.seconds, hunt.spent = seconds, 0.0 if records_are_free else hunt.spent
+        if hunt.inputs == "factors" and is_rank_one(hunt.network):
+            _sweep_orders(hunt, known)
+        climb(hunt)
+    except Overdue:
+        pass
+    except LimitError as error:
+        return f"no larger set can be searched ({error})"
+    if hunt.best.k >= hunt.ceiling:
+        return "no larger set exists"
+    return "interrupted" if hunt.stop.interrupted else "timeout" if hunt.stop.due() else "budget spent"
+
+
+def _open(out: PathLike, question: LargestSet, stop: Stop, force: bool, resume: bool) -> ProofFile:
+    """An earlier answer is the start of the run, so `force` need not destroy it."""
+    if force and resume:
+        with contextlib.suppress(Refused):
+            return ProofFile(out, question, stop)
+    return ProofFile(out, question, stop, force)
+
+
+def grow(
+    network: Network,
+    inputs: str,
+    *,
+    out: PathLike | None = None,
+    force: bool = False,
+    resume: bool = True,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Grown:
+    """Look for the largest set of `inputs` (indices, factors or dense) that is shattered at zero thresholds.
+
+    The run starts from `tangent`, the stored records and, with `resume`, the certificate already at `out`.
+    That file is kept up to date and never made worse, and one that holds anything else needs `force`.
+    100,000 steps of `budget` are about a second's work; by default the
+    run lasts until `timeout`, or about half a minute past the records. Ctrl-C raises
+    `Interrupted`, whose `result` is the best so far.
+
+    >>> from shatter import network
+    >>> grow(network("matrix", d=3, r=2), "indices").k
+    9
+    """
+    require_network(network)
+    if not isinstance(inputs, str) or inputs not in KINDS:
+        raise InputError(f"inputs must be one of {', '.join(KINDS)}, got {inputs!r}")
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force, resume=resume)
+    if is_born(network):
+        raise InputError(f"{NEVER_NEGATIVE}: give verify some points with positive thresholds, or see bounds")
+    seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
+    capacity = f"vc-{inputs}"
+    with stopping(timeout) as stop:
+        file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
+        first, known = stop.wait_for(lambda: (_first(network, inputs, seed, stop), quick_ends(network, stop)))
+        held = file.held if file and resume else None
+        start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
+        ceiling, rng = known[capacity][1].value, np.random.default_rng(seed)
+        hunt = Hunt(inputs, start, ceiling, seconds, rng, jobs, stop, progress, file)
+        tangent, dim = _start(hunt, seed)
+        if hunt.best is first:
+            hunt.save()
+        dim = max(dim, known[DIM][0].value)
+        generic = dim - (network.layout.odd_core is None)
+        lower = max(known[capacity][0].value, tangent, generic * (inputs != "indices"))
+        ended = _search(hunt, lower, records_are_free=budget is None)
+        hunt.save(final=True)
+    kept = file.held.tally.k if file and file.held and file.held.checked else 0
+    path, note = (file.path, file.note) if file else (None, "")
+    best = replace(hunt.best, largest_of=inputs)
+    return stop.deliver(Grown(best, inputs, dim, lower, ceiling, ended, path, kept, note))

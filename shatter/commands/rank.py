@@ -1,0 +1,183 @@
+"""`rank`: the smallest bond that shatters points or fits labels, and the sign rank of a matrix."""
+
+import bisect
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shatter.bonds.end_files import end_files
+from shatter.bonds.interval import RankInterval
+from shatter.bonds.narrowing import Ends
+from shatter.bonds.question import BondQuestion, refutes_every_bond
+from shatter.capacity.proving.upper import upper_bounds
+from shatter.inputs.patterns import Pattern, parse_pattern
+from shatter.inputs.signs import read_signs
+from shatter.model import limits
+from shatter.model.errors import InputError
+from shatter.model.points import Points
+from shatter.networks import families, sizing
+from shatter.networks.born import as_posed
+from shatter.networks.constraints import Constraints
+from shatter.networks.gauge import tree_dimension
+from shatter.networks.identifying import identify
+from shatter.runtime.arguments import (
+    require_callbacks,
+    require_effort,
+    require_flags,
+    require_paths,
+    wrong_type,
+)
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.workers import one_thread
+from shatter.search.tree.run import Run
+
+WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
+_REPEATS = "Points that repeat an earlier one, with its label, are left out of the certificates."
+_MOST_PARAMETERS = 2 * 10**7  # of a network that is tried
+
+
+def require_bonds(family: object) -> None:
+    """Raise `InputError` unless this names a family that has a bond to vary."""
+    if not isinstance(family, str) or families.OTHER_NAMES.get(family, family) not in WITH_BONDS:
+        raise wrong_type("the network of rank", f"a family with bonds: {', '.join(WITH_BONDS)}", family)
+
+
+def _of_points(
+    family: str, points: object, labels: Pattern | None, grid: Sequence[int] | None, constraints: Constraints
+) -> BondQuestion:
+    if not isinstance(points, Points):
+        raise wrong_type("points", "what shatter.points returns", points)
+    if not isinstance(labels, Iterable | None):
+        raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
+    pattern = None if labels is None else parse_pattern(labels, len(points))
+    limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
+    frame = sizing.family(family, shape=points.shape, r=1, grid=grid)
+    network, points = as_posed(frame.network, points)
+    if network.shape != frame.shape:
+        frame = identify(network) or frame
+    question = BondQuestion(frame, points, pattern, constraints)
+    for bond in (2, 1):  # Cores whose shapes agree at two bonds can be tied at every bond.
+        question.network(bond)
+    return question
+
+
+def _of_signs(
+    signs: Any, header: bool | None, note: Callable[[str], None] | None, constraints: Constraints
+) -> BondQuestion:
+    matrix, line = read_signs(signs, header)
+    cells = np.argwhere(matrix)
+    limits.require_within(len(cells), limits.DEPTH, "filled cells of the matrix")
+    if note:
+        note(line)
+    points = Points("indices", matrix.shape, cells, (0,) * len(cells))
+    return _of_points("matrix", points, matrix[matrix != 0], None, constraints)
+
+
+def _ceiling(question: BondQuestion) -> int:
+    """A bond past which the family gains nothing on these points, or is too large to try."""
+    shape, points = question.family.shape, question.points
+    most = min(math.prod(shape) // max(shape), limits.SIZE if points.kind == "dense" else len(points))
+    # A tied core has to do the work of all its sites.
+    most = min(most * max(question.network(1).layout.uses), limits.SIZE)
+
+    def is_past(bond: int) -> bool:
+        smaller, network = question.network(bond - 1), question.network(bond)
+        return network.parameters > _MOST_PARAMETERS or tree_dimension(smaller) == network.entries
+
+    return 1 + bisect.bisect_left(range(2, most + 1), True, key=is_past)
+
+
+def _by_counting(question: BondQuestion, ends: Ends) -> int | None:
+    """The least bond whose upper bounds on capacity allow this many points, if it passes the lower end."""
+
+    def allows(bond: int) -> bool:
+        bounds = upper_bounds(question.network(bond))
+        return all(len(question.points) <= each.value for each in bounds if each.quantity == "pseudo-dense")
+
+    bonds = range(ends.lower, ends.upper or ends.ceiling)
+    skipped = 0 if question.pattern is not None else bisect.bisect_left(bonds, True, key=allows)
+    return ends.lower + skipped if skipped else None
+
+
+def _narrow(question: BondQuestion, run: Run) -> RankInterval:
+    from shatter.bonds.on_points import PointAttempts
+    from shatter.bonds.on_signs import SignAttempts, is_sign_matrix
+
+    began, ends, counted = time.perf_counter(), Ends(1, run.stop, run.progress), None
+    with contextlib.suppress(Overdue):
+        ends.ceiling = run.stop.wait_for(_ceiling, question)
+        if is_sign_matrix(question):
+            with one_thread():
+                SignAttempts(question, run).narrow(ends)
+        else:
+            PointAttempts(question, run).narrow(ends)
+    never = ends.below is not None and refutes_every_bond(ends.below.certificate)
+    if not never:
+        counted = run.stop.unless_overdue(_by_counting, question, ends)
+    lower, seconds = None if never else ends.lower, time.perf_counter() - began
+    return RankInterval(question, lower, ends.upper, ends.below, ends.above, seconds, counted, run.stop.due())
+
+
+def rank(
+    family: str,
+    points: Points | None = None,
+    *,
+    labels: Pattern | None = None,
+    signs: Any = None,
+    grid: Sequence[int] | None = None,
+    tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
+    nonnegative: bool = False,
+    header: bool | None = None,
+    note: Callable[[str], None] | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> RankInterval:
+    """The smallest bond at which the named family shatters `points`, or gives them the signs in `labels`.
+
+    The points may have been made for the family at any bond. `grid`, `tie` and `nonnegative` are as in
+    `network`. For `"matrix"`, `signs` may take the points' place: a path or nested rows of + and −, or of 1
+    and −1, in which an empty cell, None or NaN is free. The answer is then their sign rank. `header` and
+    `note` are as in `points`.
+
+    `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
+    `proof.lower.json` and `proof.upper.json`. `budget` is the solver steps for each bond that is searched.
+    Ctrl-C raises `Interrupted`, whose `result` is the interval so far.
+
+    >>> rank("matrix", signs=["+---", "-+--", "--+-", "---+"])
+    <matrix (d=4): smallest bond exactly 3>
+    """
+    require_bonds(family)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force, header=False if header is None else header)
+    require_callbacks(note=note)
+    require_paths(out=out)
+    if (points is None) == (signs is None):
+        raise InputError("give points or a matrix of signs, and not both")
+    if signs is not None and (family != "matrix" or labels is not None or grid is not None):
+        raise InputError("signs are for the family matrix, and go with no labels or grid")
+    constraints = Constraints.of(tie, nonnegative)
+    with stopping(timeout) as stop:
+        if signs is None:
+            question = stop.wait_for(_of_points(family, points, labels, grid, constraints).without_repeats)
+        else:
+            question = stop.wait_for(_of_signs, signs, header, note, constraints)
+        files = {} if out is None else end_files(out, question, stop, force)
+        found, written = _narrow(question, Run(seed, jobs, budget, stop, progress)), dict[str, str]()
+        for (end, file), result in zip(files.items(), (found.below, found.above)):
+            if result:
+                file.offer(result.as_proof())
+                written |= {} if file.note else {end: file.path}
+        notes = tuple(file.note for file in files.values() if file.note)
+        notes += (_REPEATS,) * bool(question.rows)
+    return stop.deliver(replace(found, files=written, notes=notes))

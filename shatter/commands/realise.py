@@ -1,0 +1,174 @@
+"""`realise`: cores for one sign pattern, or a proof that there are none."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from shatter.certificates.realiser import Realiser
+from shatter.certificates.storing import check_and_remember
+from shatter.checker.rules.leaf import Refuting
+from shatter.commands.obstacle import Obstacle
+from shatter.commands.output import ProofFile
+from shatter.commands.questions import LargestConstruction, OnePattern, Question
+from shatter.commands.result import Result, nothing_known, refutation_lines, shown_pattern
+from shatter.commands.signed_cores import SignedCores
+from shatter.inputs.core_values import Cores
+from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.inputs.pointsets import posed
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.runtime.arguments import require_effort, require_flags, wrong_type
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.wording import printable
+from shatter.search.tree.run import Run
+
+
+@dataclass(frozen=True)
+class RealisedReport:
+    """Cores for a pattern, as they are printed."""
+
+    pattern: str
+    cores: Cores
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "verdict": "realised",
+            "pattern": self.pattern,
+            "k": len(self.pattern),
+            **self.cores.as_json(),
+        }
+
+    def __str__(self) -> str:
+        return f"# realised: these cores, one per row in C order, give exactly {self.pattern}\n{self.cores}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Realisation:
+    """`verdict` is `realised`, `refuted` or `undecided`. `cores` give the pattern if it is realised, and
+    `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate, and `note`
+    says why that is not in the file `out`.
+
+    `cores` iterates and indexes as a list of arrays of doubles; `cores.fractions` are the exact ones.
+    """
+
+    pattern: str
+    verdict: str
+    cores: SignedCores | None
+    culprits: tuple[int, ...]
+    evidence: Result
+    note: str = ""
+
+    @staticmethod
+    def from_result(evidence: Result, pattern: Pattern) -> "Realisation":
+        """What a checked certificate says about one pattern."""
+        signs = parse_pattern(pattern, evidence.k)
+        realiser = Realiser(evidence.certificate)
+        leaf, cores = realiser.leaf(signs), realiser.cores(signs)
+        culprits = tuple(leaf.points) if isinstance(leaf, Refuting) else ()
+        verdict = "realised" if cores else "refuted" if culprits else "undecided"
+        signed = SignedCores.of(cores, evidence.points, signs) if cores else None
+        return Realisation(pattern_text(signs), verdict, signed, culprits, evidence)
+
+    def as_json(self) -> dict[str, Any]:
+        details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
+        if self.verdict == "undecided" and self.evidence.obstacle:
+            details |= self.evidence.obstacle.as_json(resumable=False)
+        details |= {"note": self.note} if self.note else {}
+        return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
+
+    def __repr__(self) -> str:
+        return f"<pattern {self.pattern} {self.verdict}>"
+
+    def __str__(self) -> str:
+        # The text is a file of cores that `verify --cores` reads, so a note is a comment in it.
+        return (f"# {printable(self.note)}\n" if self.note else "") + self._account()
+
+    def _account(self) -> str:
+        if self.cores:
+            return str(RealisedReport(self.pattern, self.cores))
+        if self.culprits:
+            return "\n".join(
+                ["refuted", *refutation_lines(self.pattern, self.culprits, self.evidence.certificate)]
+            )
+        shown = shown_pattern(self.pattern)
+        line = f"undecided: there are neither cores for {shown} nor a proof that none exist"
+        return "\n".join(
+            [line, *(self.evidence.obstacle.lines(resumable=False) if self.evidence.obstacle else ())]
+        )
+
+
+def realise(
+    network: Network,
+    pattern: Pattern,
+    points: Points | None = None,
+    *,
+    witness: str | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Realisation:
+    """Find exact cores that give `points`, or a construction (by default `tangent`), the signs in `pattern`.
+
+    `out` is a file for the certificate. One that is about other points or patterns needs `force`.
+
+    >>> from shatter import network, points
+    >>> matrix = network("matrix", d=2, r=1)
+    >>> square = points(matrix, indices=[(0, 0), (0, 1), (1, 0), (1, 1)])
+    >>> realise(matrix, "+--+", square), realise(matrix, "+++-", square)
+    (<pattern +--+ realised>, <pattern +++- refuted>)
+    """
+    from shatter.commands.searching import pattern_proof
+    from shatter.constructions.catalogue import construct
+    from shatter.search.separation import is_linear, linear_certificate
+
+    network, points = posed(network, points)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_flags(force=force)
+    if not isinstance(pattern, Iterable):
+        raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
+    pattern = pattern if isinstance(pattern, str) else list(pattern)
+    if points is not None and witness is not None:
+        raise InputError("give a witness or points, not both")
+    with stopping(timeout) as stop:
+
+        def guarded(question: Question) -> ProofFile | None:
+            return None if out is None else ProofFile(out, question, stop, force)
+
+        evidence = nothing_known(network, points)
+        try:
+            if points is None:
+                file = guarded(LargestConstruction(network, seed, budget, stop))
+                began = time.perf_counter()
+                name = "tangent" if witness is None else witness
+                certificate = stop.wait_for(construct, network, name, seed, budget, stop)
+                signs = parse_pattern(pattern, len(certificate.points))
+                tally = stop.wait_for(check_and_remember, certificate)
+                evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
+            else:
+                signs = parse_pattern(pattern, len(points))
+                file = guarded(OnePattern(network, points, signs))
+                began = time.perf_counter()
+                if is_linear(network, points):
+                    certificate = stop.wait_for(linear_certificate, network, points, signs)
+                    tally, obstacle = stop.wait_for(check_and_remember, certificate), None
+                else:
+                    run = Run(seed, jobs, budget, stop, progress)
+                    certificate, tally, obstacle = pattern_proof(network, points, signs, run)
+                evidence = Result(certificate, tally, time.perf_counter() - began, obstacle=obstacle)
+            if file:
+                file.offer(evidence.as_proof())
+            found = stop.wait_for(Realisation.from_result, evidence, signs)
+        except Overdue:
+            text = pattern if isinstance(pattern, str) else pattern_text(np.array(pattern))
+            evidence = replace(evidence, obstacle=Obstacle("time"))
+            return stop.deliver(Realisation(text, "undecided", None, (), evidence))
+    return stop.deliver(replace(found, note=file.note if file else ""))

@@ -1,0 +1,225 @@
+"""`count --sample`: the share of random labellings that a network realises, with a confidence bound."""
+
+import contextlib
+import time
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shatter.certificates.partial_tree import Tree
+from shatter.checker.evaluator import Evaluator
+from shatter.counting.formulas import cover
+from shatter.counting.growth import sample_sizes
+from shatter.inputs.pointsets import all_entries, posed
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import KIND_WORDS, Points
+from shatter.networks.notation import describe
+from shatter.numerics.dimension import dimension
+from shatter.runtime.arguments import (
+    require_effort,
+    require_flags,
+    require_numbers,
+    require_paths,
+    whole_number,
+)
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.figures import PlotFile
+from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.wording import plural
+from shatter.search.refute.dependence import first_copies
+from shatter.search.sampling import consistent_labellings, try_labellings
+from shatter.search.shortcuts import settled_outright
+from shatter.search.tree.run import Run
+
+_PLOTTED_SIZES = 16
+
+
+class Draw(NamedTuple):
+    """Of `asked` labellings of k points, `sampled` were tried before any stop, and `realised` were realised.
+
+    `shattered` says that one proof covered all 2^k labellings, so that none needed a search of its own.
+    """
+
+    k: int
+    asked: int
+    sampled: int
+    realised: int
+    shattered: bool = False
+
+    def lower_bound(self, confidence: float) -> float:
+        """Clopper and Pearson's one-sided bound on the share of all labellings that can be realised: the
+        share at which so many successes or more have the probability 1 − `confidence`. It is rounded down."""
+        from scipy.special import betaincinv
+
+        if not self.realised:
+            return 0.0
+        # When a run stops depends on its labellings. So the bound must hold wherever it might have stopped.
+        risk = (1 - confidence) / (1 if self.sampled == self.asked else self.asked)
+        bound = float(betaincinv(self.realised, self.sampled - self.realised + 1, risk))
+        return float(Context(9, ROUND_FLOOR).create_decimal_from_float(bound * (1 - 1e-12)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SampledCount:
+    """`realised` of `sampled` random labellings of k points were realised, each confirmed exactly.
+
+    With probability `confidence`, at least `share_lower` of all 2^k labellings can be realised. A labelling
+    that was not realised may only have been missed, so there is no upper bound. `sampled` is less than
+    `asked` if the run was stopped. `curve` has the same counts for the first few points, if they were drawn.
+    """
+
+    network: Network
+    kind: str
+    k: int
+    asked: int
+    sampled: int
+    realised: int
+    shattered: bool
+    confidence: float
+    share_lower: float
+    seconds: float
+    curve: tuple[Draw, ...] = ()
+    note: str = ""
+
+    @property
+    def share(self) -> float | None:
+        return self.realised / self.sampled if self.sampled else None
+
+    def as_json(self) -> dict[str, Any]:
+        counts = ("k", "asked", "sampled", "realised", "shattered")
+        names = (*counts, "share", "share_lower", "confidence", "seconds", "note")
+        curve = [{"k": each.k, "sampled": each.sampled, "realised": each.realised} for each in self.curve]
+        return {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
+
+    def __repr__(self) -> str:
+        return f"<{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised>"
+
+    def __str__(self) -> str:
+        percent = Context(4, ROUND_FLOOR).create_decimal(repr(self.share_lower)).scaleb(2)
+        lines = [
+            f"{describe(self.network)}: random labellings of {self.k:,} {KIND_WORDS[self.kind]}, "
+            f"in {self.seconds:.2f} s",
+            f"  realised {self.realised:,} of {self.sampled:,} ({self.share or 0:.1%}), "
+            "each confirmed exactly",
+            f"  With {100 * self.confidence:g}% confidence, at least {percent:f}% of all 2^{self.k} "
+            "labellings can be realised (Clopper-Pearson).",
+        ]
+        if self.shattered:
+            lines.append("  In fact all can: one proof shatters these points, and verify writes it.")
+        elif self.realised < self.sampled:
+            lines.append("  No cores were found for the others, which proves nothing about them.")
+        if self.sampled < self.asked:
+            lines.append(f"  Stopped short of {plural(self.asked, 'labelling')}; the bound allows for that.")
+        return "\n".join([*lines, self.note]).rstrip()
+
+
+def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
+    k, sampled, realised = len(points), 0, 0
+    first = first_copies(points)
+    distinct = np.unique(first).tolist()
+    empty = Tree(Evaluator(network, points if len(distinct) == k else points.take(distinct)))
+    # A proof may be sought for long and in vain, so most of a timeout is kept for the labellings.
+    with stopping(max((run.stop.deadline - time.time()) / 4, 1e-3)) as brief:
+        tree = brief.unless_overdue(settled_outright, empty, replace(run, stop=brief), "realise")
+    if not tree or tree.certificate()[1].verdict != "shattered":
+        outcomes = try_labellings(network, points, asked, run)
+    elif len(distinct) < k:
+        outcomes = consistent_labellings(first, asked, run)
+    else:
+        return Draw(k, asked, asked, asked, True)
+    for sampled, found in enumerate(outcomes, 1):
+        realised += found
+        if run.progress:
+            run.progress(sampled / asked)
+    return Draw(k, asked, sampled, realised)
+
+
+def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Draw, ...]:
+    """A draw for the first n points, at evenly spaced n, as far as there is time."""
+    found = []
+    for n in sample_sizes(whole.k, _PLOTTED_SIZES)[:-1]:
+        if whole.shattered:
+            found.append(whole._replace(k=n))
+        elif not run.stop.due():
+            found.append(_draw(network, points.take(range(n)), whole.asked, replace(run, progress=None)))
+    return tuple(each for each in (*found, whole) if each.sampled)
+
+
+def _plot(
+    file: PlotFile, network: Network, k: int, curve: tuple[Draw, ...], confidence: float, dim: int | None
+) -> None:
+    figure = file.new_figure()
+    axes, sizes = figure.subplots(), [each.k for each in curve]
+    shares = [each.realised / each.sampled for each in curve]
+    axes.plot(
+        sizes, shares, "o-", markersize=3.5, zorder=3, label="share that the network was proved to realise"
+    )
+    bounds = [each.lower_bound(confidence) for each in curve]
+    axes.fill_between(
+        sizes, bounds, shares, alpha=0.2, label=f"down to its {100 * confidence:g}% lower confidence bound"
+    )
+    if dim:
+        fine = sample_sizes(k, 128)
+        axes.plot(
+            fine,
+            [cover(n, dim) / (1 << n) for n in fine],
+            "--",
+            label=f"linear model, {dim:,} parameters (Cover, 1965)",
+        )
+    axes.set(xlabel="number of points, n", ylabel="share of random labellings", ylim=(-0.02, 1.02))
+    axes.set_title(describe(network))
+    axes.locator_params("x", integer=True)
+    axes.grid(alpha=0.25)
+    axes.legend(fontsize="small")
+    file.draw(figure)
+
+
+def count_sample(
+    network: Network,
+    points: Points | None = None,
+    *,
+    sample: int,
+    confidence: float = 0.95,
+    plot: PathLike | None = None,
+    force: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> SampledCount:
+    """Try to realise `sample` random labellings of `points`, by default all the entries.
+
+    `budget` is the solver's steps for each labelling. `plot` is a file for the share against the number of
+    points, and `force` replaces whatever it holds.
+
+    >>> from shatter import network
+    >>> count_sample(network("matrix", d=2, r=2), sample=20)
+    <matrix (d=2, r=2): 20 of 20 labellings realised>
+    """
+    network, points = posed(network, points)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_paths(plot=plot)
+    require_flags(force=force)
+    require_numbers(confidence=confidence)
+    asked, began = whole_number("the sample", sample), time.perf_counter()
+    if confidence is None or not 0 < confidence < 1:
+        raise InputError(f"the confidence must be between 0 and 1, such as 0.95, got {confidence}")
+    with stopping(timeout) as stop:
+        picture, curve = None if plot is None else PlotFile(plot, force), tuple[Draw, ...]()
+        points = stop.wait_for(all_entries, network) if points is None else points
+        run, dim = Run(seed, jobs, budget, stop, progress), None
+        if picture:
+            with contextlib.suppress(Overdue):
+                dim = stop.wait_for(dimension, network)
+        whole = _draw(network, points, asked, run)
+        if picture:
+            _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)
+    bound, seconds = whole.lower_bound(confidence), time.perf_counter() - began
+    note = picture.note if picture else ""
+    return stop.deliver(
+        SampledCount(network, points.kind, *whole, float(confidence), bound, seconds, curve, note)
+    )

@@ -1,0 +1,235 @@
+"""`verify`: does the network shatter these points, or the points of its constructions?"""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from shatter.certificates.storing import check_and_remember
+from shatter.checker.certificate import Certificate, Tally
+from shatter.commands.obstacle import Obstacle
+from shatter.commands.output import Destination
+from shatter.commands.questions import LargestConstruction, Shattering
+from shatter.commands.result import Result, nothing_known
+from shatter.constructions.box_from_cores import tight_certificate
+from shatter.inputs.core_values import Cores
+from shatter.inputs.cores import read_cores
+from shatter.inputs.pointsets import posed
+from shatter.model.errors import ConditionFails, InputError, LimitError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.networks.notation import describe
+from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
+from shatter.runtime.atomic import PathLike
+from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.wording import plural, table
+from shatter.search.tree.run import Run
+
+METHODS = ("auto", "search", "enumerate")
+_WORST_FIRST = ("refuted", "undecided", "shattered")
+_STOPPED = "the run was stopped first"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification:
+    """One result for each set of points, and the reason for each construction that was skipped."""
+
+    network: Network
+    results: tuple[Result, ...]
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        """The worst of the results' verdicts."""
+        verdicts = [result.verdict for result in self.results]
+        if _STOPPED in self.skipped.values():
+            verdicts.append("undecided")
+        return min(verdicts, key=_WORST_FIRST.index)
+
+    @property
+    def best(self) -> Result:
+        """The largest set that is proved shattered; failing that, the largest set.
+
+        If the run was stopped before it had any set, this is an undecided result about one entry.
+        """
+        results = self.results or [nothing_known(self.network)]
+        return max(results, key=lambda result: (result.verdict == "shattered", result.k))
+
+    def as_json(self) -> dict[str, Any]:
+        results = [result.as_json() for result in self.results]
+        return {
+            "network": describe(self.network),
+            "verdict": self.verdict,
+            "results": results,
+            "skipped": self.skipped,
+            "notes": self.notes,
+        }
+
+    def __repr__(self) -> str:
+        sets = ", ".join(f"{plural(r.k, 'point')} {r.verdict}" for r in self.results)
+        return f"<{describe(self.network)}: {sets}>"
+
+    def __str__(self) -> str:
+        rows = [
+            (r.witness or r.points.kind, f"{r.k:,}", r.verdict, r.proof, f"{r.seconds:.2f}")
+            for r in self.results
+        ]
+        lines = [f"{describe(self.network)}, {self.network.parameters:,} parameters", ""]
+        heading = ("witness", "points", "verdict", "proof", "seconds")
+        lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
+        lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
+        for result in self.results:
+            if result is self.best or result.verdict != "shattered":
+                lines += ["", *result.explanation()]
+        if self.best.method == "construction":
+            lines.append("To prove the same with no hint from the construction, add --method search.")
+        return "\n".join([*lines, *self.notes])
+
+
+@dataclass(frozen=True)
+class _PointSet:
+    """Points to decide. `hint` is a one-box certificate that came with them, and `resume` an earlier one."""
+
+    points: Points
+    began: float
+    witness: str | None = None
+    hint: Certificate | None = None
+    resume: Certificate | None = None
+
+
+def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result:
+    def finish(certificate: Certificate, tally: Tally, **more: Any) -> Result:
+        return Result(certificate, tally, time.perf_counter() - given.began, given.witness, method, **more)
+
+    if method == "auto" and given.hint:
+        method = "construction"
+        if tally := run.stop.unless_overdue(check_and_remember, given.hint):
+            return finish(given.hint, tally)
+        unchecked = nothing_known(network, given.points)
+        return finish(unchecked.certificate, unchecked.tally, obstacle=unchecked.obstacle)
+    from shatter.commands import searching
+
+    if method == "enumerate":
+        return searching.enumerate_patterns(network, given.points, run, finish)
+    method = "search"
+    tree = searching.search_tree(network, given.points, run, False, given.resume)
+    return finish(*tree.certificate(), obstacle=Obstacle.of(tree, shattering=True))
+
+
+def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _PointSet:
+    began = time.perf_counter()
+    if resume is not None:
+        from shatter.commands.searching import resumed_certificate
+
+        certificate = resumed_certificate(resume, network, points)
+        return _PointSet(certificate.points, began, resume=certificate)
+    assert points is not None
+    sparse: Cores | None = None if cores is None else read_cores(network, cores)
+    hint = sparse and tight_certificate(sparse, points)
+    return _PointSet(points, began, hint=hint if hint and len(hint.points) == len(points) else None)
+
+
+def _witness_names(network: Network, witness: str | None) -> list[str]:
+    # The constructions load Numba, which would take a third of the time of a proof by rank.
+    from shatter.constructions.catalogue import require_witness, witnesses_of
+
+    return witnesses_of(network) if witness is None else [require_witness(witness)]
+
+
+def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
+    from shatter.constructions.catalogue import construct
+
+    began = time.perf_counter()
+    hint = construct(network, name, run.seed, run.budget, run.stop)
+    return _PointSet(hint.points, began, name, hint)
+
+
+def _require_consistent(
+    method: str, points: object, witness: object, cores: object, out: object, resume: object
+) -> None:
+    if not isinstance(method, str) or method not in METHODS:
+        raise wrong_type("the method", f"one of {', '.join(METHODS)}", method)
+    resumed, hinted = resume is not None, witness is not None or cores is not None
+    stored = resumed or out is not None
+    conflicts = {
+        "give a witness or points, not both": witness is not None and points is not None,
+        "resume takes its points from the file, so give no witness or cores": resumed and hinted,
+        "cores need the points that they are meant to shatter": cores is not None and points is None,
+        f"cores are a hint, and the method {method} takes none": cores is not None and method != "auto",
+        "enumerate streams its patterns, so it has no out or resume": method == "enumerate" and stored,
+    }
+    for message, found in conflicts.items():
+        if found:
+            raise InputError(message)
+
+
+def verify(
+    network: Network,
+    points: Points | None = None,
+    *,
+    witness: str | None = None,
+    cores: Any = None,
+    method: str = "auto",
+    out: PathLike | None = None,
+    force: bool = False,
+    resume: PathLike | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    budget: int | None = None,
+    timeout: float | None = None,
+    progress: Progress | None = None,
+) -> Verification:
+    """Decide whether the network shatters `points`, the construction named `witness`, or each of its own.
+
+    `cores` (arrays or a file) are sparse cores at which one tight box proves the points; if they do not, the
+    search runs. `method="search"` takes no hint from a construction, and `"enumerate"` confirms each of the
+    2^k patterns. `out` is a file for the largest proved set or a folder for all, and is kept up to date.
+    A file that is about something else is refused, and one that proves more is left alone, unless `force`.
+    Ctrl-C raises `Interrupted`, whose `result` is the verification so far.
+
+    >>> from shatter import network
+    >>> verify(network("tt", d=3, r=3, p=6))
+    <tt (d=3, r=3, p=6): 27 points shattered, 52 points shattered, 81 points shattered>
+    """
+    network, points = posed(network, points)
+    _require_consistent(method, points, witness, cores, out, resume)
+    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
+    require_paths(out=out, resume=resume)
+    require_flags(force=force)
+    so_far, notes = Verification(network, ()), tuple[str, ...]()
+    has_points = points is not None or resume is not None
+    names: list[Any] = [None] if has_points else _witness_names(network, witness)
+    with stopping(timeout) as stop:
+        try:
+            own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
+            if own and own.resume:
+                so_far = Verification(network := own.resume.network, ())
+            asked = (
+                Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
+            )
+            output = Destination(out, names, asked, stop, force, resume)
+        except Overdue:
+            results = () if points is None else (nothing_known(network, points),)
+            skipped = {} if results else {name or "resume": _STOPPED for name in names}
+            return stop.deliver(Verification(network, results, skipped))
+        run = Run(seed, jobs, budget, stop, progress)
+        for name in names:
+            if so_far.results and stop.due():
+                so_far.skipped[name] = _STOPPED
+                continue
+            try:
+                given = own or stop.wait_for(_constructed_set, network, name, run)
+                result = _answer(network, given, method, output.checkpointing(name, run))
+            except Overdue:
+                so_far.skipped[name] = _STOPPED
+                continue
+            except (ConditionFails, LimitError) as error:
+                if len(names) == 1 or (name == names[-1] and not so_far.results):
+                    raise
+                so_far.skipped[name] = str(error).removeprefix(f"{name} ")
+                continue
+            so_far = replace(so_far, results=(*so_far.results, result))
+            output.offer(name, result.as_proof(), so_far.best.as_proof())
+        if so_far.results:
+            notes = output.finish(so_far.best.as_proof())
+    return stop.deliver(replace(so_far, notes=notes))

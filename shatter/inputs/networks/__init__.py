@@ -1,1 +1,0 @@
-"""Networks from what users give: words, sizes, and values for the cores that they fix."""

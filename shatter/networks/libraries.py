@@ -1,0 +1,116 @@
+"""quimb's and tensorly's objects as diagrams. Whoever has such an object has imported its library, so
+neither is imported for any other."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.networks.born import on_shared_modes
+from shatter.networks.diagram import Diagram, arrays_for
+from shatter.runtime.arguments import wrong_type
+
+KINDS = "a quimb TensorNetwork, or tensorly's CPTensor, TuckerTensor, TTTensor, TRTensor or TTMatrix"
+
+
+def _quimb_tensors(network: Any) -> list[Any]:
+    """In the order of the sites if each has one tensor, and otherwise in quimb's own order."""
+    tags = getattr(network, "site_tags_present", ())
+    by_site = [tensor for tag in tags for tensor in network.select_tensors(tag)]
+    one_each = len(tags) == len(by_site) == len(set(map(id, by_site))) == network.num_tensors
+    return by_site if one_each else list(network.tensors)
+
+
+def _quimb_modes(network: Any) -> list[Hashable]:
+    """Site by site, an operator's upper indices before its lower ones; then any other outer index."""
+    names = ("site_inds_present", "upper_inds_present", "lower_inds_present")
+    sites = [index for name in names for index in getattr(network, name, ())]
+    return list(dict.fromkeys([*sites, *network.outer_inds()]))
+
+
+def _from_quimb(network: Any) -> list[Diagram]:
+    import quimb.tensor as qtn
+
+    if not isinstance(network, qtn.TensorNetwork):
+        return []
+    tensors = _quimb_tensors(network)
+    if any(isinstance(tensor, qtn.PTensor) for tensor in tensors):
+        raise InputError("a PTensor is a function of its parameters, and shatter's cores are free arrays")
+
+    def rebuild(arrays: list[np.ndarray]) -> Any:
+        copy = network.copy()
+        copy.exponent = 0.0
+        for tensor, array in zip(_quimb_tensors(copy), arrays):
+            tensor.modify(data=array, left_inds=None)
+        return copy
+
+    chain = "tr" if getattr(network, "cyclic", False) else "tt"
+    families = {qtn.MatrixProductState: chain, qtn.MatrixProductOperator: "mpo", qtn.PEPS: "peps"}
+    family = next((name for kind, name in families.items() if isinstance(network, kind)), None)
+    arrays, terms = [tensor.data for tensor in tensors], [tensor.inds for tensor in tensors]
+    return [Diagram(arrays, terms, _quimb_modes(network), rebuild, family)]
+
+
+def _from_tensorly(tensor: Any) -> list[Diagram]:
+    import tensorly
+    from tensorly.cp_tensor import CPTensor
+    from tensorly.tr_tensor import TRTensor
+    from tensorly.tt_matrix import TTMatrix
+    from tensorly.tt_tensor import TTTensor
+    from tensorly.tucker_tensor import TuckerTensor
+
+    if not isinstance(tensor, CPTensor | TuckerTensor | TTTensor | TRTensor | TTMatrix):
+        return []
+    factors, p = list(tensor.factors), len(tensor.factors)
+    modes, bonds = [f"mode {n}" for n in range(p)], [f"bond {n}" for n in range(p + 1)]
+
+    def rebuilding(arrange: Callable[[list[Any]], Any]) -> Callable[[list[np.ndarray]], Any]:
+        return lambda arrays: type(tensor)(
+            arrange([tensorly.tensor(array, dtype=tensorly.float64) for array in arrays])
+        )
+
+    headed = rebuilding(lambda arrays: (arrays[0], arrays[1:]))
+    terms: Sequence[Sequence[str]]
+    if isinstance(tensor, CPTensor):
+        terms = [(mode, "rank") for mode in modes]
+        bare = Diagram(factors, terms, modes, rebuilding(lambda arrays: (None, arrays)), "cp")
+        return [bare, Diagram([tensor.weights, *factors], [("rank",), *terms], modes, headed)]
+    if isinstance(tensor, TuckerTensor):
+        return [Diagram([tensor.core, *factors], [bonds[:p], *zip(modes, bonds)], modes, headed, "tucker")]
+    if isinstance(tensor, TTMatrix):
+        columns = [f"mode {n}" for n in range(p, 2 * p)]
+        terms = list(zip(bonds, modes, columns, bonds[1:]))
+        return [Diagram(factors, terms, modes + columns, rebuilding(list), "mpo")]
+    ring = isinstance(tensor, TRTensor)
+    terms = list(zip(bonds, modes, [*bonds[1:p], bonds[0 if ring else p]]))
+    return [Diagram(factors, terms, modes, rebuilding(list), "tr" if ring else "tt")]
+
+
+def diagrams(source: object) -> list[Diagram]:
+    """The ways to read a library's object, and none for anything else.
+
+    A CP tensor has two. The first leaves out the weights, which a free factor can absorb. The last has every
+    array, as is needed once cores are tied or fixed.
+    """
+    readers = {"quimb": _from_quimb, "tensorly": _from_tensorly}
+    homes = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    return [diagram for name, read in readers.items() if name in homes for diagram in read(source)]
+
+
+def as_object(like: object, network: Network, cores: Sequence[np.ndarray]) -> Any:
+    """A new object of the same kind and shapes as `like`, which holds these cores of `network`."""
+    if not (found := diagrams(like)):
+        raise wrong_type("like", KINDS, like)
+    for diagram in found:
+        # Which indices are modes does not bear on the arrays, and a closed diagram has none of its own.
+        own = replace(diagram, output=[label for term in diagram.terms for label in term][:1]).network
+        for each in (network, on_shared_modes(network)):
+            if (arrays := arrays_for(own, each, cores)) is not None:
+                return diagram.rebuild(arrays)
+    raise InputError(
+        f"this {type(like).__name__} has other cores or sizes than the network: "
+        "pass the object that the network was built from"
+    )
