@@ -13,7 +13,7 @@ import numpy as np
 import shatter
 from shatter.inputs.patterns import pattern_text
 from shatter.model.points import KINDS
-from tests.oracles import FAMILIES, agreement_on_blocks, random_instance, z3_answers
+from tests.support.oracles import FAMILIES, agreement_on_blocks, random_instance, z3_answers
 
 _COLUMNS = ("shattered", "refuted", "undecided", "z3 agrees", "z3 gives up", "z3 contradicts")
 _BLOCK_COLUMNS = ("realised", "refuted", "open", "confirmed", "contradicted")

@@ -17,7 +17,7 @@ from shatter.counting.dichotomies import dichotomies
 from shatter.counting.formulas import cover
 from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.position import position
-from tests.arrangements import threshold
+from tests.support.arrangements import threshold
 
 Row = tuple[str, str, str, str]
 THRESHOLD_FUNCTIONS = {5: 94_572, 6: 15_028_134}

@@ -140,7 +140,7 @@ def scipy_rate(network: Network, points: Points, seconds: float = 1.0) -> float:
 
 def z3_rate(network: Network, points: Points, seconds: float = 4.0) -> float:
     """z3's procedure for non-linear real arithmetic, with a second for each pattern."""
-    from tests.oracles import z3_answers
+    from tests.support.oracles import z3_answers
 
     rng = np.random.default_rng(0)
     patterns = ("".join(rng.choice(["+", "-"], len(points))) for _ in itertools.count())

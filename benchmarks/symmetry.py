@@ -15,7 +15,7 @@ from typing import Any
 
 from shatter import Interrupted, count_halfspaces
 from shatter.runtime.stopping import current_stop
-from tests import arrangements as known
+from tests.support import arrangements as known
 
 Case = tuple[str, tuple[Any, Any], int, str]
 

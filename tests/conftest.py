@@ -11,7 +11,9 @@ from hypothesis import settings
 
 from shatter.cli.main import main
 
-CASES = Path(__file__).parent / "cases"
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
+STORED = ROOT / "tests" / "stored"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
