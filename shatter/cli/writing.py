@@ -1,10 +1,9 @@
 """Commands that write files: none replaces its own input, and a result that was not stored is an error."""
 
 import argparse
-import warnings
-from typing import Any
 
 from shatter.cli import clock, report
+from shatter.runtime.files_used import one_command
 
 _INPUTS = ("indices", "factors", "points", "data", "thresholds", "labels", "signs", "cores")
 
@@ -21,24 +20,12 @@ def _spare_inputs(args: argparse.Namespace) -> None:
 
 
 def run_writing_files(args: argparse.Namespace) -> int:
-    """Run the command. Each `NotStored` warning becomes an error, once the result has been printed."""
-    from shatter.runtime.guard import NotStored
-
+    """Run the command. Each result that missed its file is an error, once the result has been printed."""
     _spare_inputs(args)
-    failures: list[str] = []
-    show = warnings.showwarning
-
-    def collect(message: Any, category: type[Warning], *rest: Any, **more: Any) -> None:
-        if category is NotStored:
-            failures.append(str(message))
-        else:
-            show(message, category, *rest, **more)
-
-    try:
-        with warnings.catch_warnings(action="always", category=NotStored):
-            warnings.showwarning = collect
+    with one_command() as failures:
+        try:
             status = clock.run_on_the_clock(args)
-    finally:
-        for message in failures:
-            report.fail(message)
+        finally:
+            for message in failures:
+                report.fail(message)
     return report.BAD_INPUT if failures and status <= report.UNDECIDED else status

@@ -16,7 +16,6 @@ import secrets
 import stat
 import sys
 import tempfile
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +25,7 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_flags, require_path
 from shatter.runtime.atomic import PathLike, make_folder, require_writable, write_atomically
+from shatter.runtime.files_used import report_not_stored
 from shatter.runtime.locks import locked
 
 T = TypeVar("T")
@@ -37,10 +37,6 @@ _UNCHECKED = "it claims more, and there was no time to check that"
 
 class Refused(InputError):
     """The file holds something that only `force` may replace."""
-
-
-class NotStored(UserWarning):
-    """A result is not in the file that was asked for. The message says why, and where it is."""
 
 
 class Keep(enum.Enum):
@@ -244,7 +240,7 @@ class Guard(ABC, Generic[T]):
         self.note = f"The result could not go to {self.path}: {obstacle}. {self._set_aside(new)}"
         # A file that claims more is almost surely right, so that spare is a precaution and no failure.
         if final and obstacle != _UNCHECKED:
-            warnings.warn(self.note, NotStored, stacklevel=2)
+            report_not_stored(self.note)
 
     def save(self, new: T) -> None:
         """Store `new` or raise `InputError`, for a caller who has the result and can try another name."""

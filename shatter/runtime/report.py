@@ -1,0 +1,76 @@
+"""The base of everything that a command returns: its text, JSON, exit status, truth value and table cells."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+from shatter.runtime.wording import plural
+
+JSON = dict[str, Any]
+
+OK = 0
+NO = 1
+UNDECIDED = 3
+
+_STATUS_OF_VERDICT = {
+    "shattered": OK,
+    "realised": OK,
+    "exact": OK,
+    "derived": OK,
+    "refuted": NO,
+    "undecided": UNDECIDED,
+}
+
+
+class Finding(NamedTuple):
+    """One line of a table for a paper. Only findings of one `kind` may share a row."""
+
+    kind: str
+    quantity: str
+    value: str
+
+
+class Report(ABC):
+    """A result. It is true only if its command would exit with 0, so never if refuted or undecided.
+
+    A batch stores only `as_json()`, so what its tables need is worked out from that. `topic` names the
+    question in a paper, and `columns` are the keys that go into results.csv, with `_` between nested ones.
+    """
+
+    topic: ClassVar[str] = ""
+    columns: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def lines(self) -> list[str]:
+        """The text that the command prints."""
+
+    @abstractmethod
+    def as_json(self) -> JSON:
+        """What `--json` prints."""
+
+    @abstractmethod
+    def summary(self) -> str:
+        """The question and its answer, in one line."""
+
+    @property
+    def exit_status(self) -> int:
+        """By its `verdict`. A result that has none, and can fall short of an answer, overrides this."""
+        return _STATUS_OF_VERDICT[getattr(self, "verdict", "exact")]
+
+    @classmethod
+    def headline(cls, stored: JSON) -> str:
+        """The answer in a few words, for the list of a batch's jobs."""
+        return f"{plural(stored['k'], 'point')} {stored['verdict']}"
+
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        """The answer to `question`, for a paper."""
+        return [Finding(cls.topic, question, cls.headline(stored))]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def __repr__(self) -> str:
+        return f"<{self.summary()}>"
+
+    def __bool__(self) -> bool:
+        return self.exit_status == OK
