@@ -10,24 +10,39 @@ from typing import Any
 
 from shatter.model import limits
 from shatter.model.errors import InputError
+from shatter.runtime.kinds import integer
 from shatter.runtime.wording import big_number
+
+_LONGEST_SHOWN = 8
+
+
+def _shown(value: Any) -> str:
+    """A simple value itself, and any other by its type."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        sign = "-" if int(value) < 0 else ""
+        return sign + big_number(abs(int(value)))
+    if value is None or isinstance(value, str | float | bool):
+        return reprlib.repr(value)
+    if (
+        isinstance(value, list)
+        and len(value) <= _LONGEST_SHOWN
+        and all(isinstance(x, Real | str) for x in value)
+    ):
+        return f"[{', '.join(map(_shown, value))}]"
+    return f"a value of type {type(value).__name__}"
 
 
 def wrong_type(name: str, wanted: str, value: Any) -> InputError:
-    """The error for an argument `name` that must be `wanted`. Only a simple value is shown itself."""
-    simple = value is None or isinstance(value, str | float | bool)
-    shown = reprlib.repr(value) if simple else f"a value of type {type(value).__name__}"
-    return InputError(f"{name} must be {wanted}, got {shown}")
+    """The error for an argument `name` that must be `wanted`."""
+    return InputError(f"{name} must be {wanted}, got {_shown(value)}")
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:
     """`value` as a Python integer of at least `least`."""
-    wanted = f"an integer of at least {least}"
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise wrong_type(name, wanted, value)
-    if (number := int(value)) < least:
-        raise InputError(f"{name} must be {wanted}, got {'-' * (number < 0)}{big_number(abs(number))}")
-    return number
+    kind = integer(least)
+    if not kind.accepts(value):
+        raise wrong_type(name, kind.words, value)
+    return int(value)
 
 
 def one_or_more(values: Any) -> list[Any]:
