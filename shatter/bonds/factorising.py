@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.sparse import block_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
-from shatter.model import meter
+from shatter.model.polling import poll
 
 _SHARPNESS = (2, 5, 15, 50, 150, 500, 2000, 10_000)  # the reciprocals of the margins that a descent aims at
 _ITERATIONS = 150  # at each of them
@@ -141,7 +141,7 @@ def _descend(matrix: SignMatrix, factors: np.ndarray, on_sphere: bool) -> np.nda
     shape = factors.shape
 
     def loss(flat: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
-        meter.spend(0)  # Work that nobody waits for ends here.
+        poll()
         seen, lengths = _unit(flat.reshape(shape)) if on_sphere else (flat.reshape(shape), np.ones(1))
         if (margins := matrix.margins(seen)).min() > 1e-9:
             raise _Fitted(seen)

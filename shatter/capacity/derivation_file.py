@@ -5,7 +5,7 @@ from functools import cache
 
 from shatter.capacity.stored_records import Record
 from shatter.certificates.derivation_encoding import encode_derivation
-from shatter.certificates.storing import least_bytes, padded
+from shatter.certificates.storing import stored_text
 from shatter.checker.lemmas.derivation import Derivation, check_derivation, derivation_of
 from shatter.checker.lemmas.foundations import PointSet
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step
@@ -54,17 +54,14 @@ class DerivationFile(Guard[Derivation]):
         super().__init__(path, force)
 
     def encode(self, new: Derivation) -> bytes:
-        sets = (step.lemma.certificate for step in new.steps if isinstance(step.lemma, PointSet))
-        return padded(
-            encode_derivation(new), max(map(least_bytes, sets), default=0), self.path.endswith(".gz")
-        )
+        return stored_text(encode_derivation(new), self.path.endswith(".gz"))
 
     def recognise(self, data: bytes) -> Derivation:
         try:
             document = document_of(data)
             if type(document) is not dict or document.get("format") != DERIVATION_FORMAT:
                 raise InputError
-            old = derivation_of(document, len(data))
+            old = derivation_of(document)
         except InputError:
             raise InputError("it is not a derivation that can be read") from None
         if old.network != self._network:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.model import limits, meter
+from shatter.model import limits
+from shatter.model.polling import poll
 
 LOW_HALVES = np.array([sum(1 << n for n in range(64) if not n >> b & 1) for b in range(6)], np.uint64)
 """For b = 0…5, the bits of a word whose position has bit b clear."""
@@ -65,7 +66,7 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
     blocks, places = words.reshape(-1, width), np.arange(width)
     result, moves = np.empty_like(blocks), [divmod(pattern, 64 * width) for pattern in patterns]
     for number in range(len(blocks)):
-        meter.spend(0)  # the work is limited in advance, but a caller may want to stop
+        poll()
         union, last = np.zeros(width, np.uint64), moves[0][1]
         for high, low in moves:
             union, last = _moved(union, low ^ last, places), low

@@ -4,7 +4,6 @@ Its tree divides the 2^k sign patterns by one point's sign at a time, and each l
 Flips give the *pinned* points any signs, so the tree fixes theirs and stands for 2^pins copies of itself.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,10 +16,11 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Settled
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.table import rule_of
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 
 VERDICTS = ("shattered", "refuted", "undecided")
 
@@ -54,17 +54,13 @@ class Tally(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """A network, points, pinned (point, sign) pairs, a tree in preorder, and the verdict that it claims.
-
-    `file_bytes` is the size of the file that it was read from, if any, which limits the work of checking it.
-    """
+    """A network, points, pinned (point, sign) pairs, a tree in preorder, and the verdict that it claims."""
 
     network: Network
     points: Points
     pinned: Path
     tree: tuple[Node, ...]
     verdict: str
-    file_bytes: int | None = None
 
     def __repr__(self) -> str:
         return f"<certificate claiming {self.verdict}: {len(self.points)} points, {self.leaves} leaves>"
@@ -122,14 +118,14 @@ class Certificate:
 
 def signs_of(path: Sequence[tuple[int, int]], k: int) -> np.ndarray:
     """−1 or 1 at each fixed point, and 0 at each free one."""
-    meter.spend(10_000 + k + 200 * len(path))
+    poll()
     signs = np.zeros(k, np.int8)
     signs[[point for point, _ in path]] = [sign for _, sign in path]
     return signs
 
 
 def prepare(evaluator: Evaluator, leaves: Sequence[Leaf]) -> None:
-    """Hold the network to its limits, and do the work that these leaves share, so that none pays for all."""
+    """Hold the network to its limits, and do the work that these leaves share."""
     _ = evaluator.contraction
     if any(isinstance(leaf, Box) for leaf in leaves):
         _ = evaluator.inputs
@@ -143,29 +139,24 @@ def check_leaf(evaluator: Evaluator, signs: np.ndarray, leaf: Leaf) -> None:
 
 def check_certificate(certificate: Certificate, progress: Callable[[float], None] | None = None) -> Tally:
     """What the certificate proves. Raises `InvalidCertificate` unless that is the verdict that it claims."""
-    evaluator, done = Evaluator(certificate.network, certificate.points), 0
-    k, size = len(certificate.points), certificate.file_bytes
-    allowance = math.inf if size is None else size * limits.WORK_PER_BYTE
+    evaluator = Evaluator(certificate.network, certificate.points)
     # The shape of the tree and the limits are cheap to check, so their faults are found first.
-    with meter.metered(limits.WORK + allowance):
-        certificate.require_pins()
-        claims = [leaf for _, leaf in certificate.walk() if type(leaf) is not Open]
-        for rule in dict.fromkeys(type(leaf) for leaf in claims):
-            rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], k)
-        prepare(evaluator, claims)
+    certificate.require_pins()
+    claims = [leaf for _, leaf in certificate.walk() if type(leaf) is not Open]
+    for rule in dict.fromkeys(type(leaf) for leaf in claims):
+        rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], len(certificate.points))
+    prepare(evaluator, claims)
+    done = 0
 
     def settle(signs: np.ndarray, leaf: Leaf) -> Settled:
         nonlocal done
         if progress:
             progress(done / len(claims))
-        # Leaves bring their allowance with them, so a tree of costly ones is stopped at its first few.
-        meter.grant(allowance / len(claims))
         check_leaf(evaluator, signs, leaf)
         done += 1
         return leaf.tally(evaluator, signs)
 
-    with meter.metered(limits.WORK):
-        tally = certificate.add_up(settle)
+    tally = certificate.add_up(settle)
     if tally.verdict != certificate.verdict:
         raise InvalidCertificate(f"the tree proves {tally.verdict}, which is not the verdict claimed")
     return tally

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from shatter.checker.sparse import Support, join
-from shatter.model import limits, meter
+from shatter.model import limits
+from shatter.model.polling import poll
 
 
 class Circuit:
@@ -34,8 +35,8 @@ class Circuit:
     def run(self, given: Iterable[np.ndarray], bits: int) -> list[np.ndarray]:
         """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""
         tensors = list(given)
-        meter.products(self.products, bits)
-        meter.spend(30_000 + 2000 * len(self.steps))
+        limits.require_products(self.products, bits)
         for a, b, wiring in self.steps:
+            poll()
             tensors.append(wiring.apply(tensors[a], tensors[b]))
         return tensors

@@ -110,7 +110,7 @@ class DensePlan:
         return sum(self._count(self.indices[a] | self.indices[b]) for a, b in self.steps)
 
     def work(self, k: int) -> int:
-        """For the meter: the work in doubles on one chunk of k points."""
+        """About how many nanoseconds one chunk of k points takes in doubles."""
         points = min(k, self.chunk)
         work = 3 * points * len(self.columns) + len(self.steps) * (30_000 + 50 * points)
         for result, (a, b) in zip(self.indices[self._given :], self.steps):

@@ -11,8 +11,8 @@ import numpy as np
 
 from shatter.checker.circuit import Circuit
 from shatter.checker.sparse import Support
-from shatter.model import limits, meter
-from shatter.model.arithmetic import magnitude_bits, multiply, ones, power
+from shatter.model import limits
+from shatter.model.arithmetic import magnitude_bits, multiply, ones, power, product_cost
 from shatter.model.contraction import POINT, Contraction
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -139,7 +139,8 @@ class Evaluator:
 
     def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
         """Run it on the extended θ's values, which may be any objects that add and multiply."""
-        meter.evaluation(program.circuit.products, bits, len(theta) + len(self.points))
+        limits.require_values(1, bits)
+        limits.require_products(program.circuit.products, product_cost(bits))
         tensors = program.circuit.run([*(theta[part] for part in program.reads), *inputs], bits)
         return program.results(tensors, len(self.points))
 

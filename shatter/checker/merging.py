@@ -12,18 +12,18 @@ from fractions import Fraction
 
 import numpy as np
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import Rational, bounded
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 
 
 def group_indices(network: Network, groups: Sequence[int]) -> list[set[int]]:
     """The indices that lie on each group. `groups[c]` is the group of core c, numbered from 0."""
     if len(groups) != len(network.cores) or set(groups) != set(range(len(set(groups)))):
         raise InvalidCertificate("groups must give each core a number from 0, and skip no number")
-    meter.spend(500 * (len(groups) + network.degrees.total()))
     indices: list[set[int]] = [set() for _ in set(groups)]
     for group, core in zip(groups, network.cores):
         indices[group].update(core)
@@ -34,7 +34,7 @@ def _numbered(items: Iterable[Hashable]) -> list[int]:
     """Each item's number among the distinct ones, in order of first appearance."""
     seen: dict[Hashable, int] = {}
     numbers = [seen.setdefault(item, len(seen)) for item in items]
-    meter.spend(2000 + 500 * len(numbers))
+    poll()
     return numbers
 
 

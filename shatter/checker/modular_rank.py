@@ -11,8 +11,9 @@ import numpy as np
 
 from shatter.checker.dense import DensePlan
 from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residues_of, run_tasks
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.network import Network
+from shatter.model.polling import poll
 
 _BLOCK = TERMS // 2  # rows that are eliminated together. No sum has more terms than this.
 _STRIP = 256  # rows that one task updates
@@ -90,7 +91,7 @@ def pivots(matrix: Residues, prime: int) -> Pivots:
             break
         live = matrix[start:, len(found.rows) :]
         block = live[:_BLOCK]
-        meter.spend(_block_work(*block.shape))
+        poll()
         rows, columns = _gauss_jordan(block, prime)
         found.rows.extend(start + row for row in rows)
         found.columns.extend(names[columns].tolist())
@@ -99,7 +100,7 @@ def pivots(matrix: Residues, prime: int) -> Pivots:
 
 
 def _elimination_work(rows: int, columns: int) -> int:
-    """About what `pivots` announces to the meter for a matrix of full rank."""
+    """About how many nanoseconds `pivots` takes on a matrix of full rank."""
     return sum(
         _block_work(min(_BLOCK, rows - done), columns - done)
         + _strip_work(max(0, rows - done - _BLOCK), _BLOCK, max(0, columns - done - _BLOCK))
@@ -108,7 +109,7 @@ def _elimination_work(rows: int, columns: int) -> int:
 
 
 def rank_work(plan: DensePlan, k: int) -> int:
-    """About what `jacobian_pivots` announces to the meter. Raises `LimitError` if that would."""
+    """About how many nanoseconds `jacobian_pivots` takes. Raises `LimitError` if that would."""
     limits.require_within(k * len(plan.columns), limits.MATRIX_ENTRIES, "entries of a Jacobian")
     return -(-k // plan.chunk) * plan.work(k) + _elimination_work(k, len(plan.columns))
 
@@ -133,7 +134,7 @@ def jacobian_pivots(
 
 def _whole_jacobian(network: Network, rows: int) -> DensePlan:
     numbers = rows * max(network.parameters, sum(network.shape))
-    limits.require_within(numbers, limits.MATRIX_ENTRIES, "entries of a Jacobian")
+    limits.require_entries(numbers, "a Jacobian")
     limits.require_within(network.parameters, limits.COORDINATES, "columns of a Jacobian")
     return DensePlan(network, "indices", np.arange(network.parameters), np.arange(network.parameters))
 
@@ -144,8 +145,6 @@ def generic_rank(network: Network, rows: int) -> int:
     It proves dim ≥ rank, and as a rule it is the smaller of dim and `rows`.
     """
     plan, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
-    # The points and the matrix can take gigabytes, so work that will be refused must be refused first.
-    meter.require_left(rank_work(plan, rows))
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
     rng, half = np.random.RandomState(0), PRIME // 2
     theta = rng.randint(-half, half, network.parameters, np.int32).astype(float)

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from shatter.model import meter
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 
 
 def dependences(vectors: Iterable[set[Any]]) -> Iterator[int]:
@@ -14,11 +14,9 @@ def dependences(vectors: Iterable[set[Any]]) -> Iterator[int]:
     bit_of: dict[Hashable, int] = {}
     basis: dict[int, tuple[int, int]] = {}
     for number, places in enumerate(vectors):
-        cost = 300 + (len(bit_of) + len(places) + number) // 8
-        meter.spend(cost * (len(places) + 4))
+        poll()
         vector, used = sum(1 << bit_of.setdefault(place, len(bit_of)) for place in places), 1 << number
         while (pivot := vector.bit_length()) in basis:
-            meter.spend(cost)
             vector, used = vector ^ basis[pivot][0], used ^ basis[pivot][1]
         if vector:
             basis[pivot] = vector, used

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from shatter.checker.evaluator import Evaluator
-from shatter.model import limits, meter
+from shatter.model import limits
+from shatter.model.polling import poll
 
 
 class Polynomials:
@@ -35,22 +36,22 @@ class Polynomials:
         exponent *= max(layout.uses)
         bits += degree * (input_bits + written.bit_length()) + count * max(8, exponent.bit_length() + 1)
         self._size, self._term_size = 0, 1 + bits // 512
-        self._spend(count + 2 * written + len(evaluator.points))
+        self._write(count + 2 * written + len(evaluator.points))
         self._ring = fmpz_mpoly_ctx.get(("x", count))
         self.variables = np.fromiter(self._ring.gens(), object, count)
         values = evaluator.run(program, layout.extended(self.variables), 0, inputs)[0]
         self.values = [self._ring.constant(0) + value for value in values]  # A zero point gives a plain 0.
 
-    def _spend(self, terms: int) -> None:
+    def _write(self, terms: int) -> None:
         size = max(terms, 1) * self._term_size
         self._size += size
         limits.require_within(self._size, limits.EXPANSION, "work to expand an identity")
-        meter.spend(2000 + 150 * size)
+        poll()
 
     def product(self, coefficient: int, factors: Iterable[Any]) -> Any:
         result = self._ring.constant(coefficient)
         for factor in factors:
-            self._spend(len(result) * len(factor))
+            self._write(len(result) * len(factor))
             result = result * factor
         return result
 
@@ -58,6 +59,6 @@ class Polynomials:
         """Added in pairs, since every addition copies both of its sides."""
         level = [self._ring.constant(0), *polynomials]
         while len(level) > 1:
-            self._spend(sum(map(len, level)) // 4)
+            self._write(sum(map(len, level)) // 4)
             level = [a + b for a, b in zip_longest(level[::2], level[1::2], fillvalue=0)]
         return level[0]

@@ -118,7 +118,7 @@ def document_of(data: bytes) -> Any:
     return _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data)
 
 
-def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
+def certificate_of(document: Any) -> Certificate:
     """The certificate in that JSON. Only its form is checked here."""
     if type(document) is not dict or document.get("format") != FORMAT:
         raise InvalidCertificate(f'the file does not have "format": "{FORMAT}"')
@@ -134,7 +134,7 @@ def certificate_of(document: Any, file_bytes: int | None = None) -> Certificate:
     pins = [fields.integers(pin, "a pin", 2) for pin in fields.listed(pinned, "pinned")]
     nodes = tuple(_node(node, version) for node in fields.listed(tree, "the tree"))
     pinned = tuple((point, sign) for point, sign in pins)
-    return Certificate(network, points, pinned, nodes, verdict, file_bytes)
+    return Certificate(network, points, pinned, nodes, verdict)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -149,7 +149,7 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 
 def decode_certificate(data: bytes) -> Certificate:
-    return certificate_of(document_of(data), len(data))
+    return certificate_of(document_of(data))
 
 
 def read_certificate(path: str | os.PathLike[str]) -> Certificate:

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shatter.model import meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.points import Points
+from shatter.model.polling import poll
 
 Residues = NDArray[np.float64]
 
@@ -24,7 +24,7 @@ PRIME = 4_194_287
 """The largest prime that may be used."""
 TERMS = 1024
 THREADS = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
-_WORTH_THREADS = 10**7  # work of one task, in the meter's units
+_WORTH_THREADS = 10**7  # work of one task, in nanoseconds
 
 
 def is_usable(prime: int) -> bool:
@@ -66,15 +66,8 @@ def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
     return result
 
 
-def residue_work(points: Points) -> int:
-    """What `point_residues` announces to the meter."""
-    fractions = len(points.distinct[0]) if points.numbers.dtype == object else 0
-    return 2 * 10**6 + 20 * points.numbers.size + 5000 * fractions
-
-
 def point_residues(points: Points, prime: int) -> np.ndarray:
     """The points' numbers modulo the prime. Indices stay as they are."""
-    meter.spend(residue_work(points))
     if points.kind == "indices":
         return points.numbers
     if points.in_doubles:
@@ -101,14 +94,14 @@ def run_tasks(task: Callable[[Any], None], arguments: Sequence[Any], work: int) 
     """Call `task` on each argument, on every core if that pays. Each call does this much `work`."""
     if work < _WORTH_THREADS or len(arguments) == 1:
         for argument in arguments:
-            meter.spend(work)
+            poll()
             task(argument)
         return
     with ThreadPoolExecutor(THREADS) as pool:
         running = []
         for argument in arguments:
-            # Only this thread has the meter, and it must not get far ahead of the work that it may stop.
-            meter.spend(work)
+            # Only this thread can be stopped, so it must not get far ahead of the tasks.
+            poll()
             running.append(pool.submit(task, argument))
             if len(running) > THREADS:
                 running.pop(0).result()

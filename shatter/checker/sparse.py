@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import CHUNK, chunks, matrix_product
+from shatter.model.polling import poll
 from shatter.model.vector import flatten, runs, unflatten
 
 
@@ -105,8 +106,8 @@ def join(
     A product of dense matrices goes to FLINT if it has `gain` times as many multiplications as numbers to
     convert. So with a finite `gain`, the values must be integers.
     """
-    axes, keep = len(a.coordinates) + len(b.coordinates), set(keep)
-    meter.spend(100_000 + 2000 * axes + (a.size + b.size) * (60 + 5 * axes))
+    keep = set(keep)
+    poll()
     if gain < math.inf and (matrices := _as_matrices(a, b, keep, sizes, gain)):
         return matrices
     shared = {i: np.append(x, b.coordinates[i]) for i, x in a.coordinates.items() if i in b.coordinates}
@@ -115,7 +116,7 @@ def join(
     first, last = (np.searchsorted(keys_b[by_key], keys_a, side) for side in ("left", "right"))
     matches = last - first
     _require_room(total := int(matches.sum()), keep)
-    meter.spend(total * (60 + 30 * len(keep)))
+    poll()
     left = np.repeat(np.arange(a.size), matches)
     right = by_key[np.arange(total) - np.repeat(np.cumsum(matches) - last, matches)]
     kept = {

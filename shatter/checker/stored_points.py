@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from shatter.checker import fields
-from shatter.model import meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
@@ -60,7 +59,6 @@ def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[
         raise InvalidCertificate("indices have no tables of vectors")
     width, doubles = row_width(kind, shape), all(type(table) is str for table in tables)
     require_room(len(rows), width, doubles)
-    meter.spend(10 * len(rows) * width)
     widths = shape if kind == "factors" else (width,)
     data = [_bytes(row, "a point with tables") for row in rows]
     if set(map(len, data)) not in ({len(widths)}, {2 * len(widths)}, {4 * len(widths)}):

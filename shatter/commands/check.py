@@ -29,15 +29,15 @@ def check(source: PathLike | Certificate, *, progress: Progress | None = None) -
     began = time.perf_counter()
     if not isinstance(source, Certificate):
         require_path("a source that is not a Certificate", source)
-        document = document_of(data := read_bytes(source))
+        document = document_of(read_bytes(source))
         if type(document) is dict and document.get("format") == DERIVATION_FORMAT:
             from shatter.checker.lemmas.derivation import check_derivation, derivation_of
             from shatter.commands.derived import Derived
 
-            check_derivation(derivation := derivation_of(document, len(data)), progress)
+            check_derivation(derivation := derivation_of(document), progress)
             return Derived(derivation, time.perf_counter() - began)
-        source = certificate_of(document, len(data))
-        del document, data  # The text takes several times the memory of what was read from it.
+        source = certificate_of(document)
+        del document  # The text takes several times the memory of what was read from it.
     return Result(source, check_certificate(source, progress), time.perf_counter() - began, method="check")
 
 

@@ -54,10 +54,11 @@ class ProofFile(Guard[Proof]):
         return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if self._stop.due() else self._stop
 
     def encode(self, new: Proof) -> bytes:
-        stop = self._with_grace()
-        arguments = new.certificate, self.path.endswith(".gz"), stop
+        arguments = new.certificate, self.path.endswith(".gz")
         # A proof is written however long that takes. Many points with no proof are not worth waiting for.
-        return stop.wait_for(stored_bytes, *arguments) if new.is_empty else stored_bytes(*arguments)
+        if new.is_empty:
+            return self._with_grace().wait_for(stored_bytes, *arguments)
+        return stored_bytes(*arguments)
 
     def offer(self, new: Proof, final: bool = True) -> None:
         try:

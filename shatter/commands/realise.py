@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shatter.certificates.realiser import Realiser
-from shatter.certificates.storing import check_and_remember
+from shatter.checker.certificate import check_certificate
 from shatter.checker.rules.leaf import Refuting
 from shatter.commands.obstacle import Obstacle
 from shatter.commands.output import ProofFile
@@ -151,7 +151,7 @@ def realise(
                 name = "tangent" if witness is None else witness
                 certificate = stop.wait_for(construct, network, name, seed, budget, stop)
                 signs = parse_pattern(pattern, len(certificate.points))
-                tally = stop.wait_for(check_and_remember, certificate)
+                tally = stop.wait_for(check_certificate, certificate)
                 evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
             else:
                 signs = parse_pattern(pattern, len(points))
@@ -159,7 +159,7 @@ def realise(
                 began = time.perf_counter()
                 if is_linear(network, points):
                     certificate = stop.wait_for(linear_certificate, network, points, signs)
-                    tally, obstacle = stop.wait_for(check_and_remember, certificate), None
+                    tally, obstacle = stop.wait_for(check_certificate, certificate), None
                 else:
                     run = Run(seed, jobs, budget, stop, progress)
                     certificate, tally, obstacle = pattern_proof(network, points, signs, run)

@@ -4,8 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shatter.certificates.storing import check_and_remember
-from shatter.checker.certificate import Certificate, Tally
+from shatter.checker.certificate import Certificate, Tally, check_certificate
 from shatter.commands.obstacle import Obstacle
 from shatter.commands.output import Destination
 from shatter.commands.questions import LargestConstruction, Shattering
@@ -103,7 +102,7 @@ def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result
 
     if method == "auto" and given.hint:
         method = "construction"
-        if tally := run.stop.unless_overdue(check_and_remember, given.hint):
+        if tally := run.stop.unless_overdue(check_certificate, given.hint):
             return finish(given.hint, tally)
         unchecked = nothing_known(network, given.points)
         return finish(unchecked.certificate, unchecked.tally, obstacle=unchecked.obstacle)

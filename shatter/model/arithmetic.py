@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
+from shatter.model.polling import poll
 
 Rational = int | Fraction
 _TOO_LARGE = 10**limits.DIGITS
@@ -19,13 +20,12 @@ _TILE = 2**8  # rows and columns of the result of one call to FLINT
 def chunks(count: int, size: int) -> Iterator[slice]:
     """`range(count)` in slices. A call on long integers holds the GIL, so a stop is seen only between two."""
     for start in range(0, count, size):
-        meter.spend(0)
+        poll()
         yield slice(start, start + size)
 
 
 def require_rational(values: Sequence[Any]) -> None:
     """Refuse anything but `int` and `Fraction`, so that no double can enter a proof."""
-    meter.spend(200 * len(values))
     kinds = set(map(type, values))
     for other in kinds - {int, Fraction}:
         raise InputError(f"coordinates and thresholds must be int or Fraction, got {other.__name__}")
@@ -39,15 +39,21 @@ def magnitude_bits(values: np.ndarray) -> int:
     return (max(int(values.max(initial=1)), -int(values.min(initial=0))) - 1).bit_length()
 
 
+def product_cost(bits: int) -> int:
+    """How the cost of one multiplication grows with the bits of its result."""
+    return bits * math.isqrt(1 + bits // 1024)
+
+
 def bounded(value: Rational) -> Fraction:
     """The same value, as a step of a running sum or product that must not grow without limit."""
-    meter.fractions(3, (abs(value.numerator) | value.denominator).bit_length())
+    poll()
+    limits.require_values(1, (abs(value.numerator) | value.denominator).bit_length())
     return Fraction(value)
 
 
 def power(base: int, exponent: int) -> int:
     """base^exponent, unless the result would be past the limit on bits."""
-    meter.fractions(0, exponent * base.bit_length())
+    limits.require_values(1, exponent * base.bit_length())
     return base**exponent
 
 
@@ -58,28 +64,28 @@ def clear_denominators(values: Iterable[Any]) -> tuple[list[int], int]:
         return values, 1
     for other in {value.denominator for value in values}:
         denominator = math.lcm(denominator, other)
-        meter.fractions(1, denominator.bit_length())
-    meter.fractions(len(values), denominator.bit_length())
+        poll()
+        limits.require_values(1, denominator.bit_length())
+    limits.require_values(len(values), denominator.bit_length())
     return [value.numerator * (denominator // value.denominator) for value in values], denominator
 
 
 def coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
     """Integers with no common factor, and the positive number that the values were multiplied by."""
     integers, denominator = clear_denominators(values)
-    meter.fractions(len(integers) + 8, max(map(abs, integers)).bit_length())
+    poll()
     common = math.gcd(*integers) or 1
     return [value // common for value in integers] if common > 1 else integers, Fraction(denominator, common)
 
 
 def ones(count: int) -> np.ndarray:
     """An array of Python integers that are all 1."""
-    meter.spend(200 * count)
     return np.ones(count, object)
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Entry by entry, for arrays of Python integers that broadcast."""
-    meter.products(np.broadcast(a, b).size, magnitude_bits(a) + magnitude_bits(b))
+    limits.require_products(np.broadcast(a, b).size, magnitude_bits(a) + magnitude_bits(b))
     left, right = map(np.ravel, np.broadcast_arrays(a, b))
     result = np.empty(len(left), object)
     for part in chunks(len(left), CHUNK):
@@ -95,13 +101,16 @@ def _in_flint(matrix: np.ndarray) -> Any:
 
 def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a @ b for matrices of Python integers."""
-    (rows, inner), columns = a.shape, b.shape[1]
-    meter.matrix_product(rows, inner, columns, magnitude_bits(a) + magnitude_bits(b))
+    rows, inner = a.shape
+    columns = b.shape[1]
+    bits = rows * columns * (magnitude_bits(a) + magnitude_bits(b))
+    limits.require_within(bits * max(inner, 64) // 64, limits.PRODUCT_BITS, "bits in a matrix product")
     result = np.empty((rows, columns), object)
     rights = [(part, _in_flint(b[:, part])) for part in chunks(columns, _TILE)]
     for above in chunks(rows, _TILE):
         left = _in_flint(a[above])
         for beside, right in rights:
+            poll()
             entries = np.fromiter(map(int, (left * right).entries()), object)
             result[above, beside] = entries.reshape(left.nrows(), -1)
     return result

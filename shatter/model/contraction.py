@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.network import Network
+from shatter.model.polling import poll
 
 POINT = -1
 """The index that runs over the points. It is never summed."""
@@ -34,7 +35,7 @@ class Contraction:
         """Multiply two unused tensors, sum each index that no other has, and return the result's number."""
         first, second = self.indices[a], self.indices[b]
         limits.require_within(max(len(first), len(second)), limits.AXES, "axes of one tensor")
-        meter.spend(5000 + 250 * (len(first) + len(second)))
+        poll()
         self.unused.remove(a)
         self.unused.remove(b)
         self._uses.subtract([*first, *second])

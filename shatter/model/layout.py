@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shatter.model import meter
+from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators, magnitude_bits
 from shatter.model.points import Points
 from shatter.model.vector import flatten, unflatten
@@ -100,7 +100,7 @@ class Layout:
     def constant_denominator(self) -> int:
         """Taking each constant core's integers for its entries multiplies W by this."""
         denominators = [self.constant(core)[1] for core in self.constant_cores]
-        meter.fractions(len(denominators), sum((each - 1).bit_length() for each in denominators))
+        limits.require_values(1, sum((each - 1).bit_length() for each in denominators))
         return math.prod(denominators)
 
     @cached_property
@@ -113,7 +113,6 @@ class Layout:
         """Some values of θ, followed by every entry of the constant blocks: by default their integers."""
         if not self._constants:
             return values
-        meter.spend(50 * (self._end - self.size))
         return np.concatenate([values, *itertools.starmap(arithmetic, self._integral.values())])
 
     def extended_positions(self, at: np.ndarray) -> np.ndarray:
@@ -182,7 +181,6 @@ class Layout:
         values = points.rows[row].tolist()
         if len(self.free) == len(self._cores):
             return set(enumerate(values))
-        meter.spend(300 * sum(len(axis.modes) for axis in self.mode_axes))
         met = Counter((n, values[mode]) for n, axis in enumerate(self.mode_axes) for mode in axis.modes)
         return whole | {flip for flip, count in met.items() if count % 2}
 

@@ -36,14 +36,10 @@ EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
 PRODUCT_POINTS = 33  # a bitset then takes 512 MiB
 PRODUCT_WORDS = 2**36  # 64-bit words read and written while collecting patterns, in all the leaves
 
-WORK = 10**9  # in the units of `meter.py`, for any file
-WORK_PER_BYTE = 10**6  # and for each byte of the file as it is stored
-
 STEPS = 10_000  # of a derivation, and its networks
 CERTIFICATES = 64  # inside a derivation
 CITATION_DEPTH = 100  # steps in a chain where each cites the next
 PARAMETER_BITS = 2048  # in the number of parameters of a derivation's network
-DERIVATION_WORK = 60 * WORK  # a rank takes long, however short its step
 
 
 def require_within(value: int, limit: int, what: str) -> None:
@@ -51,6 +47,17 @@ def require_within(value: int, limit: int, what: str) -> None:
     if value > limit:
         shown = f"{value:,}" if value < 10**18 else f"about 2^{int(value).bit_length() - 1}"
         raise LimitError(f"{what}: {shown} is past the limit of {limit:,}")
+
+
+def require_products(count: int, bits: int) -> None:
+    """Refuse to make this many products of integers, each of this many bits."""
+    require_within(count * bits, PRODUCT_BITS, "multiplications times their bits")
+
+
+def require_values(count: int, bits: int) -> None:
+    """Refuse to hold this many integers or fractions, each of this many bits."""
+    require_within(bits, VALUE_BITS, "bits in one value")
+    require_within(count * bits, PRODUCT_BITS, "bits in a row")
 
 
 def require_entries(entries: int, what: str = "the data") -> None:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import Rational, bounded, coprime, require_rational
 from shatter.model.errors import InputError
+from shatter.model.polling import poll
 
 KINDS = ("indices", "factors", "dense")
 KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
@@ -99,10 +100,10 @@ class Points:
         identity, which is much faster than by value: equal ones may be listed twice.
         """
         require_room(len(self), self.numbers.shape[1], False)
-        meter.spend(100 * self.numbers.size)
+        poll()
         if self.in_doubles:
             doubles, places = numbered(self.numbers)
-            meter.spend(1000 * len(doubles))
+            poll()
             return np.array(
                 [int(x) if x.is_integer() else Fraction(x) for x in doubles.tolist()], object
             ), places
@@ -127,7 +128,6 @@ class Points:
     def take(self, rows: Iterable[int]) -> "Points":
         """The given points, in the given order."""
         rows = list(rows)
-        meter.spend(5 * len(rows) * self.numbers.shape[1])
         return Points(self.kind, self.shape, self.numbers[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shatter.model import meter
+from shatter.model.polling import poll
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Vector:
 
 def runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The order that sorts non-negative keys, and where in it each run of equal keys starts."""
-    meter.spend(2000 + 60 * len(keys))
+    poll()
     order = np.argsort(keys, kind="stable")
     return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
 
@@ -45,7 +45,6 @@ def flatten(
     coordinates: Mapping[int, Any], axes: Sequence[int], sizes: Mapping[int, int], n: int
 ) -> np.ndarray:
     """The positions of n entries in an array with these axes, which must have fewer than 2^63 entries."""
-    meter.spend(len(axes) * (2000 + 5 * n))
     flat = np.zeros(n, np.int64)
     for index in axes:
         flat = flat * sizes[index] + coordinates.get(index, 0)
@@ -54,7 +53,6 @@ def flatten(
 
 def unflatten(flat: np.ndarray, axes: Sequence[int], sizes: Mapping[int, int]) -> dict[int, np.ndarray]:
     """The inverse of `flatten`."""
-    meter.spend(len(axes) * (2000 + 20 * len(flat)))
     coordinates = {}
     for index in reversed(axes):
         flat, coordinates[index] = np.divmod(flat, sizes[index])

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shatter.model import meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
+from shatter.model.polling import poll
 
 LEFT_OUT = -1
 """The group of a core that is in no part. It is set to a constant."""
@@ -26,7 +26,7 @@ def cut(network: Network, groups: Sequence[int]) -> list[Part]:
     A part keeps its modes, and then each bond larger than 1 that joins two or more of its cores and none of
     another part, in order of appearance. So parts of the same shape are equal networks.
     """
-    meter.spend(5000 * (len(network.cores) + len(network.sizes)))
+    poll()
     if not network.is_plain:
         raise InvalidCertificate("only a network with no tied or constant cores can be cut into parts")
     count = len(set(groups) - {LEFT_OUT})

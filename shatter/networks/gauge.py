@@ -7,8 +7,9 @@ import math
 from dataclasses import replace
 from functools import lru_cache
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.graph import bond_ends, spanning_forest
 
 
@@ -25,7 +26,7 @@ def useful_sizes(network: Network) -> list[int]:
     pending = set(range(len(network.cores)))
     while pending:
         cores_now, pending = [network.cores[core] for core in sorted(pending)], set()
-        meter.spend(sum(2000 + 300 * len(core) for core in cores_now))
+        poll()
         for core in cores_now:
             # Only a core's widest index can be larger than the product of its others.
             widest = max(core, key=sizes.__getitem__, default=None)

@@ -6,13 +6,14 @@ from typing import Any
 
 from opt_einsum.paths import greedy
 
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.contraction import POINT, Contraction
 from shatter.model.network import Network
+from shatter.model.polling import poll
 
 
 def _result_size(size: int, _a: int, _b: int, _result: Any, a: frozenset[int], b: frozenset[int]) -> int:
-    meter.spend(10_000 + 200 * (len(a) + len(b)))
+    poll()
     limits.require_within(size.bit_length(), 1024, "bits in the size of an intermediate tensor")
     return size
 

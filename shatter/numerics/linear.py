@@ -12,7 +12,7 @@ import numpy as np
 from flint import arb_mat, ctx, fmpz_mat, nmod_mat
 
 from shatter.checker.evaluator import Jacobian
-from shatter.model.meter import product_cost
+from shatter.model.arithmetic import product_cost
 from shatter.runtime.apart import apart_if_long, elimination_work
 
 PRIME = 2**61 - 1

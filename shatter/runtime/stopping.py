@@ -5,7 +5,7 @@ signal only sets a flag. A stop then takes effect in two stages:
 
 1. It falls *due*. Loops see that between short steps, and return what they have.
 2. A second later it is *overdue*. Work of any length runs through `Stop.wait_for`, on a thread of its own,
-   and the caller now goes on without it. The thread ends when it next announces exact arithmetic.
+   and the caller now goes on without it. The thread ends at its next `poll`.
 
 Work that may be left behind must only compute: the caller records its result, and writes the files.
 """
@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from shatter.model.errors import InputError
-from shatter.model.meter import WATCHER
+from shatter.model.polling import WATCHER
 from shatter.runtime.arguments import require_numbers
 
 T = TypeVar("T")

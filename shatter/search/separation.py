@@ -19,10 +19,11 @@ from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import clear_denominators, coprime, magnitude_bits
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
 from shatter.numerics.conversion import unit_rows
@@ -52,7 +53,8 @@ def _rows(points: Points, signs: np.ndarray) -> np.ndarray:
 
 
 def _values(rows: np.ndarray, w: np.ndarray) -> np.ndarray:
-    meter.products(rows.size, magnitude_bits(w))
+    poll()
+    limits.require_products(rows.size, magnitude_bits(w))
     return rows.dot(w)
 
 

@@ -16,7 +16,7 @@ from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS
 from shatter.checker.lemmas.table import LEMMAS
 from shatter.commands.derived import Derived
-from shatter.model import limits, meter
+from shatter.model import limits, polling
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from tests.conftest import STORED
 from tests.support.derivations import checked, mutants
@@ -223,10 +223,9 @@ def test_the_limits_on_certificates_stop_the_reader_at_once(monkeypatch):
 )
 def test_thousands_of_useless_bonds_are_cut_with_little_work(cores, sizes):
     upper = step("gauge", DIM, 10**6, relation="<=", edges=[])
-    with meter.counted() as work:
-        checked(
-            file_of(
-                {"cores": cores, "output": [0], "sizes": sizes}, step("cross-interpolation", DIM, 2), upper
-            )
-        )
-    assert work[0] < limits.WORK
+    polls = []
+    token = polling.WATCHER.set(lambda: polls.append(None))
+    network = {"cores": cores, "output": [0], "sizes": sizes}
+    checked(file_of(network, step("cross-interpolation", DIM, 2), upper))
+    polling.WATCHER.reset(token)
+    assert len(polls) < 10 * len(sizes)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from shatter.checker import sparse
-from shatter.model import arithmetic, meter
+from shatter.model import arithmetic, polling
 
 
 @pytest.fixture
@@ -13,9 +13,9 @@ def pauses(monkeypatch):
     for module, name in ((sparse, "CHUNK"), (arithmetic, "CHUNK"), (arithmetic, "_TILE")):
         monkeypatch.setattr(module, name, 3)
     calls = []
-    token = meter.WATCHER.set(lambda: calls.append(None))
+    token = polling.WATCHER.set(lambda: calls.append(None))
     yield calls
-    meter.WATCHER.reset(token)
+    polling.WATCHER.reset(token)
 
 
 def long_integers(rng, *shape):

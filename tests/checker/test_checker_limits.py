@@ -13,7 +13,7 @@ import pytest
 import shatter
 from shatter.checker.certificate import check_certificate
 from shatter.checker.reading import decode_certificate
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
 from shatter.model.points import Points
 from tests.support.certificates import OPEN, accepted, box, document, identity, product, split
@@ -132,7 +132,6 @@ PAST = {
     "huge size": (lambda: text(on_entry(vectors(1, HUGE), OPEN)), "size of an index"),
     "many parameters": (lambda: text(on_entry(ring(3, 10**9), OPEN)), "parameters"),
     "loose index": (lambda: text(on_entry(LOOSE | {"sizes": [1, 10**9]}, box([1]))), "one core only"),
-    "loose index, small file": (lambda: text(on_entry(LOOSE, box([1]))), "work"),
     "many pairs": (lambda: packed(on_entry(star(2000), OPEN)), "pairs"),
     "costly contraction": (
         lambda: packed(on_entry(clique(12, 2), box([1] * 12 * 2**11))),
@@ -168,9 +167,6 @@ SLOW_TO_REFUSE = {
         lambda: packed(document(vectors(1), "indices", [[0]] * 50_001, [*map(split, range(50_001))])),
         "depth",
     ),
-    "costly plan": (lambda: packed(on_entry(star(1400), OPEN)), "work"),
-    "costly boxes": (lambda: packed(costly_boxes(9, 10**6)), "work"),
-    "costly identities": (lambda: packed(costly_identities(200)), "work"),
 }
 
 
@@ -209,12 +205,13 @@ def test_the_size_is_limited_before_and_after_unpacking(pack, tmp_path, monkeypa
         shatter.check(path)
 
 
-def test_the_work_allowed_grows_with_the_file(monkeypatch):
-    monkeypatch.setattr(limits, "WORK", 10**6)
-    content = costly_boxes(5, 5 * 10**5)
-    with pytest.raises(LimitError, match="file of its size"):
-        shatter.check(decode_certificate(packed(content)))
-    assert shatter.check(decode_certificate(text(content))).verdict == "shattered"
+def test_a_padded_file_opens(tmp_path):
+    content = text(costly_boxes(2, 5))
+    stream = gzip.compress(content)
+    with_comment = stream[:3] + b"\x10" + stream[4:10] + b" " * 5000 + b"\0" + stream[10:]
+    for data in (content.ljust(5000), with_comment):
+        (path := tmp_path / "file").write_bytes(data)
+        assert shatter.check(path).verdict == "shattered"
 
 
 def test_inner_products_may_be_longer_than_the_values_of_an_evaluation():
@@ -230,12 +227,6 @@ def test_a_box_is_not_charged_for_inputs_that_it_never_reads():
 
     content = costly_boxes(k, loose) | {"tree": tree_of_boxes(k, leaf)}
     assert check_certificate(decode_certificate(packed(content))).verdict == "shattered"
-
-
-def test_copying_wide_points_for_an_identity_is_charged():
-    certificate = decode_certificate(text(on_entry(vectors(500), OPEN, k=500)))
-    with meter.metered(10**6), pytest.raises(LimitError, match="work"):
-        certificate.points.take(range(500))
 
 
 def test_the_tally_keeps_no_long_number_for_each_depth():

@@ -16,7 +16,6 @@ import pytest
 
 import shatter
 from shatter.checker.rules.box import Box
-from shatter.model import limits
 from tests.conftest import CASES, ROOT
 
 TRAIN, MATRIX = "tt --d 3 --r 3 --p 6", "matrix --shape 4,3 --r 2"
@@ -290,13 +289,13 @@ def test_out_and_plot_must_differ(refused):
 
 @pytest.mark.parametrize("name", ["proof.json", "proof.json.gz"])
 @pytest.mark.parametrize("line", ["verify tr --d 2 --r 4 --p 50 --witness middle-core", f"count {MATRIX}"])
-def test_a_file_is_large_enough_for_check_to_allow_its_work(cli, monkeypatch, line, name):
-    monkeypatch.setattr(limits, "WORK", 10**6)
-    monkeypatch.setattr(limits, "WORK_PER_BYTE", 300)
+def test_a_file_holds_its_proof_and_no_padding(cli, line, name):
     assert cli(f"{line} --jobs 1 --out {name}").status == 0
     assert cli(f"check {name}").status == 0
     with (gzip.open if name.endswith(".gz") else open)(name, "rb") as file:
-        assert json.load(file)["format"] == "shatter-certificate"  # Padding must leave it JSON.
+        text = file.read()
+    assert json.loads(text)["format"] == "shatter-certificate"
+    assert not text.endswith(b" ") and b" " * 100 not in Path(name).read_bytes()
 
 
 def test_check_accepts_a_very_compressible_proof():

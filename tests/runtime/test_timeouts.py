@@ -14,7 +14,7 @@ import pytest
 
 import shatter
 from shatter.cli.main import main
-from shatter.model import meter
+from shatter.model import polling
 from shatter.runtime import stopping as stops
 from shatter.runtime.apart import apart_if_long
 from tests.conftest import CASES
@@ -26,14 +26,14 @@ ROWS = np.random.default_rng(0).integers(-9, 10, (12, 4))
 
 @pytest.fixture
 def stick(monkeypatch):
-    """`stick(name)` makes that function spend work for ever, with the clock far past any deadline."""
+    """`stick(name)` makes that function run for ever, with the clock far past any deadline."""
     late, stuck, now = threading.Event(), [], stops.time.time
 
     def endless(*_, **__):
         stuck.append(threading.current_thread())
         late.set()
         for _ in range(3000):
-            meter.spend(1)
+            polling.poll()
             threading.Event().wait(0.01)
         raise AssertionError("the run waited for work that was overdue")
 
@@ -71,7 +71,7 @@ def test_a_task_that_is_stuck_keeps_the_leaves_before_it(stick):
 
 
 @pytest.mark.parametrize(
-    "step", ["constructions.catalogue.tight_certificate", "certificates.storing.check_certificate"]
+    "step", ["constructions.catalogue.tight_certificate", "commands.verify.check_certificate"]
 )
 def test_a_construction_that_is_not_checked_proves_nothing(stick, step):
     stick(step)
@@ -143,7 +143,7 @@ def test_a_call_that_holds_the_global_lock_for_hours_is_left():
 
 def test_points_with_no_proof_are_not_worth_a_late_write(stick, tmp_path, monkeypatch):
     monkeypatch.setattr("shatter.search.tree.driver.Search.plant", lambda _: None)
-    stick("proofs.output.stored_bytes")
+    stick("commands.output.stored_bytes")
     found = shatter.count(
         TRAIN, shatter.points(TRAIN, factors=FACTORS), out=tmp_path / "a.json", timeout=1000
     )

@@ -11,7 +11,7 @@ from tests.support.mutations import corruptions, fields
 
 def checked(content):
     data = json.dumps(content).encode()
-    check_derivation(derivation := derivation_of(document_of(data), len(data)))
+    check_derivation(derivation := derivation_of(document_of(data)))
     return derivation
 
 

@@ -15,7 +15,7 @@ from shatter.capacity.proving.atoms import Atom
 from shatter.capacity.proving.bisection import bracket
 from shatter.checker.lemmas.parts import Placement
 from shatter.checker.lemmas.step import Step
-from shatter.model import meter
+from shatter.model.polling import poll
 
 Column = tuple[int, tuple[int, ...]]
 """So many copies, and the part that each of the atom's modes goes to."""
@@ -95,7 +95,7 @@ def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[i
 
     def extend(room: Sequence[int], points: int, batches: list[Batch]) -> None:
         nonlocal best, stages
-        meter.spend(2000 * len(room))
+        poll()
         ordered = tuple(sorted(filter(None, room), reverse=True))
         if not ordered and points > best[0]:
             best = points, batches

@@ -11,8 +11,8 @@ from shatter.capacity.proving.embedding import contained
 from shatter.capacity.proving.formats import Format
 from shatter.checker.lemmas.step import Step
 from shatter.checker.lemmas.sums import Blocks, Move, Slices, spelt
-from shatter.model import meter
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.graph import holders
 
 
@@ -28,7 +28,7 @@ class _Speller:
         parents, queue = dict[int, int](), deque(starts)
         while queue:
             bond = queue.popleft()
-            meter.spend(2000)
+            poll()
             for index in (
                 index for core in self.ends[bond] if core not in tried for index in self.network.cores[core]
             ):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from shatter.checker import fields
 from shatter.checker.lemmas.step import CAPACITIES, DIM, Lemma, Step, require
-from shatter.model import meter
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.gauge import fused
 from shatter.networks.graph import Components, holders
 
@@ -49,7 +49,7 @@ class Containment(Lemma):
             for carrier in carriers:
                 room[carrier] //= inner.sizes[index]
                 require(room[carrier], f"index {carrier} to be large enough for all that it carries")
-                meter.spend(1000 * len(ends[carrier]))
+                poll()
                 joined.merge(ends[carrier])
                 cores.update(ends[carrier])
             require(len(set(map(joined.root, cores))) == 1, f"one unbroken route for inner index {index}")

@@ -14,8 +14,9 @@ from flint import arb, ctx
 
 from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Lemma, Step, require
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.gauge import is_rank_one, reduced, shed
 from shatter.networks.variants import root_of
 
@@ -33,7 +34,7 @@ def free_entries(network: Network, edges: Edges) -> list[int]:
     for edge in edges:
         waiting = len(set(edge) - done) == len(edge) == 2 and all(0 <= core < len(free) for core in edge)
         require(waiting, "edges of a forest of cores, from the leaves up")
-        meter.spend(200 * sum(len(network.cores[core]) for core in edge))
+        poll()
         free[edge[0]] -= shed(network, *edge)
         done.add(edge[0])
     return free
@@ -48,7 +49,7 @@ def degrees(network: Network) -> list[int]:
 def _precise(*numbers: int) -> Any:
     bits = max(numbers).bit_length()
     limits.require_within(bits, limits.PARAMETER_BITS, "bits in a number of points or parameters")
-    meter.spend(20_000 * len(numbers) * (1 + bits // 128) ** 2)
+    poll()
     return ctx.workprec(2 * bits + 96)
 
 
@@ -90,7 +91,7 @@ def cover_excludes(n: int, shape: Sequence[int]) -> bool:
         return sum(math.comb(n, zeros) * count for zeros, count in enumerate(regions))
 
     limits.require_within(n, 10**7, "points in Cover's count")
-    meter.spend(10**7)
+    poll()
     return (
         1 + 2 * math.prod(opposite_pairs(d) ** modes for d, modes in Counter(shape).items())
     ).bit_length() <= n

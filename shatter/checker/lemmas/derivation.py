@@ -1,6 +1,5 @@
 """A derivation, how it is read, and `check_derivation`. The format is in `docs/derivation.md`."""
 
-import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,10 @@ from shatter.checker.lemmas.foundations import PointSet
 from shatter.checker.lemmas.step import NATARAJAN, VC, Step
 from shatter.checker.lemmas.table import LEMMAS, lemma_name
 from shatter.checker.reading import network_of
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.variants import without_classes
 
 DERIVATION_VERSION = 1
@@ -30,7 +30,6 @@ class Derivation:
     network: Network
     steps: tuple[Step, ...]
     names_points: bool = False
-    file_bytes: int | None = None
 
     @staticmethod
     def of(network: Network, claims: Iterable[Step], names_points: bool = False) -> "Derivation":
@@ -73,30 +72,27 @@ def check_derivation(
         raise InvalidCertificate(
             "a set of points must be the last step, and show the network's VC-dimension to be at least 1"
         )
-    size = math.inf if derivation.file_bytes is None else derivation.file_bytes
-    with meter.metered(limits.DERIVATION_WORK + size * limits.WORK_PER_BYTE):
-        for number, step in enumerate(derivation.steps):
-            if progress:
-                progress(number / len(derivation.steps))
-            if step in proved:
-                continue
-            name = lemma_name(step.lemma)
-            meter.spend(20_000 * (len(step.network.cores) + len(step.network.sizes) + len(step.premises)))
-            meter.spend(1000 * step.network.degrees.total())
-            try:
-                if step.value < 0:
-                    raise InvalidCertificate("its value must not be negative")
-                if not proved.issuperset(step.premises):
-                    raise InvalidCertificate("it may cite only earlier steps")
-                bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
-                if not (step.value <= bound if step.lemma.side == "lower" else step.value >= bound):
-                    raise InvalidCertificate("it claims more than its lemma gives")
-            except InvalidCertificate as error:
-                raise InvalidCertificate(f"step {number} ({name}): {error}") from None
-            proved.add(step)
+    for number, step in enumerate(derivation.steps):
+        if progress:
+            progress(number / len(derivation.steps))
+        if step in proved:
+            continue
+        name = lemma_name(step.lemma)
+        poll()
+        try:
+            if step.value < 0:
+                raise InvalidCertificate("its value must not be negative")
+            if not proved.issuperset(step.premises):
+                raise InvalidCertificate("it may cite only earlier steps")
+            bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
+            if not (step.value <= bound if step.lemma.side == "lower" else step.value >= bound):
+                raise InvalidCertificate("it claims more than its lemma gives")
+        except InvalidCertificate as error:
+            raise InvalidCertificate(f"step {number} ({name}): {error}") from None
+        proved.add(step)
 
 
-def _step(value: Any, networks: list[Network], earlier: list[Step], file_bytes: int) -> Step:
+def _step(value: Any, networks: list[Network], earlier: list[Step]) -> Step:
     name = value.get("lemma") if type(value) is dict else None
     if type(name) is not str or name not in LEMMAS:
         raise InvalidCertificate(f"a step's lemma must be one of {', '.join(LEMMAS)}")
@@ -114,17 +110,16 @@ def _step(value: Any, networks: list[Network], earlier: list[Step], file_bytes: 
     ):
         raise InvalidCertificate("a step must name a network that is listed, and cite only earlier steps")
     lemma = kind(**{key: read(value[key], key) for key, read in kind.keys.items()})
-    lemma = lemma.stored_in(file_bytes) if isinstance(lemma, PointSet) else lemma
     return Step(
         networks[network], quantity, fields.integer(bound, "value"), lemma, tuple(earlier[n] for n in cited)
     )
 
 
-def _steps(written: list[Any], networks: list[Network], file_bytes: int) -> tuple[Step, ...]:
+def _steps(written: list[Any], networks: list[Network]) -> tuple[Step, ...]:
     """Each limit is applied as soon as it is passed, since a few bytes can stand for many points."""
     steps, depths, coordinates = list[Step](), dict[Step, int](), list[int]()
     for value in written:
-        steps.append(step := _step(value, networks, steps, file_bytes))
+        steps.append(step := _step(value, networks, steps))
         depths[step] = 1 + max((depths[premise] for premise in step.premises), default=0)
         limits.require_within(depths[step], limits.CITATION_DEPTH, "steps in a chain of citations")
         if isinstance(step.lemma, PointSet):
@@ -141,7 +136,7 @@ def _network(value: Any) -> Network:
     return network
 
 
-def derivation_of(document: Any, file_bytes: int) -> Derivation:
+def derivation_of(document: Any) -> Derivation:
     """The derivation in a file's JSON. Only its form is checked here."""
     if type(document.get("version")) is not int or document["version"] != DERIVATION_VERSION:
         raise InvalidCertificate(f"this release reads derivations of version {DERIVATION_VERSION} only")
@@ -155,4 +150,4 @@ def derivation_of(document: Any, file_bytes: int) -> Derivation:
         raise InvalidCertificate("a derivation needs a network, a step, and true or false for names_points")
     limits.require_within(max(len(listed), len(written)), limits.STEPS, "steps or networks in a derivation")
     networks = list(map(_network, listed))
-    return Derivation(networks[0], _steps(written, networks, file_bytes), names_points, file_bytes)
+    return Derivation(networks[0], _steps(written, networks), names_points)

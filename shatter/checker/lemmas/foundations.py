@@ -1,7 +1,7 @@
 """The lower bounds that a derivation starts from, and the step from dim to a capacity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -35,10 +35,6 @@ class PointSet(Lemma):
         require(at_most(own, quantity), f"points that count for {quantity}")
         require(check_certificate(self.certificate).verdict == "shattered", "the verdict shattered")
         return len(points)
-
-    def stored_in(self, file_bytes: int) -> "PointSet":
-        """The same, with the limit on work that a file of this size has."""
-        return PointSet(replace(self.certificate, file_bytes=file_bytes))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from flint import arb, ctx
 from shatter.checker import fields
 from shatter.checker.lemmas.parts import is_outer_product
 from shatter.checker.lemmas.step import Lemma, Step, require
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.network import Network
+from shatter.model.polling import poll
 
 # These two affect how sharp the bound on S is, and never whether it is one.
 _NEGLIGIBLE, _FLAT = 2**-20, 0.02
@@ -49,7 +50,7 @@ def enough_patterns(n: int, shape: Sequence[int], flips: int) -> bool:
     with ctx.workprec(2 * n.bit_length() + 96):
         allowed, total = 1 / (n * arb.const_log2() / 2**flips).expm1(), arb(0)
         while blocks and total < allowed:
-            meter.spend(20_000 * (1 + len(sizes)))
+            poll()
             first, last = blocks.pop()
             bound, slack = _block(n, sizes, first, last)
             if first == last or bound < allowed * _NEGLIGIBLE or slack < _FLAT:

@@ -7,8 +7,8 @@ from typing import Any
 
 from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, VC, Lemma, Step, require
-from shatter.model import meter
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.networks.cutting import LEFT_OUT, Part, cut
 from shatter.networks.graph import holders
 
@@ -72,10 +72,9 @@ class Slices(Lemma):
             for pair in pairs:
                 require(len(pair) == 2 and pair[1] in used and pair[1] not in modes, "to spell a bond in use")
                 require(pair[0] in ends and pair[0] not in used, "a new index for each digit")
-                meter.spend(2000 + 50 * min(len(ends[index]) for index in pair))
                 require(ends[pair[0]] & ends[pair[1]], "a core that has both a bond and its digit")
                 used.add(pair[0])
-            meter.spend(2000 * len(used))
+            poll()
             legs = [index for index in network.cores[core] if index != mode]
             shown = spelt(legs, pairs, sizes, modes)
             total, sizes[mode] = total + (size - sizes[mode]) * math.prod(shown[leg] for leg in legs), size

@@ -15,13 +15,14 @@ from shatter.checker import fields
 from shatter.checker.dense import DensePlan, blocks_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Realising, free_points
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import Rational, chunks, magnitude_bits, matrix_product
 from shatter.model.errors import InvalidCertificate
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 
 _BITS = 56  # of the integers that stand for a row of the Jacobian, and for its inverse
-_PRODUCTS = 10**6  # between two looks at the meter
+_PRODUCTS = 10**6  # between two polls
 
 
 def _balls(values: Any, denominator: int = 1) -> np.ndarray:
@@ -47,7 +48,7 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _contracts(matrix: np.ndarray, errors: np.ndarray) -> bool:
     """Whether some B has |I − B M| 1 + |B| e < 1, for integers M and e. Doubles only propose that B."""
-    meter.spend(len(matrix) ** 3 // 10)
+    poll()
     try:
         inverse = np.linalg.inv(matrix.astype(float))
     except np.linalg.LinAlgError:
@@ -93,10 +94,6 @@ class Ball(Realising):
             evaluator.network, evaluator.points.kind, at, self.radii.at[: None if whole else 0]
         ), at
 
-    def _work(self, plan: DensePlan) -> int:
-        """For one point."""
-        return (plan.products() + 4 * len(plan.columns)) * (400 + meter.product_cost(self.precision) // 3)
-
     def enclosures(self, evaluator: Evaluator, whole: bool) -> Iterator[tuple[int, Any, np.ndarray]]:
         """Each point, with balls for ⟨W, X_i⟩ and its slopes. Arb must be set to the precision."""
         from flint import arb
@@ -105,9 +102,8 @@ class Ball(Realising):
         numbers = points.numbers
         exact = points.kind != "indices" and not points.in_doubles
         given = len(at) + (len(points.distinct[0]) if exact else 0)
-        meter.fractions(
-            given, self.precision + magnitude_bits(self.theta.values) + self.denominator.bit_length()
-        )
+        bits = self.precision + magnitude_bits(self.theta.values) + self.denominator.bit_length()
+        limits.require_values(given, bits)
         if exact:
             numbers = _balls(points.distinct[0])[points.distinct[1]]
         theta = np.full(len(at), arb(0), object)
@@ -118,12 +114,10 @@ class Ball(Realising):
             )
         cores = plan.cores(theta, _balls)
         for part in chunks(len(points), min(plan.chunk, 1 + _PRODUCTS // plan.products())):
-            meter.spend(300 * numbers[part].size)
             # Arb takes a double at its exact value.
             own = np.frompyfunc(arb, 1, 1)(numbers[part]) if points.in_doubles else numbers[part]
             blocks = [block.astype(object) for block in blocks_of(points, own, int)]
             rows = np.full((len(blocks[0]), len(plan.columns)), arb(0), object)
-            meter.spend(len(rows) * self._work(plan) + 30_000 * len(plan.steps))
             values = plan.linearise(cores, blocks, _product, rows) + arb(0)
             yield from zip(range(len(points))[part], values, rows)
 
@@ -186,11 +180,3 @@ class Ball(Realising):
         if rows and not _contracts(np.array(rows), np.array(errors)):
             raise InvalidCertificate("the ball is not shown to enclose a zero with independent slopes")
         evaluator.memo[key] = True
-
-    def rehearse(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        for whole in (False, True):
-            plan = self._plan(evaluator, whole)[0]
-            meter.spend(len(signs) * (self._work(plan) + 30_000 * len(plan.steps) // min(plan.chunk, 8)))
-        meter.spend(2000 * evaluator.points.numbers.size)
-        free = free_points(signs)
-        meter.matrix_product(free, free, free, 2 * _BITS)

@@ -46,10 +46,6 @@ class Leaf(ABC):
     def tally(self, evaluator: Evaluator, signs: np.ndarray) -> Settled:
         """What the leaf proves, once `check` has passed."""
 
-    def rehearse(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        """Announce to the meter the work of `check`, on a leaf that has passed it."""
-        self.check(evaluator, signs)
-
     @classmethod  # noqa: B027
     def require_affordable(cls, leaves: Sequence[Any], k: int) -> None:
         """Raise `LimitError` if a file's leaves of this rule are together too much work for k points."""

@@ -17,12 +17,10 @@ from shatter.checker import fields
 from shatter.checker.bitsets import require_collectable
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.multiplying import Multiplying
-from shatter.model import limits, meter
+from shatter.model import limits
 from shatter.model.arithmetic import magnitude_bits, multiply
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-
-_CUT_WORK = 10_000  # to multiply by one cut, however small the bitset
 
 
 class Curve(NamedTuple):
@@ -57,7 +55,7 @@ def curve_of(vectors: np.ndarray) -> Curve | None:
         or (multiply(vectors[:, 1:], first) != multiply(vectors[:, :-1], vectors[:, 1:2])).any()
     ):
         return None
-    meter.fractions(10 * len(vectors), magnitude_bits(vectors))
+    limits.require_values(len(vectors), magnitude_bits(vectors))
     places = [Fraction(row[1], row[0]) for row in vectors if len(row) > 1]
     return Curve(np.sign(first[:, 0]).astype(np.int8), places) if len(set(places)) == len(places) else None
 
@@ -101,7 +99,6 @@ class Orders(Multiplying):
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         self.require_affordable([self], len(signs))
-        meter.spend(_CUT_WORK * len(signs) * sum(self.degrees))
         self.curves(evaluator)
 
     def sign_lists(self, evaluator: Evaluator) -> list[np.ndarray]:

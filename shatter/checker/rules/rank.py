@@ -7,12 +7,12 @@ import numpy as np
 from shatter.checker import fields
 from shatter.checker.dense import DensePlan, blocks_of, plan_for
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.modular_rank import Pivots, jacobian_pivots, rank_work
-from shatter.checker.residues import PRIME, is_usable, point_residues, residue_work, residues_of
-from shatter.checker.rules.leaf import Realising, free_points
-from shatter.model import meter
+from shatter.checker.modular_rank import Pivots, jacobian_pivots
+from shatter.checker.residues import PRIME, is_usable, point_residues, residues_of
+from shatter.checker.rules.leaf import Realising
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 
 
@@ -27,7 +27,6 @@ class RankTooLow(InvalidCertificate):
 def _has_no_terms(network: Network, theta: Vector) -> bool:
     """Whether each product in each entry of W has a factor that is zero. Only truth values are contracted."""
     plan = DensePlan(network, "indices", theta.at, theta.at[:0])
-    meter.spend(plan.work(1))
     cores = plan.cores(theta.values != 0, lambda whole, _: whole != 0)
     everywhere = [np.ones((1, size), bool) for size in network.shape]
     return not plan.linearise(cores, everywhere, np.matmul, np.zeros((1, 0))).any()
@@ -44,7 +43,7 @@ def _cancels_in_pairs(network: Network, theta: Vector) -> bool:
     theta = Vector(layout.extended_positions(theta.at), layout.extended(theta.values))
     for core in range(len(network.cores)):
         part, coordinates = layout.entries(core, theta.at)
-        meter.spend(1000 * (part.stop - part.start))
+        poll()
         values, is_odd = theta.values[part].astype(object), coordinates[bond] % 2 == 1
         # The entries at the odd values, moved to the even ones, must be the entries there, in the same order.
         coordinates[bond] = coordinates[bond] - is_odd
@@ -91,7 +90,6 @@ class Rank(Realising):
         network, columns = evaluator.network, fields.array(self.columns)
         if type(self.denominator) is not int or self.denominator < 1:
             raise InvalidCertificate("a rank's denominator must be an integer of at least 1")
-        meter.spend(200_000)
         if type(self.prime) is not int or not is_usable(self.prime):
             raise InvalidCertificate(f"a rank's prime must be a prime from 5 to {PRIME:,}")
         fields.require_vector(self.theta, network.parameters, "theta")
@@ -122,8 +120,3 @@ class Rank(Realising):
         if len(free) and (rank := len(self.pivots(evaluator, plan, free).rows)) < len(free):
             raise RankTooLow(rank, len(free))
         evaluator.memo[key] = True
-
-    def rehearse(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        plan = self._plan(evaluator, signs)
-        if free := free_points(signs):
-            meter.spend(rank_work(plan, free) + residue_work(evaluator.points))

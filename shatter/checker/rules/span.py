@@ -16,7 +16,6 @@ from shatter.checker import fields
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.merging import group_indices, merge_cores
 from shatter.checker.rules.leaf import Refuting
-from shatter.model import meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 
@@ -54,7 +53,6 @@ class Span(Refuting):
         width = cut_width(evaluator.network, self.groups)
         if {len(line) for line in self.lines} != {width + 1} or len(self.lines) != 1 << width:
             raise InvalidCertificate("a span across a cut of width ρ needs 2^ρ lines of ρ + 1 points")
-        meter.spend(20_000 + 1000 * len(self.lines) * (width + 1))
         listed = [point for line in self.lines for point in line]
         if not all(type(point) is int and 0 <= point < len(signs) and signs[point] for point in listed):
             raise InvalidCertificate("a span may use fixed points only")

@@ -13,10 +13,10 @@ import numpy as np
 from shatter.checker import fields
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Refuting
-from shatter.model import meter
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 
 
 def index_pairs(network: Network, first: int, second: int) -> Iterable[tuple[int, int]]:
@@ -31,7 +31,7 @@ def mirrors(network: Network, points: Points, point: int, first: int, second: in
         return network.modes.isdisjoint((first, second))
     if points.kind == "dense":
         return first == second
-    meter.spend(2000 + 20 * len(network.output) + 500 * network.sizes[first])
+    poll()
     ours, theirs = (points.numbers[point, points.spans[network.output.index(i)]] for i in (first, second))
     return bool((ours >= 0).all() if first == second else (ours == theirs).all())
 
@@ -62,9 +62,6 @@ class Square(Refuting):
         ):
             raise InvalidCertificate("a square needs disjoint pairs of cores that read the same block")
         left = set(range(len(blocks))).difference(paired)
-        meter.spend(
-            100 * sum(network.layout.sizes[c] for c in left.intersection(network.layout.constant_cores))
-        )
         if left.intersection(network.layout.free_cores) or any(
             network.layout.constant(core)[0].min() < 0 for core in left
         ):
@@ -83,9 +80,6 @@ class Square(Refuting):
             raise InvalidCertificate("a square needs a point that is fixed to be negative")
         if points.thresholds[point] > 0:
             raise InvalidCertificate("a square needs a threshold of at most 0")
-        meter.spend(
-            20_000 + 2000 * (len(network.cores) + network.degrees.total()) + 200 * points.numbers.shape[1]
-        )
         if not all(mirrors(network, points, point, *image) for image in self._images(network)) or (
             points.kind == "dense" and (points.numbers[point] < 0).any()
         ):

@@ -10,8 +10,8 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
+from shatter.model.arithmetic import product_cost
 from shatter.model.errors import LimitError
-from shatter.model.meter import product_cost
 from shatter.model.vector import Vector
 from shatter.networks.graph import connected_order
 from shatter.numerics import lapack

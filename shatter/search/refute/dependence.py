@@ -13,10 +13,10 @@ from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
 from shatter.checker.residues import Residues, point_residues, primes, product, reduce, residues_of
 from shatter.checker.rules.identity import Identity, gram_matrix
-from shatter.model import meter
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 from shatter.networks.graph import independent_parts
 from shatter.numerics.dense_doubles import values_at
@@ -51,7 +51,7 @@ def _fingerprints(points: Points, prime: int) -> Residues:
     rng, numbers = np.random.default_rng(0), point_residues(points, prime)
     values = np.ones((min(len(points), math.prod(points.shape)) + 2, len(points)))
     for span in points.spans:
-        meter.spend(values.size * (8 + (span.stop - span.start) // 8))
+        poll()
         vectors = residues_of(rng.integers(prime, size=(len(values), span.stop - span.start)), prime)
         reduce(np.multiply(values, product(vectors, numbers[:, span].T, prime), out=values), prime)
     return values

@@ -14,10 +14,10 @@ import numpy as np
 from shatter.checker.certificate import Path
 from shatter.checker.merging import merge_cores
 from shatter.checker.rules.span import Span, cut_width
-from shatter.model import meter
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 from shatter.networks.graph import cuts
 
 _MOST_COORDINATES = 5 * 10**5  # of points whose shares are worked out, in exact arithmetic
@@ -111,7 +111,7 @@ class _RowSearch:
             return rows, classes
         block = self.matrix[others]
         self.seconds -= _STEP_SECONDS + _CELL_SECONDS * block.size * (4 + len(classes))
-        meter.spend(0)  # Work that nobody waits for ends here.
+        poll()
         filled = np.abs(block) @ np.abs(classes).T
         halves = filled if self.free else (filled - np.abs(block @ classes.T)) / 2
         fits = np.flatnonzero(halves.min(axis=1) >= 1 << (self.width if self.free else missing - 1))
