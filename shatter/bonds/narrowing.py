@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from shatter.bonds.question import refutes_every_bond
 from shatter.commands.result import Result
 from shatter.model.errors import InputError, LimitError
 from shatter.runtime.stopping import Progress, Stop
+from shatter.search.bonds import refutes_every_bond
 
 Attempt = Callable[[int], Result | None]
 """From a bond to a checked result that proves or refutes it, or to None."""

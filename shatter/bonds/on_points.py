@@ -10,7 +10,6 @@ from functools import reduce
 import numpy as np
 
 from shatter.bonds.narrowing import Ends
-from shatter.bonds.question import BondQuestion
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
@@ -20,6 +19,7 @@ from shatter.commands.result import Result
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.runtime.stopping import Overdue, Stop
+from shatter.search.bonds import BondQuestion
 from shatter.search.effort import Effort, Prices
 from shatter.search.refute.dependence import (
     clash_refutation,

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from shatter.bonds.factorising import SignMatrix, by_copying, factorise
 from shatter.bonds.narrowing import Ends
 from shatter.bonds.on_points import PointAttempts, pattern_leaf
-from shatter.bonds.question import BondQuestion
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.span import Span
 from shatter.commands.result import Result
 from shatter.model.vector import Vector
+from shatter.search.bonds import BondQuestion
+from shatter.search.factorising import SignMatrix, by_copying, factorise
 from shatter.search.refute.spans import span_leaf
 from shatter.search.tree.run import Run
 

@@ -27,16 +27,16 @@ from shatter.model.vector import Vector
 from shatter.networks.born import NEVER_NEGATIVE, is_born
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
-from shatter.records.climbing import climb
-from shatter.records.hunt import STEP_SECONDS, Hunt
-from shatter.records.orderings import orders_certificate, shattering_orders, usable_degrees
-from shatter.records.prove_candidate import attempt
 from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Refused
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
+from shatter.search.growth.candidates import attempt
+from shatter.search.growth.climbing import climb
+from shatter.search.growth.orderings import orders_certificate, shattering_orders, usable_degrees
+from shatter.search.growth.state import STEP_SECONDS, Hunt
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 2

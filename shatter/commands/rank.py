@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.bonds.end_files import end_files
-from shatter.bonds.interval import RankInterval
 from shatter.bonds.narrowing import Ends
-from shatter.bonds.question import BondQuestion, refutes_every_bond
 from shatter.capacity.proving.upper import upper_bounds
+from shatter.commands.rank_files import end_files
+from shatter.commands.rank_interval import RankInterval
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.signs import read_signs
 from shatter.model import limits
@@ -35,6 +34,7 @@ from shatter.runtime.arguments import (
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.workers import one_thread
+from shatter.search.bonds import BondQuestion, refutes_every_bond
 from shatter.search.tree.run import Run
 
 WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")

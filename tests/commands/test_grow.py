@@ -13,11 +13,11 @@ import shatter
 from shatter.certificates.partial_tree import claimed_tally
 from shatter.commands import grow as growing
 from shatter.numerics.dimension import dimension
-from shatter.records.balanced_orders import balanced_orders, symmetries
-from shatter.records.holes import count_holes
-from shatter.records.orderings import orders_certificate
 from shatter.runtime.stopping import Stop
 from shatter.search.effort import Effort
+from shatter.search.growth.balanced_orders import balanced_orders, symmetries
+from shatter.search.growth.holes import count_holes
+from shatter.search.growth.orderings import orders_certificate
 
 TRAIN = shatter.network("tt", d=3, r=2, p=3)
 

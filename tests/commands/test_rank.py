@@ -9,9 +9,9 @@ import pytest
 from scipy.linalg import hadamard
 
 import shatter
-from shatter.bonds.factorising import SignMatrix, factorise
 from shatter.inputs.pointsets import all_entries
 from shatter.model.errors import LimitError
+from shatter.search.factorising import SignMatrix, factorise
 from tests.support.certificates import accepted_by_referee
 from tests.support.mutations import as_content
 

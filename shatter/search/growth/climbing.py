@@ -4,11 +4,11 @@ import numpy as np
 
 from shatter.model import limits
 from shatter.model.points import Points, row_width
-from shatter.records.hunt import Hunt
-from shatter.records.prove_candidate import attempt
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
+from shatter.search.growth.candidates import attempt
+from shatter.search.growth.state import Hunt
 
 _SCALE = 30  # of the integer coordinates
 _MOST_DENSE_ENTRIES = 4096

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from shatter.bonds.question import BondQuestion
 from shatter.commands.result import Result, rows_text
 from shatter.commands.signed_cores import SignedCores
 from shatter.model.points import KIND_WORDS
 from shatter.runtime.wording import printable, table
+from shatter.search.bonds import BondQuestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)

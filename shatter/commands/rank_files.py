@@ -5,7 +5,6 @@ import os
 import re
 from dataclasses import dataclass
 
-from shatter.bonds.question import BondQuestion, refutes_every_bond
 from shatter.certificates.realiser import Realiser
 from shatter.checker.rules.leaf import Realising, Refuting
 from shatter.commands.output import ProofFile
@@ -14,6 +13,7 @@ from shatter.model.network import Network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Keep
 from shatter.runtime.stopping import Stop
+from shatter.search.bonds import BondQuestion, refutes_every_bond
 
 ENDS = ("lower", "upper")
 

@@ -15,9 +15,9 @@ from shatter.checker.rules.orders import Orders
 from shatter.counting.formulas import cover
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.records.balanced_orders import Symmetry, balanced_orders, symmetries
-from shatter.records.holes import count_holes, holes_left, holes_of
 from shatter.search.effort import Effort
+from shatter.search.growth.balanced_orders import Symmetry, balanced_orders, symmetries
+from shatter.search.growth.holes import count_holes, holes_left, holes_of
 
 _BIAS_RATIO = 2.0  # orders with this many times the least bias so far are not worth counting
 _SURPLUS = 2**16  # choices of prefixes for each pattern, with which orders are easy to find

@@ -12,8 +12,8 @@ from shatter.checker.rules.leaf import Refuting
 from shatter.checker.rules.multiplying import Multiplying
 from shatter.commands.result import Result
 from shatter.model.points import Points
-from shatter.records.hunt import Hunt
 from shatter.runtime.stopping import Overdue
+from shatter.search.growth.state import Hunt
 from shatter.search.product_leaf import product_leaf
 from shatter.search.tree.driver import Search
 from shatter.search.tree.run import Run
