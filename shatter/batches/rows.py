@@ -14,7 +14,7 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.families import modes_per_site
 from shatter.networks.notation import describe
 from shatter.networks.sizing import family
-from shatter.runtime.guard import Guard
+from shatter.runtime.guard import Output
 from shatter.runtime.wording import printable
 
 Row = dict[str, Any]
@@ -102,14 +102,13 @@ def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
     return data.getvalue()
 
 
-class TableFile(Guard[bytes]):
-    """`results.csv`. A table with a batch's columns may be replaced, since the records hold all of it."""
+def _read_table(data: bytes) -> bytes:
+    found = data.partition(b"\n")[0].decode(errors="replace").rstrip("\r").split(",")
+    if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULT_COLUMNS)):
+        raise InputError("it is not the table of a batch")
+    return data
 
-    def encode(self, new: bytes) -> bytes:
-        return new
 
-    def recognise(self, data: bytes) -> bytes:
-        found = data.partition(b"\n")[0].decode(errors="replace").rstrip("\r").split(",")
-        if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULT_COLUMNS)):
-            raise InputError("it is not the table of a batch")
-        return data
+class TableFile(Output[bytes]):
+    def __init__(self, path: Any, force: bool) -> None:
+        super().__init__(path, bytes, _read_table, force=force)

@@ -1,5 +1,6 @@
 """The file that `bounds --out` writes, which holds the certificate of every record that it rests on."""
 
+import os
 from dataclasses import replace
 from functools import cache
 
@@ -14,7 +15,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.networks.notation import classes_in_words, describe
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.guard import Guard, Keep
+from shatter.runtime.guard import Output
 
 
 def unshipped(step: Step) -> list[Record]:
@@ -44,19 +45,24 @@ def _includes(a: Derivation, b: Derivation) -> bool:
     return True
 
 
-class DerivationFile(Guard[Derivation]):
+def _names_as_many(a: Derivation, b: Derivation) -> bool:
+    return a.steps[-1].value >= b.steps[-1].value
+
+
+def _passes(old: Derivation) -> bool:
+    check_derivation(old)
+    return True
+
+
+def derivation_file(
+    path: PathLike, network: Network, inputs: str | None, classifier: Network | None, force: bool
+) -> Output[Derivation]:
     """The file for the bounds on `network`, or with `inputs` for its largest named set of that kind."""
 
-    def __init__(
-        self, path: PathLike, network: Network, inputs: str | None, classifier: Network | None, force: bool
-    ) -> None:
-        self._network, self._inputs, self._classifier = network, inputs, classifier
-        super().__init__(path, force)
+    def encode(new: Derivation) -> bytes:
+        return stored_text(encode_derivation(new), os.fspath(path).endswith(".gz"))
 
-    def encode(self, new: Derivation) -> bytes:
-        return stored_text(encode_derivation(new), self.path.endswith(".gz"))
-
-    def recognise(self, data: bytes) -> Derivation:
+    def read(data: bytes) -> Derivation:
         try:
             document = document_of(data)
             if type(document) is not dict or document.get("format") != DERIVATION_FORMAT:
@@ -64,21 +70,17 @@ class DerivationFile(Guard[Derivation]):
             old = derivation_of(document)
         except InputError:
             raise InputError("it is not a derivation that can be read") from None
-        if old.network != self._network:
+        if old.network != network:
             raise InputError(f"it is for {describe(old.network)}")
-        if (old.steps[-1].quantity.removeprefix("vc-") if old.names_points else None) != self._inputs:
+        if (old.steps[-1].quantity.removeprefix("vc-") if old.names_points else None) != inputs:
             raise InputError(
                 "it names another kind of points" if old.names_points else "it holds all the bounds"
             )
-        if old.classifier not in (None, self._classifier):
+        if old.classifier not in (None, classifier):
             raise InputError(f"it has bounds for {classes_in_words(old.classifier)}")
         return old
 
-    def compare(self, old: Derivation, new: Derivation) -> Keep:
-        if self._inputs:
-            return Keep.NEW if new.steps[-1].value >= old.steps[-1].value else Keep.OLD
-        return Keep.between(old, new, _includes)
+    return Output(path, encode, read, _names_as_many if inputs else _includes, check=_passes, force=force)
 
-    def confirm(self, old: Derivation) -> bool:
-        check_derivation(old)
-        return True
+
+DerivationFile = derivation_file

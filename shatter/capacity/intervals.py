@@ -4,6 +4,7 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from shatter.capacity.explanation import BY_THEOREM, explain, reason, standing
@@ -12,12 +13,13 @@ from shatter.capacity.thesis_table import ThesisBounds
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS
+from shatter.model.points import KIND_WORDS, KINDS
 from shatter.networks.born import NEVER_NEGATIVE, is_born, is_pair
 from shatter.networks.notation import classes_in_words, classes_of, describe
 from shatter.networks.variants import without_classes
 from shatter.runtime.latex import latex_table, latex_text
-from shatter.runtime.wording import printable, table
+from shatter.runtime.report import JSON, Finding, Report
+from shatter.runtime.wording import digits_span, printable, rounded_span, table
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,32 @@ def capacities_in_words(names: Iterable[str]) -> str:
     return text[0].upper() + text[1:]
 
 
+def _capacity_findings(stored: JSON) -> list[Finding]:
+    """Capacities with one interval are one finding."""
+    equal = defaultdict(list)
+    for name in (*CAPACITIES, *NATARAJAN):
+        measure, _, kind = name.partition("-")
+        if ends := stored.get(measure, {}).get(kind):
+            classes = stored[measure].get("classes")
+            where = f", {classes:,} classes on core {stored[measure]['core']}" if classes else ""
+            equal[where, rounded_span(ends["lower"], ends["upper"])].append(name)
+    return [
+        Finding("capacity", capacities_in_words(names) + where, span)
+        for (where, span), names in equal.items()
+    ]
+
+
+def _risk_finding(risk: JSON) -> Finding:
+    values = [each["value"] for each in (risk, risk.get("sharper", risk)) if each["value"] is not None]
+    least = f"under {Context(4, ROUND_CEILING).create_decimal(min(values))}" if values else "no bound"
+    if min(values, default=0) >= 1:
+        least += " (vacuous)"
+    terms = f"{risk['samples']:,} samples, with probability 1 - {risk['delta']:g}"
+    return Finding("risk", f"Risk minus training error, {terms}", least)
+
+
 @dataclass(frozen=True, repr=False)
-class Bounds:
+class Bounds(Report):
     """`vc` and `pseudo` map `indices`, `factors` and `dense` to an `Interval`, and `derivation` proves them.
 
     `dim` is proved from below, and from above too if `dim_exact`. `warren` is the upper bound that Warren's
@@ -80,6 +106,40 @@ class Bounds:
     named: Derivation | None = None
     natarajan: dict[str, Interval] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    topic = "Bounds"
+    columns = (
+        "dim",
+        *(
+            f"{name}_{kind}_{end}"
+            for name in ("vc", "pseudo")
+            for kind in KINDS
+            for end in ("lower", "upper")
+        ),
+        "thesis_lower",
+        "thesis_upper",
+        "generalisation_value",
+        "natarajan_lower",
+        "natarajan_upper",
+    )
+
+    @classmethod
+    def headline(cls, stored: JSON) -> str:
+        dense = stored["vc"]["dense"]
+        return f"vc-dense {digits_span(dense['lower'], dense['upper'])}"
+
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        found = _capacity_findings(stored)
+        dim = rounded_span(stored["dim"], stored["dim"] if stored["dim_exact"] else None)
+        found.append(Finding("dim", "Dimension of the set of tensors", dim))
+        if thesis := stored["thesis"]:
+            found.append(
+                Finding("thesis", "Bounds of Khavari (2022)", rounded_span(thesis["lower"], thesis["upper"]))
+            )
+        if risk := stored.get("generalisation"):
+            found.append(_risk_finding(risk))
+        return found
 
     @property
     def parameters(self) -> int:
@@ -157,11 +217,11 @@ class Bounds:
         table = latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
         return "\n".join([table, *(f"% {latex_text(note)}" for note in self.notes)])
 
-    def __repr__(self) -> str:
+    def summary(self) -> str:
         spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())
-        return f"<{describe(self.network)}: {', '.join(spans)}>"
+        return f"{describe(self.network)}: {', '.join(spans)}"
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         marks: dict[str, str] = {}
 
         def cell(value: int, how: str, why: str) -> str:
@@ -187,4 +247,4 @@ class Bounds:
         lines += [f"Warren's count: at most {self.warren:,}", *self._remarks()]
         if named := self._named():
             lines += ["", f"Named set: {named['k']:,} {KIND_WORDS[named['kind']]} ({named['reason']})"]
-        return "\n".join([*lines, *map(printable, self.notes)])
+        return [*lines, *map(printable, self.notes)]

@@ -14,7 +14,7 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.families import FAMILIES, OTHER_NAMES
 from shatter.runtime.arguments import positive_integers
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import PlotFile
+from shatter.runtime.figures import Band, Chart, Curve, PlotFile
 from shatter.runtime.stopping import Progress, current_stop
 
 _LABELS = {"d": "mode size d", "r": "rank r", "p": "number of modes p"}
@@ -44,42 +44,25 @@ def _default_values(name: str, vary: str, given: int) -> list[int]:
     return sorted({int(value) for value in np.rint(spaced)})
 
 
-def _draw(axes: Any, values: list[int], found: list[Bounds], measure: str) -> None:
+def _chart(title: str, vary: str, values: list[int], found: list[Bounds], measure: str) -> Chart:
+    def curve(label: str, heights: Sequence[int | None], style: str, colour: str) -> Curve:
+        return Curve(label, values, np.array(heights, float).tolist(), style, colour)
+
     rows = [each.vc if measure == "VC-dimension" else each.pseudo for each in found]
-
-    def line(label: str, heights: list[int | None], style: str, colour: str) -> np.ndarray:
-        floats = np.array(heights, float)
-        if not np.isnan(floats).all():
-            axes.plot(values, floats, style, color=colour, label=label, markersize=4, linewidth=1.4)
-        return floats
-
-    line(
-        "upper bound of Khavari (2022)",
-        [each.thesis.upper if each.thesis else None for each in found],
-        "v--",
-        "0.5",
-    )
-    upper = line(
-        "upper bound, arbitrary tensors as inputs", [each.pseudo["dense"].upper for each in found], "v-", "C3"
-    )
-    lower = line(
-        "lower bound, arbitrary tensors as inputs", [each["dense"].lower for each in rows], "^-", "C0"
-    )
-    line("lower bound, single entries as inputs", [each["indices"].lower for each in rows], ".:", "C2")
-    line(
-        "lower bound of Khavari (2022)",
-        [each.thesis.lower if each.thesis else None for each in found],
-        "^--",
-        "0.5",
-    )
-    axes.fill_between(values, lower, upper, color="C0", alpha=0.1, linewidth=0)
-    axes.set_yscale("log")
-    axes.set_ylabel(measure)
-    if values[-1] > 4 * np.median(values):  # such as powers of two, which would crowd at the left
-        axes.set_xscale("log")
-    else:
-        axes.locator_params(axis="x", integer=True)
-    axes.grid(alpha=0.25)
+    dense = "arbitrary tensors as inputs"
+    upper = curve(f"upper bound, {dense}", [each.pseudo["dense"].upper for each in found], "v-", "C3")
+    lower = curve(f"lower bound, {dense}", [row["dense"].lower for row in rows], "^-", "C0")
+    entries = [row["indices"].lower for row in rows]
+    thesis_upper = [each.thesis.upper if each.thesis else None for each in found]
+    thesis_lower = [each.thesis.lower if each.thesis else None for each in found]
+    curves = [
+        upper,
+        lower,
+        curve("lower bound, single entries as inputs", entries, ".:", "C2"),
+        curve("upper bound of Khavari (2022)", thesis_upper, "v--", "0.5"),
+        curve("lower bound of Khavari (2022)", thesis_lower, "^--", "0.5"),
+    ]
+    return Chart(title, _LABELS[vary], measure, curves, Band(None, values, lower.y, upper.y), scale="log")
 
 
 def plot_bounds(
@@ -114,10 +97,7 @@ def plot_bounds(
         found.append(latest)
         if progress:
             progress(len(found) / len(steps))
-    figure = file.new_figure(7.0, 5.0)
-    axes = figure.subplots()
     measure = "pseudo-dimension" if is_born(networks[0]) else "VC-dimension"
-    _draw(axes, steps[: len(found)], found, measure)
     held = (
         f"{key} = {','.join(map(str, np.ravel(n)))}"
         for key, n in sizes.items()
@@ -126,10 +106,8 @@ def plot_bounds(
     limits = Constraints.of(sizes.get("tie"), sizes.get("nonnegative", False)).words(
         sorted(sizes.get("fix") or ())
     )
-    axes.set(
-        xlabel=_LABELS[vary],
-        title=", ".join([f"{measure} of {name}", *held]) + limits + " (stopped early)" * cut,
-    )
-    figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
-    file.draw(figure)
+    title = ", ".join([f"{measure} of {name}", *held]) + limits
+    if cut:
+        title += " (stopped early)"
+    file.plot(_chart(title, vary, steps[: len(found)], found, measure), 7.0, 5.0)
     return dict(zip(steps, found))

@@ -8,20 +8,18 @@ import numpy as np
 
 from shatter.certificates.factoring import factoring, linear_factors
 from shatter.certificates.rank_cores import rank_cores
-from shatter.checker.certificate import Certificate, signs_of
+from shatter.checker.certificate import Certificate
+from shatter.checker.conclusion import place_of
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.parity import dependences
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Realising, Refuting
-from shatter.checker.rules.multiplying import Multiplying
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import InputError, InvalidCertificate
-from shatter.model.layout import Flip
 from shatter.model.network import Network
 from shatter.model.vector import Vector
 from shatter.numerics.dense_doubles import gives_signs
@@ -91,36 +89,13 @@ class Realiser:
     def __init__(self, certificate: Certificate) -> None:
         self.certificate, self.evaluator = certificate, Evaluator(certificate.network, certificate.points)
 
-    def _flips_to_pins(self, pattern: np.ndarray) -> set[Flip]:
-        """Flips that bring the pattern to the pinned signs: a linear system over GF(2)."""
-        found, negated = self.certificate, dict[Flip, set[int]]()
-        for point, _ in found.pinned:
-            for flip in found.network.layout.flips(found.points, point):
-                negated.setdefault(flip, set()).add(point)
-        *_, used = dependences([*negated.values(), {i for i, sign in found.pinned if pattern[i] != sign}])
-        return {flip for number, flip in enumerate(negated) if used >> number & 1}
-
-    def _locate(self, pattern: np.ndarray) -> tuple[Leaf, np.ndarray, np.ndarray, set[Flip]]:
-        """The leaf that covers the pattern, its fixed signs, the flipped pattern, and the flips."""
-        layout, points, flips = (
-            self.certificate.network.layout,
-            self.certificate.points,
-            self._flips_to_pins(pattern),
-        )
-        odd = [len(layout.flips(points, row) & flips) % 2 for row in range(len(points))] if flips else 0
-        seen = np.where(odd, -pattern, pattern)
-        path, leaf = next(
-            x for x in self.certificate.walk() if all(seen[i] == sign for i, sign in reversed(x[0]))
-        )
-        return leaf, signs_of(path, len(points)), seen, flips
-
     def leaf(self, pattern: np.ndarray) -> Leaf:
         """The leaf that covers the pattern, once flips have brought it to the pinned signs."""
-        return self._locate(pattern)[0]
+        return place_of(self.certificate, pattern).leaf
 
     def cores(self, pattern: np.ndarray) -> Cores | None:
         """Exact cores with these signs, confirmed by evaluation; None if the certificate has none."""
-        leaf, fixed, seen, flips = self._locate(pattern)
+        leaf, fixed, seen, flips = place_of(self.certificate, pattern)
         for found in (
             () if isinstance(leaf, Open | Refuting) else proposals(leaf, self.evaluator, fixed, seen)
         ):
@@ -132,19 +107,3 @@ class Realiser:
         if isinstance(leaf, Realising):
             raise InvalidCertificate("the certificate does not give this pattern")
         return None
-
-    def open_pattern(self) -> np.ndarray:
-        """A pattern that an undecided certificate does not cover. A sign of 0 may be either."""
-        k = len(self.certificate.points)
-        for path, leaf in self.certificate.walk():
-            signs, free = signs_of(path, k), k - len(path)
-            if isinstance(leaf, Open):
-                return signs
-            if isinstance(leaf, Multiplying):
-                order, words = leaf.reached(self.evaluator, signs)
-                word = int(np.argmax(~words != 0))
-                missing = 64 * word + (int(words[word]) + 1 & ~int(words[word])).bit_length() - 1
-                if missing < 1 << min(free, k - 1):
-                    signs[order[:free]] = [-1 if missing >> bit & 1 else 1 for bit in range(free)]
-                    return signs
-        raise InvalidCertificate("the certificate leaves no pattern open")

@@ -1,7 +1,6 @@
 """Checking a certificate. No verdict here rests on an unbounded rounding error, or on a compiled kernel."""
 
 import time
-from dataclasses import dataclass
 from typing import Any
 
 from shatter.checker.certificate import Certificate, check_certificate
@@ -12,12 +11,9 @@ from shatter.checker.reading import (
     read_bytes,
 )
 from shatter.commands.result import Result
-from shatter.model.points import KIND_WORDS
-from shatter.networks.notation import describe
 from shatter.runtime.arguments import require_callbacks, require_path
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.stopping import Progress
-from shatter.runtime.wording import big_number, decimal_text, table
 
 
 def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Any:
@@ -41,34 +37,5 @@ def check(source: PathLike | Certificate, *, progress: Progress | None = None) -
     return Result(source, check_certificate(source, progress), time.perf_counter() - began, method="check")
 
 
-@dataclass(frozen=True)
-class CheckReport:
-    """A checked result, laid out so that a reader can see exactly what was proved."""
-
-    result: Result
-
-    def as_json(self) -> dict[str, Any]:
-        result = self.result
-        claim = {"network": describe(result.network), "kind": result.points.kind}
-        counts = {"lower": decimal_text(result.tally.lower), "upper": decimal_text(result.tally.upper)}
-        return result.as_json() | claim | counts | {"thresholds": result.points.has_thresholds}
-
-    def __str__(self) -> str:
-        result, tally = self.result, self.result.tally
-        patterns = big_number(tally.lower) + (
-            f" to {big_number(tally.upper)}" if tally.lower < tally.upper else ""
-        )
-        rows = [
-            ("network", f"{describe(result.network)}, {result.network.parameters:,} parameters"),
-            ("points", f"{result.k:,} {KIND_WORDS[result.points.kind]}"),
-            ("thresholds", "not all zero" if result.points.has_thresholds else "all zero"),
-            ("verdict", result.verdict),
-            ("patterns", f"{patterns} of 2^{result.k}"),
-            ("proof", result.proof.partition(": ")[2]),
-        ]
-        return "\n".join([table(rows, "<<"), *result.explanation()])
-
-
 def report_on(checked: Any) -> Any:
-    """What to print for anything that `check` returned."""
-    return CheckReport(checked) if isinstance(checked, Result) else checked
+    return checked

@@ -4,13 +4,12 @@ import contextlib
 import time
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any
 
 from shatter.checker.certificate import Certificate
 from shatter.checker.lemmas.constrained import has_no_negative_entry
+from shatter.commands import questions
 from shatter.commands.obstacle import Obstacle
-from shatter.commands.output import ProofFile
-from shatter.commands.questions import Patterns
+from shatter.commands.output import checkpointing, proof_file
 from shatter.commands.result import Result
 from shatter.commands.searching import resumed_certificate, search_tree
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
@@ -28,8 +27,13 @@ from shatter.runtime.arguments import require_effort, require_flags, require_pat
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
+from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
-from shatter.runtime.wording import big_number, decimal_text, table
+from shatter.runtime.wording import (
+    big_number,
+    decimal_text,
+    table,
+)
 from shatter.search.tree.run import Run
 
 _MOST_ENTRIES = 512
@@ -40,7 +44,7 @@ Reasoned = tuple[int, str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Count:
+class Count(PatternCount):
     """`lower` ≤ the number of strict sign patterns of k points ≤ `upper`, each with its reason.
 
     `evidence` has the certificate, unless the tensor was too large for a tree.
@@ -57,19 +61,23 @@ class Count:
 
     @property
     def _obstacle(self) -> Obstacle | None:
-        return self.evidence.obstacle if self.evidence and self.lower < self.upper else None
+        return self.evidence.obstacle if self.evidence is not None and self.lower < self.upper else None
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def exit_status(self) -> int:
+        return OK if self.lower == self.upper else UNDECIDED
+
+    def as_json(self) -> JSON:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
         keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
         return keys | (self._obstacle.as_json() if self._obstacle else {})
 
-    def __repr__(self) -> str:
+    def summary(self) -> str:
         counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
-        return f"<{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points>"
+        return f"{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points"
 
-    def __str__(self) -> str:
-        kind = KIND_WORDS[self.evidence.points.kind] if self.evidence else "entries"
+    def lines(self) -> list[str]:
+        kind = "entries" if self.evidence is None else KIND_WORDS[self.evidence.points.kind]
         rows = [
             ("at least", big_number(self.lower), self.reasons[0]),
             ("at most", big_number(self.upper), self.reasons[1]),
@@ -78,7 +86,7 @@ class Count:
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
         heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
         lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
-        return "\n".join([*lines, *(self._obstacle.lines() if self._obstacle else ()), self.note]).rstrip()
+        return [*lines, *(self._obstacle.lines() if self._obstacle else ()), *self.note.splitlines()]
 
 
 def _warren(network: Network, k: int) -> int | None:
@@ -155,7 +163,8 @@ def count(
     """Count the strict sign patterns of `points`, by default all the entries, with a certificate.
 
     A tensor with too many entries for a tree gets bounds by theorem, unless a `budget` asks for a tree.
-    `out` is a file for the certificate and `plot` for the growth curve. `force` replaces whatever they hold.
+    `out` is a file for the certificate and `plot` for the counts on the first n rows. `force` replaces
+    whatever they hold.
 
     >>> from shatter import network
     >>> count(network("matrix", shape=(4, 3), r=2))
@@ -166,6 +175,7 @@ def count(
     require_paths(out=out, resume=resume, plot=plot)
     require_flags(force=force)
     require_distinct(out=out, plot=plot)
+    require_distinct(resume=resume, plot=plot)
     began, evidence, resumed = time.perf_counter(), None, None
     with stopping(timeout) as stop:
         if resume is not None:
@@ -181,14 +191,15 @@ def count(
             )
         file, picture = None, None if plot is None else PlotFile(plot, force)
         if points is not None:
+            asked = questions.patterns(network, points)
             with contextlib.suppress(Overdue):
-                file = None if out is None else ProofFile(out, Patterns(network, points), stop, force, resume)
+                file = None if out is None else proof_file(out, asked, stop, force, resume)
             run = Run(seed, jobs, budget, stop, progress)
-            evidence = _by_tree(network, points, file.checkpointing(run) if file else run, resumed)
-            tally, reason = evidence.tally, "certified: " + evidence.proof.partition(": ")[2]
+            evidence = _by_tree(network, points, checkpointing(file, run), resumed)
+            tally, reason = evidence.tally, "certified: " + ", ".join(evidence.pieces)
             lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
             if file:
-                file.offer(evidence.as_proof())
+                file.offer(evidence)
             if picture:
                 _plot(picture, evidence, run)
     note = "\n".join(each.note for each in (file, picture) if each and each.note)

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
 from shatter.commands.check import check
-from shatter.commands.output import ProofFile
-from shatter.commands.questions import LargestSet
+from shatter.commands.output import ProofFile, proof_file
+from shatter.commands.questions import largest_set
 from shatter.commands.result import Result
 from shatter.commands.verify import verify
 from shatter.constructions.catalogue import construct
@@ -30,6 +29,7 @@ from shatter.numerics.dimension import dimension
 from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Refused
+from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.effort import Effort
@@ -44,7 +44,7 @@ _FIRST_TRIES, _FIRST_STEPS = 8, 400
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grown:
+class Grown(Report):
     """The largest set that the run proved shattered.
 
     `known` and `upper` bound this capacity without the run, `dim` is a lower bound on dim, and `ended` says
@@ -62,6 +62,9 @@ class Grown:
     kept: int
     note: str = ""
 
+    topic = "Largest shattered set found"
+    columns = ("verdict", "k", "dim")
+
     @property
     def k(self) -> int:
         return self.result.k
@@ -70,7 +73,11 @@ class Grown:
     def verdict(self) -> str:
         return self.result.verdict
 
-    def as_json(self) -> dict[str, Any]:
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        return [Finding(cls.topic, question, plural(stored["k"], "point"))]
+
+    def as_json(self) -> JSON:
         found = {"network": describe(self.result.network), "k": self.k, "verdict": self.verdict}
         found |= {
             "kind": self.result.points.kind,
@@ -82,31 +89,28 @@ class Grown:
             for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
         }
 
-    def __repr__(self) -> str:
-        return repr(self.result)
+    def summary(self) -> str:
+        return self.result.summary()
 
-    def __str__(self) -> str:
-        result, proof = self.result, self.result.proof.partition(": ")[2]
+    def _file(self, out: str) -> str:
+        if self.kept == self.k:
+            return out
+        return f"{out}, left with its {self.kept:,} points" if self.kept else f"{out}, left as it was"
+
+    def lines(self) -> list[str]:
+        proof = ", ".join(self.result.pieces)
+        known = f"known to be {self.known:,} to {self.upper:,}"
+        if self.k > self.known:
+            known += "; this is a new record"
         rows = [
-            ("shattered", f"{plural(self.k, 'point')} ({result.points.kind}), certified: {proof}"),
+            ("shattered", f"{plural(self.k, 'point')} ({self.result.points.kind}), certified: {proof}"),
             ("dim", f"{self.dim:,}"),
-            (
-                f"vc-{self.inputs}",
-                f"known to be {self.known:,} to {self.upper:,}"
-                + "; this is a new record" * (self.k > self.known),
-            ),
+            (f"vc-{self.inputs}", known),
             ("ended", self.ended),
         ]
         if self.out is not None:
-            state = (
-                ""
-                if self.kept == self.k
-                else f", left with its {self.kept:,} points"
-                if self.kept
-                else ", left as it was"
-            )
-            rows.append(("certificate", self.out + state))
-        return "\n".join([describe(result.network), table(rows, "<<"), self.note]).rstrip()
+            rows.append(("certificate", self._file(self.out)))
+        return [describe(self.result.network), table(rows, "<<"), *self.note.splitlines()]
 
 
 def _one_entry(network: Network) -> Result:
@@ -216,12 +220,13 @@ def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
     return "interrupted" if hunt.stop.interrupted else "timeout" if hunt.stop.due() else "budget spent"
 
 
-def _open(out: PathLike, question: LargestSet, stop: Stop, force: bool, resume: bool) -> ProofFile:
+def _open(out: PathLike, network: Network, inputs: str, stop: Stop, force: bool, resume: bool) -> ProofFile:
     """An earlier answer is the start of the run, so `force` need not destroy it."""
+    question = largest_set(network, inputs, force)
     if force and resume:
         with contextlib.suppress(Refused):
-            return ProofFile(out, question, stop)
-    return ProofFile(out, question, stop, force)
+            return proof_file(out, question, stop)
+    return proof_file(out, question, stop, force)
 
 
 def grow(
@@ -259,10 +264,10 @@ def grow(
     seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
     capacity = f"vc-{inputs}"
     with stopping(timeout) as stop:
-        file = None if out is None else _open(out, LargestSet(network, inputs), stop, force, resume)
+        file = None if out is None else _open(out, network, inputs, stop, force, resume)
         first, known = stop.wait_for(lambda: (_first(network, inputs, seed, stop), quick_ends(network, stop)))
-        held = file.held if file and resume else None
-        start = Result(held.certificate, held.tally, 0.0, method="check") if held and held.checked else first
+        held = file.proved if file and resume else None
+        start = first if held is None else Result(held.certificate, held.tally, 0.0, method="check")
         ceiling, rng = known[capacity][1].value, np.random.default_rng(seed)
         hunt = Hunt(inputs, start, ceiling, seconds, rng, jobs, stop, progress, file)
         tangent, dim = _start(hunt, seed)
@@ -273,7 +278,7 @@ def grow(
         lower = max(known[capacity][0].value, tangent, generic * (inputs != "indices"))
         ended = _search(hunt, lower, records_are_free=budget is None)
         hunt.save(final=True)
-    kept = file.held.tally.k if file and file.held and file.held.checked else 0
+    kept = 0 if file is None or file.proved is None else file.proved.k
     path, note = (file.path, file.note) if file else (None, "")
     best = replace(hunt.best, largest_of=inputs)
     return stop.deliver(Grown(best, inputs, dim, lower, ceiling, ended, path, kept, note))

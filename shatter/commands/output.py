@@ -4,97 +4,99 @@ import contextlib
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from shatter.certificates.partial_tree import claimed_tally
 from shatter.certificates.storing import stored_bytes
 from shatter.checker.certificate import check_certificate
+from shatter.checker.conclusion import Conclusion
 from shatter.checker.reading import decode_certificate
-from shatter.commands.questions import Proof, Question
+from shatter.commands.questions import Question
 from shatter.model.errors import InputError
-from shatter.networks.notation import describe
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.guard import Guard, Keep
-from shatter.runtime.stopping import GRACE_SECONDS, Overdue, Stop
+from shatter.runtime.guard import Output
+from shatter.runtime.stopping import GRACE_SECONDS, Stop
 
 if TYPE_CHECKING:
     from shatter.search.tree.run import Run
 
 _CHECKING_SECONDS = 0.4  # for checking a certificate, even when the run's time is up
 
+ProofFile = Output[Conclusion]
 
-class ProofFile(Guard[Proof]):
+
+def _with_grace(stop: Stop) -> Stop:
+    return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if stop.due() else stop
+
+
+def _claim(question: Question, data: bytes) -> Conclusion:
+    """What a file's certificate proves, provided that it passes `_passes`."""
+    try:
+        certificate = decode_certificate(data)
+        old = Conclusion(certificate, claimed_tally(certificate))
+    except InputError:
+        raise InputError("it is not a certificate that can be read") from None
+    if objection := question.objection(old):
+        raise InputError(objection)
+    return old
+
+
+def _passes(stop: Stop, old: Conclusion) -> bool:
+    try:
+        return _with_grace(stop).unless_overdue(check_certificate, old.certificate) is not None
+    except InputError as error:
+        raise InputError(f"it fails its check ({error})") from None
+
+
+def proof_file(
+    path: PathLike,
+    question: Question,
+    stop: Stop,
+    force: bool = False,
+    resume: PathLike | None = None,
+    parents: bool = False,
+) -> ProofFile:
     """The file for the certificate that answers `question`.
 
-    A certificate that is there is checked, for as long as `stop` allows, and refused if it is false. `resume`
-    names a file that the caller has checked already.
+    A certificate that is there is refused if it is false. It is checked for as long as `stop` allows, and is
+    then the file's `proved`. `resume` names a file that the caller has checked already.
     """
 
-    def __init__(
-        self,
-        path: PathLike,
-        question: Question,
-        stop: Stop,
-        force: bool = False,
-        resume: PathLike | None = None,
-        parents: bool = False,
-    ) -> None:
-        self._question, self._stop = question, stop
-        stop.wait_for(super().__init__, path, force, parents)
-        if self.held:
-            with contextlib.suppress(OSError):
-                self.held.checked = resume is not None and os.path.samefile(resume, path)
-            try:
-                self.confirm(self.held)
-            except InputError as error:
-                raise self.refusal(error) from None
-
-    def _with_grace(self) -> Stop:
-        return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if self._stop.due() else self._stop
-
-    def encode(self, new: Proof) -> bytes:
-        arguments = new.certificate, self.path.endswith(".gz")
+    def encode(new: Conclusion) -> bytes | None:
+        store = partial(stored_bytes, new.certificate, os.fspath(path).endswith(".gz"))
         # A proof is written however long that takes. Many points with no proof are not worth waiting for.
-        if new.is_empty:
-            return self._with_grace().wait_for(stored_bytes, *arguments)
-        return stored_bytes(*arguments)
+        return store() if new.settled else _with_grace(stop).unless_overdue(store)
 
-    def offer(self, new: Proof, final: bool = True) -> None:
-        try:
-            super().offer(new, final)
-        except Overdue:
-            self.note = f"Nothing was proved, and no time was left to write the points to {self.path}."
+    def look() -> ProofFile:
+        return Output(
+            path,
+            encode,
+            partial(_claim, question),
+            question.includes,
+            as_good=question.as_good,
+            check=partial(_passes, stop),
+            force=force,
+            parents=parents,
+        )
 
-    def recognise(self, data: bytes) -> Proof:
-        try:
-            old = Proof(found := decode_certificate(data), claimed_tally(found), checked=False)
-        except InputError:
-            raise InputError("it is not a certificate that can be read") from None
-        if not self._question.is_for(old.certificate.network):
-            raise InputError(f"it is for {describe(old.certificate.network)}")
-        if objection := self._question.objection(old):
-            raise InputError(objection)
-        return old
+    file = stop.wait_for(look)
+    is_resumed = False
+    with contextlib.suppress(OSError):
+        is_resumed = resume is not None and os.path.samefile(resume, path)
+    try:
+        file.confirm(known=is_resumed)
+    except InputError as error:
+        raise file.refusal(error) from None
+    return file
 
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return self._question.compare(old, new)
 
-    def is_same(self, old: Proof, new: Proof) -> bool:
-        return old.certificate is new.certificate
-
-    def confirm(self, old: Proof) -> bool:
-        if not old.checked:
-            try:
-                found = self._with_grace().unless_overdue(check_certificate, old.certificate)
-            except InputError as error:
-                raise InputError(f"it fails its check ({error})") from None
-            old.tally, old.checked = found or old.tally, found is not None
-        return old.checked
-
-    def checkpointing(self, run: "Run") -> "Run":
-        """A copy of `run` whose search offers its tree to this file every few seconds."""
-        return replace(run, checkpoint=lambda tree: self.offer(Proof(*tree.certificate()), final=False))
+def checkpointing(file: ProofFile | None, run: "Run") -> "Run":
+    """A copy of `run` whose search offers its tree to the file every few seconds."""
+    if file is None:
+        return run
+    return replace(run, checkpoint=lambda tree: file.offer(Conclusion(*tree.certificate()), final=False))
 
 
 def _is_folder(out: PathLike) -> bool:
@@ -121,22 +123,21 @@ class Destination:
         if out is not None and self._in_folder:
             for name in names:
                 path = Path(out, f"{name or 'points'}.json")
-                self._files[name] = ProofFile(path, question, stop, force, resume, parents=True)
+                self._files[name] = proof_file(path, question, stop, force, resume, parents=True)
         elif out is not None:
-            self._files[None] = ProofFile(out, question, stop, force, resume)
+            self._files[None] = proof_file(out, question, stop, force, resume)
 
     def checkpointing(self, name: str | None, run: "Run") -> "Run":
-        file = self._files.get(name if self._in_folder else None)
-        return file.checkpointing(run) if file else run
+        return checkpointing(self._files.get(name if self._in_folder else None), run)
 
-    def offer(self, name: str | None, latest: Proof, best: Proof) -> None:
+    def offer(self, name: str | None, latest: Conclusion, best: Conclusion) -> None:
         """Store the result `latest` of the set `name` in its own file, or else `best` in the one file."""
         if self._in_folder:
             self._files[name].offer(latest)
         elif self._files:
             self._files[None].offer(best, final=False)
 
-    def finish(self, best: Proof) -> tuple[str, ...]:
+    def finish(self, best: Conclusion) -> tuple[str, ...]:
         """Returns a note for each result that is not in its file."""
         if self._files and not self._in_folder:
             self._files[None].offer(best)

@@ -1,17 +1,26 @@
-"""What a certificate answers, and which of two answers to one question proves more."""
+"""Which certificates answer a command's question, and which of two answers proves more."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from shatter.certificates.realiser import Realiser
-from shatter.checker.certificate import Certificate, Tally, signs_of
-from shatter.checker.rules.open import Open
+from shatter.checker.conclusion import Conclusion
 from shatter.model.network import Network
 from shatter.model.points import KINDS, Points
-from shatter.runtime.guard import Keep
+from shatter.networks.notation import describe
 from shatter.runtime.stopping import Stop
+
+Order = Callable[[Conclusion, Conclusion], bool]
+
+
+class Question(NamedTuple):
+    """`objection` says why a certificate is about something else, if it is. See `Output` for the rest."""
+
+    objection: Callable[[Conclusion], str | None]
+    includes: Order
+    as_good: Order
 
 
 def same_points(a: Points, b: Points) -> bool:
@@ -21,146 +30,147 @@ def same_points(a: Points, b: Points) -> bool:
     return a is b or bool((a.numbers == b.numbers).all())
 
 
-@dataclass
-class Proof:
-    """A certificate with the bounds on its patterns, which are only its claim until it is `checked`."""
-
-    certificate: Certificate
-    tally: Tally
-    checked: bool = True
-
-    def settles(self, pattern: np.ndarray) -> bool:
-        return not isinstance(Realiser(self.certificate).leaf(pattern), Open)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.tally.upper - self.tally.lower == 1 << self.tally.k
-
-    @property
-    def only_pattern(self) -> np.ndarray | None:
-        """The pattern, if it settles exactly one, as a certificate of `realise` does."""
-        found, points = self.certificate, self.certificate.points
-        if self.tally.upper - self.tally.lower != (1 << len(points)) - 1:
-            return None
-        leaves = found.walk()
-        return next(signs_of(path, len(points)) for path, leaf in leaves if not isinstance(leaf, Open))
+def _other_network(old: Conclusion, network: Network | None) -> str | None:
+    return None if old.network == network else f"it is for {describe(old.network)}"
 
 
-def _includes(a: Proof, b: Proof) -> bool:
-    """Whether `a` bounds the patterns of the same points at least as tightly as `b`, on both sides."""
-    if a.tally.lower < b.tally.lower or a.tally.upper > b.tally.upper:
-        return False
-    return (pattern := b.only_pattern) is None or a.settles(pattern)
+def _other_points(old: Conclusion, network: Network | None, points: Points) -> str | None:
+    if reason := _other_network(old, network):
+        return reason
+    return None if same_points(old.points, points) else "it is for other points"
 
 
-def _by_bounds(old: Proof, new: Proof) -> Keep:
-    return Keep.between(old, new, _includes)
+def _keeps_pattern(a: Conclusion, b: Conclusion) -> bool:
+    """Whether `a` settles the pattern of `b`, if that is about just one."""
+    return b.only_pattern is None or a.verdict_on(b.only_pattern) != "undecided"
 
 
-def _by_verdict(old: Proof, new: Proof) -> Keep:
-    """As by bounds, but where those conflict a verdict is worth more than an unfinished search."""
-    if (keep := _by_bounds(old, new)) is Keep.BOTH:
-        if old.tally.verdict != "undecided":
-            return Keep.OLD
-        if new.tally.verdict != "undecided" and old.only_pattern is None:
-            return Keep.NEW
-    return keep
+def _is_as_tight(a: Conclusion, b: Conclusion) -> bool:
+    return a.tally.lower >= b.tally.lower and a.tally.upper <= b.tally.upper and _keeps_pattern(a, b)
 
 
-class Question(ABC):
-    """What a certificate for `network` is to answer."""
-
-    network: Network
-
-    def is_for(self, network: Network) -> bool:
-        return network == self.network
-
-    @abstractmethod
-    def objection(self, old: Proof) -> str | None:
-        """Why a certificate for the same network is about another question, if it is."""
-
-    @abstractmethod
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        """Which of two answers to keep."""
+def _finishes(a: Conclusion, b: Conclusion) -> bool:
+    """A verdict is worth more than an unfinished search, though not than another pattern's proof."""
+    is_unfinished = b.verdict == "undecided" and b.only_pattern is None
+    return (is_unfinished and a.verdict != "undecided") or _is_as_tight(a, b)
 
 
-@dataclass
-class Patterns(Question):
+def _is_as_decided(a: Conclusion, b: Conclusion) -> bool:
+    return a.verdict != "undecided" or _is_as_tight(a, b)
+
+
+def _is_as_large(a: Conclusion, b: Conclusion) -> bool:
+    return a.k >= b.k
+
+
+def _bounds_as_much(a: Conclusion, b: Conclusion) -> bool:
+    """Of two shattered sets. One bounds the capacities on its own kind of points, and on wider kinds."""
+    return a.k >= b.k and KINDS.index(a.points.kind) <= KINDS.index(b.points.kind)
+
+
+def patterns(network: Network, points: Points) -> Question:
     """How many patterns do these points have?"""
-
-    network: Network
-    points: Points
-
-    def objection(self, old: Proof) -> str | None:
-        return None if same_points(old.certificate.points, self.points) else "it is for other points"
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return _by_bounds(old, new)
+    return Question(lambda old: _other_points(old, network, points), _is_as_tight, _is_as_tight)
 
 
-class Shattering(Patterns):
+def shattering(network: Network, points: Points) -> Question:
     """Are these points shattered?"""
-
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return _by_verdict(old, new)
+    return Question(lambda old: _other_points(old, network, points), _finishes, _is_as_decided)
 
 
-@dataclass
-class OnePattern(Patterns):
+def one_pattern(network: Network, points: Points, pattern: np.ndarray) -> Question:
     """Can these points have the signs in `pattern`?"""
 
-    pattern: np.ndarray
+    def objection(old: Conclusion) -> str | None:
+        if reason := _other_points(old, network, points):
+            return reason
+        if old.settled and old.verdict_on(pattern) == "undecided":
+            return "it is about other patterns"
+        return None
 
-    def objection(self, old: Proof) -> str | None:
-        if other := super().objection(old):
-            return other
-        return None if old.is_empty or old.settles(self.pattern) else "it is about other patterns"
+    return Question(objection, _is_as_tight, _is_as_tight)
 
 
-@dataclass
-class LargestSet(Question):
-    """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?"""
+def largest_set(network: Network, inputs: str, force: bool = False) -> Question:
+    """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?
 
-    network: Network
-    inputs: str
+    With `force`, a larger set replaces one of a narrower kind, whose bound on that kind is then lost.
+    """
 
-    def objection(self, old: Proof) -> str | None:
-        points = old.certificate.points
-        if KINDS.index(points.kind) > KINDS.index(self.inputs):
-            return f"its points are {points.kind}, not {self.inputs}"
-        if points.has_thresholds or old.tally.verdict != "shattered":
+    def objection(old: Conclusion) -> str | None:
+        if reason := _other_network(old, network):
+            return reason
+        if KINDS.index(old.points.kind) > KINDS.index(inputs):
+            return f"its points are {old.points.kind}, not {inputs}"
+        if old.points.has_thresholds or old.verdict != "shattered":
             return "it does not shatter its points at zero thresholds"
         return None
 
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        return Keep.NEW if new.tally.k >= old.tally.k else Keep.OLD
+    return Question(objection, _is_as_large if force else _bounds_as_much, _is_as_large)
 
 
-@dataclass
-class LargestConstruction(Question):
+def largest_construction(
+    network: Network, seed: int, budget: int | None, stop: Stop, known: Points | None = None
+) -> Question:
     """How many points does a construction shatter? `seed`, `budget` and `stop` are those of the run.
 
     `known` are points that are known to be a construction's.
     """
 
-    network: Network
-    seed: int
-    budget: int | None
-    stop: Stop
-    known: Points | None = None
-
-    def objection(self, old: Proof) -> str | None:
+    def objection(old: Conclusion) -> str | None:
         from shatter.constructions.recognition import is_constructed
 
-        if self.known and same_points(old.certificate.points, self.known):
+        if reason := _other_network(old, network):
+            return reason
+        if known is not None and same_points(old.points, known):
             return None
-        if is_constructed(old.certificate, self.seed, self.budget, self.stop):
+        if is_constructed(old.certificate, seed, budget, stop):
             return None
         return "it is for other points than a construction's"
 
-    def compare(self, old: Proof, new: Proof) -> Keep:
-        if same_points(old.certificate.points, new.certificate.points):
-            return _by_verdict(old, new)
-        if old.tally.verdict == "shattered":
-            return Keep.NEW if new.tally.verdict == "shattered" and new.tally.k >= old.tally.k else Keep.OLD
-        return Keep.NEW if new.tally.k >= old.tally.k or old.is_empty else Keep.BOTH
+    def includes(a: Conclusion, b: Conclusion) -> bool:
+        if same_points(a.points, b.points):
+            return _finishes(a, b)
+        if b.verdict == "shattered":
+            return a.verdict == "shattered" and _bounds_as_much(a, b)
+        return a.k >= b.k or not b.settled
+
+    def as_good(a: Conclusion, b: Conclusion) -> bool:
+        if same_points(a.points, b.points):
+            return _is_as_decided(a, b)
+        return a.verdict == "shattered" and (b.verdict != "shattered" or a.k >= b.k)
+
+    return Question(objection, includes, as_good)
+
+
+def end_of_bonds(
+    end: str, bond_of: Callable[[Network], int | None], points: Points, pattern: np.ndarray | None
+) -> Question:
+    """How large a bond is refuted, if the `end` is `lower`? Or else how small a bond is proved?
+
+    That is for `pattern`, or for all the patterns. `bond_of` is None for a network outside the family.
+    """
+
+    def objection(old: Conclusion) -> str | None:
+        network = None if bond_of(old.network) is None else old.network
+        if reason := _other_points(old, network, points):
+            return reason
+        verdict = old.verdict if pattern is None else old.verdict_on(pattern)
+        wanted = ("refuted",) if end == "lower" else ("shattered", "realised")
+        return None if verdict in wanted else "it is about other patterns, or the other end"
+
+    def strength(proved: Conclusion) -> float:
+        bond = bond_of(proved.network) or 0
+        if end == "upper":
+            return -bond
+        return math.inf if proved.refutes_every_bond(pattern) else bond
+
+    def as_good(a: Conclusion, b: Conclusion) -> bool:
+        return strength(a) >= strength(b)
+
+    def includes(a: Conclusion, b: Conclusion) -> bool:
+        """A better bond does not make up for covering fewer patterns, or another one."""
+        covers = end == "lower" or a.tally.lower >= b.tally.lower
+        return covers and _keeps_pattern(a, b) and as_good(a, b)
+
+    return Question(objection, includes, as_good)

@@ -175,8 +175,8 @@ def rank(
         files = {} if out is None else end_files(out, question, stop, force)
         found, written = _narrow(question, Run(seed, jobs, budget, stop, progress)), dict[str, str]()
         for (end, file), result in zip(files.items(), (found.below, found.above)):
-            if result:
-                file.offer(result.as_proof())
+            if result is not None:
+                file.offer(result)
                 written |= {} if file.note else {end: file.path}
         notes = tuple(file.note for file in files.values() if file.note)
         notes += (_REPEATS,) * bool(question.rows)

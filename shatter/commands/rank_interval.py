@@ -1,17 +1,18 @@
 """What `rank` found, and how it is put into words."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from shatter.commands.result import Result, rows_text
+from shatter.checker.sentences import rows_text
+from shatter.commands.result import Result
 from shatter.commands.signed_cores import SignedCores
 from shatter.model.points import KIND_WORDS
-from shatter.runtime.wording import printable, table
+from shatter.runtime.report import JSON, Finding, Report
+from shatter.runtime.wording import digits_span, printable, rounded_span, table
 from shatter.search.bonds import BondQuestion
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RankInterval:
+class RankInterval(Report):
     """The smallest bond is from `lower` to `upper`, which is None if no bond was proved. Both are None if no
     bond will do. `below` refutes the bond `lower` − 1, unless that is 0, and `above` proves `upper`.
 
@@ -30,6 +31,9 @@ class RankInterval:
     files: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    topic = "Smallest bond"
+    columns = ("k", "lower", "upper")
+
     @property
     def verdict(self) -> str:
         """`exact` if the ends meet, `refuted` if no bond will do, and otherwise `undecided`."""
@@ -39,13 +43,23 @@ class RankInterval:
     def cores(self) -> SignedCores | None:
         """Cores of the bond `upper` that give the labels or signs. For a matrix, U and V of U Vᵀ."""
         pattern = self.question.pattern
-        return self.above.exact_cores(pattern) if self.above and pattern is not None else None
+        return None if self.above is None or pattern is None else self.above.exact_cores(pattern)
+
+    @property
+    def _refuted_rows(self) -> tuple[int, ...]:
+        """The rows of `below` that refute this question. Its certificate may refute other patterns too."""
+        if self.below is None:
+            return ()
+        find = self.below.refutation_at_every_bond if self.lower is None else self.below.refutation
+        refutation = find(self.question.pattern)
+        assert refutation is not None
+        return refutation.culprits
 
     @property
     def culprits(self) -> tuple[int, ...]:
         """The given points that the refutation uses."""
-        own, rows = self.below.culprits if self.below else (), self.question.rows
-        return tuple(rows[n] for n in own) if rows else own
+        rows = self.question.rows
+        return tuple(rows[n] for n in self._refuted_rows) if rows else self._refuted_rows
 
     @property
     def _family(self) -> str:
@@ -59,13 +73,23 @@ class RankInterval:
             return f"at least {self.lower}"
         return f"exactly {self.lower}" if self.lower == self.upper else f"{self.lower} to {self.upper}"
 
-    def as_json(self) -> dict[str, Any]:
+    @classmethod
+    def headline(cls, stored: JSON) -> str:
+        if stored["lower"] is None:
+            return "no bond"
+        return f"bond {digits_span(stored['lower'], stored['upper'] or '?')}"
+
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        return [Finding(cls.topic, question, rounded_span(stored["lower"], stored["upper"]))]
+
+    def as_json(self) -> JSON:
         ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
         asked = {"network": self._family, "k": len(self.question.points)}
         return asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
 
-    def __repr__(self) -> str:
-        return f"<{self._family}: smallest bond {self._answer}>"
+    def summary(self) -> str:
+        return f"{self._family}: smallest bond {self._answer}"
 
     @property
     def _is_matrix(self) -> bool:
@@ -77,21 +101,18 @@ class RankInterval:
     def _cause(self, below: Result) -> str:
         if not self._is_matrix:
             return f"points {rows_text(self.culprits)}"
-        rows, columns = (tuple(sorted(set(x))) for x in below.points.rows[list(below.culprits)].T.tolist())
+        entries = below.points.rows[list(self._refuted_rows)]
+        rows, columns = (tuple(sorted(set(indices))) for indices in entries.T.tolist())
         return f"rows {rows_text(rows)} and columns {rows_text(columns)}"
 
     def _end(self, end: str, found: Result | None, bond: int | None, outcome: str) -> tuple[str, str, str]:
         word = "rank" if self._is_matrix else "bond"
         if found is None:
             return f"  {end}", f"no {word} was {outcome}", ""
-        which, leaves = f"{word} {bond}" if bond else f"every {word}", found.proof.partition(": ")[2]
-        return (
-            f"  {end}",
-            f"{which} is {outcome} by {leaves.split(',')[0]}",
-            printable(self.files.get(end, "")),
-        )
+        which = f"{word} {bond}" if bond else f"every {word}"
+        return f"  {end}", f"{which} is {outcome} by {found.pieces[0]}", printable(self.files.get(end, ""))
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         points = self.question.points
         task = "shatters" if self.question.pattern is None else "fits the labels of"
         subject = f"smallest bond that {task} these {len(points):,} {KIND_WORDS[points.kind]}"
@@ -99,11 +120,11 @@ class RankInterval:
         ends += [self._end("upper", self.above, self.upper, "proved")] if self.lower else []
         lines = [f"{self._family}: {'sign rank' if self._is_matrix else subject}: {self._answer}"]
         lines.append(table(ends, "<<<"))
-        if self.below:
+        if self.below is not None:
             lines.append(f"The refutation uses {self._cause(self.below)} (counted from 0).")
         if self.verdict == "undecided":
             remedy = "The run was stopped first" if self.stopped else "A larger --budget may narrow the gap"
             lines.append(f"Each end is only what has a certificate. {remedy}.")
         if self.by_counting:
             lines.append(f"A count of patterns, which has no certificate, gives at least {self.by_counting}.")
-        return "\n".join([*lines, *map(printable, self.notes)])
+        return [*lines, *map(printable, self.notes)]

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
-from shatter.checker.rules.leaf import Refuting
+from shatter.checker.sentences import refuted_lines, shown_pattern
+from shatter.commands import questions
 from shatter.commands.obstacle import Obstacle
-from shatter.commands.output import ProofFile
-from shatter.commands.questions import LargestConstruction, OnePattern, Question
-from shatter.commands.result import Result, nothing_known, refutation_lines, shown_pattern
+from shatter.commands.output import ProofFile, proof_file
+from shatter.commands.questions import Question
+from shatter.commands.result import Result, nothing_known
 from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
@@ -23,6 +23,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.runtime.arguments import require_effort, require_flags, wrong_type
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
 from shatter.search.tree.run import Run
@@ -35,7 +36,7 @@ class RealisedReport:
     pattern: str
     cores: Cores
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         return {
             "verdict": "realised",
             "pattern": self.pattern,
@@ -48,7 +49,7 @@ class RealisedReport:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Realisation:
+class Realisation(Report):
     """`verdict` is `realised`, `refuted` or `undecided`. `cores` give the pattern if it is realised, and
     `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate, and `note`
     says why that is not in the file `out`.
@@ -63,43 +64,52 @@ class Realisation:
     evidence: Result
     note: str = ""
 
+    topic = "One labelling"
+    columns = ("verdict", "k")
+
     @staticmethod
     def from_result(evidence: Result, pattern: Pattern) -> "Realisation":
         """What a checked certificate says about one pattern."""
         signs = parse_pattern(pattern, evidence.k)
-        realiser = Realiser(evidence.certificate)
-        leaf, cores = realiser.leaf(signs), realiser.cores(signs)
-        culprits = tuple(leaf.points) if isinstance(leaf, Refuting) else ()
-        verdict = "realised" if cores else "refuted" if culprits else "undecided"
-        signed = SignedCores.of(cores, evidence.points, signs) if cores else None
-        return Realisation(pattern_text(signs), verdict, signed, culprits, evidence)
+        cores = Realiser(evidence.certificate).cores(signs)
+        if cores is not None:
+            signed = SignedCores.of(cores, evidence.points, signs)
+            return Realisation(pattern_text(signs), "realised", signed, (), evidence)
+        if refutation := evidence.refutation(signs):
+            return Realisation(pattern_text(signs), "refuted", None, refutation.culprits, evidence)
+        return Realisation(pattern_text(signs), "undecided", None, (), evidence)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
         if self.verdict == "undecided" and self.evidence.obstacle:
             details |= self.evidence.obstacle.as_json(resumable=False)
         details |= {"note": self.note} if self.note else {}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
-    def __repr__(self) -> str:
-        return f"<pattern {self.pattern} {self.verdict}>"
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        return [Finding(cls.topic, question, stored["verdict"])]
 
-    def __str__(self) -> str:
+    def summary(self) -> str:
+        return f"pattern {self.pattern} {self.verdict}"
+
+    def lines(self) -> list[str]:
         # The text is a file of cores that `verify --cores` reads, so a note is a comment in it.
-        return (f"# {printable(self.note)}\n" if self.note else "") + self._account()
+        notes = [f"# {printable(self.note)}"] if self.note else []
+        return notes + self._account()
 
-    def _account(self) -> str:
-        if self.cores:
-            return str(RealisedReport(self.pattern, self.cores))
-        if self.culprits:
-            return "\n".join(
-                ["refuted", *refutation_lines(self.pattern, self.culprits, self.evidence.certificate)]
-            )
+    def _account(self) -> list[str]:
+        if self.cores is not None:
+            heading = f"# realised: these cores, one per row in C order, give exactly {self.pattern}"
+            return [heading, str(self.cores)]
+        if self.verdict == "refuted":
+            return ["refuted", *refuted_lines(self.evidence, parse_pattern(self.pattern, self.evidence.k))]
         shown = shown_pattern(self.pattern)
-        line = f"undecided: there are neither cores for {shown} nor a proof that none exist"
-        return "\n".join(
-            [line, *(self.evidence.obstacle.lines(resumable=False) if self.evidence.obstacle else ())]
-        )
+        obstacle = self.evidence.obstacle
+        return [
+            f"undecided: there are neither cores for {shown} nor a proof that none exist",
+            *(obstacle.lines(resumable=False) if obstacle else ()),
+        ]
 
 
 def realise(
@@ -141,12 +151,12 @@ def realise(
     with stopping(timeout) as stop:
 
         def guarded(question: Question) -> ProofFile | None:
-            return None if out is None else ProofFile(out, question, stop, force)
+            return None if out is None else proof_file(out, question, stop, force)
 
         evidence = nothing_known(network, points)
         try:
             if points is None:
-                file = guarded(LargestConstruction(network, seed, budget, stop))
+                file = guarded(questions.largest_construction(network, seed, budget, stop))
                 began = time.perf_counter()
                 name = "tangent" if witness is None else witness
                 certificate = stop.wait_for(construct, network, name, seed, budget, stop)
@@ -155,7 +165,7 @@ def realise(
                 evidence = Result(certificate, tally, time.perf_counter() - began, name, "construction")
             else:
                 signs = parse_pattern(pattern, len(points))
-                file = guarded(OnePattern(network, points, signs))
+                file = guarded(questions.one_pattern(network, points, signs))
                 began = time.perf_counter()
                 if is_linear(network, points):
                     certificate = stop.wait_for(linear_certificate, network, points, signs)
@@ -165,7 +175,7 @@ def realise(
                     certificate, tally, obstacle = pattern_proof(network, points, signs, run)
                 evidence = Result(certificate, tally, time.perf_counter() - began, obstacle=obstacle)
             if file:
-                file.offer(evidence.as_proof())
+                file.offer(evidence)
             found = stop.wait_for(Realisation.from_result, evidence, signs)
         except Overdue:
             text = pattern if isinstance(pattern, str) else pattern_text(np.array(pattern))

@@ -1,4 +1,4 @@
-"""What is known about one set of points, and how it is put into words."""
+"""What is known about one set of points."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,33 +9,28 @@ import numpy as np
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate, Path, Tally, signs_of
-from shatter.checker.parity import independent_rows
+from shatter.checker.conclusion import Conclusion
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
-from shatter.checker.rules.leaf import Leaf, Realising, Refuting
+from shatter.checker.rules.leaf import Leaf, Refuting
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.rank import Rank
-from shatter.checker.rules.square import Square
 from shatter.checker.rules.table import RULES
+from shatter.checker.sentences import pattern_text, refuted_lines, shattered_lines, undecided_lines
+from shatter.commands import questions
 from shatter.commands.obstacle import Obstacle
-from shatter.commands.output import ProofFile
-from shatter.commands.questions import LargestConstruction, LargestSet, Patterns, Proof, Question, Shattering
+from shatter.commands.output import proof_file
 from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
-from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points
-from shatter.networks.born import squared_inputs
 from shatter.networks.notation import describe
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Stop
-from shatter.runtime.wording import plural
-
-_LONGEST_SHOWN = 500  # signs
-
-_AND_WIDER_KINDS = {"indices": "indices, factors and dense", "factors": "factors and dense", "dense": "dense"}
-_LISTED = 100
+from shatter.runtime.wording import big_number, decimal_text, plural, table
 
 
 @dataclass(frozen=True)
@@ -46,40 +41,14 @@ class Enumeration:
     widest: Path | None
 
 
-def rows_text(rows: tuple[int, ...]) -> str:
-    return ", ".join(map(str, rows[:_LISTED])) + (", …" if len(rows) > _LISTED else "")
-
-
-def shown_pattern(pattern: str) -> str:
-    """For a line of a report, which thousands of signs would bury."""
-    if len(pattern) <= _LONGEST_SHOWN:
-        return pattern
-    return f"{pattern[:40]}... ({len(pattern):,} signs, all given by --json)"
-
-
-def refutation_lines(pattern: str, culprits: tuple[int, ...], certificate: Certificate) -> list[str]:
-    signs = "".join(pattern[row] for row in culprits)
-    repeated = len(culprits) == 2 and np.array_equal(*certificate.points.take(culprits).rows)
-    squares = {(node.point,) for node in certificate.tree if isinstance(node, Square)}
-    return [
-        f"Certified: no cores give these points the strict signs {shown_pattern(pattern)}",
-        f"The cause is {signs} on row{'s' * (len(signs) > 1)} {rows_text(culprits)} (counted from 0).",
-        *["Those two rows are the same input."] * repeated,
-        *["The network is never negative there, so give positive thresholds."] * (culprits in squares),
-        "That is about these very points, and bounds no dimension.",
-    ]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Conclusion, Report):
     """The verdict on one set of points. `tally` is what exact arithmetic accepted; rows count from 0.
 
     `largest_of` is the kind of inputs among which `grow` sought the largest set, if it found these points.
     `obstacle` is what kept a search from finishing.
     """
 
-    certificate: Certificate
-    tally: Tally
     seconds: float
     witness: str | None = None
     method: str = "search"
@@ -87,22 +56,8 @@ class Result:
     largest_of: str | None = None
     obstacle: Obstacle | None = None
 
-    @property
-    def network(self) -> Network:
-        return self.certificate.network
-
-    @property
-    def points(self) -> Points:
-        return self.certificate.points
-
-    @property
-    def k(self) -> int:
-        return self.tally.k
-
-    @property
-    def verdict(self) -> str:
-        """`shattered`, `refuted` or `undecided`."""
-        return self.tally.verdict
+    topic = "Shattering"
+    columns = ("verdict", "k")
 
     @property
     def share(self) -> float:
@@ -114,57 +69,36 @@ class Result:
         """The leaves of the tree; for `enumerate`, the patterns that were confirmed."""
         return self.tally.lower if self.enumeration else self.certificate.leaves
 
-    def _refutation(self) -> tuple[Path, Refuting]:
-        leaves = self.certificate.walk()
-        return next((tuple(path), leaf) for path, leaf in leaves if isinstance(leaf, Refuting))
-
     @cached_property
     def pattern(self) -> str | None:
         """If refuted, a pattern that no cores give. If undecided, a pattern that is still open."""
         if self.verdict == "shattered":
             return None
-        if self.verdict == "refuted":
-            return pattern_text(signs_of(self._refutation()[0], self.k))
-        if self.enumeration:
-            return pattern_text(signs_of(self.enumeration.open_path or (), self.k))
-        return pattern_text(Realiser(self.certificate).open_pattern())
+        refutation = self.refutation()
+        return pattern_text(refutation.signs if refutation else self.open_pattern())
 
     @cached_property
     def culprits(self) -> tuple[int, ...]:
         """If refuted, the rows whose signs in `pattern` are already impossible together."""
-        return tuple(self._refutation()[1].points) if self.verdict == "refuted" else ()
+        refutation = self.refutation()
+        return refutation.culprits if refutation else ()
+
+    def open_pattern(self) -> np.ndarray:
+        if self.enumeration:
+            return signs_of(self.enumeration.open_path or (), self.k)
+        return super().open_pattern()
 
     def _widest_path(self) -> Path | None:
-        """The highest node below which every pattern is realised."""
-        if self.enumeration:
-            return self.enumeration.widest
-        best, finished = None, list[Path]()
-        for steps, leaf in self.certificate.walk():
-            if isinstance(leaf, Realising):
-                path = tuple(steps)
-                while finished and finished[-1][:-1] == path[:-1]:
-                    path = finished.pop()[:-1]
-                finished.append(path)
-                best = path if best is None or len(path) < len(best) else best
-        return best
-
-    @cached_property
-    def shattered_rows(self) -> tuple[int, ...]:
-        """The largest subset that is proved shattered: the free points of a finished subtree, and fixed
-        ones with independent flips."""
-        path = () if self.verdict == "shattered" else self._widest_path()
-        if path is None:
-            return ()
-        free = np.flatnonzero(signs_of(path, self.k) == 0).tolist()
-        return tuple(sorted(free + independent_rows(self.network, self.points, (point for point, _ in path))))
+        return self.enumeration.widest if self.enumeration else super()._widest_path()
 
     def exact_cores(self, pattern: Pattern) -> SignedCores:
         """Cores that give the points these signs, as exact numbers."""
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate keeps no cores; use realise for one pattern")
-        if (cores := (realiser := Realiser(self.certificate)).cores(signs)) is None:
-            reason = "refutes" if isinstance(realiser.leaf(signs), Refuting) else "does not cover"
+        cores = Realiser(self.certificate).cores(signs)
+        if cores is None:
+            reason = "refutes" if self.refutation(signs) else "does not cover"
             raise InputError(f"the certificate {reason} this pattern")
         return SignedCores.of(cores, self.points, signs)
 
@@ -185,16 +119,21 @@ class Result:
                 return SignedCores.of(cores, self.points, signs_of(path, self.k))
         raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
 
-    def as_proof(self) -> Proof:
-        """The certificate and its tally, as an output file takes them."""
-        return Proof(self.certificate, self.tally)
+    def as_proof(self) -> "Result":
+        return self
 
-    def _question(self) -> Question:
+    @property
+    def is_empty(self) -> bool:
+        return not self.settled
+
+    def _question(self) -> questions.Question:
         if self.largest_of:
-            return LargestSet(self.network, self.largest_of)
+            return questions.largest_set(self.network, self.largest_of)
         if self.witness:
-            return LargestConstruction(self.network, 0, None, Stop(), self.points)
-        return (Patterns if self.method == "count" else Shattering)(self.network, self.points)
+            return questions.largest_construction(self.network, 0, None, Stop(), self.points)
+        if self.method == "count":
+            return questions.patterns(self.network, self.points)
+        return questions.shattering(self.network, self.points)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the certificate atomically, gzipped if the name ends in `.gz`.
@@ -203,71 +142,72 @@ class Result:
         """
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate streams its patterns, so it has no certificate to save")
-        ProofFile(path, self._question(), Stop(), force).save(self.as_proof())
+        proof_file(path, self._question(), Stop(), force).save(self)
+
+    @property
+    def pieces(self) -> list[str]:
+        """What the verdict rests on, such as `3 boxes`. A search's refutation needs none of its boxes."""
+        if self.enumeration and self.verdict != "refuted":
+            return [f"{plural(self.tally.lower, 'pattern')} confirmed"]
+        counts = Counter(type(leaf) for _, leaf in self.certificate.walk())
+        only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
+        rules = (rule for rule in RULES.values() if counts[rule] and issubclass(rule, only))
+        pieces = [plural(counts[rule], *rule.nouns) for rule in rules]
+        if self.certificate.pinned:
+            pieces.append(f"{len(self.certificate.pinned):,} pinned")
+        return pieces
 
     @property
     def proof(self) -> str:
         """How the verdict was reached, in a few words."""
-        if self.enumeration and self.verdict != "refuted":
-            return f"enumerate: {plural(self.tally.lower, 'pattern')} confirmed"
-        counts = Counter(type(leaf) for _, leaf in self.certificate.walk())
-        only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
-        rules = (rule for rule in RULES.values() if counts[rule] and issubclass(rule, only))
-        leaves = ", ".join(plural(counts[rule], *rule.nouns) for rule in rules)
-        pins = f", {len(self.certificate.pinned):,} pinned" if self.certificate.pinned else ""
-        return f"{self.method}: {leaves}{pins}"
+        return f"{self.method}: {', '.join(self.pieces)}"
 
     def explanation(self) -> list[str]:
         """What follows, in plain words."""
-        k, points = self.k, self.points
-        what = f"these {k:,} {KIND_WORDS[points.kind]}" if k > 1 else "this point"
+        if self.verdict == "shattered":
+            return shattered_lines(self, "Confirmed one by one" if self.enumeration else "Certified")
         if self.verdict == "refuted":
-            assert self.pattern is not None
-            return refutation_lines(self.pattern, self.culprits, self.certificate)
-        if self.tally.lower == 1 and (only := self.as_proof().only_pattern) is not None:
-            return [
-                f"Certified: cores give {what} the signs {pattern_text(only)}.",
-                "The other patterns are left open.",
-            ]
-        if self.verdict == "undecided":
-            subset = self.shattered_rows
-            share = f"{min(100 * self.share, 99.9999):.6g}%"
-            return [
-                f"Undecided: {share} of the 2^{k} patterns on {what} are proved realised.",
-                f"One open pattern: {shown_pattern(self.pattern or '')}",
-                f"Largest subset proved shattered: {plural(len(subset), 'point')}"
-                + (f", rows {rows_text(subset)} (counted from 0)." if subset else "."),
-                *(self.obstacle.lines() if self.obstacle else ()),
-            ]
-        dimensions = (
-            "pseudo-dimension is" if points.has_thresholds else "VC-dimension and pseudo-dimension are"
-        )
-        about = " about their thresholds" * points.has_thresholds
-        standing = "Confirmed one by one" if self.enumeration else "Certified"
-        subject, kinds = "the network", _AND_WIDER_KINDS[points.kind]
-        if squared_inputs(self.network, points):
-            subject, kinds = "the Born machine", "product"
-        return [
-            f"{standing}: {subject} gives {what} all 2^{k} sign patterns{about}.",
-            f"So its {dimensions} at least {k:,}, on {kinds} inputs.",
-        ]
+            return refuted_lines(self)
+        return [*undecided_lines(self), *(self.obstacle.lines() if self.obstacle else ())]
 
-    def as_json(self) -> dict[str, Any]:
-        keys = {
-            name: getattr(self, name) for name in ("witness", "k", "verdict", "leaves", "seconds", "method")
-        }
+    def as_json(self) -> JSON:
+        names = ("witness", "k", "verdict", "leaves", "seconds", "method")
+        keys = {name: getattr(self, name) for name in names}
         if self.verdict == "refuted":
-            return keys | {"pattern": self.pattern, "culprits": self.culprits}
+            keys |= {"pattern": self.pattern, "culprits": self.culprits}
         if self.verdict == "undecided":
             keys |= {"share": self.share, "open_pattern": self.pattern, "shattered_rows": self.shattered_rows}
             keys |= self.obstacle.as_json() if self.obstacle else {}
+        if self.method == "check":
+            keys |= {
+                "network": describe(self.network),
+                "kind": self.points.kind,
+                "lower": decimal_text(self.tally.lower),
+                "upper": decimal_text(self.tally.upper),
+                "thresholds": self.points.has_thresholds,
+            }
         return keys
 
-    def __repr__(self) -> str:
-        return f"<{describe(self.network)}: {plural(self.k, 'point')} {self.verdict} ({self.proof})>"
+    def summary(self) -> str:
+        return f"{describe(self.network)}: {plural(self.k, 'point')} {self.verdict} ({self.proof})"
 
-    def __str__(self) -> str:
-        return "\n".join([f"{describe(self.network)}: {self.verdict} ({self.proof})", *self.explanation()])
+    def _claim(self) -> str:
+        """All that a file is about, which its reader may not know."""
+        patterns = " to ".join(map(big_number, sorted({self.tally.lower, self.tally.upper})))
+        rows = [
+            ("network", f"{describe(self.network)}, {self.network.parameters:,} parameters"),
+            ("points", f"{self.k:,} {KIND_WORDS[self.points.kind]}"),
+            ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
+            ("verdict", self.verdict),
+            ("patterns", f"{patterns} of 2^{self.k}"),
+            ("proof", ", ".join(self.pieces)),
+        ]
+        return table(rows, "<<")
+
+    def lines(self) -> list[str]:
+        if self.method == "check":
+            return [self._claim(), *self.explanation()]
+        return [f"{describe(self.network)}: {self.verdict} ({self.proof})", *self.explanation()]
 
 
 def nothing_known(network: Network, points: Points | None = None) -> Result:

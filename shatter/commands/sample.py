@@ -4,14 +4,14 @@ import contextlib
 import time
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.evaluator import Evaluator
 from shatter.counting.formulas import cover
-from shatter.counting.growth import sample_sizes
+from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -26,7 +26,8 @@ from shatter.runtime.arguments import (
     whole_number,
 )
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.figures import PlotFile
+from shatter.runtime.figures import Band, Chart, Curve, PlotFile
+from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural
 from shatter.search.refute.dependence import first_copies
@@ -63,7 +64,7 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SampledCount:
+class SampledCount(Report):
     """`realised` of `sampled` random labellings of k points were realised, each confirmed exactly.
 
     With probability `confidence`, at least `share_lower` of all 2^k labellings can be realised. A labelling
@@ -84,20 +85,35 @@ class SampledCount:
     curve: tuple[Draw, ...] = ()
     note: str = ""
 
+    topic = "Random labellings"
+    columns = ("k", "sampled", "realised", "share_lower")
+
     @property
     def share(self) -> float | None:
         return self.realised / self.sampled if self.sampled else None
 
-    def as_json(self) -> dict[str, Any]:
+    @property
+    def exit_status(self) -> int:
+        return OK if self.sampled == self.asked else UNDECIDED
+
+    @classmethod
+    def headline(cls, stored: JSON) -> str:
+        return f"{stored['realised']:,} of {plural(stored['sampled'], 'labelling')} realised"
+
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        return [Finding(cls.topic, question, f"{stored['realised']:,} of {stored['sampled']:,} realised")]
+
+    def as_json(self) -> JSON:
         counts = ("k", "asked", "sampled", "realised", "shattered")
         names = (*counts, "share", "share_lower", "confidence", "seconds", "note")
         curve = [{"k": each.k, "sampled": each.sampled, "realised": each.realised} for each in self.curve]
         return {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
 
-    def __repr__(self) -> str:
-        return f"<{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised>"
+    def summary(self) -> str:
+        return f"{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised"
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         percent = Context(4, ROUND_FLOOR).create_decimal(repr(self.share_lower)).scaleb(2)
         lines = [
             f"{describe(self.network)}: random labellings of {self.k:,} {KIND_WORDS[self.kind]}, "
@@ -113,7 +129,7 @@ class SampledCount:
             lines.append("  No cores were found for the others, which proves nothing about them.")
         if self.sampled < self.asked:
             lines.append(f"  Stopped short of {plural(self.asked, 'labelling')}; the bound allows for that.")
-        return "\n".join([*lines, self.note]).rstrip()
+        return [*lines, *self.note.splitlines()]
 
 
 def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
@@ -151,30 +167,18 @@ def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Dra
 def _plot(
     file: PlotFile, network: Network, k: int, curve: tuple[Draw, ...], confidence: float, dim: int | None
 ) -> None:
-    figure = file.new_figure()
-    axes, sizes = figure.subplots(), [each.k for each in curve]
+    sizes = [each.k for each in curve]
     shares = [each.realised / each.sampled for each in curve]
-    axes.plot(
-        sizes, shares, "o-", markersize=3.5, zorder=3, label="share that the network was proved to realise"
-    )
     bounds = [each.lower_bound(confidence) for each in curve]
-    axes.fill_between(
-        sizes, bounds, shares, alpha=0.2, label=f"down to its {100 * confidence:g}% lower confidence bound"
-    )
+    curves = [Curve("share that the network was proved to realise", sizes, shares, "o-")]
     if dim:
         fine = sample_sizes(k, 128)
-        axes.plot(
-            fine,
-            [cover(n, dim) / (1 << n) for n in fine],
-            "--",
-            label=f"linear model, {dim:,} parameters (Cover, 1965)",
-        )
-    axes.set(xlabel="number of points, n", ylabel="share of random labellings", ylim=(-0.02, 1.02))
-    axes.set_title(describe(network))
-    axes.locator_params("x", integer=True)
-    axes.grid(alpha=0.25)
-    axes.legend(fontsize="small")
-    file.draw(figure)
+        linear = [cover(n, dim) / (1 << n) for n in fine]
+        curves.append(Curve(f"linear model, {dim:,} parameters (Cover, 1965)", fine, linear, "--"))
+    band = Band(f"down to its {100 * confidence:g}% lower confidence bound", sizes, bounds, shares)
+    file.plot(
+        Chart(describe(network), FIRST_ROWS, "share of random labellings", curves, band, limits=(-0.02, 1.02))
+    )
 
 
 def count_sample(

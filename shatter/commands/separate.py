@@ -18,10 +18,12 @@ from shatter.model.points import Points
 from shatter.networks.notation import network
 from shatter.runtime.arguments import require_flags
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.report import JSON, Finding
 from shatter.runtime.stopping import Interrupted, stopping
-from shatter.runtime.wording import decimal_text, plural, printable
+from shatter.runtime.wording import decimal_text, plural
 
 _LONGEST_SHOWN = 10**40
+_SEPARABLE = {"realised": "separable", "refuted": "not separable", "undecided": "undecided"}
 
 
 def _in_full(value: Fraction) -> str:
@@ -33,6 +35,8 @@ class Separation(Realisation):
     """A `Realisation` by a half-space, whose one core is the weights and then, if `affine`, the offset."""
 
     affine: bool = False
+
+    topic = "Linear separability"
 
     @property
     def _core(self) -> list[Rational]:
@@ -59,26 +63,26 @@ class Separation(Realisation):
         total = sum(whole.values())
         return {row: Fraction(c, total) for row, c in whole.items()}
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         found = super().as_json() | {"affine": self.affine}
         if self.weights:
             weights, offset = (list(map(str, each)) for each in (self.weights, [self.offset]))
             return found | {"weights": weights, "offset": offset[0]}
         return found | {"combination": list(map(_in_full, self.combination.values()))}
 
-    def __repr__(self) -> str:
-        return f"<half-space for {plural(len(self.pattern), 'point')}: {self.verdict}>"
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        return [Finding(cls.topic, question, _SEPARABLE[stored["verdict"]])]
 
-    def __str__(self) -> str:
-        return (f"# {printable(self.note)}\n" if self.note else "") + "\n".join(self._lines())
+    def summary(self) -> str:
+        return f"half-space for {plural(len(self.pattern), 'point')}: {self.verdict}"
 
-    def _lines(self) -> list[str]:
-        count, shifted = (
-            plural(len(self.pattern), "point"),
-            self.cores and self.evidence.points.has_thresholds,
-        )
+    def _account(self) -> list[str]:
+        count = plural(len(self.pattern), "point")
         if self.cores:
-            value = "w·x" + " + b" * self.affine + " - t" * bool(shifted)
+            value = "w·x + b" if self.affine else "w·x"
+            if self.evidence.points.has_thresholds:
+                value += " - t"
             what = "the weights w, then b" if self.affine else "the weights w"
             return [
                 f"# realised: {value} has the given sign at each of {count}. Below are {what}.",

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shatter.checker.certificate import Certificate, Tally, check_certificate
+from shatter.commands import questions
 from shatter.commands.obstacle import Obstacle
 from shatter.commands.output import Destination
-from shatter.commands.questions import LargestConstruction, Shattering
 from shatter.commands.result import Result, nothing_known
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.inputs.core_values import Cores
@@ -19,6 +19,7 @@ from shatter.model.points import Points
 from shatter.networks.notation import describe
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.tree.run import Run
@@ -29,7 +30,7 @@ _STOPPED = "the run was stopped first"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verification:
+class Verification(Report):
     """One result for each set of points, and the reason for each construction that was skipped."""
 
     network: Network
@@ -54,7 +55,7 @@ class Verification:
         results = self.results or [nothing_known(self.network)]
         return max(results, key=lambda result: (result.verdict == "shattered", result.k))
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         results = [result.as_json() for result in self.results]
         return {
             "network": describe(self.network),
@@ -64,11 +65,11 @@ class Verification:
             "notes": self.notes,
         }
 
-    def __repr__(self) -> str:
+    def summary(self) -> str:
         sets = ", ".join(f"{plural(r.k, 'point')} {r.verdict}" for r in self.results)
-        return f"<{describe(self.network)}: {sets}>"
+        return f"{describe(self.network)}: {sets}"
 
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
         rows = [
             (r.witness or r.points.kind, f"{r.k:,}", r.verdict, r.proof, f"{r.seconds:.2f}")
             for r in self.results
@@ -82,7 +83,7 @@ class Verification:
                 lines += ["", *result.explanation()]
         if self.best.method == "construction":
             lines.append("To prove the same with no hint from the construction, add --method search.")
-        return "\n".join([*lines, *self.notes])
+        return [*lines, *self.notes]
 
 
 @dataclass(frozen=True)
@@ -203,9 +204,10 @@ def verify(
             own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
             if own and own.resume:
                 so_far = Verification(network := own.resume.network, ())
-            asked = (
-                Shattering(network, own.points) if own else LargestConstruction(network, seed, budget, stop)
-            )
+            if own:
+                asked = questions.shattering(network, own.points)
+            else:
+                asked = questions.largest_construction(network, seed, budget, stop)
             output = Destination(out, names, asked, stop, force, resume)
         except Overdue:
             results = () if points is None else (nothing_known(network, points),)
@@ -228,7 +230,7 @@ def verify(
                 so_far.skipped[name] = str(error).removeprefix(f"{name} ")
                 continue
             so_far = replace(so_far, results=(*so_far.results, result))
-            output.offer(name, result.as_proof(), so_far.best.as_proof())
+            output.offer(name, result, so_far.best)
         if so_far.results:
-            notes = output.finish(so_far.best.as_proof())
+            notes = output.finish(so_far.best)
     return stop.deliver(replace(so_far, notes=notes))

@@ -22,6 +22,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.runtime.arguments import positive_integers
+from shatter.runtime.report import JSON, NO, OK, Report
 from shatter.runtime.wording import big_number, plural
 
 _PRODUCTS = 10**7  # of small integers, in the contraction: about two seconds
@@ -40,8 +41,8 @@ class _Curve:
     scale: int = 1  # `point` and `shift` are this many times too large
 
 
-@dataclass(frozen=True)
-class BrokenTrain:
+@dataclass(frozen=True, repr=False)
+class BrokenTrain(Report):
     """Whether the k = d^(p−1) points of a broken tensor train are in general position in R^r.
 
     `contracted` points came out of the exact evaluator and were found on the curve. `minors` says whether the
@@ -71,13 +72,18 @@ class BrokenTrain:
     def standing(self) -> str:
         return "computed exactly" if self.contracted >= (self.k if self.general else 2) else "by theorem"
 
-    def __str__(self) -> str:
-        name = f"{self.construction}{' as printed' * self.as_printed} (d={self.d}, r={self.r}, p={self.p})"
+    @property
+    def exit_status(self) -> int:
+        return OK if self.general else NO
+
+    def summary(self) -> str:
+        name = f"{self.construction} as printed" if self.as_printed else self.construction
+        points = "1 point" if self.k == 1 else f"{big_number(self.k)} points"
         verdict = f"{'in' if self.general else 'not in'} general position ({self.standing})"
-        lines = [
-            f"{name}: {big_number(self.k)} point{'s' * (self.k > 1)} in R^{self.r}, {verdict}.",
-            self.reason,
-        ]
+        return f"{name} (d={self.d}, r={self.r}, p={self.p}): {points} in R^{self.r}, {verdict}"
+
+    def lines(self) -> list[str]:
+        lines = [f"{self.summary()}.", self.reason]
         if self.contracted:
             which = (
                 "every point"
@@ -91,9 +97,9 @@ class BrokenTrain:
             lines.append(f"Their minors confirm it: any {min(self.k, self.r)} are independent.")
         elif self.construction == "moment-curve" and not self.as_printed:
             lines.append("The minors are too many to test as well.")
-        return "\n".join(lines)
+        return lines
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         names = "general", "construction", "k", "d", "r", "p", "as_printed", "standing", "reason"
         document = {name: getattr(self, name) for name in (*names, "contracted", "minors")}
         return document if self.dependent is None else document | {"dependent": list(self.dependent)}

@@ -15,16 +15,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shatter.checker.reading import read_bytes
 from shatter.counting.regions import Regions
 from shatter.counting.vectors import Coordinates, parts_of, radicand_of
 from shatter.counting.walk.census import Census, Layer, Slicing
 from shatter.counting.walk.walker import Span
-from shatter.inputs.tables import read_text
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike, checksum, with_checksum
-from shatter.runtime.guard import Guard, Keep
+from shatter.runtime.guard import Output
 
 FORMAT, VERSION = "shatter-count", 1
 
@@ -135,9 +135,9 @@ def _censuses(data: bytes | str, question: str) -> list[Census]:
 
 def resumed(path: PathLike, vectors: Sequence[Coordinates]) -> list[Census]:
     """The state that an earlier count of these vectors left in this file."""
-    text = read_text(path)
+    data = read_bytes(path)
     try:
-        return _censuses(text, _question(vectors))
+        return _censuses(data, _question(vectors))
     except InputError as error:
         raise InputError(f"cannot resume from {path}: {error}") from None
 
@@ -155,30 +155,30 @@ def _advance(censuses: Sequence[Census]) -> list[tuple[int, ...]]:
     ]
 
 
-class CheckpointFile(Guard[_Saved]):
+def _contents(new: _Saved) -> bytes:
+    limits.require_within(len(new.data), limits.FILE_BYTES, "bytes in the checkpoint")
+    return new.data
+
+
+class CheckpointFile:
     """The file for the state of `regions`. A state of the same count that has got further stays in it."""
 
     def __init__(self, path: PathLike, regions: Regions, force: bool) -> None:
-        self._regions, self._question = regions, _question(regions.vectors)
-        self._due, self._writing = time.monotonic() + _SECONDS_BETWEEN, threading.Lock()
-        super().__init__(path, force)
+        self._regions = regions
+        self._question = _question(regions.vectors)
+        self._due = time.monotonic() + _SECONDS_BETWEEN
+        self._writing = threading.Lock()
+        self.output = Output(path, _contents, self._read, lambda a, b: a.advance >= b.advance, force=force)
 
-    def encode(self, new: _Saved) -> bytes:
-        limits.require_within(len(new.data), limits.FILE_BYTES, "bytes in the checkpoint")
-        return new.data
-
-    def recognise(self, data: bytes) -> _Saved:
+    def _read(self, data: bytes) -> _Saved:
         return _Saved(b"", _advance(_censuses(data, self._question)))
-
-    def compare(self, old: _Saved, new: _Saved) -> Keep:
-        return Keep.OLD if old.advance > new.advance else Keep.NEW
 
     def write(self, final: bool) -> None:
         with self._writing:  # the count may have been left behind while it wrote
             censuses = self._regions.censuses
             parts = list(map(_encoded, censuses))
             document = {"format": FORMAT, "version": VERSION, "question": self._question, "parts": parts}
-            self.offer(_Saved(with_checksum(document), _advance(censuses)), final)
+            self.output.offer(_Saved(with_checksum(document), _advance(censuses)), final)
 
     def write_if_due(self) -> None:
         """Write every few seconds, or so seldom that it takes a small share of the time."""

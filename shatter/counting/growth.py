@@ -1,13 +1,18 @@
-"""The growth curve: sign patterns against the number of points, beside 2^n and the bounds."""
+"""The sign patterns of the first n rows against n, beside 2^n and the bounds.
+
+That is a lower bound on the growth function, which takes the best n points of all.
+"""
 
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from shatter.runtime.figures import PlotFile
+from shatter.runtime.figures import Band, Chart, Curve, PlotFile
 
-_DASHES = ("--", "-.", (0, (5, 1, 1, 1, 1, 1)))
+FIRST_ROWS = "n, for the first n rows of the points"
+
+_DASHES = ("--", "-.")
 
 
 def sample_sizes(n: int, most: int = 32) -> list[int]:
@@ -33,38 +38,23 @@ def plot_growth(
 
     `bounds` maps a label to one value for each n, or None where that bound does not hold.
     """
-    figure = file.new_figure()
-    axes = figure.subplots()
-    low, high = _bits(lower), _bits(upper)
-    curves = {label: _bits(values) for label, values in bounds.items() if any(values)}
     exact = list(lower) == list(upper)
-    axes.plot(
-        n,
-        low,
-        "o-",
-        color="C0",
-        markersize=3.5,
-        zorder=3,
-        label="exact count" if exact else "proved lower bound",
-    )
-    if not exact:
-        axes.fill_between(
-            n, _bits(max(count, 1) for count in lower), high, alpha=0.2, label="range of the true count"
-        )
-    for (label, curve), dashes, colour in zip(curves.items(), itertools.cycle(_DASHES), itertools.count(1)):
-        axes.plot(n, curve, linestyle=dashes, color=f"C{colour}", label=label)
-    axes.plot(n, n, ":", color="black", label="all $2^n$ patterns")
+    counts = Curve("exact count" if exact else "proved lower bound", n, _bits(lower), "o-")
+    band = Band("range of the true count", n, _bits(max(count, 1) for count in lower), _bits(upper))
+    theory = [
+        Curve(label, n, _bits(values), dashes)
+        for (label, values), dashes in zip(bounds.items(), itertools.cycle(_DASHES))
+    ]
     # 2^n soon dwarfs the rest, so it may leave the frame.
-    top = max((bits for bits in itertools.chain(high, *curves.values()) if not math.isnan(bits)), default=1)
-    axes.set(
-        xlabel="number of points, n",
-        ylabel="number of sign patterns",
-        title=title,
-        ylim=(0, 1.08 * top + 0.5),
+    heights = itertools.chain(band.upper, *(curve.y for curve in theory))
+    top = max((bits for bits in heights if not math.isnan(bits)), default=1)
+    chart = Chart(
+        f"{title}\npatterns of the first n rows, not the growth function".strip(),
+        FIRST_ROWS,
+        "number of sign patterns",
+        [counts, *theory, Curve("all $2^n$ patterns", n, n, ":", "black")],
+        None if exact else band,
+        scale="bits",
+        limits=(0, 1.08 * top + 0.5),
     )
-    axes.locator_params(integer=True)
-    axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
-    axes.grid(alpha=0.25)
-    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2, frameon=False)
-    file.draw(figure)
-    return figure
+    return file.plot(chart)

@@ -20,12 +20,18 @@ from shatter.runtime.arguments import require_effort, require_flags, require_pat
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
+from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, stopping
-from shatter.runtime.wording import big_number, decimal_text, plural, table
+from shatter.runtime.wording import (
+    big_number,
+    decimal_text,
+    plural,
+    table,
+)
 
 
-@dataclass(frozen=True)
-class HalfspaceCount:
+@dataclass(frozen=True, repr=False)
+class HalfspaceCount(PatternCount):
     """Between `lower` and `upper` dichotomies of k points in R^d are strictly separable.
 
     The two are equal unless the count was stopped early. With `thresholds`, the dichotomies are the regions
@@ -45,6 +51,8 @@ class HalfspaceCount:
     whitney: tuple[int, ...] | None = None
     nearly_dependent: tuple[int, ...] | None = None
     note: str = ""
+
+    columns = (*PatternCount.columns, "bounded")
 
     @property
     def exact(self) -> bool:
@@ -70,7 +78,15 @@ class HalfspaceCount:
         """The count for points, and thresholds, in general position. No others reach it."""
         return (sauer if self.thresholds else cover)(self.k, self.d + self.affine)
 
-    def __str__(self) -> str:
+    @property
+    def exit_status(self) -> int:
+        return OK if self.complete else UNDECIDED
+
+    def summary(self) -> str:
+        counts = " to ".join(map(big_number, sorted({self.lower, self.upper})))
+        return f"half-spaces: {counts} patterns of {plural(self.k, 'point')} in R^{self.d}"
+
+    def lines(self) -> list[str]:
         name, dimension = "regions" if self.thresholds else "separable dichotomies", self.d + self.affine
         if self.exact:
             rows = [(name, big_number(self.lower), "computed exactly")]
@@ -90,7 +106,7 @@ class HalfspaceCount:
             kind = "affine half-spaces" if self.affine else "half-spaces through the origin"
             heading = f"{plural(self.k, 'point')} in R^{self.d}, {kind}, strict signs"
         lines = [heading, table(rows, "<><"), self._polynomial(dimension), self._remark(), self.note]
-        return "\n".join(filter(None, lines)) + rounding_note(self.nearly_dependent)
+        return [*filter(None, lines), *rounding_note(self.nearly_dependent)]
 
     def _polynomial(self, dimension: int) -> str:
         if self.whitney is None:
@@ -114,7 +130,7 @@ class HalfspaceCount:
             return f"The {subject} are not in general position."
         return f"The {subject} are in general position." if self.exact else ""
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         numbers = {name: decimal_text(getattr(self, name)) for name in ("lower", "upper", "cover")}
         document = {"k": self.k, "d": self.d, "affine": self.affine, **numbers, "exact": self.exact}
         if self.polynomial:
@@ -148,8 +164,8 @@ def count_halfspaces(
     its binary value, and text may have square roots from one field. `polynomial` asks for the characteristic
     polynomial too. A `timeout` leaves an interval. Without one, a count that would take more than a day
     raises `LimitError` with an estimate. The file `out` is kept up to date with a checkpoint, from which
-    `resume` goes on. `plot` names a file for the growth curve, which gets half of any timeout. `force` lets
-    `out` and `plot` replace files that hold something else.
+    `resume` goes on. `plot` names a file for the counts on the first n rows, which get half of any timeout.
+    `force` lets `out` and `plot` replace files that hold something else.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
@@ -161,10 +177,11 @@ def count_halfspaces(
     require_flags(affine=affine, polynomial=polynomial, force=force)
     require_paths(out=out, resume=resume, plot=plot)
     require_distinct(out=out, plot=plot)
-    picture = None if plot is None else PlotFile(plot, force)
+    require_distinct(resume=resume, plot=plot)
     started = time.perf_counter()
     with stopping(timeout) as stop:
         arrangement = stop.wait_for(read_arrangement, points, affine, thresholds)
+        picture = None if plot is None else PlotFile(plot, force)
         regions = Regions(arrangement.central())
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
         kept_for_plot = 0 if plot is None or stop.deadline == math.inf else (stop.deadline - time.time()) / 2
@@ -212,7 +229,7 @@ def _count(
     if file is None:
         return ""
     file.write(final=True)
-    return file.note
+    return file.output.note
 
 
 def _bounds(regions: Regions, arrangement: Arrangement) -> tuple[int, int]:

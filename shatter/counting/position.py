@@ -20,6 +20,7 @@ from shatter.counting.walk.tree import walk_tree
 from shatter.counting.walk.walker import Coincidence, Residues, Unlucky, Walker, attempts, tree_work
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.arguments import require_effort, require_flags
+from shatter.runtime.report import JSON, NO, OK, UNDECIDED, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
 
@@ -27,8 +28,8 @@ Finding = tuple[bool | None, tuple[int, ...] | None]
 """Whether the position is general (None if stopped early) and, if it is not, a dependent subset."""
 
 
-@dataclass(frozen=True)
-class Position:
+@dataclass(frozen=True, repr=False)
+class Position(Report):
     """Whether n points of R^d are in general position: None if the test was stopped early.
 
     If they are not, the rows in `dependent` (counted from 0) are dependent, and no fewer of them are. If
@@ -42,23 +43,28 @@ class Position:
     dependent: tuple[int, ...] | None = None
     nearly_dependent: tuple[int, ...] | None = None
 
-    def __str__(self) -> str:
-        subject = f"{plural(self.n, 'point')} in R^{self.d}"
-        how = "affinely" if self.affine else "linearly"
+    @property
+    def exit_status(self) -> int:
+        return {True: OK, False: NO, None: UNDECIDED}[self.general]
+
+    def summary(self) -> str:
+        answers = {True: "in general position", False: "not in general position", None: "undecided"}
+        return f"{plural(self.n, 'point')} in R^{self.d}: {answers[self.general]}"
+
+    def lines(self) -> list[str]:
         if self.general is None:
-            return f"{subject}: undecided. No dependent subset was found before the test was stopped."
+            return [f"{self.summary()}. No dependent subset was found before the test was stopped."]
+        heading = f"{self.summary()} (computed exactly)."
+        how = "affinely" if self.affine else "linearly"
         if self.dependent is None:
             size = min(self.n, self.d + self.affine)
-            reason = (
-                f"Any {size} of them are {how} independent." if size > 1 else f"Each is {how} independent."
-            )
-            note = rounding_note(self.nearly_dependent)
-            return f"{subject}: in general position (computed exactly).\n{reason}{note}"
+            which = f"Any {size} of them are" if size > 1 else "Each is"
+            return [heading, f"{which} {how} independent.", *rounding_note(self.nearly_dependent)]
         rows = ", ".join(map(str, self.dependent))
         reason = f"Rows {rows} are {how} dependent" if len(self.dependent) > 1 else f"Row {rows} is zero"
-        return f"{subject}: not in general position (computed exactly).\n{reason} (rows count from 0)."
+        return [heading, f"{reason} (rows count from 0)."]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         document = {"general": self.general, "k": self.n, "d": self.d, "affine": self.affine}
         subsets = {"dependent": self.dependent, "nearly_dependent": self.nearly_dependent}
         return document | {name: list(rows) for name, rows in subsets.items() if rows is not None}

@@ -25,15 +25,16 @@ _IMAGES_PER_SECOND = 2**18  # of the time that the result took: a few per cent
 _MOST_SUSPECTS = 100
 
 
-def rounding_note(rows: Sequence[int] | None) -> str:
-    """What to print, on a line of its own, about the finding of `nearly_dependent`."""
+def rounding_note(rows: Sequence[int] | None) -> list[str]:
+    """The lines to print about the finding of `nearly_dependent`."""
     if rows is None:
-        return ""
-    return (
-        f"\nRows {', '.join(map(str, rows))} are dependent to within the rounding of their decimals, but not "
-        "exactly (rows count from 0).\nThe result is for the numbers as given. If you mean others, write "
-        "them exactly, as 1/3 or (1+sqrt(5))/2."
-    )
+        return []
+    return [
+        f"Rows {', '.join(map(str, rows))} are dependent to within the rounding of their decimals, but not "
+        "exactly (rows count from 0).",
+        "The result is for the numbers as given. If you mean others, write them exactly, "
+        "as 1/3 or (1+sqrt(5))/2.",
+    ]
 
 
 def _error(cell: Any, value: Any) -> float:

@@ -2,15 +2,18 @@
 
 import hashlib
 import io
+import math
 import zlib
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.extras import import_extra
-from shatter.runtime.guard import Guard
+from shatter.runtime.guard import Output
 
 _FORMATS = ("png", "pdf", "svg")
 _PNG_END = 12  # bytes in the chunk that must come last
@@ -26,26 +29,85 @@ def _sealed(picture: bytes, suffix: str) -> bytes:
     return picture[:-_PNG_END] + framed + picture[-_PNG_END:]
 
 
-class PlotFile(Guard[bytes]):
+def _unsealed(data: bytes, suffix: str) -> bytes:
+    end = len(data) - _PNG_END if suffix == "png" else len(data)
+    picture = data[: end - len(_sealed(b"", suffix))] + data[end:]
+    if _sealed(picture, suffix) != data:
+        raise InputError("it is not a plot as this release of shatter drew it")
+    return picture
+
+
+class Curve(NamedTuple):
+    """`style` is matplotlib's, such as `o-`. A y of NaN leaves a gap."""
+
+    label: str
+    x: Sequence[float]
+    y: Sequence[float]
+    style: str
+    colour: str | None = None
+
+
+class Band(NamedTuple):
+    label: str | None
+    x: Sequence[float]
+    lower: Sequence[float]
+    upper: Sequence[float]
+
+
+class Chart(NamedTuple):
+    """Curves over whole numbers, of which the first is the main one. `scale` and `limits` are those of y.
+    On the scale `bits`, y is the logarithm of a count, and is labelled as a power of two."""
+
+    title: str
+    x_label: str
+    y_label: str
+    curves: Sequence[Curve]
+    band: Band | None = None
+    scale: Literal["linear", "log", "bits"] = "linear"
+    limits: tuple[float, float] | None = None
+
+
+def _draw_chart(axes: Any, chart: Chart) -> None:
+    for number, curve in enumerate(chart.curves):
+        if not all(map(math.isnan, curve.y)):
+            looks = {"color": curve.colour, "markersize": 3.5, "zorder": 2 if number else 3}
+            axes.plot(curve.x, curve.y, curve.style, label=curve.label, **looks)
+        if number == 0 and (band := chart.band):
+            axes.fill_between(band.x, band.lower, band.upper, alpha=0.15, linewidth=0, label=band.label)
+    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
+    if chart.limits:
+        axes.set_ylim(chart.limits)
+    if chart.scale == "log":
+        axes.set_yscale("log")
+    elif chart.scale == "bits":
+        axes.locator_params("y", integer=True)
+        axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
+    x = chart.curves[0].x
+    if x and x[-1] > 4 * x[len(x) // 2]:  # such as powers of two, which would crowd at the left
+        axes.set_xscale("log")
+    else:
+        axes.locator_params("x", integer=True)
+    axes.grid(alpha=0.25)
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
+
+
+class PlotFile:
     """The file for a plot, in the format that its name asks for. Make it before the work, as it may raise."""
 
     def __init__(self, path: PathLike, force: bool = False) -> None:
         require_path("plot", path)
-        self._suffix = Path(path).suffix[1:].lower()
-        if self._suffix not in _FORMATS:
+        self._suffix = suffix = Path(path).suffix[1:].lower()
+        if suffix not in _FORMATS:
             raise InputError(f"a plot's name must end in .png, .pdf or .svg, got {path}")
-        super().__init__(path, force)
+        self._output = Output(
+            path, partial(_sealed, suffix=suffix), partial(_unsealed, suffix=suffix), force=force
+        )
         self._figures = import_extra("matplotlib.figure", "plot")
 
-    def encode(self, new: bytes) -> bytes:
-        return _sealed(new, self._suffix)
-
-    def recognise(self, data: bytes) -> bytes:
-        end = len(data) - _PNG_END * (self._suffix == "png")
-        picture = data[: end - len(self.encode(b""))] + data[end:]
-        if self.encode(picture) != data:
-            raise InputError("it is not a plot as this release of shatter drew it")
-        return picture
+    @property
+    def note(self) -> str:
+        """Why the plot is not in its file, if it is not."""
+        return self._output.note
 
     def new_figure(self, width: float = 6.4, height: float = 4.2) -> Any:
         """An empty matplotlib figure of this size in inches."""
@@ -55,4 +117,11 @@ class PlotFile(Guard[bytes]):
         """Store the figure in the file."""
         buffer = io.BytesIO()
         figure.savefig(buffer, format=self._suffix, dpi=150)
-        self.offer(buffer.getvalue())
+        self._output.offer(buffer.getvalue())
+
+    def plot(self, chart: Chart, *size: float) -> Any:
+        """Store the chart in the file, and return its figure. `size` is as in `new_figure`."""
+        figure = self.new_figure(*size)
+        _draw_chart(figure.subplots(), chart)
+        self.draw(figure)
+        return figure

@@ -3,20 +3,15 @@
 A file is replaced only by a result about the same question that proves at least as much. A file about
 anything else is refused before the work starts. Each write judges the file again, under a lock, and a result
 that cannot go where it was asked for goes to a spare file instead.
-
-A new kind of output is a subclass of `Guard` with `encode` and `recognise`, and with `compare` if one result
-can be worse than another.
 """
 
 import contextlib
-import enum
 import hashlib
 import os
 import secrets
 import stat
 import sys
 import tempfile
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -25,8 +20,9 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_flags, require_path
 from shatter.runtime.atomic import PathLike, make_folder, require_writable, write_atomically
-from shatter.runtime.files_used import report_not_stored
+from shatter.runtime.files_used import Stamp, input_name, report_not_stored, stamp_of
 from shatter.runtime.locks import locked
+from shatter.runtime.stopping import Overdue
 
 T = TypeVar("T")
 
@@ -39,28 +35,11 @@ class Refused(InputError):
     """The file holds something that only `force` may replace."""
 
 
-class Keep(enum.Enum):
-    """Which of two results about one question is worth keeping."""
-
-    NEW = "the new one proves at least as much"
-    OLD = "the old one makes the new one needless"
-    BOTH = "each proves something that the other does not"
-
-    @staticmethod
-    def between(old: T, new: T, includes: Callable[[T, T], bool]) -> "Keep":
-        """`includes(a, b)` says whether a proves all that b does."""
-        return Keep.NEW if includes(new, old) else Keep.OLD if includes(old, new) else Keep.BOTH
-
-
 def _status(path: Path) -> os.stat_result | None:
     try:
         return os.stat(path)
     except FileNotFoundError:
         return None
-
-
-def _stamp(status: os.stat_result | None) -> tuple[int, int, int] | None:
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 def _digest(data: bytes) -> bytes:
@@ -80,62 +59,92 @@ def _stream(path: Path) -> Path | int | None:
     return None
 
 
-class Guard(ABC, Generic[T]):
+def _always(*_: object) -> bool:
+    return True
+
+
+class Output(Generic[T]):
     """The file at `path`, for results of type `T` about one question. Making it writes nothing.
 
-    Raises `InputError` if the file cannot be written or is about something else. With `force`, what is there
-    now counts for nothing. With `parents`, missing folders are made at the first write.
+    - `encode(new)` gives the file's contents, or None if `new` proves nothing and time is up.
+    - `read(data)` gives what a file holds. If that is about another question, it raises `InputError` with a
+      reason such as "it is for another network".
+    - `includes(a, b)` says whether a proves all that b does. Only then does a replace a b that was there.
+    - `as_good(a, b)` says whether a answers the question as well as b, whatever else b proves. Then a new b
+      is not worth keeping, nor one that this run wrote. By default it is `includes`.
+    - `check(old)` raises `InputError` if the file's claim is false, and is False if there is no time to tell.
+
+    Raises `InputError` if the file cannot be written, is an input, or is about something else. With `force`,
+    an earlier result counts for nothing. With `parents`, missing folders are made at the first write.
     `held` is what the file held when it was last seen, and `note` says why the last result is not in it.
     """
 
-    def __init__(self, path: PathLike, force: bool = False, parents: bool = False) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        encode: Callable[[T], bytes | None],
+        read: Callable[[bytes], T],
+        includes: Callable[[T, T], bool] = _always,
+        *,
+        as_good: Callable[[T, T], bool] | None = None,
+        check: Callable[[T], bool] = _always,
+        force: bool = False,
+        parents: bool = False,
+    ) -> None:
         require_path("the output file", path)
         require_flags(force=force)
-        self.path, self.note = os.fspath(path), ""
+        self.path = os.fspath(path)
+        self.note = ""
         self.held: T | None = None
-        self._target, self._parents = Path(os.path.realpath(path)), parents
+        self._encode = encode
+        self._read = read
+        self._includes = includes
+        self._as_good = as_good or includes
+        self._check = check
+        self._parents = parents
+        self._target = Path(os.path.realpath(path))
         self._stream = _stream(Path(path).absolute())
-        self._seen: bytes | None = None
+        self._seen: bytes | None = None  # the digest of the bytes from which `held` came
+        self._written: T | None = None
+        self._checked: T | None = None
         self._spare: Path | None = None
-        self._forfeit = None
+        self._forfeit: Stamp | None = None  # the file that `force` gave up
+        if reason := self._input_reason():
+            raise InputError(f"will not replace {self.path}: {reason}; use another name")
         if self._stream is None:
             require_writable(path, parents)
-            with contextlib.suppress(OSError):
-                self._forfeit = _stamp(_status(self._target)) if force else None
+            if force:
+                with contextlib.suppress(OSError):
+                    self._forfeit = stamp_of(os.stat(self._target))
             try:
                 self._look()
             except InputError as error:
                 raise self.refusal(error) from None
 
-    @abstractmethod
-    def encode(self, new: T) -> bytes:
-        """The contents of a file that holds `new`."""
+    @property
+    def proved(self) -> T | None:
+        """`held`, if it has passed its check or came from this run."""
+        return self.held if self.held is self._checked else None
 
-    @abstractmethod
-    def recognise(self, data: bytes) -> T:
-        """What a file with these contents holds. If that is about another question, raise `InputError` with
-        a reason such as "it is for another network"."""
-
-    def compare(self, old: T, new: T) -> Keep:
-        """By default any result is as good as an earlier one."""
-        return Keep.NEW
-
-    def is_same(self, old: T, new: T) -> bool:
-        """Whether `new` is known to be in the file already, which saves writing it again."""
-        return False
-
-    def confirm(self, old: T) -> bool:
-        """Whether `old` is known to be what it claims, so that a weaker result may be dropped for it."""
-        return True
+    def confirm(self, known: bool = False) -> None:
+        """Check what the file holds if there is time, unless that is `known` to be sound."""
+        if self.held is not None and self.held is not self._checked and (known or self._check(self.held)):
+            self._checked = self.held
 
     def refusal(self, reason: object) -> Refused:
         return Refused(f"will not replace {self.path}: {reason}; use another name, or --force")
 
+    def _input_reason(self) -> str | None:
+        name = input_name(self._target)
+        return None if name is None else f"it is the same file as the input {name}"
+
     def _contents(self) -> bytes:
         """The file's bytes; none if it is missing or `force` gave it up. Raises if it may not be replaced."""
+        if reason := self._input_reason():
+            raise InputError(reason)
         try:
             status = _status(self._target)
-            if status is None or _stamp(status) == self._forfeit:
+            if status is None or stamp_of(status) == self._forfeit:
                 return b""
             if not stat.S_ISREG(status.st_mode):
                 raise InputError("it is not an ordinary file")
@@ -152,33 +161,49 @@ class Guard(ABC, Generic[T]):
         """What the file holds now. It is parsed again only if its bytes have changed."""
         data = self._contents()
         if (digest := _digest(data)) != self._seen:
-            self.held = self.recognise(data) if data else None
+            self.held = self._read(data) if data else None
             self._seen = digest
         return self.held
 
-    def _replace(self, new: T) -> Keep:
-        """Put `new` in the file if it should be there, and say what was decided."""
+    def _may_replace(self, new: T) -> bool:
+        old = self._look()
+        if old is None or self._includes(new, old):
+            return True
+        return old is self._written and self._as_good(new, old)
+
+    def _replace(self, new: T) -> bool:
+        """Put `new` in the file, unless that would lose something. Returns whether nothing kept it out."""
         # The slow steps come first, so that the lock is held for no more than a moment.
-        if (old := self._look()) is not None and self.is_same(old, new):
-            return Keep.NEW
-        if old is not None and (keep := self.compare(old, new)) is not Keep.NEW:
-            return keep
-        data = self.encode(new)
+        if self._look() is new:
+            return True
+        if not self._may_replace(new):
+            return False
+        data = self._encoded(new)
+        if data is None:
+            return True
         if self._parents:
             make_folder(self._target.parent)
         lock = self._target.with_name(f".{_digest(os.fsencode(self._target.name)).hex()[:12]}.lock")
         with locked(lock, _LOCK_SECONDS):
-            keep = Keep.NEW if (old := self._look()) is None else self.compare(old, new)
-            if keep is Keep.NEW:
-                write_atomically(self._target, data)
-                self.held, self._seen, self._forfeit = new, _digest(data), None
-        return keep
+            if not self._may_replace(new):
+                return False
+            write_atomically(self._target, data)
+            self.held = self._written = self._checked = new
+            self._seen = _digest(data)
+            self._forfeit = None
+        return True
+
+    def _encoded(self, new: T) -> bytes | None:
+        data = self._encode(new)
+        if data is None:
+            self.note = f"Nothing was proved, and no time was left to write the points to {self.path}."
+        return data
 
     def _pour(self, stream: Path | int, new: T) -> None:
         if isinstance(stream, int):
             (sys.stdout if stream == 1 else sys.stderr).flush()
         with open(stream, "wb", closefd=not isinstance(stream, int)) as file:
-            file.write(self.encode(new))
+            file.write(self._encoded(new) or b"")
 
     def _obstacle(self, new: T, final: bool) -> str | None:
         """Try to store `new`. Returns why it needs a spare file, if it does."""
@@ -188,26 +213,33 @@ class Guard(ABC, Generic[T]):
                 if final:
                     self._pour(self._stream, new)
                 return None
-            keep = self._replace(new)
-            if keep is Keep.BOTH:
+            if self._replace(new):
+                return None
+            assert self.held is not None
+            if not self._as_good(self.held, new):
                 return "it proves something that this result does not"
-            if keep is Keep.OLD:
-                if final and self.held is not None and not self.confirm(self.held):
+            if final:
+                self.confirm()
+                if self.proved is None:
                     return _UNCHECKED
-                self.note = f"{self.path} already proves more, so it was left as it was."
-        except (InputError, OSError) as error:
+        except (InputError, OSError, Overdue) as error:
             return getattr(error.__cause__ or error, "strerror", None) or str(error)
+        self.note = f"{self.path} already proves more, so it was left as it was."
         return None
 
     def _set_aside(self, new: T) -> str:
         """Write a spare file, beside the target if possible, and say where it is."""
         try:
-            data = self.encode(new)
+            data = self._encode(new)
         except InputError:
+            data = None
+        if data is None:
             return "It is not stored anywhere."
         stem, dot, endings = Path(self.path).name.partition(".")
         name = f"{stem[:_LONGEST_STEM]}-{secrets.token_hex(4)}{dot}{endings[-_LONGEST_STEM:]}"
-        folders = [lambda: self._target.parent] * (self._stream is None) + [os.getcwd, tempfile.gettempdir]
+        folders: list[Callable[[], PathLike]] = [os.getcwd, tempfile.gettempdir]
+        if self._stream is None:
+            folders.insert(0, lambda: self._target.parent)
         for folder in folders:
             with contextlib.suppress(InputError, OSError):
                 spare = Path(folder(), self._spare.name if self._spare else name)
@@ -251,7 +283,7 @@ class Guard(ABC, Generic[T]):
 
 
 def require_distinct(**paths: PathLike | None) -> None:
-    """Two outputs of one command must not be one file."""
+    """These files of one command must differ, whether or not they exist yet."""
     real = [os.path.normcase(os.path.realpath(path)) for path in paths.values() if path is not None]
     if len(set(real)) < len(real):
         raise InputError(f"{' and '.join(paths)} name the same file")

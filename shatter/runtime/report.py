@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
-from shatter.runtime.wording import plural
+from shatter.runtime.wording import digits_span, plural, rounded_number, rounded_span
 
 JSON = dict[str, Any]
 
@@ -72,5 +72,20 @@ class Report(ABC):
     def __repr__(self) -> str:
         return f"<{self.summary()}>"
 
-    def __bool__(self) -> bool:
-        return self.exit_status == OK
+
+class PatternCount(Report):
+    """A number of sign patterns, from `lower` to `upper`. In JSON those are text, as they may be long."""
+
+    topic = "Sign patterns"
+    columns = ("k", "lower", "upper")
+
+    @classmethod
+    def headline(cls, stored: JSON) -> str:
+        return f"{digits_span(stored['lower'], stored['upper'])} patterns"
+
+    @classmethod
+    def findings(cls, stored: JSON, question: str) -> list[Finding]:
+        value = rounded_span(stored["lower"], stored["upper"])
+        if stored.get("bounded") is not None:
+            value += f", {rounded_number(stored['bounded'])} bounded"
+        return [Finding(cls.topic, question, value)]

@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from decimal import MAX_EMAX, ROUND_CEILING, ROUND_FLOOR, Context
+
+_MOST_DIGITS = 24  # in a cell of a table
 
 
 def table(rows: Sequence[Sequence[object]], align: str) -> str:
@@ -34,3 +37,25 @@ def big_number(number: int) -> str:
     if number < 10**40:
         return f"{number:,}"
     return f"2^{number.bit_length() - 1}" if number.bit_count() == 1 else f"about 2^{math.log2(number):,.2f}"
+
+
+def digits_span(lower: int | str, upper: int | str) -> str:
+    """A range of integers, or of their digits, for a cell. Of a long one, only the length is given."""
+    ends = (end if len(end) <= _MOST_DIGITS else f"({len(end):,} digits)" for end in map(str, (lower, upper)))
+    return " to ".join(dict.fromkeys(ends))
+
+
+def rounded_number(value: int | str, rounding: str = ROUND_FLOOR) -> str:
+    """An integer or its digits, for a paper. A long one keeps four digits, rounded in this direction."""
+    digits = str(value)
+    if len(digits) <= _MOST_DIGITS:
+        return f"{int(digits):,}"
+    return f"{Context(4, rounding, Emax=MAX_EMAX).create_decimal(digits):e}".replace("+", "")
+
+
+def rounded_span(lower: int | str | None, upper: int | str | None) -> str:
+    """A range for a paper, rounded outwards. An end that is None is not known."""
+    if upper is None:
+        return "none" if lower is None else f"at least {rounded_number(lower)}"
+    most = rounded_number(upper, ROUND_CEILING)
+    return f"at most {most}" if lower is None else " to ".join(dict.fromkeys((rounded_number(lower), most)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from shatter.capacity.generalisation import GeneralisationBound
 from shatter.learn.experiments.repeats import Estimate
+from shatter.runtime.report import Report
 from shatter.runtime.wording import plural, table
 
 _LABELS = {"samples": "training samples n", "rank": "rank r"}
@@ -43,8 +44,8 @@ class GapPoint:
         }
 
 
-@dataclass(frozen=True)
-class GapResult:
+@dataclass(frozen=True, repr=False)
+class GapResult(Report):
     """Every rank at every sample size, both rising. `runs` is the number that finished."""
 
     shape: tuple[int, ...]
@@ -72,7 +73,10 @@ class GapResult:
         where = "at these sizes" if self.vacuous else f"in {count} of {len(self.results)} rows"
         return f"The bound is vacuous {where}: training error + bound is not under 1."
 
-    def __str__(self) -> str:
+    def summary(self) -> str:
+        return f"generalisation: {self.title}"
+
+    def lines(self) -> list[str]:
         header = ("rank", "parameters", "n", "training error", "gap", "exact gap", "bound", "")
         rows = [
             (
@@ -87,15 +91,13 @@ class GapResult:
             )
             for point in self.results
         ]
-        return "\n".join(
-            [
-                f"generalisation: {self.title}; mean ± standard error",
-                table([header, *rows], ">>>>>>><"),
-                "gap: test error - training error; exact gap: true risk - training error; "
-                f"bound: Theorem 10, delta = {self.delta:g}.",
-                self._conclusion(),
-            ]
-        )
+        return [
+            f"{self.summary()}; mean ± standard error",
+            table([header, *rows], ">>>>>>><"),
+            "gap: test error - training error; exact gap: true risk - training error; "
+            f"bound: Theorem 10, delta = {self.delta:g}.",
+            self._conclusion(),
+        ]
 
     def draw(self, figure: Any) -> None:
         """Draw on an empty matplotlib figure, against the sample size (left) and the rank (right).

@@ -8,6 +8,7 @@ import numpy as np
 
 from shatter.learn.experiments.repeats import Estimate
 from shatter.learn.theory import Prediction, predicted_error
+from shatter.runtime.report import Report
 from shatter.runtime.wording import plural, table
 
 _CLASSES = ((-1, "class 1", "tab:blue"), (1, "class 2", "tab:orange"))
@@ -49,8 +50,8 @@ class Comparison:
         }
 
 
-@dataclass(frozen=True)
-class PosterResult:
+@dataclass(frozen=True, repr=False)
+class PosterResult(Report):
     """For each norm, the flat method and then the tensor one. `runs` is the number that finished."""
 
     experiment: str
@@ -82,7 +83,10 @@ class PosterResult:
             notes.append(f"A clustering is scored up to its global sign, so chance is about {chance:.0f}%.")
         return notes
 
-    def __str__(self) -> str:
+    def summary(self) -> str:
+        return f"{self.experiment}: {self.title}"
+
+    def lines(self) -> list[str]:
         rows = [
             (
                 row.theory.method,
@@ -94,8 +98,8 @@ class PosterResult:
             for row in self.results
         ]
         header = ("method", "norm", "theory", "simulation", "transition at norm")
-        heading = f"{self.experiment}: {self.title}; error in %, ± its standard error"
-        return "\n".join([heading, table([header, *rows], "<>>>>"), *self._notes()])
+        heading = f"{self.summary()}; error in %, ± its standard error"
+        return [heading, table([header, *rows], "<>>>>"), *self._notes()]
 
     def draw(self, figure: Any) -> None:
         """Three panels on a matplotlib figure. The scores shown are those at the last norm."""
