@@ -1,7 +1,7 @@
 """Assertions for test suites: each passes only on a proof that exact arithmetic accepted.
 
 A claim that is false raises `AssertionError`, and one that could not be settled raises its subclass
-`Undecided`. Nothing here needs pytest.
+`Undecided`. Bad input raises `InputError`, which is neither. Nothing here needs pytest.
 """
 
 import itertools
@@ -93,8 +93,11 @@ def assert_shattered(
     """
     if points is None and witness is None:
         raise InputError("give the points, or the name of a witness")
-    (result,) = verify(network, points, witness=witness, **options).results
+    results = verify(network, points, witness=witness, **options).results
     subject = describe(network) + (f", {witness}" if witness else "")
+    if not results:
+        raise Undecided(f"{subject}: the run was stopped before it had the points.\n{_MORE_EFFORT}")
+    (result,) = results
     _require_size(result.k, k, subject)
     _require_verdict(result, "shattered", subject)
     return result
@@ -178,11 +181,8 @@ def _indices_and_cores(built: Any) -> tuple[Any, Any]:
 
 def _prove_case(network: Network, built: Any, k: int | None, subject: str, options: dict[str, Any]) -> Result:
     indices, cores = _indices_and_cores(built)
-    try:
-        points = pointsets.points(network, indices=indices)
-        cores = None if cores is None else read_cores(network, cores)
-    except InputError as error:
-        raise AssertionError(f"{subject}: {error}") from None
+    points = pointsets.points(network, indices=indices)
+    cores = None if cores is None else read_cores(network, cores)
     _require_size(len(points), k, subject)
     hint = cores if options.get("method", "auto") == "auto" else None
     (result,) = verify(network, points, cores=hint, **options).results
@@ -219,10 +219,13 @@ def assert_construction(
     require_callbacks(size=size, where=where)
     results = {}
     for case, network in _networks(family, d, r, p, where, Constraints.of(tie, False)).items():
-        subject = "{} fails first at d={}, r={}, p={}".format(family, *case)
+        sizes = "d={}, r={}, p={}".format(*case)
+        subject = f"{family} fails first at {sizes}"
         try:
             built, k = construction(*case), size(*case) if size else None
             results[case] = _prove_case(network, built, k, subject, options)
+        except InputError as error:
+            raise type(error)(f"{family} was not tested at {sizes}: {error}") from error
         except Exception as error:
             if not str(error).startswith(subject):
                 error.add_note(subject)

@@ -74,15 +74,21 @@ def test_a_construction_fails_at_its_smallest_network_whatever_the_order_of_the_
     ("built", "reason"),
     [
         ([(0, 0), (0, 2)], "out of range"),
-        ([(0, 0), (0, 0)], "refuted"),
         ([], "no rows"),
         (None, "exactly one"),
         (([(0, 0)], [np.ones(3), np.ones(2)]), "needs shape"),
     ],
 )
-def test_a_malformed_construction_fails_with_its_parameters(built, reason):
-    message = str(failure(assert_construction, "rank-one", lambda d, r, p: built, d=2, p=2))
-    assert "d=2, r=1, p=2" in message and reason in message
+def test_a_malformed_construction_is_bad_input_and_no_failed_conjecture(built, reason):
+    with pytest.raises(shatter.InputError) as caught:
+        assert_construction("rank-one", lambda d, r, p: built, d=2, p=2)
+    message = str(caught.value)
+    assert "d=2, r=1, p=2" in message and reason in message and "fails" not in message
+
+
+def test_a_repeated_entry_is_a_failed_conjecture():
+    message = str(failure(assert_construction, "rank-one", lambda d, r, p: [(0, 0), (0, 0)], d=2, p=2))
+    assert "d=2, r=1, p=2" in message and "refuted" in message
 
 
 def test_an_error_in_the_construction_is_raised_with_its_parameters():

@@ -4,37 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from shatter.batches.keys import KEYS, require_known
+from shatter.batches.results import result_class
 from shatter.checker.certificate import VERDICTS
 from shatter.model.errors import InputError
-from shatter.model.points import KINDS
 from shatter.runtime.wording import decimal_text
 
 Expectation = dict[str, tuple[Any, Any]]
 
 _ONE_PATTERN = ("realised", "refuted", "undecided")
-_COUNT = ("k", "lower", "upper")
-_CAPACITIES = (
-    f"{name}_{inputs}_{end}" for name in ("vc", "pseudo") for inputs in KINDS for end in _COUNT[1:]
-)
-RESULT_COLUMNS = {
-    "verify": ("verdict", "k"),
-    "grow": ("verdict", "k", "dim"),
-    "count": _COUNT,
-    "halfspaces": (*_COUNT, "bounded"),
-    "sample": ("k", "sampled", "realised", "share_lower"),
-    "realise": ("verdict", "k"),
-    "separate": ("verdict", "k"),
-    "rank": _COUNT,
-    "bounds": (
-        "dim",
-        *_CAPACITIES,
-        "thesis_lower",
-        "thesis_upper",
-        "generalisation_value",
-        "natarajan_lower",
-        "natarajan_upper",
-    ),
-}
 
 
 def _interval(kind: str, column: str, written: Any) -> tuple[Any, Any]:
@@ -50,7 +27,7 @@ def _interval(kind: str, column: str, written: Any) -> tuple[Any, Any]:
 
 def read_expectation(kind: str, written: Any) -> Expectation:
     """From a table of columns, a verdict, or the exact value of a count."""
-    columns = RESULT_COLUMNS[kind]
+    columns = result_class(kind).columns
     if type(written) is str and "verdict" in columns:
         written = {"verdict": written}
     elif type(written) is int and "lower" in columns:

@@ -2,18 +2,21 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from shatter.batches.expectations import RESULT_COLUMNS, misses
+from shatter.batches.expectations import misses
 from shatter.batches.folder import CERTIFICATES, Entry
 from shatter.batches.job import FINISHED, Job
 from shatter.batches.keys import CONSTRAINT_KEYS, NETWORK_KEYS
+from shatter.batches.results import RESULTS, has_answer, result_class
 from shatter.model.errors import InputError
 from shatter.networks.constraints import Constraints
 from shatter.networks.families import modes_per_site
 from shatter.networks.notation import describe
 from shatter.networks.sizing import family
+from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Output
 from shatter.runtime.wording import printable
 
@@ -23,15 +26,17 @@ _FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "o
 _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
 _INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "signs", "inputs")
 _IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *CONSTRAINT_KEYS, *_INPUT_KEYS)
-_FREE_TEXT = ("name", "input", "note")
+_FREE_TEXT = ("name", "network", "input", "options", "note")
+_AFTER_SEPARATOR = re.compile(r"(?<=[;|])")  # where a spreadsheet that does not split on commas starts a cell
 _CELL_CHARACTERS = 32_767
 
 
 def columns_of(kinds: Iterable[str]) -> list[str]:
     """The columns of a table with these kinds of job."""
     present = set(kinds)
-    results = (column for kind, columns in RESULT_COLUMNS.items() if kind in present for column in columns)
-    return [*_FIRST, *dict.fromkeys(results), *_LAST, *["lower_certificate"] * ("rank" in present)]
+    results = (column for kind in RESULTS if kind in present for column in result_class(kind).columns)
+    columns = [*_FIRST, *dict.fromkeys(results), *_LAST]
+    return [*columns, "lower_certificate"] if "rank" in present else columns
 
 
 def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -60,12 +65,17 @@ def _question(job: Job) -> Row:
 
 
 def row_of(job: Job, record: Entry | None) -> Row:
-    """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer."""
+    """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer.
+
+    Beside the columns of the table, the row has the answer's `headline`.
+    """
     row = _question(job) | {"status": "pending"}
     if record is None:
         return row
-    result = dict(_flattened(record["result"] or {}))
-    row |= {column: result[column] for column in RESULT_COLUMNS[job.kind] if result.get(column) is not None}
+    stored, kind = record["result"] or {}, result_class(job.kind)
+    result = dict(_flattened(stored))
+    row |= {column: result[column] for column in kind.columns if result.get(column) is not None}
+    row["headline"] = kind.headline(stored) if has_answer(stored) else stored.get("verdict", "")
     row |= {"status": record["status"], "shatter": record["shatter"]}
     if record["seconds"] is not None:
         row["seconds"] = round(record["seconds"], 4)
@@ -79,9 +89,14 @@ def row_of(job: Job, record: Entry | None) -> Row:
 
 
 def _as_text(text: str) -> str:
-    """A spreadsheet reads a cell that starts with no letter as a formula, a number or a date, if it can."""
-    text = printable(text)
-    return f"'{text}" if text and not text[0].isalpha() else text
+    """A spreadsheet reads a cell that starts with no letter as a formula, a number or a date, if it can.
+
+    Some start a new cell at each semicolon, in quotes or not, so each part after one is guarded too.
+    """
+    first, *rest = _AFTER_SEPARATOR.split(printable(text))
+    parts = [first if not first or first[0].isalpha() else f"'{first}"]
+    parts += [part if part.lstrip(" ")[:1].isalpha() else f"'{part}" for part in rest]
+    return "".join(parts)
 
 
 def _cells(row: Row) -> Row:
@@ -95,7 +110,7 @@ def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
     """The rows as CSV in UTF-8, under a header."""
     data = io.BytesIO()
     text = io.TextIOWrapper(data, "utf-8", newline="")
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     writer.writerows(map(_cells, rows))
     text.flush()
@@ -104,11 +119,13 @@ def encode_table(columns: list[str], rows: Iterable[Row]) -> bytes:
 
 def _read_table(data: bytes) -> bytes:
     found = data.partition(b"\n")[0].decode(errors="replace").rstrip("\r").split(",")
-    if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULT_COLUMNS)):
+    if not {*_FIRST, *_LAST} <= set(found) <= set(columns_of(RESULTS)):
         raise InputError("it is not the table of a batch")
     return data
 
 
 class TableFile(Output[bytes]):
-    def __init__(self, path: Any, force: bool) -> None:
+    """`results.csv`. A table with a batch's columns may be replaced, since the records hold all of it."""
+
+    def __init__(self, path: PathLike, force: bool) -> None:
         super().__init__(path, bytes, _read_table, force=force)

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from shatter.batches.folder import Folder
 from shatter.batches.job import FAILED, FINISHED
+from shatter.batches.paper import batch_table
 from shatter.batches.plan import Plan
 from shatter.batches.rows import Row, row_of
+from shatter.runtime.report import JSON, NO, OK, Report
 from shatter.runtime.wording import plural, printable, table
 
 _SHOWN = 40
-_MOST_DIGITS = 24
 
 
 def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
@@ -31,7 +31,9 @@ class Census:
 
     def see(self, row: Row) -> Row:
         missed = row.get("expect") == "missed"
-        self.counts.update([row["status"], *["missed"] * missed])
+        self.counts[row["status"]] += 1
+        if missed:
+            self.counts["missed"] += 1
         if len(self.first) < _SHOWN:
             self.first.append(row)
         elif (missed or row["status"] in FAILED) and len(self.later_problems) < _SHOWN:
@@ -39,30 +41,14 @@ class Census:
         return row
 
 
-def _interval(row: Row, prefix: str = "") -> str:
-    ends = (str(row[prefix + end]) for end in ("lower", "upper"))
-    return " to ".join(
-        dict.fromkeys(end if len(end) <= _MOST_DIGITS else f"({len(end):,} digits)" for end in ends)
-    )
-
-
-def _answer(row: Row) -> str:
-    if "verdict" in row:
-        return f"{plural(row['k'], 'point')} {row['verdict']}" if "k" in row else row["verdict"]
-    if "sampled" in row:
-        return f"{row['realised']:,} of {plural(row['sampled'], 'labelling')} realised"
-    if row["command"] == "rank" and "k" in row:
-        return f"bond {_interval({'upper': '?'} | row)}" if "lower" in row else "no bond"
-    if "lower" in row:
-        return f"{_interval(row)} patterns"
-    return f"vc-dense {_interval(row, 'vc_dense_')}" if "vc_dense_lower" in row else ""
-
-
-def _lines(rows: list[Row]) -> str:
+def _table(rows: list[Row]) -> str:
     """Columns that are empty, or always the default, are left out."""
     cells = [
         row
-        | {"status": "missed" if row.get("expect") == "missed" else row["status"], "result": _answer(row)}
+        | {
+            "status": "missed" if row.get("expect") == "missed" else row["status"],
+            "result": row.get("headline", ""),
+        }
         | {"seed": row.get("seed") or "", "seconds": f"{row['seconds']:.2f}" if "seconds" in row else ""}
         for row in rows
     ]
@@ -75,7 +61,7 @@ def _lines(rows: list[Row]) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Batch:
+class Batch(Report):
     """The state of a file's jobs. This run did `ran` of them; `ok` says that all finished as expected."""
 
     plan: Plan
@@ -102,19 +88,21 @@ class Batch:
     def ok(self) -> bool:
         return not self.missed and sum(self.counts[status] for status in FINISHED) == self.jobs
 
+    @property
+    def exit_status(self) -> int:
+        return OK if self.ok or self.dry_run else NO
+
     def rows(self) -> Iterator[Row]:
         """The rows of results.csv in the file's order, as dictionaries without the empty cells."""
-        rows = rows_of(self.plan, Folder(self.folder))
-        return ({column: value for column, value in row.items() if value != ""} for row in rows)
+        for row in rows_of(self.plan, Folder(self.folder)):
+            yield {column: value for column, value in row.items() if value != "" and column != "headline"}
 
     def latex(self) -> str:
         """One table for a paper, with a block of rows for each network. Equal rows are merged."""
-        from shatter.batches.paper import batch_table
-
         folder = Folder(self.folder)
         return batch_table((job, folder.load(job)) for job in self.plan)
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         totals = {
             "ok": self.ok,
             "jobs": self.jobs,
@@ -124,19 +112,16 @@ class Batch:
         }
         return totals | {"seconds": self.seconds, "folder": str(self.folder), "results": list(self.rows())}
 
-    def _totals(self) -> str:
+    def summary(self) -> str:
         parts = [f"{count:,} {status}" for status, count in self.counts.items() if count]
         missed = f"; {self.missed:,} missed expect" if self.missed else ""
         return f"{plural(self.jobs, 'job')}: {', '.join(parts)}{missed}"
 
-    def __repr__(self) -> str:
-        return f"<{self._totals()}>"
-
-    def __str__(self) -> str:
+    def lines(self) -> list[str]:
+        folder = Folder(self.folder)
         if self.dry_run:
-            return f"{_lines(list(self.rows()))}\n\n{self._totals()}. This was a dry run."
+            return [_table(list(rows_of(self.plan, folder))), "", f"{self.summary()}. This was a dry run."]
         shown = self.census.first + self.census.later_problems
-        more = f"… and {self.jobs - len(shown):,} more\n" if len(shown) < self.jobs else ""
-        place = printable(str(Folder(self.folder).table))
-        totals = f"{self._totals()}. Ran {self.ran:,} in {self.seconds:.1f} s."
-        return f"{_lines(shown)}\n{more}\n{totals}\nResults: {place}"
+        more = [f"… and {self.jobs - len(shown):,} more"] if len(shown) < self.jobs else []
+        totals = f"{self.summary()}. Ran {self.ran:,} in {self.seconds:.1f} s."
+        return [_table(shown), *more, "", totals, f"Results: {printable(str(folder.table))}"]

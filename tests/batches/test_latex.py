@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import shatter
-from shatter.batches.paper import _span
 from shatter.runtime.latex import latex_table
+from shatter.runtime.wording import rounded_span
 from tests.conftest import ROOT
 
 JOBS = r"""
@@ -91,7 +91,7 @@ def test_results_of_the_first_release():
 
 
 def test_a_long_count_is_rounded_outward():
-    assert _span("1" * 5000, "1" * 5000) == "1.111e4999 to 1.112e4999"
+    assert rounded_span("1" * 5000, "1" * 5000) == "1.111e4999 to 1.112e4999"
 
 
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs TeX")

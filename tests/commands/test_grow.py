@@ -130,8 +130,19 @@ def test_a_better_file_is_left_alone(no_records, tmp_path, resume):
 
 def test_a_better_file_that_appears_during_the_run_is_left_alone(no_records, tmp_path):
     out, better = tmp_path / "best.json", shatter.grow(TRAIN, "factors", budget=10_000).result
-    found = shatter.grow(TRAIN, "factors", out=out, budget=1, progress=lambda _: better.save(out))
+    found = shatter.grow(TRAIN, "factors", out=out, budget=1, progress=lambda _: better.save(out, force=True))
     assert found.dim <= found.k < shatter.check(out).k == better.k
+
+
+def test_a_larger_set_of_a_wider_kind_does_not_replace_a_narrower_proof(no_records, cli, tmp_path):
+    line = f"grow tt --d 3 --r 2 --p 3 --jobs 1 --budget 10000 --json --out {tmp_path / 'best.json'}"
+    entries = cli(f"{line} --inputs indices").json["k"]
+    done = cli(f"{line} --inputs factors")
+    kept, spare = (shatter.check(path) for path in (tmp_path / "best.json", *tmp_path.glob("best-*.json")))
+    assert (kept.points.kind, kept.k) == ("indices", entries)
+    assert (done.status, spare.points.kind, spare.k) == (2, "factors", done.json["k"]) and spare.k > entries
+    assert cli(f"{line} --inputs factors --force").status == 0
+    assert shatter.check(tmp_path / "best.json").k > entries
 
 
 def test_a_file_that_holds_something_else_is_refused(tmp_path):
