@@ -2,7 +2,7 @@
 
 A *residue* is an integer of size at most 2^21 in a double. A product of two is at most 2^42, and any partial
 sum of `TERMS` such products and one more residue is below 2^53. Doubles hold all those integers, so nothing
-is ever rounded, in whatever order BLAS adds.
+is ever rounded, in whatever order BLAS adds. Callers hold BLAS to `one_thread`, as `run_tasks` does.
 """
 
 import math
@@ -14,16 +14,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shatter.model.arithmetic import chunks
+from shatter.model.blas import one_thread
+from shatter.model.doubles import GREATEST_EXPONENT, LEAST_EXPONENT, significands_and_exponents
 from shatter.model.errors import InvalidCertificate
 from shatter.model.points import Points
-from shatter.model.polling import poll
+from shatter.model.polling import advance
 
 Residues = NDArray[np.float64]
 
 PRIME = 4_194_287
 """The largest prime that may be used."""
 TERMS = 1024
-THREADS = min(16, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_CACHED = 2**15  # doubles that are converted together
 _WORTH_THREADS = 10**7  # work of one task, in nanoseconds
 
 
@@ -57,12 +60,12 @@ def residues_of(integers: np.ndarray, prime: int) -> Residues:
 
 def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
     """A double is an integer of 53 bits times a power of 2, and 2 has an inverse."""
-    powers = np.array([pow(2, exponent - 53, prime) for exponent in range(-1073, 1025)], float)
-    result, step = np.empty(doubles.shape), max(1, 2**16 // doubles.shape[1])
-    for start in range(0, len(doubles), step):
-        fractions, exponents = np.frexp(doubles[start : start + step])
-        whole = residues_of(np.ldexp(fractions, 53).astype(np.int64), prime)
-        result[start : start + step] = reduce(whole * powers[exponents + 1073], prime)
+    exponents = range(LEAST_EXPONENT, GREATEST_EXPONENT + 1)
+    powers = np.array([pow(2, exponent, prime) for exponent in exponents], float)
+    result = np.empty(doubles.shape)
+    for part in chunks(len(doubles), max(1, _CACHED // doubles.shape[1])):
+        significands, own = significands_and_exponents(doubles[part])
+        result[part] = reduce(residues_of(significands, prime) * powers[own - LEAST_EXPONENT], prime)
     return result
 
 
@@ -90,20 +93,36 @@ def product(a: Residues, b: Residues, prime: int) -> Residues:
     return total
 
 
+def thread_count() -> int:
+    """One for each core, up to 16. A worker that has been given one core is told so by OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return min(16, cores, int(allowed) or cores) if allowed.isdecimal() else min(16, cores)
+
+
 def run_tasks(task: Callable[[Any], None], arguments: Sequence[Any], work: int) -> None:
-    """Call `task` on each argument, on every core if that pays. Each call does this much `work`."""
-    if work < _WORTH_THREADS or len(arguments) == 1:
-        for argument in arguments:
-            poll()
+    """Call `task` on each argument, on every core if that pays. Each call takes about `work` nanoseconds.
+
+    BLAS is held to one thread in each.
+    """
+
+    def run(argument: Any) -> None:
+        with one_thread():
             task(argument)
+
+    threads = min(thread_count(), len(arguments)) if work >= _WORTH_THREADS else 1
+    if threads <= 1:
+        for number, argument in enumerate(arguments):
+            advance(number / len(arguments))
+            run(argument)
         return
-    with ThreadPoolExecutor(THREADS) as pool:
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
         running = []
-        for argument in arguments:
+        for number, argument in enumerate(arguments):
             # Only this thread can be stopped, so it must not get far ahead of the tasks.
-            poll()
-            running.append(pool.submit(task, argument))
-            if len(running) > THREADS:
+            advance(max(0, number - threads) / len(arguments))
+            running.append(pool.submit(run, argument))
+            if len(running) > threads:
                 running.pop(0).result()
         for future in running:
             future.result()

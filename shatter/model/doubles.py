@@ -1,0 +1,53 @@
+"""The exact values of doubles, read from their bits.
+
+A *subnormal* double is one of size below 2^-1022 that is not zero. Any library can switch a process to take
+those for zero. Then comparisons, `frexp` and `Fraction` all misread them, but their bits stay as they are.
+"""
+
+import struct
+import sys
+from fractions import Fraction
+
+import numpy as np
+
+from shatter.model.arithmetic import Rational
+
+LEAST_EXPONENT = -1074
+GREATEST_EXPONENT = 971
+_STORED_BITS = 52  # of the significand
+_LEADING_ONE = 1 << _STORED_BITS
+_ALL_BUT_SIGN = 2**63 - 1
+
+
+def bits_of(doubles: np.ndarray) -> np.ndarray:
+    """An int64 for each double, equal exactly where their values are: −0 gets the bits of 0."""
+    bits = doubles.view(np.int64)
+    return np.where(bits & _ALL_BUT_SIGN, bits, 0)
+
+
+def is_subnormal(doubles: np.ndarray) -> np.ndarray:
+    sizes = doubles.view(np.int64) & _ALL_BUT_SIGN
+    return (sizes > 0) & (sizes < _LEADING_ONE)
+
+
+def significands_and_exponents(doubles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Integers n and e with double = n 2^e, for finite doubles."""
+    bits = doubles.view(np.int64)
+    sizes = bits & _ALL_BUT_SIGN
+    # Exponent fields 0 and 1 both mean the least exponent. From 1 on, the significand has a leading one.
+    above_least = np.maximum(sizes >> _STORED_BITS, 1) - 1
+    significands = sizes - (above_least << _STORED_BITS)
+    return np.where(bits < 0, -significands, significands), LEAST_EXPONENT + above_least
+
+
+def exact_value(double: float) -> Rational:
+    """The value of a finite double.
+
+    >>> exact_value(0.75), exact_value(-2.0)
+    (Fraction(3, 4), -2)
+    """
+    if abs(double) < sys.float_info.min:
+        (bits,) = struct.unpack("<q", struct.pack("<d", double))
+        if size := bits & _ALL_BUT_SIGN:
+            return Fraction(size if bits > 0 else -size, 2**-LEAST_EXPONENT)
+    return int(double) if double.is_integer() else Fraction(double)
