@@ -17,6 +17,7 @@ from shatter.checker.lemmas.step import VC, Lemma, Step
 from shatter.checker.reading import read_certificate
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.runtime.stopping import current_stop
 
 INDEX, PROOFS = Path(__file__).with_name("records.json"), Path(__file__).with_name("proofs")
 
@@ -59,9 +60,11 @@ class Record(Lemma):
         """The shipped certificate, or else one that the search finds again, which can take a minute."""
         if self.is_shipped:
             return read_certificate(PROOFS / self.file)
-        from shatter.commands.verify import verify
+        from shatter.search.decide import decide
+        from shatter.search.question import Question, Run
 
-        return verify(self.step.network, self.points).best.certificate
+        question = Question.of("shatter", self.step.network, self.points)
+        return decide(question, Run(0, None, None, current_stop())).certificate
 
 
 @cache

@@ -1,7 +1,6 @@
 """A tree under construction, and the certificate that it makes at any moment."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
@@ -11,9 +10,6 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.model.network import Network
 from shatter.model.points import Points
-
-Cause = Literal["time", "budget", "size", "resistance"]
-"""Why a search left leaves open."""
 
 
 def claimed_tally(certificate: Certificate, evaluator: Evaluator | None = None) -> Tally:
@@ -38,8 +34,7 @@ def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
 
 
 def proof_of_pattern(evaluator: Evaluator, pattern: np.ndarray, leaf: Leaf) -> tuple[Certificate, Tally]:
-    """Check a leaf for one pattern, and put it at the end of a path that fixes every point."""
-    check_leaf(evaluator, pattern, leaf)
+    """A leaf that `check_leaf` has accepted for one pattern, at the end of a path that fixes every point."""
     return _with_verdict(evaluator, (), one_path(tuple(enumerate(pattern.tolist())), leaf))
 
 
@@ -47,15 +42,12 @@ def proof_of_pattern(evaluator: Evaluator, pattern: np.ndarray, leaf: Leaf) -> t
 class Tree:
     """Nodes by their path, for the evaluator's network and points. A path that is missing is an open leaf.
 
-    Only leaves that `check_leaf` has accepted under their path's signs may be put in `nodes`. A search
-    notes what it was `stopped_by`, and how many of the points were within `reach` of the rank rule.
+    Only leaves that `check_leaf` has accepted under their path's signs may be put in `nodes`.
     """
 
     evaluator: Evaluator
     pinned: Path = ()
     nodes: dict[Path, Node] = field(default_factory=dict)
-    stopped_by: Cause | None = None
-    reach: int = 0
 
     @property
     def network(self) -> Network:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 
 from shatter.checker.certificate import Certificate
+from shatter.checker.evaluator import Evaluator
 from shatter.checker.lemmas.constrained import has_no_negative_entry
 from shatter.commands import questions
-from shatter.commands.obstacle import Obstacle
-from shatter.commands.output import checkpointing, proof_file
+from shatter.commands.output import checkpointing, proof_file, resumed_certificate
 from shatter.commands.result import Result
-from shatter.commands.searching import resumed_certificate, search_tree
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
@@ -20,6 +19,7 @@ from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points
 from shatter.networks.gauge import is_rank_one
+from shatter.networks.graph import independent_parts
 from shatter.networks.identifying import identify
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
@@ -34,10 +34,12 @@ from shatter.runtime.wording import (
     decimal_text,
     table,
 )
-from shatter.search.tree.run import Run
+from shatter.search.decide import decide
+from shatter.search.obstacle import MOST_EXCESS, Obstacle
+from shatter.search.question import Question, Run
 
 _MOST_ENTRIES = 512
-_MOST_PAST_DIM = 16  # a tree over all the entries has at least 2 to this power leaves
+_TRIAL_SECONDS = 4.0  # modelled, for a tree that may or may not be small
 _MOST_BITS = 10**7
 
 Reasoned = tuple[int, str]
@@ -123,17 +125,26 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
     return [(1 + (network.layout.odd_core is not None), "by theorem: the patterns of one sign")], upper
 
 
+def _is_near_dim(network: Network) -> bool:
+    """A tree over all the entries has a leaf for each pattern of those past dim, unless it is refuted."""
+    return network.entries - (dimension(network) or 0) <= MOST_EXCESS
+
+
 def is_small(network: Network) -> bool:
-    """Whether a tree over all the entries of the tensor is within reach."""
-    return network.entries <= _MOST_ENTRIES and network.entries - (dimension(network) or 0) <= _MOST_PAST_DIM
+    """Whether a tree over all the entries of the tensor may be within reach.
+
+    Ties, fixed cores and independent parts relate the entries, so that a few leaves may refute most patterns.
+    """
+    if network.entries > _MOST_ENTRIES:
+        return False
+    has_parts = max(independent_parts(network)) > 0 and not is_rank_one(network)
+    return not network.is_plain or has_parts or _is_near_dim(network)
 
 
 def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | None = None) -> Result:
     began = time.perf_counter()
-    tree = search_tree(network, points, run, True, resume)
-    return Result(
-        *tree.certificate(), time.perf_counter() - began, method="count", obstacle=Obstacle.of(tree)
-    )
+    found = decide(Question("count", Evaluator(network, points), earlier=resume), run)
+    return Result.of(found, time.perf_counter() - began, method="count")
 
 
 def _plot(file: PlotFile, whole: Result, run: Run) -> None:
@@ -176,13 +187,17 @@ def count(
     require_flags(force=force)
     require_distinct(out=out, plot=plot)
     require_distinct(resume=resume, plot=plot)
-    began, evidence, resumed = time.perf_counter(), None, None
+    began = time.perf_counter()
+    evidence = resumed = None
     with stopping(timeout) as stop:
         if resume is not None:
             resumed = stop.wait_for(resumed_certificate, resume, network, points)
             network, points = resumed.network, resumed.points
         lower, upper = _by_theorem(network, points, stop)
+        run = Run(seed, jobs, budget, stop, progress)
         if points is None and (budget or stop.unless_overdue(is_small, network)):
+            if not budget and not stop.unless_overdue(_is_near_dim, network):
+                run = replace(run, seconds=_TRIAL_SECONDS, patience=0.0)
             points = stop.unless_overdue(all_entries, network)
         if points is None and (out, plot) != (None, None):
             stop.require_time()
@@ -194,7 +209,6 @@ def count(
             asked = questions.patterns(network, points)
             with contextlib.suppress(Overdue):
                 file = None if out is None else proof_file(out, asked, stop, force, resume)
-            run = Run(seed, jobs, budget, stop, progress)
             evidence = _by_tree(network, points, checkpointing(file, run), resumed)
             tally, reason = evidence.tally, "certified: " + ", ".join(evidence.pieces)
             lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]

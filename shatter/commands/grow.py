@@ -2,13 +2,15 @@
 
 import contextlib
 import math
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass
 
 import numpy as np
 
 from shatter.capacity.ends import quick_ends
 from shatter.capacity.stored_records import records
 from shatter.checker.certificate import Certificate
+from shatter.checker.conclusion import Conclusion
 from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
@@ -36,7 +38,7 @@ from shatter.search.effort import Effort
 from shatter.search.growth.candidates import attempt
 from shatter.search.growth.climbing import climb
 from shatter.search.growth.orderings import orders_certificate, shattering_orders, usable_degrees
-from shatter.search.growth.state import STEP_SECONDS, Hunt
+from shatter.search.growth.state import STEP_SECONDS, Growing
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 2
@@ -143,9 +145,9 @@ def _first(network: Network, inputs: str, seed: int, stop: Stop) -> Result:
         ) from None
 
 
-def _start(hunt: Hunt, seed: int) -> tuple[int, int]:
+def _start(state: Growing, seed: int) -> tuple[int, int]:
     """Prove `tangent`. Returns its size and a lower bound on dim, or zeros if none was found in time."""
-    network, stop = hunt.network, hunt.stop
+    network, stop = state.network, state.stop
     try:
         found = stop.unless_overdue(
             lambda: (check(construct(network, "tangent", seed, None, stop)), dimension(network))
@@ -154,70 +156,70 @@ def _start(hunt: Hunt, seed: int) -> tuple[int, int]:
         found = None
     if not found:
         return 0, 0
-    hunt.offer(found[0])
+    state.offer(found[0])
     return found[0].k, found[1] or found[0].k
 
 
-def _rungs(hunt: Hunt, top: int) -> range:
+def _sizes_up_to(state: Growing, top: int) -> range:
     """A few sizes up to `top`. The smaller ones cost little, and are there if the run is cut short."""
-    return range(top, hunt.best.k, -_STRIDE)[::-1]
+    return range(top, state.best.k, -_STRIDE)[::-1]
 
 
-def _prove_records(hunt: Hunt) -> None:
+def _prove_records(state: Growing) -> None:
     """The package ships the records' points, and their proofs are found again."""
     own = [
         r
         for r in records()
-        if at_most(r.step.quantity, f"vc-{hunt.inputs}") and r.format.family.network == hunt.network
+        if at_most(r.step.quantity, f"vc-{state.inputs}") and r.format.family.network == state.network
     ]
     if record := max(own, key=lambda record: len(record.rows), default=None):
-        for k in _rungs(hunt, len(record.rows)):
-            if not hunt.over():
-                attempt(hunt, record.points.take(range(k)), math.inf)
+        for k in _sizes_up_to(state, len(record.rows)):
+            if not state.over():
+                attempt(state, record.points.take(range(k)), math.inf)
 
 
-def _sweep_orders(hunt: Hunt, known: int) -> None:
+def _sweep_orders(state: Growing, known: int) -> None:
     """The search for orders, up to the most points that an orders leaf may have."""
-    top = min(hunt.ceiling, limits.PRODUCT_POINTS)
-    while hunt.best.k < top and not hunt.over():
-        k = next(iter(_rungs(hunt, min(known, top))), hunt.best.k + 1)
-        effort, degrees = Effort(hunt.rng, hunt.stop), usable_degrees(hunt.network.shape, k)
+    top = min(state.ceiling, limits.PRODUCT_POINTS)
+    while state.best.k < top and not state.over():
+        k = next(iter(_sizes_up_to(state, min(known, top))), state.best.k + 1)
+        effort, degrees = Effort(state.rng, state.stop), usable_degrees(state.network.shape, k)
         try:
             Orders.require_affordable([Orders(tuple(degrees.tolist()))], k)
         except LimitError:
             return
-        orders = hunt.stop.unless_overdue(
+        orders = state.stop.unless_overdue(
             shattering_orders,
             k,
             degrees,
-            hunt.left / STEP_SECONDS,
+            state.left / STEP_SECONDS,
             effort,
-            lambda steps: hunt.report(steps * STEP_SECONDS),
+            lambda steps: state.report(steps * STEP_SECONDS),
         )
-        hunt.spent += effort.spent * STEP_SECONDS
+        state.spent += effort.spent * STEP_SECONDS
         if orders is None:
-            hunt.spent = hunt.spent if hunt.stop.due() else hunt.seconds
+            state.spent = state.spent if state.stop.due() else state.seconds
             return
-        hunt.offer(hunt.stop.unless_overdue(check, orders_certificate(hunt.network, degrees, orders)))
+        state.offer(state.stop.unless_overdue(check, orders_certificate(state.network, degrees, orders)))
 
 
-def _search(hunt: Hunt, known: int, records_are_free: bool) -> str:
+def _search(state: Growing, known: int, records_are_free: bool) -> str:
     """Returns why it ended."""
-    seconds = hunt.seconds
+    seconds = state.seconds
     try:
-        hunt.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
-        _prove_records(hunt)
-        hunt.seconds, hunt.spent = seconds, 0.0 if records_are_free else hunt.spent
-        if hunt.inputs == "factors" and is_rank_one(hunt.network):
-            _sweep_orders(hunt, known)
-        climb(hunt)
+        state.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
+        _prove_records(state)
+        state.seconds, state.spent = seconds, 0.0 if records_are_free else state.spent
+        if state.inputs == "factors" and is_rank_one(state.network):
+            _sweep_orders(state, known)
+        climb(state)
     except Overdue:
         pass
     except LimitError as error:
         return f"no larger set can be searched ({error})"
-    if hunt.best.k >= hunt.ceiling:
+    if state.best.k >= state.ceiling:
         return "no larger set exists"
-    return "interrupted" if hunt.stop.interrupted else "timeout" if hunt.stop.due() else "budget spent"
+    return "interrupted" if state.stop.interrupted else "timeout" if state.stop.due() else "budget spent"
 
 
 def _open(out: PathLike, network: Network, inputs: str, stop: Stop, force: bool, resume: bool) -> ProofFile:
@@ -267,18 +269,24 @@ def grow(
         file = None if out is None else _open(out, network, inputs, stop, force, resume)
         first, known = stop.wait_for(lambda: (_first(network, inputs, seed, stop), quick_ends(network, stop)))
         held = file.proved if file and resume else None
-        start = first if held is None else Result(held.certificate, held.tally, 0.0, method="check")
-        ceiling, rng = known[capacity][1].value, np.random.default_rng(seed)
-        hunt = Hunt(inputs, start, ceiling, seconds, rng, jobs, stop, progress, file)
-        tangent, dim = _start(hunt, seed)
-        if hunt.best is first:
-            hunt.save()
+
+        def save(proof: Conclusion, final: bool = False) -> None:
+            if file:
+                file.offer(proof, final)
+
+        start = first if held is None else held
+        ceiling = known[capacity][1].value
+        rng = np.random.default_rng(seed)
+        state = Growing(inputs, start, ceiling, seconds, rng, jobs, stop, progress, save)
+        tangent, dim = _start(state, seed)
+        if state.best is first:
+            save(first)
         dim = max(dim, known[DIM][0].value)
         generic = dim - (network.layout.odd_core is None)
         lower = max(known[capacity][0].value, tangent, generic * (inputs != "indices"))
-        ended = _search(hunt, lower, records_are_free=budget is None)
-        hunt.save(final=True)
+        ended = _search(state, lower, records_are_free=budget is None)
+        save(state.best, final=True)
     kept = 0 if file is None or file.proved is None else file.proved.k
     path, note = (file.path, file.note) if file else (None, "")
-    best = replace(hunt.best, largest_of=inputs)
+    best = Result.of(state.best, time.time() - state.began, largest_of=inputs)
     return stop.deliver(Grown(best, inputs, dim, lower, ceiling, ended, path, kept, note))

@@ -6,21 +6,21 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from shatter.certificates.partial_tree import claimed_tally
 from shatter.certificates.storing import stored_bytes
-from shatter.checker.certificate import check_certificate
+from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.conclusion import Conclusion
-from shatter.checker.reading import decode_certificate
-from shatter.commands.questions import Question
+from shatter.checker.reading import decode_certificate, read_certificate
+from shatter.commands.questions import Question, same_points
 from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.networks.born import is_about
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Output
 from shatter.runtime.stopping import GRACE_SECONDS, Stop
-
-if TYPE_CHECKING:
-    from shatter.search.tree.run import Run
+from shatter.search.question import Run
 
 _CHECKING_SECONDS = 0.4  # for checking a certificate, even when the run's time is up
 
@@ -92,7 +92,18 @@ def proof_file(
     return file
 
 
-def checkpointing(file: ProofFile | None, run: "Run") -> "Run":
+def resumed_certificate(path: PathLike, network: Network, points: Points | None) -> Certificate:
+    """The checked certificate at `path`, which must be for this network and these points."""
+    certificate = read_certificate(path)
+    check_certificate(certificate)
+    if not is_about(network, certificate.network, certificate.points):
+        raise InputError(f"{path} is a certificate for another network")
+    if points is not None and not same_points(points, certificate.points):
+        raise InputError(f"{path} is a certificate for other points")
+    return certificate
+
+
+def checkpointing(file: ProofFile | None, run: Run) -> Run:
     """A copy of `run` whose search offers its tree to the file every few seconds."""
     if file is None:
         return run
@@ -127,7 +138,7 @@ class Destination:
         elif out is not None:
             self._files[None] = proof_file(out, question, stop, force, resume)
 
-    def checkpointing(self, name: str | None, run: "Run") -> "Run":
+    def checkpointing(self, name: str | None, run: Run) -> Run:
         return checkpointing(self._files.get(name if self._in_folder else None), run)
 
     def offer(self, name: str | None, latest: Conclusion, best: Conclusion) -> None:

@@ -1,19 +1,21 @@
 """`rank`: the smallest bond that shatters points or fits labels, and the sign rank of a matrix."""
 
 import bisect
-import contextlib
 import math
+import os
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from shatter.bonds.narrowing import Ends
-from shatter.capacity.proving.upper import upper_bounds
-from shatter.commands.rank_files import end_files
+from shatter.capacity.proving.upper import dim_ceiling, upper_bounds
+from shatter.commands import questions
+from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.rank_interval import RankInterval
+from shatter.commands.result import Result
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.signs import read_signs
 from shatter.model import limits
@@ -32,10 +34,9 @@ from shatter.runtime.arguments import (
     wrong_type,
 )
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.stopping import Overdue, Progress, stopping
-from shatter.runtime.workers import one_thread
-from shatter.search.bonds import BondQuestion, refutes_every_bond
-from shatter.search.tree.run import Run
+from shatter.runtime.stopping import Progress, Stop, stopping
+from shatter.search.bonds import BondQuestion, BondSearch
+from shatter.search.question import Run
 
 WITH_BONDS = tuple(name for name in families.FAMILIES if name != "rank-one")
 _REPEATS = "Points that repeat an earlier one, with its label, are left out of the certificates."
@@ -93,35 +94,80 @@ def _ceiling(question: BondQuestion) -> int:
     return 1 + bisect.bisect_left(range(2, most + 1), True, key=is_past)
 
 
-def _by_counting(question: BondQuestion, ends: Ends) -> int | None:
-    """The least bond whose upper bounds on capacity allow this many points, if it passes the lower end."""
+def _first_bond(suffices: Callable[[int], bool], ceiling: int) -> int:
+    """The least bond that suffices, or else the ceiling. Small networks are quicker to look at."""
+    high = 1
+    while high < ceiling and not suffices(high):
+        high *= 2
+    return bisect.bisect_left(range(ceiling), True, high // 2 + 1, min(high, ceiling), key=suffices)
+
+
+def _first_with_dim(question: BondQuestion, ceiling: int, dim: float) -> int:
+    return 1 if dim <= 0 else _first_bond(lambda r: dim_ceiling(question.network(r)).value >= dim, ceiling)
+
+
+def _by_counting(question: BondQuestion, ceiling: int) -> int:
+    """The least bond whose upper bounds on capacity allow this many points."""
 
     def allows(bond: int) -> bool:
         bounds = upper_bounds(question.network(bond))
         return all(len(question.points) <= each.value for each in bounds if each.quantity == "pseudo-dense")
 
-    bonds = range(ends.lower, ends.upper or ends.ceiling)
-    skipped = 0 if question.pattern is not None else bisect.bisect_left(bonds, True, key=allows)
-    return ends.lower + skipped if skipped else None
+    return _first_bond(allows, ceiling) if question.pattern is None else 1
 
 
-def _narrow(question: BondQuestion, run: Run) -> RankInterval:
-    from shatter.bonds.on_points import PointAttempts
-    from shatter.bonds.on_signs import SignAttempts, is_sign_matrix
+def _end_files(out: PathLike, question: BondQuestion, stop: Stop, force: bool) -> dict[str, ProofFile]:
+    """`proof.json` stands for `proof.lower.json` and `proof.upper.json`, and `.json.gz` likewise. Any other
+    name is a folder, for `lower.json` and `upper.json`."""
+    named = None if os.path.isdir(out) else re.fullmatch(r"(.*)(\.json(?:\.gz)?)", os.fspath(out), re.DOTALL)
+    files = {}
+    for end in ("lower", "upper"):
+        path = f"{named[1]}.{end}{named[2]}" if named else os.path.join(out, f"{end}.json")
+        asked = questions.end_of_bonds(end, question.bond_of, question.points, question.pattern)
+        files[end] = proof_file(path, asked, stop, force, parents=not named)
+    return files
 
-    began, ends, counted = time.perf_counter(), Ends(1, run.stop, run.progress), None
-    with contextlib.suppress(Overdue):
-        ends.ceiling = run.stop.wait_for(_ceiling, question)
-        if is_sign_matrix(question):
-            with one_thread():
-                SignAttempts(question, run).narrow(ends)
-        else:
-            PointAttempts(question, run).narrow(ends)
-    never = ends.below is not None and refutes_every_bond(ends.below.certificate)
-    if not never:
-        counted = run.stop.unless_overdue(_by_counting, question, ends)
-    lower, seconds = None if never else ends.lower, time.perf_counter() - began
-    return RankInterval(question, lower, ends.upper, ends.below, ends.above, seconds, counted, run.stop.due())
+
+def _store(files: dict[str, ProofFile], search: BondSearch, final: bool = False) -> dict[str, str]:
+    """Offer each end to its file. Returns the path of each that is there."""
+    stored = {}
+    for (end, file), proof in zip(files.items(), (search.below, search.above)):
+        if proof is not None:
+            file.offer(proof, final)
+            if not file.note:
+                stored[end] = file.path
+    return stored
+
+
+def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> RankInterval:
+    """Start from what the files prove, and keep them up to date."""
+    began = time.perf_counter()
+    ceiling = run.stop.unless_overdue(_ceiling, question) or 1
+    counted = run.stop.unless_overdue(_by_counting, question, ceiling) or 1
+    first_with_dim = cache(partial(_first_with_dim, question, ceiling))
+    search = BondSearch(question, run, ceiling, first_with_dim, improved=partial(_store, files))
+    for end, file in files.items():
+        if file.proved is not None:
+            search.take(question.bond_of(file.proved.network) or 1, file.proved, is_refuted=end == "lower")
+    search.narrow()
+    stopped = run.stop.due()
+    stored = _store(files, search, final=True)
+    notes = [file.note for file in files.values() if file.note]
+    if question.rows:
+        notes.append(_REPEATS)
+    lower = None if search.no_bond_will_do else search.lower
+    return RankInterval(
+        question,
+        lower,
+        search.upper,
+        below=None if search.below is None else Result.of(search.below),
+        above=None if search.above is None else Result.of(search.above),
+        seconds=time.perf_counter() - began,
+        by_counting=counted if lower is not None and counted > lower else None,
+        stopped=stopped,
+        files=stored,
+        notes=tuple(notes),
+    )
 
 
 def rank(
@@ -151,7 +197,8 @@ def rank(
     `note` are as in `points`.
 
     `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
-    `proof.lower.json` and `proof.upper.json`. `budget` is the solver steps for each bond that is searched.
+    `proof.lower.json` and `proof.upper.json`. The run starts from what they prove, unless `force`, and
+    keeps them up to date. `budget` is the solver steps for each bond that is searched.
     Ctrl-C raises `Interrupted`, whose `result` is the interval so far.
 
     >>> rank("matrix", signs=["+---", "-+--", "--+-", "---+"])
@@ -172,12 +219,6 @@ def rank(
             question = stop.wait_for(_of_points(family, points, labels, grid, constraints).without_repeats)
         else:
             question = stop.wait_for(_of_signs, signs, header, note, constraints)
-        files = {} if out is None else end_files(out, question, stop, force)
-        found, written = _narrow(question, Run(seed, jobs, budget, stop, progress)), dict[str, str]()
-        for (end, file), result in zip(files.items(), (found.below, found.above)):
-            if result is not None:
-                file.offer(result)
-                written |= {} if file.note else {end: file.path}
-        notes = tuple(file.note for file in files.values() if file.note)
-        notes += (_REPEATS,) * bool(question.rows)
-    return stop.deliver(replace(found, files=written, notes=notes))
+        files = {} if out is None else _end_files(out, question, stop, force)
+        found = _narrow(question, files, Run(seed, jobs, budget, stop, progress))
+    return stop.deliver(found)

@@ -10,9 +10,7 @@ from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
 from shatter.checker.sentences import refuted_lines, shown_pattern
 from shatter.commands import questions
-from shatter.commands.obstacle import Obstacle
 from shatter.commands.output import ProofFile, proof_file
-from shatter.commands.questions import Question
 from shatter.commands.result import Result, nothing_known
 from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
@@ -26,7 +24,9 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
-from shatter.search.tree.run import Run
+from shatter.search.decide import decide
+from shatter.search.obstacle import Obstacle
+from shatter.search.question import Question, Run
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,6 @@ def realise(
     >>> realise(matrix, "+--+", square), realise(matrix, "+++-", square)
     (<pattern +--+ realised>, <pattern +++- refuted>)
     """
-    from shatter.commands.searching import pattern_proof
-    from shatter.constructions.catalogue import construct
-    from shatter.search.separation import is_linear, linear_certificate
-
     network, points = posed(network, points)
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_flags(force=force)
@@ -150,12 +146,14 @@ def realise(
         raise InputError("give a witness or points, not both")
     with stopping(timeout) as stop:
 
-        def guarded(question: Question) -> ProofFile | None:
+        def guarded(question: questions.Question) -> ProofFile | None:
             return None if out is None else proof_file(out, question, stop, force)
 
         evidence = nothing_known(network, points)
         try:
             if points is None:
+                from shatter.constructions.catalogue import construct  # which loads Numba
+
                 file = guarded(questions.largest_construction(network, seed, budget, stop))
                 began = time.perf_counter()
                 name = "tangent" if witness is None else witness
@@ -167,13 +165,9 @@ def realise(
                 signs = parse_pattern(pattern, len(points))
                 file = guarded(questions.one_pattern(network, points, signs))
                 began = time.perf_counter()
-                if is_linear(network, points):
-                    certificate = stop.wait_for(linear_certificate, network, points, signs)
-                    tally, obstacle = stop.wait_for(check_certificate, certificate), None
-                else:
-                    run = Run(seed, jobs, budget, stop, progress)
-                    certificate, tally, obstacle = pattern_proof(network, points, signs, run)
-                evidence = Result(certificate, tally, time.perf_counter() - began, obstacle=obstacle)
+                run = Run(seed, jobs, budget, stop, progress)
+                decision = decide(Question.of("realise", network, points, signs), run)
+                evidence = Result.of(decision, time.perf_counter() - began)
             if file:
                 file.offer(evidence)
             found = stop.wait_for(Realisation.from_result, evidence, signs)

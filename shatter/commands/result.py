@@ -18,7 +18,6 @@ from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.table import RULES
 from shatter.checker.sentences import pattern_text, refuted_lines, shattered_lines, undecided_lines
 from shatter.commands import questions
-from shatter.commands.obstacle import Obstacle
 from shatter.commands.output import proof_file
 from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
@@ -31,6 +30,8 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import big_number, decimal_text, plural, table
+from shatter.search.obstacle import Obstacle
+from shatter.search.question import Decision
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class Result(Conclusion, Report):
 
     topic = "Shattering"
     columns = ("verdict", "k")
+
+    @staticmethod
+    def of(found: Conclusion, seconds: float = 0.0, **more: Any) -> "Result":
+        """What a search found, with its obstacle if it has one."""
+        obstacle = found.obstacle if isinstance(found, Decision) else None
+        return Result(found.certificate, found.tally, seconds, obstacle=obstacle, **more)
 
     @property
     def share(self) -> float:

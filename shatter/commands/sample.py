@@ -1,15 +1,10 @@
 """`count --sample`: the share of random labellings that a network realises, with a confidence bound."""
 
-import contextlib
 import time
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from typing import NamedTuple
 
-import numpy as np
-
-from shatter.certificates.partial_tree import Tree
-from shatter.checker.evaluator import Evaluator
 from shatter.counting.formulas import cover
 from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
@@ -28,12 +23,10 @@ from shatter.runtime.arguments import (
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import Band, Chart, Curve, PlotFile
 from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
-from shatter.runtime.stopping import Overdue, Progress, stopping
+from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
-from shatter.search.refute.dependence import first_copies
-from shatter.search.sampling import consistent_labellings, try_labellings
-from shatter.search.shortcuts import settled_outright
-from shatter.search.tree.run import Run
+from shatter.search.question import Question, Run
+from shatter.search.sampling import consistent_labellings, shatters_distinct_points, try_labellings
 
 _PLOTTED_SIZES = 16
 
@@ -133,19 +126,15 @@ class SampledCount(Report):
 
 
 def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
-    k, sampled, realised = len(points), 0, 0
-    first = first_copies(points)
-    distinct = np.unique(first).tolist()
-    empty = Tree(Evaluator(network, points if len(distinct) == k else points.take(distinct)))
-    # A proof may be sought for long and in vain, so most of a timeout is kept for the labellings.
-    with stopping(max((run.stop.deadline - time.time()) / 4, 1e-3)) as brief:
-        tree = brief.unless_overdue(settled_outright, empty, replace(run, stop=brief), "realise")
-    if not tree or tree.certificate()[1].verdict != "shattered":
-        outcomes = try_labellings(network, points, asked, run)
-    elif len(distinct) < k:
-        outcomes = consistent_labellings(first, asked, run)
+    k = len(points)
+    question = Question.of("shatter", network, points)
+    if not shatters_distinct_points(question, run):
+        outcomes = try_labellings(question, asked, run)
+    elif len(question.distinct_rows) < k:
+        outcomes = consistent_labellings(question, asked, run)
     else:
         return Draw(k, asked, asked, asked, True)
+    sampled = realised = 0
     for sampled, found in enumerate(outcomes, 1):
         realised += found
         if run.progress:
@@ -217,8 +206,7 @@ def count_sample(
         points = stop.wait_for(all_entries, network) if points is None else points
         run, dim = Run(seed, jobs, budget, stop, progress), None
         if picture:
-            with contextlib.suppress(Overdue):
-                dim = stop.wait_for(dimension, network)
+            dim = stop.unless_overdue(dimension, network)
         whole = _draw(network, points, asked, run)
         if picture:
             _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)

@@ -1,13 +1,15 @@
 """`verify`: does the network shatter these points, or the points of its constructions?"""
 
+import contextlib
 import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from shatter.checker.certificate import Certificate, Tally, check_certificate
+from shatter.checker.certificate import Certificate, check_certificate
+from shatter.checker.conclusion import Conclusion
+from shatter.checker.evaluator import Evaluator
 from shatter.commands import questions
-from shatter.commands.obstacle import Obstacle
-from shatter.commands.output import Destination
+from shatter.commands.output import Destination, resumed_certificate
 from shatter.commands.result import Result, nothing_known
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.inputs.core_values import Cores
@@ -16,16 +18,19 @@ from shatter.inputs.pointsets import posed
 from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.networks.gauge import tree_dimension
 from shatter.networks.notation import describe
 from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
-from shatter.search.tree.run import Run
+from shatter.search.obstacle import Obstacle
+from shatter.search.question import Decision, Question, Run
 
 METHODS = ("auto", "search", "enumerate")
 _WORST_FIRST = ("refuted", "undecided", "shattered")
+_HOPELESS_SECONDS = 2.0  # modelled
 _STOPPED = "the run was stopped first"
 
 
@@ -97,30 +102,61 @@ class _PointSet:
     resume: Certificate | None = None
 
 
-def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result:
-    def finish(certificate: Certificate, tally: Tally, **more: Any) -> Result:
-        return Result(certificate, tally, time.perf_counter() - given.began, given.witness, method, **more)
+def _exceeded_bound(network: Network, points: Points) -> int | None:
+    """A proved upper bound on the size of a shattered set, if there are more points than that."""
+    if len(points) <= 2 * (tree_dimension(network) or network.parameters):
+        return None  # A bound below this comes with a dependence among the points, which refutes them.
+    from shatter.capacity.ends import checked
+    from shatter.capacity.proving.upper import upper_bounds
 
+    quantity = f"{'pseudo' if points.has_thresholds else 'vc'}-{points.kind}"
+    with contextlib.suppress(LimitError):
+        steps = (step for step in upper_bounds(network) if step.gives(quantity, "upper"))
+        best = min(steps, key=lambda step: step.value)
+        if len(points) > best.value:
+            checked(network, [best])
+            return best.value
+    return None
+
+
+def _search(question: Question, run: Run) -> Decision:
+    """Points that a theorem rules out get only a short search for a refutation, unless there is a budget."""
+    from shatter.search.decide import decide
+
+    most = run.stop.unless_overdue(_exceeded_bound, question.network, question.points)
+    if most is None:
+        return decide(question, run)
+    found = decide(question, run if run.budget else replace(run, seconds=_HOPELESS_SECONDS))
+    if found.obstacle is None:
+        return found
+    return replace(found, obstacle=found.obstacle._replace(cause="size", most=most))
+
+
+def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result:
+    found: Conclusion
+    enumeration = None
+    question = Question("shatter", Evaluator(network, given.points), earlier=given.resume)
     if method == "auto" and given.hint:
         method = "construction"
-        if tally := run.stop.unless_overdue(check_certificate, given.hint):
-            return finish(given.hint, tally)
-        unchecked = nothing_known(network, given.points)
-        return finish(unchecked.certificate, unchecked.tally, obstacle=unchecked.obstacle)
-    from shatter.commands import searching
+        tally = run.stop.unless_overdue(check_certificate, given.hint)
+        if tally is None:
+            found = Decision(*question.tree.certificate(), Obstacle("time"))
+        else:
+            found = Conclusion(given.hint, tally)
+    elif method == "enumerate":
+        from shatter.commands.enumerating import enumerate_patterns
 
-    if method == "enumerate":
-        return searching.enumerate_patterns(network, given.points, run, finish)
-    method = "search"
-    tree = searching.search_tree(network, given.points, run, False, given.resume)
-    return finish(*tree.certificate(), obstacle=Obstacle.of(tree, shattering=True))
+        found, enumeration = enumerate_patterns(question, run)
+    else:
+        method = "search"
+        found = _search(question, run)
+    seconds = time.perf_counter() - given.began
+    return Result.of(found, seconds, witness=given.witness, method=method, enumeration=enumeration)
 
 
 def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLike | None) -> _PointSet:
     began = time.perf_counter()
     if resume is not None:
-        from shatter.commands.searching import resumed_certificate
-
         certificate = resumed_certificate(resume, network, points)
         return _PointSet(certificate.points, began, resume=certificate)
     assert points is not None
@@ -196,14 +232,16 @@ def verify(
     require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
     require_paths(out=out, resume=resume)
     require_flags(force=force)
-    so_far, notes = Verification(network, ()), tuple[str, ...]()
+    so_far = Verification(network, ())
+    notes: tuple[str, ...] = ()
     has_points = points is not None or resume is not None
     names: list[Any] = [None] if has_points else _witness_names(network, witness)
     with stopping(timeout) as stop:
         try:
             own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
             if own and own.resume:
-                so_far = Verification(network := own.resume.network, ())
+                network = own.resume.network
+                so_far = Verification(network, ())
             if own:
                 asked = questions.shattering(network, own.points)
             else:

@@ -74,6 +74,8 @@ class Stop:
     def wait_for(self, work: Callable[..., T], *arguments: Any) -> T:
         """Return `work(*arguments)`, or leave it behind and raise `Overdue`."""
         self.require_time()
+        if _AWAITED_BY.get() is self:
+            return work(*arguments)  # This thread is itself left behind when the stop is overdue.
         future: Future[T] = Future()
         awaited = True
 
@@ -83,6 +85,7 @@ class Stop:
 
         def run() -> None:
             _CURRENT.set(self)
+            _AWAITED_BY.set(self)
             WATCHER.set(require_awaited)
             try:
                 future.set_result(work(*arguments))
@@ -116,6 +119,7 @@ class Stop:
 
 
 _CURRENT: contextvars.ContextVar[Stop | None] = contextvars.ContextVar("stop", default=None)
+_AWAITED_BY: contextvars.ContextVar[Stop | None] = contextvars.ContextVar("awaited by", default=None)
 
 
 def current_stop() -> Stop:

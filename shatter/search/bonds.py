@@ -1,26 +1,23 @@
-"""The question that `rank` asks of each bond, and how evidence for one bond becomes a result."""
+"""The search for the smallest bond: `decide` at one bond after another, closing in from both sides."""
 
-import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 
-from shatter.certificates.partial_tree import proof_of_pattern
-from shatter.certificates.vector_tables import first_equal, number_keys
-from shatter.checker.certificate import Certificate, check_leaf, signs_of
-from shatter.checker.evaluator import Evaluator
-from shatter.checker.rules.box import Box
-from shatter.checker.rules.identity import Identity
-from shatter.checker.rules.leaf import Leaf
-from shatter.checker.rules.square import Square
-from shatter.commands.result import Result
-from shatter.model.errors import InputError
+from shatter.checker.conclusion import Conclusion
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.constraints import Constraints
 from shatter.networks.families import Family
-from shatter.search.rank.plain import shortened
+from shatter.search.decide import METHODS, Method, decide
+from shatter.search.factorising import is_sign_matrix
+from shatter.search.question import Question, Run
+
+_SECONDS = 4.0  # modelled, for one method at one bond
+_LIKELY_BONDS = (2, 4)
+_FEW_POINTS = 40  # among which a slow method may find a refutation, however many they are for the network
+_QUICK_PRODUCTS = 3 * 10**5  # in checking a sign matrix at the rank of its shorter side
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +40,12 @@ class BondQuestion:
         """The same question with each labelled point once, since a repeat would defeat the rank rule."""
         if self.pattern is None:
             return self
-        keys = zip(
-            first_equal(number_keys(self.points)).tolist(), self.points.thresholds, self.pattern.tolist()
-        )
-        first: dict[object, int] = {}
-        rows = [row for row, key in enumerate(keys) if first.setdefault(key, row) == row]
-        if len(rows) == len(self.points):
+        question = self.at(1)
+        distinct = question.on_rows(question.distinct_rows)
+        if distinct is question:
             return self
-        return replace(self, points=self.points.take(rows), pattern=self.pattern[rows], rows=tuple(rows))
+        rows = tuple(question.distinct_rows.tolist())
+        return replace(self, points=distinct.points, pattern=distinct.pattern, rows=rows)
 
     @property
     def words(self) -> str:
@@ -60,41 +55,133 @@ class BondQuestion:
     def network(self, bond: int) -> Network:
         return self.constraints.on(replace(self.family, ranks=(bond,) * len(self.family.ranks)).network)
 
+    def at(self, bond: int) -> Question:
+        goal = "shatter" if self.pattern is None else "realise"
+        return Question.of(goal, self.network(bond), self.points, self.pattern)
+
     def bond_of(self, network: Network) -> int | None:
         """The bond at which the family is this network, if there is one."""
         sizes = zip(network.sizes, self.network(1).sizes, self.network(2).sizes)
         bond = next((size for size, narrow, wide in sizes if narrow != wide), 1)
         return bond if network == self.network(bond) else None
 
-    def settled_by(self, network: Network, leaf: Leaf) -> Result:
-        """Check a leaf for the one pattern, and put it at the end of a path that fixes every point."""
-        assert self.pattern is not None
-        evaluator = Evaluator(network, self.points)
-        leaf = shortened(evaluator, leaf) if isinstance(leaf, Box) else leaf
-        return Result(*proof_of_pattern(evaluator, self.pattern, leaf), 0.0)
 
+class BondSearch:
+    """What is known so far. `below` refutes the bond `lower` − 1, and `above` proves the bond `upper`.
 
-def _at_any_bond(network: Network, leaf: Leaf) -> Network | None:
-    """A network on which the leaf, if it holds there, says nothing about the sizes of the bonds."""
-    if isinstance(leaf, Square):
-        # The rule looks only at whether a bond has size 1.
-        return replace(
-            network, sizes=tuple(n + (i not in network.modes) for i, n in enumerate(network.sizes))
-        )
-    if isinstance(leaf, Identity) and leaf.groups is None and not leaf.squares:
-        # With tied cores, an identity of degree 1 may hold by expansion, and so at this bond only.
-        return network.untied if all(len(factors) < 2 for _, factors in leaf.terms) else None
-    return None
+    No bond past `ceiling` is tried. `first_with_dim(n)` is the least bond at which dim may reach n.
+    `improved` is called whenever an end has moved. The run's `progress` gets the share of the bonds that are
+    settled.
+    """
 
+    def __init__(
+        self,
+        question: BondQuestion,
+        run: Run,
+        ceiling: int,
+        first_with_dim: Callable[[float], int],
+        improved: Callable[["BondSearch"], object],
+    ) -> None:
+        self.question = question
+        self.lower = 1
+        self.upper: int | None = None
+        self.below: Conclusion | None = None
+        self.above: Conclusion | None = None
+        self.no_bond_will_do = False
+        self._ceiling = ceiling
+        self._first_with_dim = first_with_dim
+        self._improved = improved
+        self._progress = run.progress
+        # Starting workers would take much of the time that one bond has by default.
+        self._run = replace(run, seconds=_SECONDS, progress=None, jobs=run.jobs if run.budget else 1)
+        self._asked: dict[int, Question] = {}
+        self._tried: set[tuple[str, int]] = set()
 
-@lru_cache(maxsize=4)
-def refutes_every_bond(certificate: Certificate) -> bool:
-    """Whether it has a square, or an identity of degree 1 in the points themselves, that no bond escapes."""
-    for path, leaf in certificate.walk():
-        with contextlib.suppress(InputError):
-            if network := _at_any_bond(certificate.network, leaf):
-                points = certificate.points
-                if network is not certificate.network:
-                    check_leaf(Evaluator(network, points), signs_of(path, len(points)), leaf)
-                return True
-    return False
+    @property
+    def _top(self) -> int:
+        """The open bonds run from `lower` to just under this."""
+        if self._run.stop.due() or self.no_bond_will_do:
+            return 0
+        return self.upper or self._ceiling + 1
+
+    def take(self, bond: int, found: Conclusion, is_refuted: bool) -> None:
+        """Move an end to a bond at which the question is settled."""
+        if is_refuted:
+            self.lower = bond + 1
+            self.below = found
+            self.no_bond_will_do = found.refutes_every_bond(self.question.pattern)
+        else:
+            self.upper = bond
+            self.above = found
+        self._asked = {r: asked for r, asked in self._asked.items() if self.lower <= r < self._top}
+
+    def _try(self, method: Method, bond: int) -> None:
+        """Unless the bond is settled, or has had this method."""
+        if not self.lower <= bond < self._top or (method.name, bond) in self._tried:
+            return
+        self._tried.add((method.name, bond))
+        if bond not in self._asked:
+            self._asked[bond] = self.question.at(bond)
+        found = decide(self._asked[bond], self._run, [method])
+        if found.obstacle is None:
+            self.take(bond, found, found.verdict == "refuted")
+            self._improved(self)
+        if self._progress:
+            self._progress(1 - max(0, self._top - self.lower) / self._ceiling)
+
+    def _climb(self, method: Method) -> None:
+        """Raise the lower end, one bond at a time, for as long as the method refutes."""
+        bond = 0
+        while bond < self.lower:
+            bond = self.lower
+            self._try(method, bond)
+
+    def _descend(self, method: Method) -> None:
+        """Lower the upper end, one bond at a time, for as long as the method proves."""
+        bond = None
+        while self.upper and bond in (None, self.upper):
+            bond = self.upper - 1
+            self._try(method, bond)
+
+    def _bisect(self, method: Method, start: int) -> None:
+        """Seek the first bond from `start` that the method proves. Small bonds are cheaper, so the steps up
+        from there are short at first."""
+        first = failed = max(start, self.lower) - 1
+        while failed + 1 < self._top:
+            bond = min(failed + 1 + (failed - first) // 2, (failed + self._top + 1) // 2)
+            self._try(method, bond)
+            if bond != self._top:
+                failed = bond
+
+    def _first_guesses(self, methods: list[Method]) -> None:
+        """A sign matrix fits the rank of its shorter side, and real labels mostly fit a very small bond."""
+        quick = [method for method in methods if not method.slow]
+        points = self.question.points
+        if (
+            is_sign_matrix(self.question.network(1), points)
+            and self._ceiling * len(points) <= _QUICK_PRODUCTS
+        ):
+            self._try(next(method for method in quick if method.name == "factorising"), self._ceiling)
+        for bond in _LIKELY_BONDS:
+            for method in quick:
+                if bond >= self._first_with_dim(method.dim_needed(len(points))):
+                    self._try(method, bond)
+
+    def narrow(self) -> None:
+        """Give each method its turn at all the bonds. The quick ones come first, so that a stop leaves a
+        useful interval."""
+        k = len(self.question.points)
+        goal = self.question.at(1).goal
+        methods = [method for method in METHODS if goal in method.goals]
+        if goal == "realise":
+            self._first_guesses(methods)
+        for method in methods:
+            if self._top <= self.lower:
+                return
+            start = self._first_with_dim(method.dim_needed(k))
+            if method.proves and method.from_above:
+                self._descend(method)
+            elif method.proves:
+                self._bisect(method, start)
+            if method.refutes and (start <= self.lower or k <= _FEW_POINTS):
+                self._climb(method)

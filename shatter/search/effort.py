@@ -1,6 +1,6 @@
 """The measure of effort. Everything is priced in solver steps by a model, so no result depends on a clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -42,3 +42,17 @@ class Effort:
     level: int = 0
     spent: int = 0
     past_limits: bool = False
+
+    def limit_to(self, steps: int) -> None:
+        """Make the stop fall due as well once so many steps are spent."""
+        self.stop = _Ration(outer=self.stop, effort=self, steps=steps)
+
+
+@dataclass(kw_only=True)
+class _Ration(Stop):
+    outer: Stop
+    effort: Effort = field(repr=False)
+    steps: int
+
+    def due(self) -> bool:
+        return self.outer.due() or self.effort.spent >= self.steps

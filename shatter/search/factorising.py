@@ -1,23 +1,59 @@
 """Integer factors U and V of a matrix with given signs: s ⟨U[i], V[j]⟩ > 0 in each filled cell (i, j).
 
-Factors are one array: the rows of U, then those of V. That is also θ of the matrix network.
+Factors are one array: the rows of U, then those of V.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.sparse import block_array, csr_array
-from scipy.sparse.csgraph import connected_components
+import scipy  # which loads each of its slow parts at its first use
 
+from shatter.model.network import Network
+from shatter.model.points import Points
 from shatter.model.polling import poll
+from shatter.model.vector import Vector
 
 _SHARPNESS = (2, 5, 15, 50, 150, 500, 2000, 10_000)  # the reciprocals of the margins that a descent aims at
 _ITERATIONS = 150  # at each of them
 _NOISE = (0.01, 0.01, 0.5, 0.5, 2.0, 2.0, 8.0)  # on the signs from which a descent starts, in turn
 _MOST_ORDERED = 1000  # columns
+
+
+def _bonds(network: Network) -> list[int]:
+    return [index for index in network.cores[0] if index in network.cores[1]]
+
+
+def is_sign_matrix(network: Network, points: Points) -> bool:
+    """Whether the points are entries, at zero thresholds, of a product of two free matrices. So the network
+    has two cores with one mode each, and no other index but its bonds is larger than 1."""
+    if points.kind != "indices" or points.has_thresholds or not network.is_plain:
+        return False
+    if len(network.cores) != 2 or len(network.output) != 2 or set(_bonds(network)) & set(network.output):
+        return False
+    return all(
+        mode in core and math.prod(shape) == network.sizes[mode] * rank_of(network)
+        for mode, core, shape in zip(network.output, network.cores, network.core_shapes)
+    )
+
+
+def rank_of(network: Network) -> int:
+    """Of a product of two matrices."""
+    return math.prod(network.sizes[index] for index in _bonds(network))
+
+
+def as_theta(network: Network, factors: np.ndarray) -> Vector:
+    """The factors as θ. Those of a lower rank are padded with zeros."""
+    padded = np.zeros((len(factors), rank_of(network)), factors.dtype)
+    padded[:, : factors.shape[1]] = factors
+    entries = []
+    for mode, core, factor in zip(network.output, network.cores, np.split(padded, network.shape[:1])):
+        axes = [mode, *_bonds(network)]
+        tensor = factor.reshape([network.sizes[index] for index in axes])
+        entries.append(tensor.transpose([axes.index(index) for index in core if index in axes]).ravel())
+    return Vector.of(np.concatenate(entries))
 
 
 class _Fitted(Exception):
@@ -44,15 +80,19 @@ class SignMatrix:
         return self.rows, self.columns + self.shape[0]
 
     @cached_property
-    def _numbers(self) -> csr_array:
+    def _numbers(self) -> "scipy.sparse.csr_array":
         """A symmetric matrix with the number of each cell, from 1, at both its pairs of ends."""
         places = np.concatenate(self._ends), np.concatenate(self._ends[::-1])
-        return csr_array((np.tile(np.arange(1, len(self.signs) + 1), 2), places), (sum(self.shape),) * 2)
+        return scipy.sparse.csr_array(
+            (np.tile(np.arange(1, len(self.signs) + 1), 2), places), (sum(self.shape),) * 2
+        )
 
-    def spread(self, values: np.ndarray) -> csr_array:
+    def spread(self, values: np.ndarray) -> "scipy.sparse.csr_array":
         """The symmetric matrix with one value for each cell at both its pairs of ends."""
         numbers = self._numbers
-        return csr_array((values[numbers.data - 1], numbers.indices, numbers.indptr), numbers.shape)
+        return scipy.sparse.csr_array(
+            (values[numbers.data - 1], numbers.indices, numbers.indptr), numbers.shape
+        )
 
     def margins(self, factors: np.ndarray) -> np.ndarray:
         """Each cell's value times its sign."""
@@ -82,8 +122,8 @@ def _by_parity(matrix: SignMatrix) -> np.ndarray:
     """Factors of rank 1, which are right if any are. Each row and column has a node for + and one for −, and
     a cell joins the choices that agree with it. One of each two opposite components is then chosen."""
     cells = matrix.spread(matrix.signs)
-    cover = block_array([[cells > 0, cells < 0], [cells < 0, cells > 0]])
-    plus, minus = connected_components(cover, directed=False)[1].reshape(2, -1, 1)
+    cover = scipy.sparse.block_array([[cells > 0, cells < 0], [cells < 0, cells > 0]])
+    plus, minus = scipy.sparse.csgraph.connected_components(cover, directed=False)[1].reshape(2, -1, 1)
     return np.where(plus < minus, 1, -1)
 
 
@@ -155,7 +195,9 @@ def _descend(matrix: SignMatrix, factors: np.ndarray, on_sphere: bool) -> np.nda
     try:
         for sharpness in _SHARPNESS:
             flat, effort = (_unit(factors)[0] if on_sphere else factors).ravel(), {"maxiter": _ITERATIONS}
-            found = minimize(loss, flat, (sharpness if on_sphere else 1,), "L-BFGS-B", True, options=effort)
+            found = scipy.optimize.minimize(
+                loss, flat, (sharpness if on_sphere else 1,), "L-BFGS-B", True, options=effort
+            )
             factors = found.x.reshape(shape)
     except _Fitted as fitted:
         return _unit(fitted.args[0])[0]
@@ -172,8 +214,31 @@ def _by_descent(matrix: SignMatrix, rank: int, tries: int, rng: np.random.Genera
 
 
 def factorise(matrix: SignMatrix, rank: int, tries: int, rng: np.random.Generator) -> np.ndarray | None:
-    """Factors of this rank, if they are found within so many descents."""
+    """Factors of at most this rank, if they are found within so many descents."""
+    if rank >= min(matrix.shape):
+        return by_copying(matrix)
     if rank == 1:
-        return factors if matrix.margins(factors := _by_parity(matrix)).min() > 0 else None
+        factors = _by_parity(matrix)
+        return factors if matrix.margins(factors).min() > 0 else None
     found = next(_by_descent(matrix, rank, tries, rng), None)
     return _by_polynomials(matrix, rank) if found is None else found
+
+
+def resisting_block(matrix: SignMatrix, rank: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
+    """The cells that are left when runs of rows and of columns, and then single ones, have been dropped for
+    as long as the rest cannot be fitted. Failed fits may take these modelled seconds in all."""
+    cells = np.arange(len(matrix.signs))
+    run = max(matrix.shape) // 2
+    while run and seconds > 0:
+        for lines in (matrix.rows, matrix.columns):
+            present = rng.permutation(np.unique(lines[cells]))
+            for first in range(0, len(present), run):
+                kept = cells[~np.isin(lines[cells], present[first : first + run])]
+                if not 0 < len(kept) < len(cells) or seconds < 0:
+                    continue
+                part = matrix.part(kept)
+                if factorise(part, rank, 4, rng) is None:
+                    cells = kept
+                    seconds -= part.descent_seconds(rank)
+        run //= 2
+    return cells

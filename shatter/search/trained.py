@@ -22,13 +22,13 @@ from shatter.numerics.tape import tape_for
 from shatter.numerics.training import Descent, product_values, train
 from shatter.numerics.training_start import starting_point
 from shatter.search.effort import Prices
+from shatter.search.question import Run
 from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import Mode, describe_modes
 from shatter.search.rank.plain import shortened
 from shatter.search.rank.whitening import Whitening
 from shatter.search.rank.zeros import towards_zero
 from shatter.search.refute.squares import gives_squares
-from shatter.search.tree.run import Run
 
 _RATE, _BATCH = 0.3, 32
 _SHORT = 64  # cores. A longer chain learns faster at a higher rate.

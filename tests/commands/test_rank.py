@@ -185,7 +185,8 @@ def test_a_better_end_replaces_a_worse_one_and_not_the_reverse(folder):
 
     assert "stopped first" in str(found := early()) and (found.lower, found.upper, written()) == (1, 5, 5)
     assert shatter.rank("matrix", signs="identity.csv", out="ends").upper == written() == 3
-    assert "already proves more" in early().notes[0] and written() == 3
+    again = shatter.rank("matrix", signs="identity.csv", out="ends", timeout=1e-9)
+    assert (again.lower, again.upper, written()) == (3, 3, 3)
 
 
 def test_a_proof_for_all_patterns_is_not_lost_to_one_for_labels(folder):

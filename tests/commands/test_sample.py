@@ -48,7 +48,7 @@ def test_a_repeated_point_halves_the_share(monkeypatch):
     rows = np.random.default_rng(0).integers(-99, 99, (4, 7))[[0, 1, 2, 3, 1]]
     points = shatter.points(MATRIX, factors=rows)
     by_proof = shatter.count_sample(MATRIX, points, sample=60, jobs=1)
-    monkeypatch.setattr("shatter.commands.sample.settled_outright", lambda *_: None)
+    monkeypatch.setattr("shatter.commands.sample.shatters_distinct_points", lambda *_: False)
     assert 20 < by_proof.realised == shatter.count_sample(MATRIX, points, sample=60, jobs=1).realised < 40
 
 

@@ -48,7 +48,7 @@ def stick(monkeypatch):
 @pytest.mark.parametrize(
     "step",
     [
-        "search.shortcuts.linear_refutation",
+        "search.refute.dependence.linear_refutation",
         "search.boxes.fitting.round_problem",
         "search.tree.solver.check_leaf",
     ],
@@ -90,7 +90,7 @@ def test_a_file_that_could_not_be_checked_in_time_is_neither_believed_nor_lost(s
     points, path = shatter.points(TRAIN, factors=FACTORS), tmp_path / "a.json"
     shatter.verify(TRAIN, points, out=path)
     before = path.read_bytes()
-    stick("proofs.check.check_certificate")
+    stick("commands.output.check_certificate")
     assert shatter.verify(TRAIN, points, resume=path, out=path, timeout=1000).verdict == "undecided"
     assert path.read_bytes() == before
 
@@ -98,7 +98,7 @@ def test_a_file_that_could_not_be_checked_in_time_is_neither_believed_nor_lost(s
 def test_a_count_by_theorem_keeps_true_bounds(stick):
     matrix = shatter.network("matrix", d=80, r=2)
     whole = shatter.count(matrix)
-    stick("proofs.count.warren")
+    stick("commands.count.warren")
     part = shatter.count(matrix, timeout=1000)
     assert part.lower <= whole.lower < whole.upper <= part.upper < 2**6400
 
@@ -142,7 +142,7 @@ def test_a_call_that_holds_the_global_lock_for_hours_is_left():
 
 
 def test_points_with_no_proof_are_not_worth_a_late_write(stick, tmp_path, monkeypatch):
-    monkeypatch.setattr("shatter.search.tree.driver.Search.plant", lambda _: None)
+    monkeypatch.setattr("shatter.search.tree.driver.Search._plant", lambda _: None)
     stick("commands.output.stored_bytes")
     found = shatter.count(
         TRAIN, shatter.points(TRAIN, factors=FACTORS), out=tmp_path / "a.json", timeout=1000

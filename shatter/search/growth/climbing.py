@@ -8,7 +8,7 @@ from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
 from shatter.search.growth.candidates import attempt
-from shatter.search.growth.state import Hunt
+from shatter.search.growth.state import Growing
 
 _SCALE = 30  # of the integer coordinates
 _MOST_DENSE_ENTRIES = 4096
@@ -17,52 +17,52 @@ _POOL, _TRIES, _MOVES = 40, 6, 150
 _SETUP_SECONDS = 1e-6  # per coordinate
 
 
-def _points(hunt: Hunt, kind: str, rows: np.ndarray) -> Points:
+def _points(state: Growing, kind: str, rows: np.ndarray) -> Points:
     rows = rows if kind == "indices" else np.rint(rows).astype(int).astype(object)
-    return Points(kind, hunt.network.shape, rows, (0,) * len(rows))
+    return Points(kind, state.network.shape, rows, (0,) * len(rows))
 
 
-def _normalised(hunt: Hunt, kind: str, rows: np.ndarray) -> np.ndarray:
+def _normalised(state: Growing, kind: str, rows: np.ndarray) -> np.ndarray:
     """Each vector scaled so that rounding it to integers moves it little."""
-    blocks = np.split(rows, np.cumsum(hunt.network.shape[:-1]), axis=1) if kind == "factors" else [rows]
+    blocks = np.split(rows, np.cumsum(state.network.shape[:-1]), axis=1) if kind == "factors" else [rows]
     return np.hstack([_SCALE * block / np.abs(block).max(axis=1, keepdims=True) for block in blocks])
 
 
-def _new_entry(hunt: Hunt, rows: np.ndarray) -> np.ndarray:
+def _new_entry(state: Growing, rows: np.ndarray) -> np.ndarray:
     """An entry that is not among the rows, and as a rule is near one of them."""
-    row = rows[hunt.rng.integers(len(rows))].copy()
+    row = rows[state.rng.integers(len(rows))].copy()
     while (rows == row).all(axis=1).any():
-        for mode in hunt.rng.integers(len(row), size=hunt.rng.geometric(0.4)):
-            row[mode] = hunt.rng.integers(hunt.network.shape[mode])
+        for mode in state.rng.integers(len(row), size=state.rng.geometric(0.4)):
+            row[mode] = state.rng.integers(state.network.shape[mode])
     return row
 
 
-def _extended(hunt: Hunt, kind: str, rows: np.ndarray, count: int = 1) -> np.ndarray:
+def _extended(state: Growing, kind: str, rows: np.ndarray, count: int = 1) -> np.ndarray:
     if kind == "indices":
-        return np.vstack([rows, _new_entry(hunt, rows)])
-    new = hunt.rng.normal(size=(count, rows.shape[1]))
+        return np.vstack([rows, _new_entry(state, rows)])
+    new = state.rng.normal(size=(count, rows.shape[1]))
     if kind == "dense":
         # Orthogonal inputs need fewer boxes.
         new = np.linalg.qr(np.vstack([rows, new]).T)[0].T[len(rows) :]
-    return np.vstack([rows, _normalised(hunt, kind, new)])
+    return np.vstack([rows, _normalised(state, kind, new)])
 
 
-def _moved(hunt: Hunt, kind: str, rows: np.ndarray, signs: np.ndarray) -> np.ndarray:
+def _moved(state: Growing, kind: str, rows: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """The rows, with one of the points that `signs` fixes moved."""
-    rows, point = rows.copy(), hunt.rng.choice(np.flatnonzero(signs))
+    rows, point = rows.copy(), state.rng.choice(np.flatnonzero(signs))
     if kind == "indices":
-        rows[point] = _new_entry(hunt, rows) if len(rows) < hunt.network.entries else rows[point]
+        rows[point] = _new_entry(state, rows) if len(rows) < state.network.entries else rows[point]
     else:
-        noise = hunt.rng.normal(scale=_SCALE * hunt.rng.uniform(0.05, 0.4), size=(1, rows.shape[1]))
-        rows[point] = _normalised(hunt, kind, rows[point] + noise)
+        noise = state.rng.normal(scale=_SCALE * state.rng.uniform(0.05, 0.4), size=(1, rows.shape[1]))
+        rows[point] = _normalised(state, kind, rows[point] + noise)
     return rows
 
 
 def _missed(
-    hunt: Hunt, kind: str, rows: np.ndarray, patterns: list[np.ndarray], most: int
+    state: Growing, kind: str, rows: np.ndarray, patterns: list[np.ndarray], most: int
 ) -> list[np.ndarray]:
     """The patterns that a few runs of the solver do not find. Stops past `most` of them."""
-    fitter, effort = Fitter(hunt.network, _points(hunt, kind, rows)), Effort(hunt.rng, hunt.stop)
+    fitter, effort = Fitter(state.network, _points(state, kind, rows)), Effort(state.rng, state.stop)
     missed: list[np.ndarray] = []
     for signs in patterns:
         if (
@@ -70,56 +70,60 @@ def _missed(
             and fitter.realise(np.where(signs, signs, IGNORED).astype(np.int8), _TRIES, effort) is None
         ):
             missed.append(signs)
-    hunt.spent += effort.spent * fitter.prices.step + fitter.prices.leaf + _SETUP_SECONDS * rows.size
+    state.spent += effort.spent * fitter.prices.step + fitter.prices.leaf + _SETUP_SECONDS * rows.size
     return missed
 
 
-def _polished(hunt: Hunt, kind: str, rows: np.ndarray, pool: list[np.ndarray]) -> np.ndarray:
+def _polished(state: Growing, kind: str, rows: np.ndarray, pool: list[np.ndarray]) -> np.ndarray:
     """Move points until the pool of hard patterns is realised, and so is a random sample, which joins it."""
-    missed = _missed(hunt, kind, rows, pool, len(pool))
+    missed = _missed(state, kind, rows, pool, len(pool))
     for _ in range(_MOVES):
         if not missed:
-            sample = list(hunt.rng.choice(np.array([-1, 1], np.int8), (4 * _POOL, len(rows))))
-            missed = _missed(hunt, kind, rows, sample, 3)
+            sample = list(state.rng.choice(np.array([-1, 1], np.int8), (4 * _POOL, len(rows))))
+            missed = _missed(state, kind, rows, sample, 3)
             pool[:] = (missed + pool)[:_POOL]
-        if not missed or hunt.over():
+        if not missed or state.over():
             break
-        trial = _moved(hunt, kind, rows, missed[hunt.rng.integers(len(missed))])
-        if len(again := _missed(hunt, kind, trial, pool, len(missed))) <= len(missed):
+        trial = _moved(state, kind, rows, missed[state.rng.integers(len(missed))])
+        if len(again := _missed(state, kind, trial, pool, len(missed))) <= len(missed):
             rows, missed = trial, again
     return rows
 
 
-def _first_rows(hunt: Hunt, kind: str) -> np.ndarray:
+def _first_rows(state: Growing, kind: str) -> np.ndarray:
     """The best set and one more point; or, if that set is of another kind, as many random points."""
-    points = hunt.best.points
+    points = state.best.points
     if points.kind != kind:
-        return _extended(hunt, kind, np.zeros((0, row_width(kind, points.shape))), len(points))
+        return _extended(state, kind, np.zeros((0, row_width(kind, points.shape))), len(points))
     if kind == "indices":
-        return _extended(hunt, kind, points.rows)
+        return _extended(state, kind, points.rows)
     blocks = [block / np.abs(block).max(axis=1, keepdims=True) for block in points.integral.blocks]
     own = (
         points.rows
         if all(type(n) is int and abs(n) <= 1000 for n in points.rows.flat)
         else _SCALE * np.hstack(blocks)
     )
-    return _extended(hunt, kind, own.astype(float))
+    return _extended(state, kind, own.astype(float))
 
 
-def climb(hunt: Hunt) -> None:
-    """Prove larger and larger sets until the hunt is over. May raise `Overdue`."""
-    kind = "factors" if hunt.inputs == "dense" and hunt.network.entries > _MOST_DENSE_ENTRIES else hunt.inputs
-    if hunt.over() or (hunt.best.k == hunt.ceiling and hunt.best.points.kind == kind):
+def climb(state: Growing) -> None:
+    """Prove larger and larger sets until the run is over. May raise `Overdue`."""
+    kind = (
+        "factors" if state.inputs == "dense" and state.network.entries > _MOST_DENSE_ENTRIES else state.inputs
+    )
+    if state.over() or (state.best.k == state.ceiling and state.best.points.kind == kind):
         return
-    limits.require_within(hunt.best.k * hunt.network.parameters, _LARGEST_JACOBIAN, "points times parameters")
-    rows, patience, pool = _first_rows(hunt, kind), 0.0, list[np.ndarray]()
-    while len(rows) <= hunt.ceiling and not hunt.over():
-        done = attempt(hunt, _points(hunt, kind, rows), patience, int(hunt.rng.integers(2**31)))
-        if done.proof and len(rows) == hunt.ceiling:
+    limits.require_within(
+        state.best.k * state.network.parameters, _LARGEST_JACOBIAN, "points times parameters"
+    )
+    rows, patience, pool = _first_rows(state, kind), 0.0, list[np.ndarray]()
+    while len(rows) <= state.ceiling and not state.over():
+        done = attempt(state, _points(state, kind, rows), patience, int(state.rng.integers(2**31)))
+        if done.is_shattered and len(rows) == state.ceiling:
             return
-        if done.proof:
-            rows, patience, pool = _extended(hunt, kind, rows), 4 * done.seconds, []
-        elif not hunt.over():
+        if done.is_shattered:
+            rows, patience, pool = _extended(state, kind, rows), 4 * done.seconds, []
+        elif not state.over():
             pool[:] = (done.hard + pool)[:_POOL]
-            rows = _moved(hunt, kind, rows, done.hard[0] if done.hard else np.ones(len(rows)))
-            rows = rows if kind == "indices" else hunt.stop.wait_for(_polished, hunt, kind, rows, pool)
+            rows = _moved(state, kind, rows, done.hard[0] if done.hard else np.ones(len(rows)))
+            rows = rows if kind == "indices" else state.stop.wait_for(_polished, state, kind, rows, pool)

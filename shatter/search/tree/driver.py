@@ -1,4 +1,4 @@
-"""The one tree search behind `verify`, `realise` and `count`.
+"""The tree search.
 
 Open leaves are worked in rounds. A round gives each of the first few, in tree order, to one task with a fixed
 quota of steps and the identities known so far, and takes the results in that order. So neither the number of
@@ -10,18 +10,19 @@ import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Iterable
 
-from shatter.certificates.partial_tree import Cause, Tree
+from shatter.certificates.encoding import encode_node
 from shatter.checker.certificate import Path
 from shatter.checker.rules.leaf import Refuting
+from shatter.checker.rules.open import Open
 from shatter.model import limits
 from shatter.runtime.stopping import GRACE_SECONDS
 from shatter.runtime.workers import one_thread
+from shatter.search.obstacle import Obstacle
+from shatter.search.question import Question, Run
 from shatter.search.refute.identity_cache import IdentityCache
 from shatter.search.tree.pins import choose_root
 from shatter.search.tree.rounds import Workers
-from shatter.search.tree.run import Run
 from shatter.search.tree.solver import Solver
 from shatter.search.tree.subtree import Growth, Task, effort_at, grow_subtree, pack, shorter, with_solver
 
@@ -32,47 +33,78 @@ _WORTH_SPREADING = 2.5  # seconds that seem to remain
 _DEFAULT_LEVELS = 2
 _STUCK_KEPT = 10_000
 _ROOM = limits.FILE_BYTES * 3 // 4
+_STALLED = 100  # times as much is left as the second half of the search has settled
 _FIXED_BYTES = 10**6  # stands for the part of a checkpoint's time that does not grow with the tree
 
 
 class Search:
-    """Grows a tree. `complete` goes on past refutations; `enumerating` keeps only those and counts the rest.
+    """Grows the tree of a question. `enumerating` keeps only refutations, and counts the other patterns.
 
     `realised` and `refuted` count the patterns that this search has settled under the pins, and `widest`
-    is the path of its box with the most free points. Making a search and planting it may raise `Overdue`,
+    is the path of its box with the most free points. Making a search and starting it may raise `Overdue`,
     which leaves the tree as it was.
     """
 
-    def __init__(self, tree: Tree, run: Run, complete: bool = False, enumerating: bool = False) -> None:
-        self.tree, self.run, self.complete, self.enumerating = tree, run, complete, enumerating
-        self._problem = run.stop.wait_for(pack, tree.network, tree.points, enumerating)
+    def __init__(self, question: Question, run: Run, enumerating: bool = False) -> None:
+        self.question = question
+        self.tree = question.tree
+        self.run = run
+        self.complete = question.goal == "count"
+        self.enumerating = enumerating
+        self._problem = run.stop.wait_for(pack, question.network, question.points, enumerating)
         self.solver: Solver = with_solver(self._problem, lambda solver: solver, run.stop)
-        walk = 2 ** len(tree.points) * self.solver.confirmer.pattern_seconds if self.solver.confirmer else 0
-        self.budget = run.budget or self.solver.prices.steps(_DEFAULT_SECONDS + walk)
+        seconds = run.seconds or _DEFAULT_SECONDS
+        if self.solver.confirmer:
+            seconds += 2 ** len(question.points) * self.solver.confirmer.pattern_seconds
+        self.budget = run.budget or self.solver.prices.steps(seconds)
         self.pending: list[Path] = []
         self.stuck: list[Path] = []
         self.realised = self.refuted = self.spent = 0
         self.widest: Path | None = None
-        self._identities, self._room, self._total = IdentityCache(), _ROOM, 1
-        self._seconds_per_byte, self._past_limits = 0.0, False
-        self._workers, self._next_checkpoint = Workers(run.jobs, run.stop), time.monotonic() + 1
+        self._identities = IdentityCache()
+        self._room = _ROOM
+        self._total = 1
+        self._history = [(0, 0)]  # the steps spent and the patterns settled, after each task
+        self._seconds_per_byte = 0.0
+        self._past_limits = False
+        self._workers = Workers(run.jobs, run.stop)
+        self._next_checkpoint = time.monotonic() + 1
 
-    def plant(self) -> None:
+    def _steps_left(self) -> int | None:
+        """A lone question may finish a node past its budget. One of many may not."""
+        return None if self.run.seconds is None else self.budget - self.spent
+
+    def _plant(self) -> None:
         """Choose the pins of an empty tree."""
-        effort, growth = effort_at((), self.run.seed, 0, self.run.stop), Growth()
+        effort = effort_at((), self.run.seed, 0, self.run.stop)
         with one_thread():
-            self.tree.pinned, solution = with_solver(
+            pinned, solution = with_solver(
                 self._problem, lambda solver: choose_root(solver, self.budget // 2, effort), self.run.stop
             )
-        pinned = self.tree.pinned
+        self.tree.pinned = pinned
+        growth = Growth(spent=effort.spent, past_limits=effort.past_limits)
         growth.pending = growth.graft(pinned, solution, len(self.tree.points), True) if solution else [pinned]
-        growth.spent, growth.past_limits = effort.spent, effort.past_limits
         self._absorb(growth)
 
-    def adopt(self, paths: Iterable[Path], text_bytes: int = 0) -> None:
-        """Take these open leaves as the work to do, in a certificate that already has this size."""
-        self.pending += paths
-        self._room -= text_bytes
+    def _survey(self) -> tuple[list[Path], int]:
+        """The open leaves of a tree from an earlier run, and the bytes of its text."""
+        nodes = self.tree.preorder()
+        text_bytes = sum(len(encode_node(node)) + 2 for _, node in nodes)
+        return [path for path, node in nodes if isinstance(node, Open)], text_bytes
+
+    def _start(self) -> None:
+        """Find the first open leaves."""
+        if self.question.pattern is not None:
+            path = tuple(enumerate(self.question.pattern.tolist()))
+            self.tree.add(path, Open())
+            self.pending = [path]
+        elif self.enumerating:
+            self.pending = [()]
+        elif self.tree.nodes or self.tree.pinned:
+            self.pending, text_bytes = self.run.stop.wait_for(self._survey)
+            self._room -= text_bytes
+        else:
+            self._plant()
 
     def _absorb(self, growth: Growth) -> None:
         for path, node in growth.nodes.items():
@@ -84,9 +116,21 @@ class Search:
         self._past_limits |= growth.past_limits
         self.widest = shorter(self.widest, growth.widest)
         self.pending += growth.pending
-        self.stuck += growth.stuck if len(self.stuck) < _STUCK_KEPT else []
-        self.realised, self.refuted = self.realised + growth.realised, self.refuted + growth.refuted
-        self.spent, self._room = self.spent + growth.spent, self._room - growth.text_bytes
+        self.realised += growth.realised
+        self.refuted += growth.refuted
+        self.spent += growth.spent
+        self._room -= growth.text_bytes
+        self._history.append((self.spent, self.realised + self.refuted))
+        self.question.seconds += growth.spent * self.solver.prices.step
+        if growth.stuck and len(self.stuck) < _STUCK_KEPT:
+            self._set_aside(growth.stuck)
+
+    def _set_aside(self, stuck: list[Path]) -> None:
+        """Leaves that resisted wait until the others are done."""
+        if self.run.patience is not None and not self.question.resisting:
+            self.budget = min(self.budget, 2 * self.spent + self.solver.prices.steps(self.run.patience))
+        self.stuck += stuck
+        self.question.resisting.update(dict.fromkeys(stuck))
 
     def _saving_seconds(self) -> float:
         """What saving the tree would take now, going by the last checkpoint. A large one must start early."""
@@ -117,8 +161,9 @@ class Search:
         paths, self.pending = self.pending[:_ROUND], self.pending[_ROUND:]
         quota = min(self.solver.prices.steps(_QUOTA_SECONDS), self.budget - self.spent)
         identities = tuple(self._identities.known)
+        limit = self._steps_left()
         tasks = [
-            Task(self._problem, path, self.run.seed, level, quota, self.complete, identities)
+            Task(self._problem, path, self.run.seed, level, quota, self.complete, identities, limit)
             for path in paths
         ]
         unfinished = deque(paths)
@@ -135,21 +180,36 @@ class Search:
                 self._report()
         self.pending += unfinished
 
-    def _cause(self) -> Cause:
-        if self._room <= 0 or (self._past_limits and not self.realised):
-            return "size"
-        if self.run.stop.due():
-            return "time"
-        return "budget" if self.pending and self.spent >= self.budget else "resistance"
+    def _has_stalled(self) -> bool:
+        """Whether the second half of the steps settled next to nothing of what is left."""
+        settled = self.realised + self.refuted
+        at_half = max(patterns for spent, patterns in self._history if 2 * spent <= self.spent)
+        return _STALLED * (settled - at_half) < self._total - settled
 
-    def finish(self) -> None:
+    def _obstacle(self) -> Obstacle:
+        if self._room <= 0 or (self._past_limits and not self.realised):
+            return Obstacle("size")
+        has_resisted = any(path not in self.tree.nodes for path in self.question.resisting)
+        if not self.pending or (has_resisted and self._has_stalled()):
+            return Obstacle("resistance")
+        # One pattern is settled all at once, and a short search says little about its rate.
+        stalled = self._total > 1 and self.question.seconds > 1 and self._has_stalled()
+        if self.run.stop.due():
+            return Obstacle("time", stalled=stalled)
+        return Obstacle("budget", stalled=stalled) if self.spent >= self.budget else Obstacle("resistance")
+
+    def run_to_end(self) -> None:
         """Work until the question is settled or the effort runs out."""
-        k, level, began = len(self.tree.points), 0, time.monotonic()
+        self._start()
+        k = len(self.tree.points)
         self._total = self.realised + self.refuted + sum(1 << (k - len(path)) for path in self.pending)
+        began = time.monotonic()
+        level = 0
         levels = math.inf if self.run.budget else _DEFAULT_LEVELS
         while not self._over() and (self.pending or (self.stuck and level < levels)):
             if not self.pending:
-                self.pending, self.stuck, level = self.stuck, [], level + 1
+                self.pending, self.stuck = self.stuck, []
+                level += 1
             with one_thread():
                 self._round(level, began)
-        self.tree.stopped_by = self._cause() if self.pending or self.stuck else None
+        self.question.obstacle = self._obstacle() if self.pending or self.stuck else None

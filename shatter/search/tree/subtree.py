@@ -28,7 +28,10 @@ _LAST_SOLVER = threading.local()
 
 @dataclass(frozen=True)
 class Task:
-    """`problem` is from `pack`. With `complete`, the subtree goes on past a refutation."""
+    """`problem` is from `pack`. With `complete`, the subtree goes on past a refutation.
+
+    No new node is begun after `quota` steps. With a `limit`, a node is given up after so many.
+    """
 
     problem: bytes
     path: Path
@@ -37,6 +40,7 @@ class Task:
     quota: int
     complete: bool
     identities: tuple[Accepted, ...]
+    limit: int | None = None
 
 
 def shorter(a: Path | None, b: Path | None) -> Path | None:
@@ -125,7 +129,11 @@ def grow_subtree(task: Task, stop: Stop) -> Growth:
 def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
     """Warm starts stay inside the task, so its result depends on nothing else."""
     effort = effort_at(task.path, task.seed, task.level, stop)
-    k, growth, confirming = len(solver.points), Growth(), 0
+    if task.limit is not None:
+        effort.limit_to(task.limit)
+    k = len(solver.points)
+    growth = Growth()
+    confirming = 0
     identities = IdentityCache(task.identities)
     stack: list[tuple[Path, np.ndarray | None]] = [(task.path, None)]
     while stack and effort.spent + confirming < task.quota and not stop.due():
@@ -134,7 +142,7 @@ def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
         again = solver.refute(signs, identities.proposals(signs), effort)
         solution = again or solve(solver, signs, warm, effort, task.complete)
         if solution is None:
-            (growth.pending if stop.due() else growth.stuck).append(path)
+            (growth.pending if effort.stop.due() else growth.stuck).append(path)
             continue
         stack += [
             (sibling, solution.state) for sibling in growth.graft(path, solution, k, not solver.confirmer)

@@ -1,0 +1,315 @@
+"""The methods in the table of `decide`, and the tests of where each applies.
+
+A method proposes leaves, and the question has the checker judge them. Those that need Numba or SciPy import
+them when they run, since loading either takes longer than most of the others do.
+"""
+
+import math
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shatter.certificates.realiser import Realiser
+from shatter.checker.certificate import check_certificate
+from shatter.checker.parity import independent_rows
+from shatter.checker.rules.box import Box
+from shatter.checker.rules.identity import Identity
+from shatter.checker.rules.leaf import Refuting
+from shatter.checker.rules.orders import is_rank_one
+from shatter.model import limits
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.model.vector import Vector
+from shatter.runtime.workers import one_thread
+from shatter.search import factorising, separation
+from shatter.search.product_leaf import product_leaf
+from shatter.search.question import Decision, Question, Run
+from shatter.search.rank.leaf import RankSearch, widths
+from shatter.search.rank.patterns import narrowed
+from shatter.search.rank.plain import shortened
+from shatter.search.refute import dependence
+from shatter.search.refute.spans import span_leaf, span_refutation
+from shatter.search.refute.squares import square_leaf
+
+if TYPE_CHECKING:
+    from shatter.search.trained import Training
+
+_WORTH_A_BALL = 32  # points. For fewer, a tree of exact boxes is as quick, and can do more.
+_MANY = 100  # points, from which fitting by descent is quicker than the tree search
+_FEWEST_STEPS = 2000  # with which a tree search is worth starting
+_RESTARTS = 64  # for one labelling of a sample, if there is no budget
+_MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pattern, in exact arithmetic
+_MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
+_BRIEF_SECONDS = 1.5  # modelled, for one run of training
+_LONG_SECONDS = 120.0  # the same, and for a tree
+_MATRIX_SECONDS = 3.0  # modelled, for the descents on a sign matrix, and for a long search for a span
+_STEPS_PER_DESCENT = 1000  # of a budget
+_MOST_BLOCK_RANK = 3  # past which no identity has few enough terms to be found
+_MOST_BLOCK_CELLS = 64
+
+
+def is_constrained(question: Question, run: Run) -> bool:
+    return not question.network.is_plain
+
+
+def is_linear(question: Question, run: Run) -> bool:
+    return separation.is_linear(question.network, question.points)
+
+
+def is_product(question: Question, run: Run) -> bool:
+    return is_rank_one(question.network)
+
+
+def has_many_points(question: Question, run: Run) -> bool:
+    return len(question.points) >= _MANY
+
+
+def suits_training(question: Question, run: Run) -> bool:
+    """Training takes product inputs, and the squares that tied cores make."""
+    return question.points.kind == "factors" or is_constrained(question, run)
+
+
+def suits_brief_training(question: Question, run: Run) -> bool:
+    return has_many_points(question, run) and suits_training(question, run)
+
+
+def has_repeats(question: Question, run: Run) -> bool:
+    return len(question.distinct_rows) < len(question.points)
+
+
+def is_large_sign_matrix(question: Question, run: Run) -> bool:
+    if question.pattern is None or not has_many_points(question, run):
+        return False
+    return factorising.is_sign_matrix(question.network, question.points)
+
+
+def suits_factorising(question: Question, run: Run) -> bool:
+    """On a few cells, the restarts of a sample do as well, and fail sooner."""
+    if question.goal == "sample":
+        return is_large_sign_matrix(question, run)
+    return factorising.is_sign_matrix(question.network, question.points)
+
+
+def suits_rank(question: Question, run: Run) -> bool:
+    """Where a rank could serve a large sign matrix, factorising is far quicker."""
+    return not is_large_sign_matrix(question, run)
+
+
+def affords_tree(question: Question, run: Run) -> bool:
+    if run.budget or run.seconds is None:
+        return True
+    from shatter.search.effort import Prices
+
+    return Prices.of(question.network, question.points).steps(run.seconds) >= _FEWEST_STEPS
+
+
+def suits_small_tree(question: Question, run: Run) -> bool:
+    return not has_many_points(question, run) and affords_tree(question, run)
+
+
+def suits_large_tree(question: Question, run: Run) -> bool:
+    """In a short run, a large sign matrix has had its tree search on the resisting block."""
+    if run.seconds is not None and is_large_sign_matrix(question, run):
+        return False
+    return has_many_points(question, run) and affords_tree(question, run)
+
+
+def by_zero_point(question: Question, run: Run) -> Decision | None:
+    return question.by_leaves(dependence.zero_refutations(question.network, question.points))
+
+
+def by_repeat(question: Question, run: Run) -> Decision | None:
+    return question.by_leaves([dependence.repeat_refutation(question.points)])
+
+
+def by_clash(question: Question, run: Run) -> Decision | None:
+    return question.by_leaves([dependence.clash_refutation(question.first_copies, question.signs)])
+
+
+def by_square(question: Question, run: Run) -> Decision | None:
+    if question.pattern is not None:
+        negative = np.flatnonzero(question.pattern < 0).tolist()
+        return question.by_leaf(square_leaf(question.evaluator, negative))
+    leaf = square_leaf(question.evaluator, range(len(question.points)))
+    return None if leaf is None else question.by_leaves([(((leaf.point, -1),), leaf)])
+
+
+def by_hyperplane(question: Question, run: Run) -> Decision:
+    certificate = separation.linear_certificate(question.network, question.points, question.signs)
+    return Decision(certificate, check_certificate(certificate))
+
+
+def by_dependence(question: Question, run: Run) -> Decision | None:
+    """Dependent points have a pattern that no tensor gives. For a small tensor, a given pattern is one of
+    those unless a hyperplane separates the points."""
+    points = question.points
+    if question.pattern is None:
+        return question.by_leaves([dependence.linear_refutation(points)])
+    entries = math.prod(points.shape)
+    if entries > _MOST_ENTRIES or dependence.linear_refutation(points) is None:
+        return None
+    vectors = (points.rows[:, span] for span in points.spans)
+    tensors = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), vectors)
+    linear = Network(((0,),), (0,), (entries,))
+    written_out = Points("dense", (entries,), tensors, points.thresholds)
+    nodes = separation.linear_certificate(linear, written_out, question.pattern).tree
+    return question.by_leaf(next((node for node in nodes if isinstance(node, Identity)), None))
+
+
+def by_parity(question: Question, run: Run) -> Decision | None:
+    network, points = question.network, question.points
+    if question.pattern is None:
+        return question.by_leaves([dependence.parity_refutation(network, points)])
+    if points.kind != "indices" and points.numbers.size > _MOST_PARITY_NUMBERS:
+        return None
+    return question.by_leaf(dependence.parity_identity(network, points, question.pattern))
+
+
+def by_span(question: Question, run: Run) -> Decision | None:
+    if question.pattern is None:
+        return question.by_leaves([span_refutation(question.network, question.points)])
+    return question.by_leaf(span_leaf(question.network, question.points, question.pattern))
+
+
+def by_product(question: Question, run: Run) -> Decision | None:
+    return question.by_root(product_leaf(question.network, question.points, run.stop))
+
+
+def by_rank(question: Question, run: Run) -> Decision | None:
+    points = question.points
+    if question.network.parameters < len(points) < _WORTH_A_BALL or dependence.repeat_refutation(points):
+        return None
+    search = RankSearch(question.evaluator, run.seed)
+    leaf = search.find(run.stop)
+    question.reach = search.reach
+    return question.by_root(leaf)
+
+
+def _is_mostly_pinned(network: Network, points: Points) -> bool:
+    """Whether flips leave few entries to be made zero. A ball has no pins, and must make them all zero."""
+    if points.kind != "indices" or points.has_thresholds:
+        return False
+    return len(independent_rows(network, points, range(len(points)))) > 0.9 * len(points)
+
+
+def by_ball(question: Question, run: Run) -> Decision | None:
+    points = question.points
+    if not _WORTH_A_BALL <= len(points) <= min(limits.BALL_POINTS, question.network.parameters):
+        return None
+    if dependence.repeat_refutation(points) or _is_mostly_pinned(question.network, points):
+        return None
+    from shatter.search.rank.ball import ball_leaf
+
+    return question.by_root(ball_leaf(question.evaluator, run.seed, run.budget, run.stop))
+
+
+def _by_cores(question: Question, theta: Vector, denominator: int = 1) -> Decision | None:
+    box = Box(theta, Vector.of(np.zeros(0, np.int64)), denominator)
+    return question.by_leaf(shortened(question.evaluator, box))
+
+
+def by_distinct_points(question: Question, run: Run) -> Decision | None:
+    """Cores from a proof that the distinct points are shattered."""
+    distinct = question.on_rows(question.distinct_rows)
+    found = by_rank(distinct, run) or by_ball(distinct, run)
+    cores = None if found is None else Realiser(found.certificate).cores(distinct.signs)
+    return None if cores is None else _by_cores(question, cores.theta, cores.denominator)
+
+
+def _training(question: Question, run: Run) -> "Training":
+    """It is kept, so that long training goes on where brief training ended. A lone question is first tried on
+    narrower bonds, which learn faster."""
+    from shatter.search.trained import Training
+
+    if "training" not in question.kept:
+        ladder = widths(question.network, len(question.points))
+        narrower = (narrowed(question.network, width) for width in ladder[1:] or ladder)
+        networks = narrower if run.seconds is None else iter([question.network])
+        question.kept["training"] = Training(question.evaluator, question.signs, run, networks)
+    return question.kept["training"]
+
+
+def by_brief_training(question: Question, run: Run) -> Decision | None:
+    return question.by_leaf(_training(question, run).propose(_BRIEF_SECONDS))
+
+
+def by_long_training(question: Question, run: Run) -> Decision | None:
+    seconds = math.inf if run.budget else run.seconds or _LONG_SECONDS
+    return question.by_leaf(_training(question, run).propose(seconds))
+
+
+def _sign_matrix(question: Question) -> factorising.SignMatrix:
+    """With each cell once."""
+    rows = question.distinct_rows
+    cells = question.points.rows[rows]
+    return factorising.SignMatrix(question.points.shape, cells[:, 0], cells[:, 1], question.signs[rows])
+
+
+def _descents(question: Question, run: Run) -> int:
+    """How many descents a long attempt on a sign matrix may make."""
+    if run.budget:
+        return max(1, run.budget // _STEPS_PER_DESCENT)
+    one = _sign_matrix(question).descent_seconds(factorising.rank_of(question.network))
+    return max(2, round(_MATRIX_SECONDS / one))
+
+
+def by_factorising(question: Question, run: Run, descents: int = 2) -> Decision | None:
+    rank = factorising.rank_of(question.network)
+    rng = np.random.default_rng([run.seed, rank, descents])
+    with one_thread():
+        factors = factorising.factorise(_sign_matrix(question), rank, descents, rng)
+    return None if factors is None else _by_cores(question, factorising.as_theta(question.network, factors))
+
+
+def by_long_factorising(question: Question, run: Run) -> Decision | None:
+    return by_factorising(question, run, _descents(question, run))
+
+
+def by_resisting_block(question: Question, run: Run) -> Decision | None:
+    """A longer search for a span, and then the tree search on a small block that resists factorising."""
+    matrix = _sign_matrix(question)
+    rank = factorising.rank_of(question.network)
+    seconds = _descents(question, run) * matrix.descent_seconds(rank)
+    with one_thread():
+        span = span_leaf(question.network, question.points, question.signs, seconds)
+        if span is not None or rank > _MOST_BLOCK_RANK:
+            return question.by_leaf(span)
+        cells = factorising.resisting_block(matrix, rank, _MATRIX_SECONDS, np.random.default_rng(run.seed))
+    if len(cells) > _MOST_BLOCK_CELLS:
+        return None
+    rows = question.distinct_rows[cells]
+    quiet = replace(run, jobs=1, progress=None, checkpoint=None, seconds=run.seconds or _LONG_SECONDS)
+    nodes = by_tree(question.on_rows(rows), quiet).certificate.tree
+    leaf = next((node for node in nodes if isinstance(node, Refuting)), None)
+    return None if leaf is None else question.by_leaf(dependence.renumbered(leaf, rows.tolist()))
+
+
+def by_restarts(question: Question, run: Run) -> Decision | None:
+    """Gauss-Newton from random starts, with none of the tree search's attempts to refute."""
+    from shatter.search.effort import Effort
+    from shatter.search.tree.solver import Solver
+
+    memo = question.evaluator.memo
+    if "solver" not in memo:
+        memo["solver"] = Solver(question.network, question.points)
+    solver: Solver = memo["solver"]
+    effort = Effort(np.random.default_rng(run.seed), run.stop)
+    steps = run.budget or solver.prices.steps(run.seconds or _LONG_SECONDS)
+    for _ in range(run.budget or _RESTARTS):
+        fit = solver.fitter.fit(solver.fitter.start(effort), question.signs, 0, effort)
+        solution = fit and solver.solution(question.signs, fit, effort)
+        if solution:
+            return question.by_checked_leaf(solution.leaf)
+        if effort.spent >= steps or run.stop.due():
+            break
+    return None
+
+
+def by_tree(question: Question, run: Run) -> Decision:
+    """The tree search, which leaves its tree in the question even if it is stopped."""
+    from shatter.search.tree.driver import Search
+
+    Search(question, run).run_to_end()
+    return Decision(*question.tree.certificate())
