@@ -254,6 +254,7 @@ def test_the_plot_counts_the_first_points(monkeypatch, tmp_path):
     count_halfspaces(cube(3), affine=True, plot=tmp_path / "growth.svg")
     expected = [count_by_whitney([(*point, 1) for point in cube(3)[:n]]) for n in range(1, 9)]
     assert list(figures[0].axes[0].lines[0].get_ydata()) == [math.log2(count) for count in expected]
+    assert "first n rows, not the growth function" in figures[0].axes[0].get_title()
     assert b"<svg" in (tmp_path / "growth.svg").read_bytes()
 
 
