@@ -13,7 +13,7 @@ from shatter.batches.job import Job
 from shatter.batches.plan import Plan, read_plan
 from shatter.batches.rows import TableFile, columns_of, encode_table
 from shatter.batches.running import Run
-from shatter.batches.summary import Batch, Census, rows_of
+from shatter.batches.summary import Batch, StateCounts, rows_of
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import (
     require_callbacks,
@@ -74,7 +74,7 @@ def batch(
     folder = Folder(plan.results if out is None else Path(out))
 
     def summary(table: TableFile | None = None, ran: int = 0) -> Batch:
-        census, columns = Census(), columns_of(grid.kind for grid in plan.grids)
+        census, columns = StateCounts(), columns_of(grid.kind for grid in plan.grids)
         data = encode_table(columns, map(census.see, rows_of(plan, folder)))
         if table:
             table.offer(data)

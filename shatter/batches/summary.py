@@ -22,7 +22,7 @@ def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
 
 
 @dataclass
-class Census:
+class StateCounts:
     """Counts of statuses and of `missed`, the first rows, and the first later ones that went wrong."""
 
     counts: Counter[str] = field(default_factory=Counter)
@@ -66,7 +66,7 @@ class Batch(Report):
 
     plan: Plan
     folder: Path
-    census: Census
+    census: StateCounts
     ran: int
     seconds: float
     dry_run: bool = False

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shatter.checker.stored_points import table_columns
+from shatter.model.doubles import bits_of
 from shatter.model.points import Points, numbered
 
 
@@ -14,7 +15,7 @@ def number_keys(points: Points) -> np.ndarray:
     if points.kind == "indices":
         return points.numbers.astype(np.uint64)
     if points.in_doubles:
-        return (points.numbers + 0.0).view(np.uint64)  # The sum turns −0 into 0.
+        return bits_of(points.numbers).view(np.uint64)
     values, places = points.distinct
     seen: dict[Any, int] = {}
     return np.array([seen.setdefault(x.as_integer_ratio(), len(seen)) for x in values], np.uint64)[places]
@@ -46,6 +47,6 @@ def tabulate(points: Points) -> dict[str, Any]:
         is_new = first == np.arange(len(first))
         codes[:, blocks] = (np.cumsum(is_new) - 1)[first].reshape(len(points), -1)
         table = points.numbers.take(columns, axis=1).reshape(-1, width)[is_new]
-        tables.append(_text(table.astype("<f8") + 0.0) if points.in_doubles else table.tolist())
+        tables.append(_text(bits_of(table).astype("<i8")) if points.in_doubles else table.tolist())
     shortest = codes.astype(np.min_scalar_type(codes.max()).newbyteorder("<"))
     return {"vectors": tables, "rows": list(map(_text, shortest))}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shatter.model import limits
-from shatter.model.polling import poll
+from shatter.model.polling import advance, nth_stage
 
 LOW_HALVES = np.array([sum(1 << n for n in range(64) if not n >> b & 1) for b in range(6)], np.uint64)
 """For b = 0…5, the bits of a word whose position has bit b clear."""
@@ -63,13 +63,17 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
     block and back at the end, because neighbours in the list differ in few bits.
     """
     width = min(len(words), _BLOCK_WORDS)
-    blocks, places = words.reshape(-1, width), np.arange(width)
-    result, moves = np.empty_like(blocks), [divmod(pattern, 64 * width) for pattern in patterns]
+    blocks = words.reshape(-1, width)
+    places = np.arange(width)
+    result = np.empty_like(blocks)
+    moves = [divmod(pattern, 64 * width) for pattern in patterns]
     for number in range(len(blocks)):
-        poll()
-        union, last = np.zeros(width, np.uint64), moves[0][1]
+        advance(number / len(blocks))
+        union = np.zeros(width, np.uint64)
+        last = moves[0][1]
         for high, low in moves:
-            union, last = _moved(union, low ^ last, places), low
+            union = _moved(union, low ^ last, places)
+            last = low
             union |= blocks[number ^ high]
             if union[0] == _FULL and union.min() == _FULL:
                 break
@@ -78,7 +82,7 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
+class PatternSet:
     """A set of patterns of k points. If `listed`, `data` is its sorted members, and else its bitset."""
 
     k: int
@@ -103,17 +107,20 @@ class Patterns:
         """Whether the product with this many patterns is made as a list, being no longer than a bitset."""
         return self.listed and len(self.data) * count <= _word_count(self.k)
 
-    def times(self, patterns: np.ndarray) -> "Patterns":
+    def times(self, patterns: np.ndarray) -> "PatternSet":
         """The set of every member XOR every one of these patterns, of which there is at least one."""
         if self.stays_listed(len(patterns)):
             members = np.sort(self.data[:, None] ^ patterns, axis=None)
-            return Patterns(self.k, members[np.diff(members, prepend=-1) != 0])
-        return Patterns(self.k, _multiplied(self.words(), patterns.tolist()), listed=False)
+            return PatternSet(self.k, members[np.diff(members, prepend=-1) != 0])
+        return PatternSet(self.k, _multiplied(self.words(), patterns.tolist()), listed=False)
 
 
-def reached_patterns(start: int, lists: Sequence[np.ndarray], k: int) -> Iterator[Patterns]:
+def reached_patterns(start: int, lists: Sequence[np.ndarray], k: int) -> Iterator[PatternSet]:
     """The sets of `start` XOR one pattern from each of the first 0, 1, 2, … lists."""
     require_collectable(map(len, lists), k)
-    yield (reached := Patterns(k, np.array([start], np.int64)))
-    for patterns in lists:
-        yield (reached := reached.times(patterns))
+    reached = PatternSet(k, np.array([start], np.int64))
+    yield reached
+    for number, patterns in enumerate(lists):
+        with nth_stage(number, len(lists)):
+            reached = reached.times(patterns)
+        yield reached

@@ -20,7 +20,7 @@ from shatter.model import limits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.model.polling import poll
+from shatter.model.polling import nth_stage, poll, reporting
 
 VERDICTS = ("shattered", "refuted", "undecided")
 
@@ -71,7 +71,8 @@ class Certificate:
 
     def require_pins(self) -> None:
         """Raise unless flips can give the pinned points any signs."""
-        k, rows = len(self.points), [point for point, _ in self.pinned]
+        k = len(self.points)
+        rows = [point for point, _ in self.pinned]
         limits.require_within(len(rows), limits.DEPTH, "pinned points")
         if not all(type(point) is int and 0 <= point < k and sign in (-1, 1) for point, sign in self.pinned):
             raise InvalidCertificate(f"a pin needs a point in 0…{k - 1} and a sign of -1 or 1")
@@ -83,8 +84,10 @@ class Certificate:
     def walk(self) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
         """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed or
         has a leaf of no known rule."""
-        k, pins = len(self.points), len(self.pinned)
-        path, fixed = list(self.pinned), {point for point, _ in self.pinned}
+        k = len(self.points)
+        pins = len(self.pinned)
+        path = list(self.pinned)
+        fixed = {point for point, _ in self.pinned}
         for position, node in enumerate(self.tree):
             if isinstance(node, Split):
                 if type(node.point) is not int or not 0 <= node.point < k or node.point in fixed:
@@ -108,11 +111,14 @@ class Certificate:
 
     def add_up(self, settle: Callable[[np.ndarray, Leaf], Settled]) -> Tally:
         """The sum over the tree of what `settle(signs, leaf)` gives for each leaf that is not open."""
-        k, pins, realised, refuted = len(self.points), len(self.pinned), 0, 0
+        k = len(self.points)
+        pins = len(self.pinned)
+        realised = refuted = 0
         for path, leaf in self.walk():
             if type(leaf) is not Open:
                 settled = settle(signs_of(path, k), leaf)
-                realised, refuted = realised + settled.realised, refuted + settled.refuted
+                realised += settled.realised
+                refuted += settled.refuted
         return Tally(k, realised << pins, (1 << k) - (refuted << pins))
 
 
@@ -150,13 +156,13 @@ def check_certificate(certificate: Certificate, progress: Callable[[float], None
 
     def settle(signs: np.ndarray, leaf: Leaf) -> Settled:
         nonlocal done
-        if progress:
-            progress(done / len(claims))
-        check_leaf(evaluator, signs, leaf)
-        done += 1
-        return leaf.tally(evaluator, signs)
+        with nth_stage(done, len(claims)):
+            check_leaf(evaluator, signs, leaf)
+            done += 1
+            return leaf.tally(evaluator, signs)
 
-    tally = certificate.add_up(settle)
+    with reporting(progress):
+        tally = certificate.add_up(settle)
     if tally.verdict != certificate.verdict:
         raise InvalidCertificate(f"the tree proves {tally.verdict}, which is not the verdict claimed")
     return tally

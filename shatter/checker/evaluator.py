@@ -17,10 +17,12 @@ from shatter.model.contraction import POINT, Contraction
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import advance, stage
 from shatter.model.vector import Vector, runs, unflatten
 from shatter.networks.ordering import contraction_order
 
 MATRIX_GAIN = 2.5  # see `join`
+_KEPT_PRODUCTS = 10**7  # of a program that is kept for later: a larger one takes too much memory
 
 
 class Jacobian(NamedTuple):
@@ -71,7 +73,8 @@ class Evaluator:
     def __init__(self, network: Network, points: Points) -> None:
         if points.shape != network.shape:
             raise InputError(f"the points are for shape {points.shape}, the network has {network.shape}")
-        self.network, self.points = network, points
+        self.network = network
+        self.points = points
         self.sizes = dict(enumerate(network.sizes)) | {POINT: len(points)}
         self.memo: dict[Any, Any] = {}
         self._programs: dict[Any, Program] = {}
@@ -87,8 +90,12 @@ class Evaluator:
     @cached_property
     def inputs(self) -> tuple[list[Support], list[np.ndarray], int]:
         """The given tensors that are not cores, in the order of `Contraction`, and their bits together."""
-        points, sizes, contraction = self.points, self.sizes, self.contraction
-        supports, values, every = [], [], np.arange(len(points))
+        points = self.points
+        sizes = self.sizes
+        contraction = self.contraction
+        supports = []
+        values = []
+        every = np.arange(len(points))
         if points.kind == "indices":
             supports = [
                 Support(len(every), {POINT: every, i: x}) for i, x in zip(self.network.output, points.rows.T)
@@ -110,16 +117,20 @@ class Evaluator:
 
     def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
         """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
-        layout, contraction = self.network.layout, self.contraction
+        layout = self.network.layout
+        contraction = self.contraction
         listed = layout.extended_positions(at)
         reads, found = zip(*(layout.entries(core, listed) for core in range(len(self.network.cores))))
         own = zip(reads, found, contraction.indices)
         supports = [Support(part.stop - part.start, {i: x[i] for i in kept}) for part, x, kept in own]
-        circuit, needed = Circuit(supports + self.inputs[0], self.sizes, gain), set(cores)
+        circuit = Circuit(supports + self.inputs[0], self.sizes, gain)
+        needed = set(cores)
         start = value = len(circuit.supports) - 1
-        for a, b in contraction.steps:
+        for number, (a, b) in enumerate(contraction.steps):
+            advance(number / len(contraction.steps))
             value = circuit.contract(a, b, contraction.indices[value + 1])
-            needed.update([value] * (a in needed or b in needed))
+            if a in needed or b in needed:
+                needed.add(value)
         # The derivative by a tensor is the derivative by its step's result, times the step's other tensor.
         by = {value: start}
         for result, (a, b) in reversed(list(enumerate(contraction.steps, start + 1))):
@@ -131,10 +142,12 @@ class Evaluator:
         places = [circuit.supports[by[core]] for core in cores]
         rows = np.concatenate([at[:0], *(place.coordinates[POINT] for place in places)])
         positions = (layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))
-        columns, repeats = np.concatenate([at[:0], *positions]), None
+        columns = np.concatenate([at[:0], *positions])
+        repeats = None
         if max(layout.uses) > 1:
             order, starts = repeats = runs(rows * layout.size + columns)
-            rows, columns = rows[order[starts]], columns[order[starts]]
+            rows = rows[order[starts]]
+            columns = columns[order[starts]]
         return Program(circuit, reads, value, [by[c] for c in cores], rows, columns, repeats)
 
     def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
@@ -149,17 +162,21 @@ class Evaluator:
     ) -> tuple[np.ndarray, Jacobian]:
         """⟨W(θ), X_i⟩ for every point, and its Jacobian. With `absolute`, the points and the constant cores
         lose their signs. Given `moving` positions of θ, the Jacobian leaves out the blocks that have none."""
-        layout, (_, inputs, input_bits) = self.network.layout, self.inputs
+        layout = self.network.layout
+        _, inputs, input_bits = self.inputs
         cores = layout.free_cores if moving is None else layout.readers(moving)
         # The latest programs are kept, since a tree's boxes mostly share theirs.
         key = theta.at.astype(np.int64).tobytes(), cores
-        program = self._programs.pop(key, None) or self.program(theta.at, cores, MATRIX_GAIN)
-        self._programs = dict(list(self._programs.items())[-2:]) | {key: program}
+        with stage(0, 0.2):
+            program = self._programs.pop(key, None) or self.program(theta.at, cores, MATRIX_GAIN)
+        kept = [item for item in self._programs.items() if item[1].circuit.products <= _KEPT_PRODUCTS]
+        self._programs = dict(kept[-2:]) | {key: program}
         if (bits := layout.degree * magnitude_bits(theta.values)) > 1024:
             bits = sum(magnitude_bits(theta.values[program.reads[core]]) for core in layout.free_cores)
         inputs = self._absolute_inputs if absolute else inputs
         values = layout.extended(theta.values.astype(object), lambda x, _: np.abs(x) if absolute else x)
-        return self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
+        with stage(0.2, 1):
+            return self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
 
     def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
         """The first result of `linearise` alone."""
@@ -171,6 +188,7 @@ class Evaluator:
             return self.points.integral.thresholds
         layout = self.network.layout
         scale = np.array([power(denominator, layout.degree) * layout.constant_denominator], object)
+        limits.require_values(len(self.points), magnitude_bits(scale))
         return multiply(self.points.integral.thresholds, scale)
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:

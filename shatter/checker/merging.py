@@ -13,7 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.model import limits
-from shatter.model.arithmetic import Rational, bounded
+from shatter.model.arithmetic import Rational, bounded, total_bits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -46,6 +46,7 @@ def _directions(points: Points) -> tuple[np.ndarray, list[Rational]]:
     columns = []
     for vectors in (points.rows[:, span] for span in points.spans):
         leads = [next(filter(None, vector), 1) for vector in vectors]
+        limits.require_held(total_bits(part for x in (*weights, *leads) for part in x.as_integer_ratio()))
         weights = [bounded(weight * lead) for weight, lead in zip(weights, leads)]
         columns.append(
             _numbered(tuple(bounded(Fraction(x, lead)) for x in v) for v, lead in zip(vectors, leads))

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
@@ -13,13 +14,18 @@ def dependences(vectors: Iterable[set[Any]]) -> Iterator[int]:
     the numbers of some vectors that sum to zero, this one among them."""
     bit_of: dict[Hashable, int] = {}
     basis: dict[int, tuple[int, int]] = {}
+    held = 0
     for number, places in enumerate(vectors):
         poll()
-        vector, used = sum(1 << bit_of.setdefault(place, len(bit_of)) for place in places), 1 << number
+        vector = sum(1 << bit_of.setdefault(place, len(bit_of)) for place in places)
+        used = 1 << number
         while (pivot := vector.bit_length()) in basis:
-            vector, used = vector ^ basis[pivot][0], used ^ basis[pivot][1]
+            vector ^= basis[pivot][0]
+            used ^= basis[pivot][1]
         if vector:
             basis[pivot] = vector, used
+            held += pivot + number
+            limits.require_held(held)
         yield 0 if vector else used
 
 

@@ -6,9 +6,10 @@ A result may be longer than the 4,300 digits that `str` accepts: `runtime.wordin
 import math
 from collections.abc import Sequence
 
-from flint import arb, ctx, fmpz
+from flint import arb, fmpz
 
 from shatter.model.errors import InputError, LimitError
+from shatter.model.precision import working_precision
 from shatter.runtime.apart import apart_if_long
 from shatter.runtime.arguments import whole_number
 from shatter.runtime.wording import big_number
@@ -63,7 +64,7 @@ def _warren_floor(n: int, size: int, degree: int, precision: int) -> int:
     guard = 64
     # The power is irrational, so a narrow enough enclosure lies between two integers.
     while True:
-        with ctx.workprec(precision + guard):
+        with working_precision(precision + guard):
             floor = ((arb.const_e() * (4 * degree * n) / size) ** size).floor().unique_fmpz()
         if floor is not None:
             return int(floor)

@@ -9,12 +9,13 @@ import numpy as np
 
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
-from shatter.model.polling import poll
+from shatter.model.polling import advance, poll
 
 Rational = int | Fraction
 _TOO_LARGE = 10**limits.DIGITS
 CHUNK = 2**12  # products in one call to NumPy
-_TILE = 2**8  # rows and columns of the result of one call to FLINT
+_TILE = 2**8  # the most rows and columns in the result of one call to FLINT
+_CALL_COST = 2**36  # products times their `product_cost` in one such call: a second at most
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:
@@ -59,9 +60,10 @@ def power(base: int, exponent: int) -> int:
 
 def clear_denominators(values: Iterable[Any]) -> tuple[list[int], int]:
     """Integers n and the least q ≥ 1 with values = n / q."""
-    values, denominator = list(values), 1
+    values = list(values)
     if set(map(type, values)) == {int}:
         return values, 1
+    denominator = 1
     for other in {value.denominator for value in values}:
         denominator = math.lcm(denominator, other)
         poll()
@@ -72,10 +74,18 @@ def clear_denominators(values: Iterable[Any]) -> tuple[list[int], int]:
 
 def coprime(values: Iterable[Rational]) -> tuple[list[int], Fraction]:
     """Integers with no common factor, and the positive number that the values were multiplied by."""
-    integers, denominator = clear_denominators(values)
     poll()
-    common = math.gcd(*integers) or 1
-    return [value // common for value in integers] if common > 1 else integers, Fraction(denominator, common)
+    values = list(values)
+    integers, denominator = clear_denominators(values)
+    # The numerators have the same common factor as the integers, and may be far shorter.
+    common = math.gcd(*(value.numerator for value in values)) or 1
+    if common > 1:
+        integers = [value // common for value in integers]
+    return integers, Fraction(denominator, common)
+
+
+def total_bits(integers: Iterable[int]) -> int:
+    return sum(map(int.bit_length, integers))
 
 
 def ones(count: int) -> np.ndarray:
@@ -103,14 +113,16 @@ def matrix_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """a @ b for matrices of Python integers."""
     rows, inner = a.shape
     columns = b.shape[1]
-    bits = rows * columns * (magnitude_bits(a) + magnitude_bits(b))
-    limits.require_within(bits * max(inner, 64) // 64, limits.PRODUCT_BITS, "bits in a matrix product")
+    bits = magnitude_bits(a) + magnitude_bits(b)
+    size = rows * columns * bits * max(inner, 64) // 64
+    limits.require_within(size, limits.PRODUCT_BITS, "bits in a matrix product")
+    tile = min(_TILE, 1 + math.isqrt(_CALL_COST // (1 + inner * product_cost(bits))))
     result = np.empty((rows, columns), object)
-    rights = [(part, _in_flint(b[:, part])) for part in chunks(columns, _TILE)]
-    for above in chunks(rows, _TILE):
+    rights = [(part, _in_flint(b[:, part])) for part in chunks(columns, tile)]
+    for above in chunks(rows, tile):
         left = _in_flint(a[above])
         for beside, right in rights:
-            poll()
+            advance((above.start + left.nrows() * beside.start / columns) / rows)
             entries = np.fromiter(map(int, (left * right).entries()), object)
             result[above, beside] = entries.reshape(left.nrows(), -1)
     return result

@@ -13,5 +13,9 @@ class LimitError(InputError):
     """The input is past a stated limit, so nothing is said about its truth."""
 
 
+class NotConfirmed(LimitError):
+    """Interval arithmetic was too coarse to show that the evidence holds, or that it does not."""
+
+
 class ConditionFails(InputError):
     """A construction does not apply. The message is the condition."""

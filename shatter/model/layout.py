@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shatter.model import limits
-from shatter.model.arithmetic import Rational, clear_denominators, magnitude_bits
+from shatter.model.arithmetic import Rational, clear_denominators, magnitude_bits, total_bits
 from shatter.model.points import Points
 from shatter.model.vector import flatten, unflatten
 
@@ -89,8 +89,14 @@ class Layout:
 
     @cached_property
     def _integral(self) -> dict[int, tuple[np.ndarray, int]]:
-        cleared = {block: clear_denominators(values) for block, values in self._constants.items()}
-        return {block: (np.array(whole, object), below) for block, (whole, below) in cleared.items()}
+        cleared = {}
+        held = 0
+        for block, values in self._constants.items():
+            whole, denominator = clear_denominators(values)
+            held += total_bits(whole)
+            limits.require_within(held, limits.CONSTANT_BITS, "bits in the constant blocks")
+            cleared[block] = np.array(whole, object), denominator
+        return cleared
 
     def constant(self, core: int) -> tuple[np.ndarray, int]:
         """A constant core's entries as integers in C order, and their least denominator."""

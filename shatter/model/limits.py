@@ -7,6 +7,7 @@ LEGS = 20_000  # indices, counted once for each core that they lie on
 SIZE = 10**9  # of one index
 PARAMETERS = 10**12
 CONSTANTS = 10**6  # entries of all the constant blocks
+CONSTANT_BITS = 2**31  # of those, each block over its common denominator
 POINTS = 10**6
 COORDINATES = 2 * 10**7  # numbers in all the points together
 DOUBLES = 10**8  # the same, where they are held as doubles
@@ -18,8 +19,10 @@ DEPTH = 50_000  # fixed points at one leaf
 
 STEP_PRODUCTS = 2 * 10**7  # multiplications in one pairwise contraction
 PRODUCTS = 10**8  # multiplications in one evaluation
+PLACES = 2 * 10**8  # coordinates of the non-zero entries of its tensors, that are held together
 PRODUCT_BITS = 2**34  # multiplications times the bits of the largest value
 VALUE_BITS = 2**18
+HELD_BITS = 2**33  # of long numbers that are in memory together: 1 GiB
 PLAN_PAIRS = 10**6  # pairs of cores that share an index
 AXES = 1024  # of one tensor in a contraction
 
@@ -54,10 +57,15 @@ def require_products(count: int, bits: int) -> None:
     require_within(count * bits, PRODUCT_BITS, "multiplications times their bits")
 
 
+def require_held(bits: int) -> None:
+    """Refuse to hold long numbers of this many bits in all."""
+    require_within(bits, HELD_BITS, "bits in numbers that are held together")
+
+
 def require_values(count: int, bits: int) -> None:
     """Refuse to hold this many integers or fractions, each of this many bits."""
     require_within(bits, VALUE_BITS, "bits in one value")
-    require_within(count * bits, PRODUCT_BITS, "bits in a row")
+    require_held(count * bits)
 
 
 def require_entries(entries: int, what: str = "the data") -> None:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.model import limits
-from shatter.model.arithmetic import Rational, bounded, coprime, require_rational
+from shatter.model.arithmetic import Rational, bounded, coprime, require_rational, total_bits
+from shatter.model.doubles import bits_of, exact_value
 from shatter.model.errors import InputError
 from shatter.model.polling import poll
 
@@ -102,11 +103,9 @@ class Points:
         require_room(len(self), self.numbers.shape[1], False)
         poll()
         if self.in_doubles:
-            doubles, places = numbered(self.numbers)
+            bits, places = numbered(bits_of(self.numbers))
             poll()
-            return np.array(
-                [int(x) if x.is_integer() else Fraction(x) for x in doubles.tolist()], object
-            ), places
+            return np.array(list(map(exact_value, bits.view(float).tolist())), object), places
         identities = np.fromiter(map(id, self.numbers.flat), np.uint64, self.numbers.size)
         known, places = numbered(identities.reshape(self.numbers.shape))
         values = np.empty(len(known), object)
@@ -128,6 +127,7 @@ class Points:
     def take(self, rows: Iterable[int]) -> "Points":
         """The given points, in the given order."""
         rows = list(rows)
+        require_room(len(rows), self.numbers.shape[1], self.in_doubles)
         return Points(self.kind, self.shape, self.numbers[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property
@@ -143,13 +143,20 @@ class Points:
         spans = [] if self.kind == "indices" else self.spans
         blocks = [np.empty(self.rows[:, span].shape, object) for span in spans]
         scales = [Fraction(1)] * len(self)
-        for block, span in zip(blocks, spans):
-            for i, row in enumerate(self.rows[:, span]):
-                block[i], scale = coprime(row)
-                scales[i] = bounded(scales[i] * scale)
-        weights, thresholds = np.ones(len(self), object), np.zeros(len(self), object)
+        weights = np.ones(len(self), object)
+        thresholds = np.zeros(len(self), object)
+        held = 0
         for i, threshold in enumerate(self.thresholds):
+            for block, span in zip(blocks, spans):
+                integers, scale = coprime(self.rows[i, span])
+                block[i] = integers
+                scales[i] = bounded(scales[i] * scale)
+                held += total_bits(integers)
+                limits.require_held(held)
             if threshold:
                 thresholds[i], weights[i] = bounded(scales[i] * threshold).as_integer_ratio()
                 scales[i] *= weights[i]
+            if spans or threshold:
+                held += total_bits([thresholds[i], weights[i], *scales[i].as_integer_ratio()])
+                limits.require_held(held)
         return IntegralPoints(blocks, weights, thresholds, scales)

@@ -14,7 +14,7 @@ def _rows(network: Network) -> int:
     return min(network.parameters, network.entries) + 2
 
 
-def generic_rank(network: Network) -> int:
+def dimension_by_rank(network: Network) -> int:
     """The rank at one pseudo-random point. It proves dim ≥ rank, and is dim as a rule."""
     return modular_rank.generic_rank(network, _rows(network))
 
@@ -26,6 +26,6 @@ def dimension(network: Network) -> int | None:
         return known
     try:
         quick = modular_rank.generic_rank_seconds(network, _rows(network)) <= _LONGEST_SECONDS
-        return generic_rank(network) if quick else None
+        return dimension_by_rank(network) if quick else None
     except LimitError:
         return None

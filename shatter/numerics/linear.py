@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from flint import arb_mat, ctx, fmpz_mat, nmod_mat
+from flint import arb_mat, fmpz_mat, nmod_mat
 
 from shatter.checker.evaluator import Jacobian
 from shatter.model.arithmetic import product_cost
+from shatter.model.precision import working_precision
 from shatter.runtime.apart import apart_if_long, elimination_work
 
-PRIME = 2**61 - 1
+WORD_PRIME = 2**61 - 1
 
 
 def primitive(values: Sequence[int]) -> tuple[int, ...]:
@@ -30,7 +31,7 @@ def _echelon(rows: Sequence[Sequence[int]], prime: int | None) -> list[list[int]
     return [[column for column, value in enumerate(row) if value] for row in reduced.tolist()[:rank]]
 
 
-def echelon_support(rows: Sequence[Sequence[int]], exact: bool, prime: int = PRIME) -> list[list[int]]:
+def echelon_support(rows: Sequence[Sequence[int]], exact: bool, prime: int = WORD_PRIME) -> list[list[int]]:
     """The non-zero columns of each non-zero row of the reduced echelon form, its pivot first. Unless `exact`,
     this is modulo the prime."""
     return apart_if_long(elimination_work(rows, exact), _echelon, rows, None if exact else prime)
@@ -66,7 +67,7 @@ def midpoints(matrix: Any, bits: int) -> np.ndarray:
 
 
 def _solve(matrix: np.ndarray, target: np.ndarray, bits: int) -> np.ndarray | None:
-    with ctx.workprec(bits), contextlib.suppress(ZeroDivisionError):
+    with working_precision(bits), contextlib.suppress(ZeroDivisionError):
         left, right = (arb_mat(x.tolist()) * 1 for x in (matrix, target[:, None]))  # The product rounds.
         return midpoints(left.solve(right, algorithm="approx"), bits)[:, 0]
     return None
@@ -85,6 +86,6 @@ def dense_jacobian(jacobian: Jacobian, k: int, columns: np.ndarray) -> np.ndarra
 
 
 def jacobian_rank(jacobian: Jacobian, k: int) -> int:
-    """The rank of the Jacobian of k points, modulo `PRIME`."""
+    """The rank of the Jacobian of k points, modulo `WORD_PRIME`."""
     matrix = dense_jacobian(jacobian, k, np.union1d(jacobian.columns, [0]))
-    return nmod_mat(fmpz_mat(matrix.tolist()), PRIME).rank()
+    return nmod_mat(fmpz_mat(matrix.tolist()), WORD_PRIME).rank()

@@ -22,6 +22,10 @@ class TooLarge(Exception):
     """Checking would take too long. This says nothing about the claim."""
 
 
+class NotConfirmed(Exception):
+    """Bounds were too coarse to show that a leaf holds, or that it does not."""
+
+
 def need(condition: object, complaint: str) -> None:
     if not condition:
         raise Invalid(complaint)

@@ -34,7 +34,7 @@ class Vector(NamedTuple):
     denominator: int
 
 
-def vector_of(numbers: Iterable[Fraction | int | float]) -> Vector:
+def vector_of(numbers: Iterable[Fraction | int]) -> Vector:
     ratios = [x.as_integer_ratio() for x in numbers]
     common = math.lcm(*(d for _, d in ratios))
     return Vector(tuple(n * (common // d) for n, d in ratios), common)
@@ -138,11 +138,15 @@ class Problem:
         self.thresholds = thresholds or [0] * self.k
         self.plan: Any = None  # an order of contraction, once one has been chosen
 
+    def denominator(self, i: int) -> int:
+        """The positive factor that X_i gains when it is taken as numerators."""
+        return 1 if self.kind == "indices" else math.prod(vector.denominator for vector in self.rows[i])
+
     def scale(self, i: int) -> int:
         """The positive factor that <W, X_i> gains when X_i and the constants are taken as numerators."""
         constants, readers = self.network.constants, self.network.readers
-        own = 1 if self.kind == "indices" else math.prod(vector.denominator for vector in self.rows[i])
-        return own * math.prod(vector.denominator ** len(readers[b]) for b, vector in constants.items())
+        common = math.prod(vector.denominator ** len(readers[b]) for b, vector in constants.items())
+        return self.denominator(i) * common
 
     def level(self, i: int, q: int) -> Fraction | int:
         """Threshold i in the same units, if theta too is taken as its numerators over q."""
@@ -159,14 +163,22 @@ def from_base64(text: Any) -> bytes:
     return data
 
 
+def double_of(bits: int) -> Fraction:
+    """The value of an IEEE double. It is read from its bits: a process may take the least ones for zero."""
+    sign, exponent, fraction = bits >> 63, bits >> 52 & 2047, bits % 2**52
+    need(exponent < 2047, "a double is not finite")
+    significand = fraction + 2**52 if exponent else fraction
+    signed, power = -significand if sign else significand, max(exponent, 1) - 1075
+    return Fraction(signed << power) if power >= 0 else Fraction(signed, 1 << -power)
+
+
 def read_table(table: Any, width: int, doubles: bool) -> list[Vector]:
     if not doubles:
         return [vector_of(map(rational, items(vector, width))) for vector in items(table)]
     data = from_base64(table)
     need(len(data) % (8 * width) == 0, "a table does not hold whole vectors")
-    afford(len(data) * 2e-7)
-    numbers = struct.unpack(f"<{len(data) // 8}d", data)
-    need(all(map(math.isfinite, numbers)), "a double is not finite")
+    afford(len(data) * 4e-7)
+    numbers = list(map(double_of, struct.unpack(f"<{len(data) // 8}Q", data)))
     return [vector_of(numbers[at : at + width]) for at in range(0, len(numbers), width)]
 
 

@@ -8,7 +8,8 @@ B is no evidence here. Each realiser is evaluated on every point, and counts onl
 F̄ is the network on the largest |θ| and on |X|, and n counts the roundings in one term: the first summand is
 twice the standard bound γ_n F̄, which leaves room for the rounding of F̄ itself. Each of the L operations may
 also underflow, by at most 2⁻¹⁰²², and no such error is amplified by more than M, the network with every
-number raised to at least 1. An overflow makes the bound infinite. What fails goes to the exact evaluator.
+number raised to at least 1. No number on the way exceeds M, so the bound is infinite unless M is far from
+overflow. What fails goes to the exact evaluator.
 """
 
 import math
@@ -105,14 +106,12 @@ class Confirmer:
         w[: len(sizes)] = np.stack([sizes, np.maximum(sizes, 1.0)], axis=1)
         forward(tape.steps, w)
         total, amplified = w[-len(thresholds) :].T
-        roundings, operations = (
-            tape.depth
-            + len(self.evaluator.points.spans)
-            + len(self.evaluator.network.layout.constant_cores)
-            + 2,
-            2 * len(tape.steps) + tape.slots,
-        )
-        return 2.0**-52 * roundings * (total + np.abs(thresholds)) + 2.0**-1020 * operations * amplified
+        constants = len(self.evaluator.network.layout.constant_cores)
+        roundings = tape.depth + len(self.evaluator.points.spans) + constants + 2
+        operations = 2 * len(tape.steps) + tape.slots
+        with np.errstate(all="ignore"):
+            bounds = 2.0**-52 * roundings * (total + np.abs(thresholds)) + 2.0**-1020 * operations * amplified
+            return np.where(amplified + np.abs(thresholds) < 2.0**1020, bounds, np.inf)
 
     def _in_doubles(self, numbers: np.ndarray, denominator: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Rows θ and Bᵀ with each core scaled by a power of 2, and thresholds to match; None unless every

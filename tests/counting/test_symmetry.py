@@ -216,7 +216,7 @@ def slice_rank_four(patch, most):
     patch.setattr(orbits, "MOST_FLATS", most)
     patch.setattr(orbits, "_COVERS_IN_A_PIECE", 1)
     patch.setattr(orbits, "_slices_for", lambda census: 2 if census.layer.rank == 3 else 1)
-    patch.setattr(tree.Estimate, "seconds", property(lambda self: Fraction(10 ** (4 - self.layer.rank))))
+    patch.setattr(tree.WalkEstimate, "seconds", property(lambda self: Fraction(10 ** (4 - self.layer.rank))))
     patch.setattr(tree, "_PROBING_SECONDS", 0)
 
 

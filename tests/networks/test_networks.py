@@ -10,7 +10,7 @@ from shatter.networks.gauge import tree_dimension
 from shatter.networks.identifying import identify
 from shatter.networks.notation import describe
 from shatter.networks.sizing import family
-from shatter.numerics.dimension import generic_rank
+from shatter.numerics.dimension import dimension_by_rank
 from shatter.numerics.tape import forward, reverse, tape_for
 from tests.support.oracles import FAMILIES, random_instance
 
@@ -70,4 +70,4 @@ def test_the_formula_for_trees_is_the_rank_of_the_jacobian(name):
         p = 2 if name == "matrix" else int(rng.integers(2, 5))
         ranks = rng.integers(1, 5, {"tucker": p, "tt": p - 1}.get(name, 1))
         network = shatter.network(name, shape=rng.integers(1, 4, p), r=None if name == "rank-one" else ranks)
-        assert tree_dimension(network) == generic_rank(network), describe(network)
+        assert tree_dimension(network) == dimension_by_rank(network), describe(network)

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
 from shatter.checker import fields
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Lemma, Step, require
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.polling import poll
+from shatter.model.precision import working_precision
 from shatter.networks.gauge import is_rank_one, reduced, shed
 from shatter.networks.variants import root_of
 
@@ -50,7 +51,7 @@ def _precise(*numbers: int) -> Any:
     bits = max(numbers).bit_length()
     limits.require_within(bits, limits.PARAMETER_BITS, "bits in a number of points or parameters")
     poll()
-    return ctx.workprec(2 * bits + 96)
+    return working_precision(2 * bits + 96)
 
 
 def nearest_points_bits(n: int, free: Sequence[int], degrees: Sequence[int]) -> int:

@@ -1,7 +1,7 @@
 """The lower bounds that a derivation starts from, and the step from dim to a capacity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -33,7 +33,9 @@ class PointSet(Lemma):
         require(self.certificate.network == network, "a certificate for the same network")
         own = f"{'pseudo' if points.has_thresholds else 'vc'}-{points.kind}"
         require(at_most(own, quantity), f"points that count for {quantity}")
-        require(check_certificate(self.certificate).verdict == "shattered", "the verdict shattered")
+        # Points keep their exact forms, which may be large. Those of a copy are freed after the check.
+        copy = replace(self.certificate, points=replace(points))
+        require(check_certificate(copy).verdict == "shattered", "the verdict shattered")
         return len(points)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from flint import arb, ctx
+from flint import arb
 
 from shatter.checker import fields
 from shatter.checker.lemmas.parts import is_outer_product
@@ -12,6 +12,7 @@ from shatter.checker.lemmas.step import Lemma, Step, require
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.polling import poll
+from shatter.model.precision import working_precision
 
 # These two affect how sharp the bound on S is, and never whether it is one.
 _NEGLIGIBLE, _FLAT = 2**-20, 0.02
@@ -47,7 +48,7 @@ def enough_patterns(n: int, shape: Sequence[int], flips: int) -> bool:
     """Whether interval arithmetic proves (S / (1 + S))^(2^flips) < 2^−n, for modes of this shape, where
     S = Σ_{s=1}^{n/2} binom(n, 2s) Π_j (1/2)_s / (D_j − 1/2)_s."""
     sizes, blocks = Counter(shape), [(1, n // 2)] * (n > 1)
-    with ctx.workprec(2 * n.bit_length() + 96):
+    with working_precision(2 * n.bit_length() + 96):
         allowed, total = 1 / (n * arb.const_log2() / 2**flips).expm1(), arb(0)
         while blocks and total < allowed:
             poll()

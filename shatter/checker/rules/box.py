@@ -11,6 +11,7 @@ from shatter.checker.rules.leaf import Realising
 from shatter.checker.sparse import Support
 from shatter.model.arithmetic import magnitude_bits, multiply
 from shatter.model.errors import InvalidCertificate
+from shatter.model.polling import stage
 from shatter.model.vector import Vector
 
 _ROW, _PARAMETER, _COLUMN = range(3)
@@ -40,36 +41,44 @@ class Box(Realising):
 
     def _remainder(self, evaluator: Evaluator) -> np.ndarray:
         """R = F̄(|θ| + ρ) − F̄(|θ|) − J̄(|θ|) ρ with ρ = |B| 1, which bounds the terms past first order."""
-        n, k = evaluator.network.parameters, len(evaluator.points)
+        n = evaluator.network.parameters
         size = Vector(self.theta.at, np.abs(self.theta.values.astype(object)))
         rho = Vector.summing(self.moves.at % n, np.abs(self.moves.values.astype(object)))
         outer = Vector.summing(np.append(size.at, rho.at), np.append(size.values, rho.values))
-        values, jacobian = evaluator.linearise(size, absolute=True, moving=rho.at)
+        with stage(0, 0.7):
+            values, jacobian = evaluator.linearise(size, absolute=True, moving=rho.at)
         place = np.searchsorted(rho.at, jacobian.columns)
         moved = np.append(rho.at, -1)[place] == jacobian.columns
         linear = Vector.summing(
             jacobian.rows[moved], multiply(jacobian.values[moved], rho.values[place[moved]])
         )
-        return evaluator.values(outer, absolute=True) - values - linear.dense(k)
+        with stage(0.7, 1):
+            return evaluator.values(outer, absolute=True) - values - linear.dense(len(values))
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        n, k, free = evaluator.network.parameters, len(signs), np.flatnonzero(signs == 0)
+        n = evaluator.network.parameters
+        k = len(signs)
+        free = np.flatnonzero(signs == 0)
         if type(self.denominator) is not int or self.denominator < 1:
             raise InvalidCertificate("a box's denominator must be an integer of at least 1")
         fields.require_vector(self.theta, n, "theta")
         fields.require_vector(self.moves, n * len(free), "moves")
         thresholds = evaluator.thresholds(self.denominator)
-        values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
+        with stage(0, 0.5):
+            values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
         values = values - thresholds
         margins = values * signs.astype(object)
         if len(free):
-            rows, columns, first_order = _first_order(jacobian, self.moves, k, n, len(free))
-            spread, own = Vector.summing(rows, np.abs(first_order)).dense(k), free[columns] == rows
+            with stage(0.5, 0.8):
+                rows, columns, first_order = _first_order(jacobian, self.moves, k, n, len(free))
+            spread = Vector.summing(rows, np.abs(first_order)).dense(k)
+            own = free[columns] == rows
             diagonal = Vector.summing(rows[own], first_order[own]).dense(k)[free]
             margins[free] = diagonal - (spread[free] - np.abs(diagonal)) - np.abs(values[free])
             if values[free].any():
                 # The box is not tight, so it is claimed at full size and the higher orders count.
                 spread[free] = 0
-                margins = margins - spread - self._remainder(evaluator)
+                with stage(0.8, 1):
+                    margins = margins - spread - self._remainder(evaluator)
         if not (margins > 0).all():
             raise InvalidCertificate(f"the box does not control the sign of point {np.argmin(margins > 0)}")

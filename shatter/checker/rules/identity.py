@@ -44,7 +44,8 @@ def gram_matrix(points: Points) -> np.ndarray:
     """⟨X_i, X_j⟩ for the integral form of factors or dense points, without the full tensors."""
     products = len(points) ** 2 * len(points.spans)
     limits.require_within(products, limits.STEP_PRODUCTS, "inner products of points")
-    blocks, weights = points.integral.blocks, points.integral.weights
+    blocks = points.integral.blocks
+    weights = points.integral.weights
     return reduce(multiply, (matrix_product(x, x.T) for x in blocks), multiply(weights[:, None], weights))
 
 
@@ -88,9 +89,11 @@ class Identity(Refuting):
 
     def _vanishes(self, network: Network, points: Points, terms: Sequence[Term]) -> bool:
         """With F_i = G_i / D for integer polynomials G_i, expand D^degree times the sum."""
-        thresholds, roots = points.thresholds, [term for square in self.squares for term in square]
+        thresholds = points.thresholds
+        roots = [term for square in self.squares for term in square]
         if self.groups is None:
             below = network.layout.constant_denominator
+            limits.require_values(len(points), below.bit_length())
             weights: Sequence[Rational] = [1 / bounded(scale * below) for scale in points.integral.scales]
         else:
             network, points, weights = merge_cores(network, points, self.groups)
@@ -114,13 +117,15 @@ class Identity(Refuting):
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         _require_terms(self.terms, len(signs))
-        coefficients, used = [coefficient for coefficient, _ in self.terms], self.points
+        coefficients = [coefficient for coefficient, _ in self.terms]
+        used = self.points
         if not used or min(coefficients) < 0 or max(coefficients) == 0:
             raise InvalidCertificate("an identity needs a point, and coefficients ≥ 0 that are not all zero")
         if not signs[used].all():
             raise InvalidCertificate("an identity may use fixed points only")
         # A count repeats its identities, and whether one holds depends only on its terms with their signs.
-        sign, number = dict(zip(used, signs[used].tolist())), {point: n for n, point in enumerate(used)}
+        sign = dict(zip(used, signs[used].tolist()))
+        number = {point: n for n, point in enumerate(used)}
         terms = tuple(
             (c * math.prod(sign[i] for i in own), tuple(number[i] for i in own)) for c, own in self.terms
         )

@@ -14,6 +14,7 @@ from shatter.checker.rules.multiplying import Multiplying
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import stage
 from shatter.model.vector import Vector
 
 
@@ -72,7 +73,8 @@ class Product(Multiplying):
             if any(len(theta) != n or set(map(type, theta)) != {int} for theta in realisers):
                 raise InvalidCertificate(f"a realiser of part {group} must be {n} integers")
             thetas = (Vector(np.arange(n), np.array(theta, object)) for theta in realisers)
-            result.append(np.array([part.signs(theta) for theta in thetas]))
+            with stage(0, 0):  # Nearly all the work is in `tally`.
+                result.append(np.array([part.signs(theta) for theta in thetas]))
         return evaluator.memo.setdefault(self, result)
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:

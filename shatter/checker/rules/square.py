@@ -25,14 +25,14 @@ def index_pairs(network: Network, first: int, second: int) -> Iterable[tuple[int
     return (pair for pair in pairs if network.sizes[pair[0]] > 1 or not network.modes.isdisjoint(pair))
 
 
-def mirrors(network: Network, points: Points, point: int, first: int, second: int) -> bool:
-    """Whether the point lets one index be the image of the other. A shared index is its own image."""
+def mirrors(network: Network, point: Points, first: int, second: int) -> bool:
+    """Whether this one point lets one index be the image of the other. A shared index is its own image."""
     if first not in network.modes or second not in network.modes:
         return network.modes.isdisjoint((first, second))
-    if points.kind == "dense":
+    if point.kind == "dense":
         return first == second
     poll()
-    ours, theirs = (points.numbers[point, points.spans[network.output.index(i)]] for i in (first, second))
+    ours, theirs = (point.rows[0, point.spans[network.output.index(i)]] for i in (first, second))
     return bool((ours >= 0).all() if first == second else (ours == theirs).all())
 
 
@@ -75,14 +75,14 @@ class Square(Refuting):
         return images
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        network, points, point = evaluator.network, evaluator.points, self.point
-        if type(point) is not int or not 0 <= point < len(signs) or signs[point] >= 0:
+        if type(self.point) is not int or not 0 <= self.point < len(signs) or signs[self.point] >= 0:
             raise InvalidCertificate("a square needs a point that is fixed to be negative")
-        if points.thresholds[point] > 0:
+        network = evaluator.network
+        point = evaluator.points.take([self.point])
+        if point.thresholds[0] > 0:
             raise InvalidCertificate("a square needs a threshold of at most 0")
-        if not all(mirrors(network, points, point, *image) for image in self._images(network)) or (
-            points.kind == "dense" and (points.numbers[point] < 0).any()
-        ):
+        mirrored = all(mirrors(network, point, *image) for image in self._images(network))
+        if not mirrored or (point.kind == "dense" and (point.rows < 0).any()):
             raise InvalidCertificate(
                 "a square needs one vector in a mode and its image, and no negative number in a shared mode"
             )

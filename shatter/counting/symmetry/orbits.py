@@ -22,7 +22,7 @@ import numpy as np
 from shatter.counting.symmetry.group import Group, chain_of, cover_images
 from shatter.counting.walk.census import Census, Covers, Layer, Slicing
 from shatter.counting.walk.schedule import Arguments, Schedule
-from shatter.counting.walk.tree import Estimate, walk_tree
+from shatter.counting.walk.tree import WalkEstimate, walk_tree
 from shatter.counting.walk.walker import DEEPEST, Walker
 
 MOST_FLATS = 10**6
@@ -117,7 +117,7 @@ def _slices_for(census: Census) -> int:
     return 1 if likely < 2 * MOST_FLATS else likely // MOST_FLATS
 
 
-def _quickest(estimates: list[Estimate], stake: float | Fraction) -> Estimate:
+def _quickest(estimates: list[WalkEstimate], stake: float | Fraction) -> WalkEstimate:
     """The least estimate that has had its share of `stake`, the seconds that a wrong choice might cost."""
     while (best := min(estimates, key=lambda each: each.seconds)).refine(stake / 30):
         pass
@@ -129,7 +129,7 @@ def choose_layer(walker: Walker, group: Group, census: Census, schedule: Schedul
 
     The choice rests on timings. It changes how long the count takes, and never the result.
     """
-    estimates = [Estimate(walker, Layer())]
+    estimates = [WalkEstimate(walker, Layer())]
     estimates[0].refine(0)
     estimates[0].refine(estimates[0].seconds / (1000 * group.order))
     schedule.require_feasible(estimates[0].seconds / group.order)
@@ -137,7 +137,7 @@ def choose_layer(walker: Walker, group: Group, census: Census, schedule: Schedul
     while slices == 1 and not schedule.stop.due():
         left = census.rank - census.layer.rank
         if census.layer.rank and left <= DEEPEST:
-            estimates.append(Estimate(walker, census.layer))
+            estimates.append(WalkEstimate(walker, census.layer))
             estimates[-1].refine(0)
         if left == 3:  # the last three ranks are quicker to walk than to merge
             break

@@ -27,7 +27,7 @@ def _arguments(layer: Layer, span: Span) -> Arguments:
     return layer.bases[span.first : span.last], layer.weights[span.first : span.last], span
 
 
-class Estimate:
+class WalkEstimate:
     """The CPU seconds that the tree below a layer takes, by Knuth's method: time a random piece of it, and
     divide by the chance of that piece. It is unbiased, but too low as a rule until there are many samples."""
 
@@ -76,7 +76,7 @@ def _planner(residues: Residues, layer: Layer, schedule: Schedule) -> Walker:
         schedule.require_feasible(Fraction(tree_work(n, rank), SECOND))
     walker = Walker(residues)
     if not schedule.patient and walker.whole(layer.bases).work * primes >= _WORTH_PROBING:
-        estimate = Estimate(walker, layer)
+        estimate = WalkEstimate(walker, layer)
         while estimate.refine(estimate.seconds / 1000 if estimate.spent else 0):
             pass
         schedule.require_feasible(estimate.seconds)

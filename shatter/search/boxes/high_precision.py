@@ -12,6 +12,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.model.arithmetic import product_cost
 from shatter.model.errors import LimitError
+from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 from shatter.networks.graph import connected_order
 from shatter.numerics import lapack
@@ -25,11 +26,11 @@ _COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those th
 
 
 def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
-    from flint import arb_mat, ctx, fmpz_mat
+    from flint import arb_mat, fmpz_mat
 
     a = fmpz_mat(rows.tolist())
     gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
-    with ctx.workprec(2 * bits + 64):
+    with working_precision(2 * bits + 64):
         weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
         return midpoints(arb_mat(a.transpose()) * weights, bits)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import scipy  # which loads the slow `linalg` at its first use
-from flint import ctx, fmpq
+from flint import fmpq
 
 from shatter.checker.certificate import check_leaf
 from shatter.checker.dense import DensePlan
@@ -15,6 +15,7 @@ from shatter.checker.rules.ball import Ball
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
+from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 from shatter.networks.variants import unsquared
 from shatter.numerics.conversion import exponent_of, fixed_point
@@ -60,7 +61,7 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     precision, last = small + steep + lost + 32, math.inf
     for _ in range(30):
         leaf = Ball(Vector(theta.at, values.copy()), radii, 1 << bits, max(precision, 64))
-        with ctx.workprec(leaf.precision):
+        with working_precision(leaf.precision):
             gaps = [
                 float((value - targets[i]) * 2**small / scale)
                 for i, value, _ in leaf.enclosures(evaluator, False)
