@@ -5,7 +5,8 @@ whole matrices multiply at the speed of BLAS.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 Multiply = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """An arithmetic: the product of two stacks of matrices."""
+
+_Entries = tuple[slice, dict[int, np.ndarray]]
 
 _CHUNK_ENTRIES = 2**25  # in all the tensors of the points that are contracted together
 _STEP_ENTRIES = 2**19  # in the largest of those tensors, which should stay in the cache
@@ -69,16 +72,9 @@ class DensePlan:
         self.network, self.columns, self.contraction = network, columns, contraction_of(network, kind)
         self.indices, self.steps = list(self.contraction.indices), list(self.contraction.steps)
         self._given, self.value = len(self.indices) - len(self.steps), len(self.indices) - 1
-        layout = network.layout
-        listed = layout.extended_positions(at)
-        self._entries = [layout.entries(core, listed) for core in range(len(network.cores))]
-        places = {core: layout.entries(core, columns) for core in layout.readers(columns)}
-        self._sizes = dict.fromkeys([POINT, *range(len(network.sizes))], 1)
-        for _, coordinates in (*self._entries, *places.values()):
-            for index, values in coordinates.items():
-                self._sizes[index] = max(self._sizes[index], int(values.max(initial=0)) + 1)
-        self._sizes |= zip(network.output, network.shape)
-        self._places = {tensor: places[core] for core, tensor in self._differentiate(places).items()}
+        self._at = at
+        self._sizes = {POINT: 1} | self._cut_sizes() | dict(zip(network.output, network.shape))
+        self._derivatives = self._differentiate(network.layout.readers(columns))
         limits.require_within(max(map(len, self.indices)), limits.DENSE_AXES, "axes of one dense tensor")
         limits.require_within(
             sum(map(self._count, self.indices)), limits.DENSE_ENTRIES, "entries of a dense contraction"
@@ -87,8 +83,42 @@ class DensePlan:
         self.chunk = max(1, min(_CHUNK_ENTRIES // sum(counts), max(8, _STEP_ENTRIES // max(counts))))
         self._last_use = {tensor: n for n, step in enumerate(self.steps) for tensor in step}
 
+    def _read_by(self, cores: Iterable[int], at: np.ndarray) -> dict[int, _Entries]:
+        """`Layout.entries` for each of these cores. Tied cores share the arrays, which can be large."""
+        network = self.network
+        by_block = {}
+        found = {}
+        for core in cores:
+            legs = network.cores[core]
+            block = network.blocks[core] if network.blocks else core
+            if block not in by_block:
+                part, coordinates = network.layout.entries(core, at)
+                by_block[block] = part, [coordinates[index] for index in legs]
+            part, axes = by_block[block]
+            found[core] = part, dict(zip(legs, axes))
+        return found
+
+    @cached_property
+    def _entries(self) -> dict[int, _Entries]:
+        return self._read_by(range(len(self.network.cores)), self.network.layout.extended_positions(self._at))
+
+    @cached_property
+    def _places(self) -> dict[int, _Entries]:
+        return self._read_by(self.network.layout.readers(self.columns), self.columns)
+
+    def _cut_sizes(self) -> dict[int, int]:
+        """With all of θ nothing is cut, and no entry is listed until the plan is run. So it is cheap to ask
+        what a plan would cost, however large."""
+        if len(self._at) == self.network.parameters:
+            return dict(enumerate(self.network.sizes))
+        sizes = dict.fromkeys(range(len(self.network.sizes)), 1)
+        for _, coordinates in (*self._entries.values(), *self._places.values()):
+            for index, values in coordinates.items():
+                sizes[index] = max(sizes[index], int(values.max(initial=0)) + 1)
+        return sizes
+
     def _differentiate(self, cores: Collection[int]) -> dict[int, int]:
-        """Add the steps to the derivative by each of these cores, and return the numbers of those tensors."""
+        """Add the steps to the derivative by each of these cores. Returns the core of each such tensor."""
         needed, forward = set(cores), list(enumerate(self.steps, self._given))
         for result, (a, b) in forward:
             needed.update([result] * (a in needed or b in needed))
@@ -100,7 +130,7 @@ class DensePlan:
                     by[tensor] = len(self.indices)
                     self.steps.append((by[result], other))
                     self.indices.append(self.indices[tensor] | {POINT})
-        return {core: by[core] for core in cores}
+        return {by[core]: core for core in cores}
 
     def _count(self, indices: Collection[int]) -> int:
         return math.prod(self._sizes[index] for index in indices)
@@ -131,7 +161,7 @@ class DensePlan:
     def cores(self, values: np.ndarray, arithmetic: Arithmetic) -> list[Tensor]:
         """The cores, from θ's values at the positions `at`, and the constants in the same arithmetic."""
         found, values = [], self.network.layout.extended(values, arithmetic)
-        for (part, coordinates), legs, kept in zip(self._entries, self.network.cores, self.indices):
+        for (part, coordinates), legs, kept in zip(self._entries.values(), self.network.cores, self.indices):
             axes = [index for index in legs if index in kept]
             core = np.zeros([1, *(self._sizes[index] for index in axes)], values.dtype)
             core[(np.zeros(len(values[part]), int), *(coordinates[index] for index in axes))] = values[part]
@@ -152,7 +182,7 @@ class DensePlan:
         for n, (a, b) in enumerate(self.steps):
             result = self._given + n
             tensors[result] = step(tensors[a], tensors[b], self.indices[result])
-            if result == self.value or result in self._places:
+            if result == self.value or result in self._derivatives:
                 yield result, tensors[result]
             for tensor in (a, b, result):
                 if self._last_use.get(tensor, n) == n:
@@ -166,7 +196,7 @@ class DensePlan:
         values, every = next(results)[1].entries, {POINT: np.arange(len(rows))[:, None]}
         # A column is the sum over all the cores that read its parameter.
         for number, (entries, axes) in results:
-            part, coordinates = self._places[number]
+            part, coordinates = self._places[self._derivatives[number]]
             rows[:, part] += entries[tuple((coordinates | every)[index] for index in axes)]
         return values
 

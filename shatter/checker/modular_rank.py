@@ -136,7 +136,8 @@ def _whole_jacobian(network: Network, rows: int) -> DensePlan:
     numbers = rows * max(network.parameters, sum(network.shape))
     limits.require_entries(numbers, "a Jacobian")
     limits.require_within(network.parameters, limits.COORDINATES, "columns of a Jacobian")
-    return DensePlan(network, "indices", np.arange(network.parameters), np.arange(network.parameters))
+    every = np.arange(network.parameters)
+    return DensePlan(network, "indices", every, every)
 
 
 def generic_rank(network: Network, rows: int) -> int:

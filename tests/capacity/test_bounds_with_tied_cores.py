@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from shatter.checker.lemmas.constrained import free_part, has_no_negative_entry
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Step
 from shatter.checker.lemmas.table import LEMMAS
+from shatter.checker.modular_rank import generic_rank_seconds
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.networks.variants import with_classes, without_classes
 from tests.conftest import STORED
@@ -104,6 +106,20 @@ def test_a_few_ties_or_a_fixed_core_cost_a_long_train_little():
     for constraint in ({"tie": [1, 3, 5]}, {"fix": {0: np.arange(20).reshape(1, 2, 10)}}):
         found = shatter.bounds(shatter.network("tt", d=2, r=10, p=196, **constraint)).vc["dense"]
         assert 0.9 * whole.lower < found.lower < found.upper <= whole.upper
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [("umps", {"d": 2, "r": 200, "p": 200}), ("symmetric-cp", {"d": 300, "r": 300, "p": 99})],
+)
+def test_the_cost_of_a_rank_is_found_without_listing_each_tied_core(name, sizes):
+    network = shatter.network(name, **sizes)
+    tracemalloc.start()
+    try:
+        assert generic_rank_seconds(network, 100) > 1
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
 
 
 def test_classes_are_picked_by_sign_and_their_differences_need_one_slice_less():
