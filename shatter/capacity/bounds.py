@@ -3,13 +3,12 @@
 import math
 from dataclasses import replace
 
-from shatter.capacity.derivation_file import DerivationFile, unshipped, with_certificates
-from shatter.capacity.ends import best_ends, checked, checked_ends
+from shatter.capacity.derivation_file import derivation_file, unshipped, with_certificates
+from shatter.capacity.ends import Ends, best_ends, checked, checked_ends
 from shatter.capacity.explanation import reason, standing
 from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
-from shatter.capacity.proving.natarajan import Ends
 from shatter.capacity.proving.upper import gauge_edges, upper_bounds, warren_bound
 from shatter.capacity.stored_records import Record
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
@@ -96,7 +95,8 @@ def _storable(
     network: Network, steps: list[Step], ends: Ends, classifier: Network | None
 ) -> tuple[Derivation, list[str]]:
     """The bounds that need no certificate too large to keep, and a note on each that falls short for that."""
-    kept, notes = best_ends((step for step in steps if not unshipped(step)), classifier), dict[Record, str]()
+    kept = best_ends(network, (step for step in steps if not unshipped(step)), classifier)
+    notes: dict[Record, str] = {}
     for quantity, (lower, _) in ends.items():
         if kept[quantity][0].value < lower.value:
             record = unshipped(lower)[0]
@@ -147,7 +147,7 @@ def bounds(
         name = "samples" if inputs is None else "inputs"
         raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
     classifier = _classifier(network, classes, label_core)
-    file = None if out is None else DerivationFile(out, network, inputs, classifier, force)
+    file = None if out is None else derivation_file(out, network, inputs, classifier, force)
     with stopping(timeout) as stop:
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
         stop.unless_overdue(search.search)
@@ -155,7 +155,7 @@ def bounds(
         notes += [_CUT_SHORT] * stop.due()
         # The other search may have been cut short, or have found less by its own means.
         steps = [*search.steps(), *upper, *(named.steps[-1:] if named else ())]
-        ends = best_ends(steps, classifier)
+        ends = best_ends(network, steps, classifier)
         if file:
             stored, missing = (
                 (with_certificates(named), []) if named else _storable(network, steps, ends, classifier)

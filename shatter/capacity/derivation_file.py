@@ -81,6 +81,3 @@ def derivation_file(
         return old
 
     return Output(path, encode, read, _names_as_many if inputs else _includes, check=_passes, force=force)
-
-
-DerivationFile = derivation_file

@@ -1,29 +1,59 @@
 """The *ends* of an interval are the steps with the best lower and upper bound. This picks and checks them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from shatter.capacity.proving.lower import LowerBounds
-from shatter.capacity.proving.natarajan import Ends, natarajan_ends
 from shatter.capacity.proving.upper import upper_bounds
 from shatter.capacity.stored_records import Record
+from shatter.checker.lemmas.born import holds_for_born
+from shatter.checker.lemmas.classes import ClassDifferences, TwoClasses, differences
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
-from shatter.checker.lemmas.step import CAPACITIES, DIM, Step
+from shatter.checker.lemmas.foundations import EmptySet
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, VC, Step
 from shatter.model.network import Network
+from shatter.networks.born import is_born
 from shatter.runtime.stopping import Stop
 
-_OUTLOOK_PARAMETERS, _OUTLOOK_CORES = 300, 8
+Ends = dict[str, tuple[Step, Step]]
+"""The steps for the lower and upper bound of each quantity."""
+
+# Up to these sizes, `quick_ends` takes a fraction of a second.
+_OUTLOOK_PARAMETERS = 300
+_OUTLOOK_CORES = 8
 
 
-def best_ends(steps: Iterable[Step], classifier: Network | None = None) -> Ends:
-    """For each capacity and dim, and any classifier's Natarajan dimensions. Of equal bounds, the first."""
-    steps = list(steps)
+def _natarajan_steps(classifier: Network, binary: Ends) -> Iterator[Step]:
+    """Bounds for a network with classes, given those of the one without."""
+    for quantity, vc in zip(NATARAJAN, VC):
+        yield EmptySet().apply(classifier, quantity)
+        if (lower := binary[vc][0]).value:
+            yield TwoClasses().apply(classifier, quantity, lower)
+    for step in upper_bounds(differences(classifier)):
+        if step.quantity == "pseudo-dense":
+            yield ClassDifferences().apply(classifier, NATARAJAN[-1], step)
 
-    def best(quantity: str, side: str) -> Step:
-        usable = (step for step in steps if step.gives(quantity, side))
-        return (max if side == "lower" else min)(usable, key=lambda step: step.value)
 
-    ends = {quantity: (best(quantity, "lower"), best(quantity, "upper")) for quantity in (*CAPACITIES, DIM)}
-    return ends | (natarajan_ends(classifier, ends) if classifier else {})
+def best_ends(network: Network, steps: Iterable[Step], classifier: Network | None = None) -> Ends:
+    """For each capacity and dim, and any classifier's Natarajan dimensions. Of equal bounds, the first.
+
+    A question about `born` is about its Born machine, so it gets only the steps that hold for that.
+    """
+
+    def ends_of(quantities: Iterable[str], steps: Iterable[Step]) -> Ends:
+        usable = [step for step in steps if not is_born(network) or holds_for_born(step)]
+        return {
+            quantity: (
+                max((step for step in usable if step.gives(quantity, "lower")), key=attrgetter("value")),
+                min((step for step in usable if step.gives(quantity, "upper")), key=attrgetter("value")),
+            )
+            for quantity in quantities
+        }
+
+    ends = ends_of((*CAPACITIES, DIM), steps)
+    if classifier:
+        ends |= ends_of(NATARAJAN, _natarajan_steps(classifier, ends))
+    return ends
 
 
 def checked(network: Network, claims: Iterable[Step], names_points: bool = False) -> Derivation:
@@ -42,7 +72,8 @@ def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
     """The checked bounds that need no long rank and no annealing."""
     lower = LowerBounds(network, stop=stop or Stop())
     lower.search(computing=False)
-    checked_ends(network, ends := best_ends([*lower.steps(), *upper_bounds(network)]))
+    ends = best_ends(network, [*lower.steps(), *upper_bounds(network)])
+    checked_ends(network, ends)
     return ends
 
 
@@ -55,5 +86,5 @@ def outlook(network: Network) -> str:
             "`shatter bounds` composes such proofs into larger sets, and bounds the VC-dimension from above."
         )
     lower, upper = quick_ends(network)["vc-dense"]
-    span = f"{lower.value:,}" + f" to {upper.value:,}" * (lower.value < upper.value)
+    span = f"{lower.value:,} to {upper.value:,}" if lower.value < upper.value else f"{lower.value:,}"
     return f"By composing small proofs, `shatter bounds` puts the VC-dimension on dense inputs at {span}."

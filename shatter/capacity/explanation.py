@@ -21,6 +21,7 @@ from shatter.checker.lemmas import (
 from shatter.checker.lemmas.derivation import RELATIONS, Derivation
 from shatter.checker.lemmas.step import PATTERN_BITS, Step
 from shatter.model.network import Network
+from shatter.networks.born import is_born, name_of
 from shatter.networks.gauge import tree_dimension
 from shatter.networks.graph import bond_ends, covering_path
 from shatter.networks.identifying import identify
@@ -228,29 +229,42 @@ def standing(step: Step) -> str:
     )
 
 
-def _sketch(network: Network) -> str:
-    if identify(network) and len(describe(network)) < 80:
-        return describe(network)
-    if (binary := without_classes(network)) and identify(binary) and len(describe(binary)) < 80:
-        return f"{describe(binary)} with a last mode for {classes_in_words(network)}"
-    bonds = sorted(network.sizes[bond] for bond in bond_ends(network))
-    tree = "a train" if covering_path(network) else "a tree"
-    kind = "rank-one" if parts.is_outer_product(network) else tree if tree_dimension(network) else "a network"
-    modes = f"{kind} of {plural(len(network.cores), 'core')}, with modes {_powers(network.shape)}"
+def function_of(derivation: Derivation) -> str:
+    """The function of the input X whose capacities the derivation bounds."""
+    if not is_born(derivation.network):
+        return "<W, X>, where W is the network's tensor"
+    if derivation.holds_for_born:
+        return "<psi, X>^2, where psi is the train"
     return (
-        modes + f" and bonds {_powers(bonds)}" * bool(bonds) + ", some tied or fixed" * (not network.is_plain)
+        "<W, X>, where W is the train psi with each entry squared. That is not the Born machine's <psi, X>^2"
     )
+
+
+def _sketch(network: Network, as_born: bool) -> str:
+    if identify(network) and len(describe(network)) < 80:
+        return name_of(network, as_born)
+    if (binary := without_classes(network)) and identify(binary) and len(describe(binary)) < 80:
+        return f"{name_of(binary, as_born)} with a last mode for {classes_in_words(network)}"
+    if parts.is_outer_product(network):
+        kind = "rank-one"
+    elif tree_dimension(network):
+        kind = "a train" if covering_path(network) else "a tree"
+    else:
+        kind = "a network"
+    text = f"{kind} of {plural(len(network.cores), 'core')}, with modes {_powers(network.shape)}"
+    if bonds := sorted(network.sizes[bond] for bond in bond_ends(network)):
+        text += f" and bonds {_powers(bonds)}"
+    return text if network.is_plain else f"{text}, some tied or fixed"
 
 
 def explain(derivation: Derivation, latex: bool = False) -> str:
     """Each step with its claim and its argument, as text or as a LaTeX list that needs no packages."""
-    names = dict.fromkeys([derivation.network, *(step.network for step in derivation.steps)])
-    names, numbers = (
-        {network: f"G{n}" for n, network in enumerate(names)},
-        {s: n for n, s in enumerate(derivation.steps)},
-    )
-    opening = [f"{name} is {_sketch(network)}." for network, name in names.items()]
+    networks = dict.fromkeys([derivation.network, *(step.network for step in derivation.steps)])
+    names = {network: f"G{n}" for n, network in enumerate(networks)}
+    numbers = {step: n for n, step in enumerate(derivation.steps)}
+    opening = [f"{name} is {_sketch(each, derivation.holds_for_born)}." for each, name in names.items()]
     opening += [
+        f"G0 gives an input X the value {function_of(derivation)}.",
         "dim is the largest rank of a network's Jacobian. [6^2] means two of size 6.",
         "An atom is a set of product inputs that a rank-one network shatters.",
     ]

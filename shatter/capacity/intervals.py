@@ -181,7 +181,7 @@ class Bounds(Report):
         pairs = ("By nearest points", self.sharper), (theorem, self.generalisation)
         remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
         if is_born(self.network):
-            remarks.append(f"The pseudo-dimension is the one to read: {NEVER_NEGATIVE}")
+            remarks.append(f"The bounds are for <psi, X>^2. Read the pseudo-dimension: {NEVER_NEGATIVE}")
         if is_pair(without_classes(self.network) or self.network):
             remarks.append("The lower bounds let the two trains take different vectors, unlike born")
         if classifier := self.derivation.classifier:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.explanation import explain
+from shatter.capacity.explanation import explain, function_of
 from shatter.capacity.explicit_sets.confirming import confirmed_cores
-from shatter.capacity.explicit_sets.following import named_set
-from shatter.capacity.explicit_sets.named_set import NamedSet
+from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
+from shatter.capacity.explicit_sets.following import explicit_set
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN
 from shatter.commands.signed_cores import SignedCores
@@ -20,7 +20,8 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points, row_width
-from shatter.networks.notation import classes_in_words, classes_of, describe
+from shatter.networks.born import name_of
+from shatter.networks.notation import classes_in_words, classes_of
 from shatter.runtime.wording import big_number, plural, table
 
 _CHUNK = 2 * 10**6  # numbers
@@ -37,6 +38,10 @@ class Derived:
     @property
     def network(self) -> Network:
         return self.derivation.network
+
+    @property
+    def _name(self) -> str:
+        return name_of(self.network, self.derivation.holds_for_born)
 
     @property
     def k(self) -> int | None:
@@ -67,11 +72,11 @@ class Derived:
         }
 
     @cached_property
-    def named(self) -> NamedSet:
+    def named(self) -> ExplicitSet:
         """The set, held part by part."""
         if not self.derivation.names_points:
             raise InputError("this derivation names no points; write one that does with bounds --inputs")
-        return named_set(self.derivation.steps[-1])
+        return explicit_set(self.derivation.steps[-1])
 
     @property
     def is_writable(self) -> bool:
@@ -116,7 +121,8 @@ class Derived:
         return explain(self.derivation, latex)
 
     def as_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"network": describe(self.network), "k": self.k, "kind": self.kind}
+        found: dict[str, Any] = {"network": self._name, "function": function_of(self.derivation)}
+        found |= {"k": self.k, "kind": self.kind}
         found |= {"verdict": self.verdict, "steps": len(self.derivation.steps), "seconds": self.seconds}
         for name, (lower, upper) in self.intervals.items():
             group, _, kind = name.partition("-")
@@ -128,12 +134,13 @@ class Derived:
 
     def __repr__(self) -> str:
         what = f"{plural(self.k, 'point')} shattered" if self.k else "bounds"
-        return (
-            f"<{describe(self.network)}: {what} (derivation: {plural(len(self.derivation.steps), 'step')})>"
-        )
+        return f"<{self._name}: {what} (derivation: {plural(len(self.derivation.steps), 'step')})>"
 
     def __str__(self) -> str:
-        rows = [("network", f"{describe(self.network)}, {self.network.parameters:,} parameters")]
+        rows = [
+            ("network", f"{self._name}, {self.network.parameters:,} parameters"),
+            ("function", function_of(self.derivation)),
+        ]
         if self.k and self.kind:
             rows += [("points", f"{self.k:,} {KIND_WORDS[self.kind]}"), ("verdict", self.verdict)]
         if classifier := self.derivation.classifier:

@@ -14,6 +14,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.families import Family
 from shatter.networks.identifying import frame_of
+from shatter.networks.notation import describe
 from shatter.networks.variants import nonnegative_form, unsquared
 
 NEVER_NEGATIVE = "a Born machine is never negative, so at zero thresholds it shatters nothing"
@@ -39,6 +40,13 @@ def _moved(network: Network, frame: Family) -> Network:
     own = unsquared(network) or network
     found = replace(frame.network, blocks=own.blocks, constants=own.constants)
     return found if own is network else nonnegative_form(found)
+
+
+def name_of(network: Network, as_born: bool) -> str:
+    """`describe`, for a claim about ⟨W, X⟩. The name `born` is kept for claims that hold `as_born` too."""
+    if as_born or not is_born(network):
+        return describe(network)
+    return describe(network).replace("born", "entrywise square of tt", 1)
 
 
 def side_by_side(network: Network) -> Network:

@@ -17,8 +17,9 @@ from shatter.referee.certificate import Certificate
 from shatter.referee.derivation import Derivation
 from shatter.referee.estimate import certificate_seconds, derivation_seconds
 from shatter.referee.fields import Clock, Invalid, TooLarge, afford, need, parse
-from shatter.referee.lemmas.networks import under_classes
+from shatter.referee.lemmas.networks import root_of, under_classes
 from shatter.referee.lemmas.step import CAPACITIES, NATARAJAN, Step
+from shatter.referee.lemmas.variants import holds_for_born
 from shatter.referee.problem import Network
 
 SECONDS = 300  # of processor time for one file, unless --no-limit is given
@@ -37,9 +38,18 @@ def network_lines(network: Network, title: str = "network") -> Iterator[tuple[st
         yield "  constant", f"blocks {list(network.constants)}, with the entries that the file gives"
 
 
+def function_lines(network: Network, as_born: bool) -> Iterator[tuple[str, str]]:
+    """Which function the claims are about. `as_born` says whether they hold for a square's Born machine."""
+    yield "function", "<W, X>, where W is the network's tensor"
+    if root_of(network)[1] > 1:
+        outcome = "the claims hold" if as_born else "NOTHING IS CLAIMED"
+        yield "  Born machine", f"W squares each entry of a tensor psi; {outcome} for <psi, X>^2"
+
+
 def certificate_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
     problem, k = certificate.problem, certificate.problem.k
     yield from network_lines(problem.network)
+    yield from function_lines(problem.network, problem.kind == "indices")
     yield (
         "points",
         f"{k:,} of kind {problem.kind}, with {'some' if any(problem.thresholds) else 'no'} thresholds",
@@ -74,6 +84,7 @@ def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
     network = derivation.networks[0]
     own = [step for step in derivation.steps if step.network == network]
     yield from network_lines(network)
+    yield from function_lines(network, all(map(holds_for_born, derivation.steps)))
     yield from bound_lines(own, (*CAPACITIES, "dim"))
     for step in own:
         if step.quantity == "log2-patterns":

@@ -2,12 +2,14 @@
 
 import itertools
 import json
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import shatter
 from shatter.capacity.stored_records import PROOFS, records
+from shatter.networks.notation import describe
 from shatter.testing import assert_valid
 from tests.support.oracles import contract_in_doubles
 from witnesses import build
@@ -58,6 +60,22 @@ def test_an_exact_plain_contraction_confirms_dense_sets(tmp_path, name, d, r, p)
         operands = itertools.chain(*zip(checked.exact_cores(pattern).integers, network.cores))
         tensor = np.einsum(*operands, network.output, optimize="greedy")
         assert (np.sign(checked.points.rows @ tensor.ravel()) == pattern).all()
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        shatter.network("umps", d=2, r=2, p=3),
+        shatter.network("symmetric-cp", d=3, r=2, p=3),
+        shatter.network("matrix", d=3, r=2, fix={0: [[1, 0], [0, Fraction(1, 3)], [-1, 1]]}),
+    ],
+    ids=describe,
+)
+def test_sets_of_tied_and_fixed_networks_give_cores(tmp_path, network):
+    _, checked = written(tmp_path, network, "factors")
+    pattern = np.random.default_rng(0).choice([-1, 1], checked.k)
+    values = contract_in_doubles(network, checked.cores(pattern), checked.points.rows, "factors")
+    assert (np.sign(values) == pattern).all()
 
 
 def test_the_search_proves_a_small_named_set(tmp_path):

@@ -7,6 +7,8 @@ from sklearn.datasets import load_iris
 import shatter
 from shatter import testing
 from shatter.learn import NetworkClassifier
+from shatter.referee.program import claims_of
+from tests.conftest import CASES
 
 SIZES = {"d": 2, "r": 2, "p": 4}
 BORN, WORDS = shatter.network("born", **SIZES), "born --d 2 --r 2 --p 4"
@@ -123,6 +125,23 @@ def test_bounds_hold_for_the_square():
     found = shatter.bounds(shatter.network(BORN, tie=[1, 2]), classes=3)
     assert {each.lower for each in (*found.vc.values(), *found.natarajan.values())} == {0}
     assert "nearest points" in found.natarajan["factors"].upper_reason and "never negative" in str(found)
+
+
+@pytest.mark.parametrize("name", ["born-upper.json", "born-lower.json"])
+def test_bounds_that_are_false_of_the_square_say_which_function_they_are_about(cli, name):
+    found = shatter.check(CASES / name)
+    assert found.as_json()["network"].startswith("entrywise square of tt (d=2")
+    for text in (found.as_json()["function"], cli("check", CASES / name).out, found.explain()):
+        assert "<W, X>" in text and "born (" not in text
+    assert "NOTHING IS CLAIMED" in dict(claims_of((CASES / name).read_bytes()))["  Born machine"]
+
+
+@pytest.mark.parametrize("options", [{}, {"tie": [1, 2]}, {"nonnegative": True}])
+def test_both_checkers_take_the_file_of_bounds_as_one_about_the_square(options, tmp_path):
+    shatter.bounds(shatter.network(BORN, **options), classes=3, out=(out := tmp_path / "bounds.json"))
+    found = shatter.check(out).as_json()
+    assert found["network"].startswith("born (") and found["function"].startswith("<psi, X>^2")
+    assert "the claims hold" in dict(claims_of(out.read_bytes()))["  Born machine"]
 
 
 def test_the_classifier_scores_a_class_by_its_square():

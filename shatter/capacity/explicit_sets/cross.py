@@ -11,6 +11,8 @@ from shatter.model.network import Network
 from shatter.networks.gauge import useful_sizes
 from shatter.networks.graph import bond_ends
 
+_MOST_INDICES = 25 * limits.COORDINATES  # most take one byte
+
 
 class Cross:
     """`entries` has a row for each free parameter, and the first is all zeros.
@@ -20,33 +22,39 @@ class Cross:
     """
 
     def __init__(self, network: Network) -> None:
-        self.network, self.sizes = network, useful_sizes(network)
+        self.network = network
+        self.sizes = useful_sizes(network)
         self._modes = {index: mode for mode, index in enumerate(network.output)}
         self._ends = {bond: cores for bond, cores in bond_ends(network).items() if self.sizes[bond] > 1}
-        numbers = sum(math.prod(self.sizes[index] for index in core) for core in network.cores) * len(
-            self._modes
-        )
-        limits.require_within(numbers, 25 * limits.COORDINATES, "indices in the cross of a tree")
+        entries = sum(math.prod(self.sizes[index] for index in core) for core in network.cores)
+        limits.require_within(entries * len(self._modes), _MOST_INDICES, "indices in the cross of a tree")
         self._dtype = np.min_scalar_type(max(network.shape))
-        # The bond from each core towards the first core of its tree; parents come before their children.
-        self._up: dict[int, int | None] = {}
-        stack: list[tuple[int, int | None]] = [(core, None) for core in reversed(range(len(network.cores)))]
-        while stack:
-            core, bond = stack.pop()
-            if core not in self._up:
-                self._up[core] = bond
-                stack += [(sum(self._ends[i]) - core, i) for i in network.cores[core] if i in self._ends]
+        self._up = self._bonds_to_parents()
         # `_far[core, bond]` are the tuples for the far side of the bond, as seen from the core.
         self._far: dict[tuple[int, int], np.ndarray] = {}
-        links = [(core, bond) for core, bond in self._up.items() if bond is not None]
-        for core, bond in [*reversed(links), *((sum(self._ends[bond]) - core, bond) for core, bond in links)]:
-            others = sorted(
-                set(network.cores[core]) - {bond}, key=lambda index: (index not in self._modes, index)
-            )
-            self._far[sum(self._ends[bond]) - core, bond] = self._tuples(core, others, self.sizes[bond])
+        children = [(core, bond) for core, bond in self._up.items() if bond is not None]
+        parents = [(self._across(core, bond), bond) for core, bond in children]
+        for core, bond in [*reversed(children), *parents]:
+            others = sorted(set(network.cores[core]) - {bond}, key=lambda i: (i not in self._modes, i))
+            self._far[self._across(core, bond), bond] = self._tuples(core, others, self.sizes[bond])
         self._numbers: dict[bytes, int] = {}
         self._crosses = [self._number(self._tuples(c, [*core])) for c, core in enumerate(network.cores)]
         self.entries = np.frombuffer(b"".join(self._numbers), self._dtype).reshape(-1, len(self._modes))
+
+    def _across(self, core: int, bond: int) -> int:
+        """The core at the other end of the bond."""
+        return sum(self._ends[bond]) - core
+
+    def _bonds_to_parents(self) -> dict[int, int | None]:
+        """The bond from each core towards the first core of its tree. Parents come before their children."""
+        up: dict[int, int | None] = {}
+        stack: list[tuple[int, int | None]] = [(c, None) for c in reversed(range(len(self.network.cores)))]
+        while stack:
+            core, bond = stack.pop()
+            if core not in up:
+                up[core] = bond
+                stack += [(self._across(core, i), i) for i in self.network.cores[core] if i in self._ends]
+        return up
 
     def _tuples(self, core: int, indices: list[int], count: int | None = None) -> np.ndarray:
         """The first combinations, in C order, of a value for each mode and a far tuple for each bond."""
@@ -70,24 +78,26 @@ class Cross:
         lowered[np.arange(len(lowered)), -1 - (lowered[:, ::-1] != 0).argmax(axis=1)] = 0
         return self._number(lowered)
 
+    def _over_pivot(self, block: np.ndarray, values: np.ndarray, core: int, bond: int) -> np.ndarray:
+        """The core's block, times the inverse of the bond's pivot, rounded down."""
+        near = self._far[self._across(core, bond), bond]
+        far = self._far[core, bond]
+        pivot = values[self._number((far[:, None] + near).reshape(-1, far.shape[1]))].reshape(len(far), -1)
+        axis = self.network.cores[core].index(bond)
+        columns = np.moveaxis(block, axis, 0)
+        solved = fmpz_mat(pivot.tolist()).solve(fmpz_mat(columns.reshape(len(far), -1).tolist()))
+        rounded = np.array([int(entry.floor()) for entry in solved.entries()], object)
+        return np.moveaxis(rounded.reshape(columns.shape), 0, axis)
+
     def cores(self, values: np.ndarray, bits: int) -> list[np.ndarray]:
         """Cores for these values of the entries, both as integers over 2^bits and so rounded. Raises
         `ZeroDivisionError` if the values are not generic."""
         found = []
         for core, (indices, cross) in enumerate(zip(self.network.cores, self._crosses)):
-            block, bond = values[cross].reshape([self.sizes[index] for index in indices]), self._up[core]
-            if bond is not None:
-                near, far = self._far[sum(self._ends[bond]) - core, bond], self._far[core, bond]
-                pivot = values[self._number((far[:, None] + near).reshape(-1, far.shape[1]))].reshape(
-                    len(far), -1
-                )
-                columns = np.moveaxis(block, indices.index(bond), 0)
-                solved = fmpz_mat(pivot.tolist()).solve(
-                    fmpz_mat((columns.reshape(len(far), -1) << bits).tolist())
-                )
-                rounded = np.array([int(entry.floor()) for entry in solved.entries()], object)
-                block = np.moveaxis(rounded.reshape(columns.shape), 0, indices.index(bond))
-            elif core:
+            block = values[cross].reshape([self.sizes[index] for index in indices])
+            if (bond := self._up[core]) is not None:
+                block = self._over_pivot(block << bits, values, core, bond)
+            elif core:  # the root of another tree, which a bond of size 1 joins to the first
                 block = np.asarray((block << bits) // values[0], object)
             found.append(np.zeros(self.network.core_shapes[core], object))
             found[-1][tuple(map(slice, block.shape))] = block

@@ -22,8 +22,8 @@ def _rooted(network: Network) -> dict[int, int]:
             near[first].append(core)
             near[core].append(first)
     # A core with no mode, such as the top of a binary tree, makes the best root.
-    parents, modes = dict[int, int](), set(network.output)
-    roots = sorted(range(len(near)), key=lambda c: (modes.isdisjoint(network.cores[c]), c))
+    parents: dict[int, int] = {}
+    roots = sorted(range(len(near)), key=lambda c: (network.modes.isdisjoint(network.cores[c]), c))
     stack = [(core, -1) for core in roots]
     while stack:
         core, parent = stack.pop()
@@ -37,7 +37,8 @@ class Cutter:
     """Divides one network. `singles` asks for that many further parts of one mode each."""
 
     def __init__(self, network: Network) -> None:
-        self.network, self.parents = network, _rooted(network)
+        self.network = network
+        self.parents = _rooted(network)
         self.weights = [0.0] * len(network.cores)
         for core, size in zip(network.layout.carriers, network.shape):
             self.weights[core] += math.log2(size)
@@ -49,21 +50,26 @@ class Cutter:
         """Parts with no mode are left out, and so are cores that would share a mode with another part."""
         for first, *others in self._shared:
             for core in others:
-                labels[core] = labels[core] if labels[core] == labels[first] else None
-        used = dict.fromkeys(
-            labels[core] for core in self.network.layout.carriers if labels[core] is not None
-        )
+                if labels[core] != labels[first]:
+                    labels[core] = None
+        used = dict.fromkeys(labels[c] for c in self.network.layout.carriers if labels[c] is not None)
         number = {label: n for n, label in enumerate(used)}
         return tuple(number.get(label, LEFT_OUT) for label in labels)
 
     def branches(self, count: int, singles: int = 0) -> Groups:
         """From the leaves up, cut a branch off as soon as it has its share of the modes that are left."""
-        weights, left, tops = list(self.weights), sum(self.weights), set()
+        weights = list(self.weights)
+        left = sum(weights)
+        tops = set()
         for core, parent in self.parents.items():
             single = singles > 0 and weights[core] > 0
             if single or parent < 0 or weights[core] * count >= left - 1e-6 > 0:
                 tops.add(core)
-                left, singles, count = left - weights[core], singles - single, max(1, count - (not single))
+                left -= weights[core]
+                if single:
+                    singles -= 1
+                elif count > 1:
+                    count -= 1
             else:
                 weights[parent] += weights[core]
         labels: list[object] = [None] * len(weights)

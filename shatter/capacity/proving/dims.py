@@ -1,6 +1,5 @@
 """Lower bounds on dim, and on vc-indices where the same argument gives both."""
 
-import bisect
 import contextlib
 import itertools
 import math
@@ -8,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from shatter.capacity.proving.bisection import bracket
 from shatter.capacity.proving.cuts import Cutter
-from shatter.capacity.proving.embedding import contained, inner_trees
+from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import Format, formats_in
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import widened
@@ -17,7 +17,6 @@ from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores
 from shatter.checker.lemmas.parts import OuterProduct
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.checker.modular_rank import generic_rank_seconds
-from shatter.model import limits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.networks.cutting import cut
@@ -27,8 +26,10 @@ from shatter.networks.graph import bond_ends
 from shatter.networks.identifying import identify
 
 # The longest rank that is taken, in the cost model and not on a clock.
-WHOLE_SECONDS, PART_SECONDS = 8.0, 1.5
-_MINIATURE_PARAMETERS = 400
+WHOLE_SECONDS = 8.0
+PART_SECONDS = 1.5
+_INSTANT_SECONDS = 0.05  # a rank this quick is taken before any formula is tried
+MINIATURE_PARAMETERS = 400  # at most, so that its rank and its annealing are quick
 _POINT = Family("rank-one", (1,), ()).network
 
 
@@ -39,7 +40,8 @@ def best(steps: Iterable[Step | None]) -> Step:
 
 def expected_dim(network: Network) -> int:
     """dim as a rule: every bond on two cores sheds its gauge, also one that closes a loop."""
-    plain, ceiling = reduced(network), dim_ceiling(network).value
+    plain = reduced(network)
+    ceiling = dim_ceiling(network).value
     ends = bond_ends(plain).items()
     if any(len(cores) > 2 for _, cores in ends):
         return ceiling
@@ -61,17 +63,20 @@ def by_rank(network: Network) -> Step:
     return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
 
 
-def quick_rows(network: Network, seconds: float) -> int:
-    """On how many rows the Jacobian's rank can be taken in this time. No more than dim can be."""
+def quick_rows(network: Network, seconds: float, known: int) -> int | None:
+    """On how many rows the Jacobian's rank can be taken in this time, if that is more than a `known` bound
+    on dim. No more than dim can be."""
 
-    def is_slow(rows: int) -> bool:
+    def is_quick(rows: int) -> bool:
         try:
-            return generic_rank_seconds(network, rows) > seconds
+            return generic_rank_seconds(network, rows) <= seconds
         except LimitError:
-            return True
+            return False
 
-    most = min(dim_ceiling(network).value, limits.MATRIX_ENTRIES)
-    return bisect.bisect_left(range(1, most + 1), True, key=is_slow)
+    most = dim_ceiling(network).value
+    if known >= most or not is_quick(known + 1):
+        return None
+    return most if is_quick(most) else bracket(is_quick, known + 1, most)[0]
 
 
 def lifted(step: Step, small: Format, large: Format, network: Network, slices: bool = True) -> Step | None:
@@ -83,7 +88,7 @@ def lifted(step: Step, small: Format, large: Format, network: Network, slices: b
 def on_trees(network: Network, quantity: str) -> Step:
     """Cross interpolation, on the network itself or on the largest tree found in it."""
     trees = [network] if tree_dimension(network) else inner_trees(network)
-    return best([contained(best(CrossInterpolation().apply(tree, quantity) for tree in trees), network)])
+    return from_subnetwork(best(CrossInterpolation().apply(tree, quantity) for tree in trees), network)
 
 
 def by_formulas(network: Network, quantity: str) -> Iterator[Step | None]:
@@ -91,9 +96,9 @@ def by_formulas(network: Network, quantity: str) -> Iterator[Step | None]:
     yield on_trees(network, quantity)
     yield widened(CrossInterpolation().apply(_POINT, quantity), network, network.layout.carriers[:1], [0])
     for large in formats_in(network):
-        ranks = (
-            sorted({min(size, large.rank) for size in large.shape[2:]} - {1}) if large.name == "cp" else []
-        )
+        if large.name != "cp":
+            continue
+        ranks = sorted({min(size, large.rank) for size in large.shape[2:]} - {1})
         for rank in {*ranks[:2], *ranks[-2:]}:
             small = Format("cp", tuple(size for size in large.shape if size >= rank), rank)
             yield lifted(DiagonalCores().apply(small.family.network, quantity), small, large, network)
@@ -102,16 +107,25 @@ def by_formulas(network: Network, quantity: str) -> Iterator[Step | None]:
 def miniatures(network: Network) -> Iterator[tuple[Format, Format]]:
     """A small CP tensor or ring for each that the network contains, with that one. It has far more entries
     than parameters, so that its slices are fully free."""
-    for large in formats_in(network) if network.parameters > _MINIATURE_PARAMETERS else ():
+    if network.parameters <= MINIATURE_PARAMETERS:
+        return
+    for large in formats_in(network):
         if large.name not in ("cp", "tr") or (least := min(large.shape)) == 1:
             continue
         freedom = large.rank ** (2 if large.name == "tr" else 1)
-        d, p = min(least, large.rank + 1), min(4, len(large.shape))
+        d = min(least, large.rank + 1)
+        p = min(4, len(large.shape))
         while d ** (p - 3) < freedom and p < len(large.shape):
             p += 1
-        while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= _MINIATURE_PARAMETERS:
+        while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= MINIATURE_PARAMETERS:
             d += 1
         yield Format(large.name, (d,) * p, large.rank), large
+
+
+def _from_miniatures(network: Network) -> Iterator[Step | None]:
+    for small, large in miniatures(network):
+        if rank_seconds(small.family.network) < 1:
+            yield lifted(by_rank(small.family.network), small, large, network)
 
 
 def _from_corner(network: Network, seconds: float) -> Step | None:
@@ -124,15 +138,18 @@ def _from_corner(network: Network, seconds: float) -> Step | None:
         cells = [y * columns + x for y, x in itertools.product(range(height), range(width))]
         return replace(whole, shape=tuple(whole.shape[c] for c in cells), grid=(height, width)).network, cells
 
-    sides = (1, 1)
-    while larger := [
-        (height, width)
-        for height, width in sorted([(sides[0] + 1, sides[1]), (sides[0], sides[1] + 1)], key=max)
-        if height <= rows and width <= columns and rank_seconds(corner(height, width)[0]) <= seconds
-    ]:
-        sides = larger[0]
+    def next_larger(height: int, width: int) -> tuple[int, int] | None:
+        for sides in sorted([(height + 1, width), (height, width + 1)], key=max):
+            if sides[0] <= rows and sides[1] <= columns and rank_seconds(corner(*sides)[0]) <= seconds:
+                return sides
+        return None
+
+    if not (sides := next_larger(1, 1)):
+        return None
+    while larger := next_larger(*sides):
+        sides = larger
     inner, cells = corner(*sides)
-    return widened(by_rank(inner), network, cells, cells) if sides != (1, 1) else None
+    return widened(by_rank(inner), network, cells, cells)
 
 
 class Dims:
@@ -143,9 +160,9 @@ class Dims:
 
     def estimate(self, part: Network) -> int:
         """What `prove` will give, as a rule, without the work of a rank."""
-        return tree_dimension(part) or (
-            expected_dim(part) if rank_seconds(part) <= PART_SECONDS else self.prove(part).value
-        )
+        if found := tree_dimension(part):
+            return found
+        return expected_dim(part) if rank_seconds(part) <= PART_SECONDS else self.prove(part).value
 
     def prove(self, network: Network, seconds: float = PART_SECONDS) -> Step:
         if network not in self._steps:
@@ -154,15 +171,14 @@ class Dims:
 
     def _patches(self, network: Network) -> Step | None:
         """The best outer product of parts whose ranks are quick."""
-        cutter, options = Cutter(network), []
+        cutter = Cutter(network)
+        options = []
         counts = (count for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 64) if 3 * count <= len(network.cores))
-        for groups in itertools.chain(
-            itertools.starmap(cutter.tiles, cutter.tilings()), map(cutter.branches, counts)
-        ):
+        tilings = itertools.starmap(cutter.tiles, cutter.tilings())
+        for groups in itertools.chain(tilings, map(cutter.branches, counts)):
             parts = [part.network for part in cut(network, groups)]
-            if len(parts) > 1 and all(
-                tree_dimension(part) or rank_seconds(part) <= PART_SECONDS for part in parts
-            ):
+            quick = (tree_dimension(part) or rank_seconds(part) <= PART_SECONDS for part in parts)
+            if len(parts) > 1 and all(quick):
                 options.append((sum(map(self.estimate, parts)), groups, parts))
                 if len(options) == 3:
                     break
@@ -176,19 +192,10 @@ class Dims:
         if tree_dimension(network):
             yield on_trees(network, DIM)
             return
-        reached, target = 0, expected_dim(network)
-        if rank_seconds(network) > 0.05:
-            ranked = (
-                (small, large)
-                for small, large in miniatures(network)
-                if rank_seconds(small.family.network) < 1
-            )
-            through = (
-                lifted(by_rank(small.family.network), small, large, network) for small, large in ranked
-            )
-            for step in itertools.chain(by_formulas(network, DIM), through):
+        if rank_seconds(network) > _INSTANT_SECONDS:
+            for step in itertools.chain(by_formulas(network, DIM), _from_miniatures(network)):
                 yield step
-                if (reached := max(reached, step.value if step else 0)) >= target:
+                if step and step.value >= expected_dim(network):
                     return
         if rank_seconds(network) <= seconds:
             with contextlib.suppress(LimitError):

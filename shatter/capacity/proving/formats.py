@@ -33,12 +33,14 @@ class Format:
 
     def hosts(self, network: Network, modes: list[int]) -> list[int]:
         """The network's core for each core of such a format whose modes are these."""
-        return [self.centre] * (self.name == "tucker") + [network.layout.carriers[mode] for mode in modes]
+        factors = [network.layout.carriers[mode] for mode in modes]
+        return [self.centre, *factors] if self.name == "tucker" else factors
 
     def place(self, small: "Format") -> list[int] | None:
         """Modes for a smaller format of the same kind. A chain keeps its ends, since modes that are added in
         its middle bring the most."""
-        p, extra = len(small.shape), len(self.shape) - len(small.shape)
+        p = len(small.shape)
+        extra = len(self.shape) - p
         if small.name != self.name or small.rank > self.rank or extra < 0:
             return None
         middle = (p + 1) // 2 if self.name in ("tt", "tr") else p
@@ -56,20 +58,21 @@ def _cp_rank(network: Network) -> int:
 
 def formats_in(network: Network) -> list[Format]:
     """Formats whose tensors the network can all give. Where order is free, the largest modes are first."""
-    network, shape = fused(network), network.shape
-    by_size, mode_on = (
-        sorted(range(len(shape)), key=lambda m: -shape[m]),
-        {c: m for m, c in enumerate(network.layout.carriers)},
-    )
+    network = fused(network)
+    shape = network.shape
+    by_size = sorted(range(len(shape)), key=lambda mode: -shape[mode])
+    mode_on = {core: mode for mode, core in enumerate(network.layout.carriers)}
+    widths = links(network)
 
     def on(name: str, rank: int, modes: list[int], centre: int = 0) -> Format:
         return Format(name, tuple(shape[mode] for mode in modes), rank, tuple(modes), centre)
 
-    found, widths = [on("cp", _cp_rank(network), by_size)], links(network)
+    found = [on("cp", _cp_rank(network), by_size)]
     if len(mode_on) == len(shape):
         centres = [(c, own) for c, own in enumerate(widths) if mode_on.keys() <= own.keys()]
         found += [on("tucker", min(own[core] for core in mode_on), by_size, c) for c, own in centres]
     if len(mode_on) == len(shape) == len(widths) > 2 and (path := covering_path(network)):
-        rank, modes = min(widths[a][b] for a, b in pairwise(path)), [mode_on[core] for core in path]
+        rank = min(widths[a][b] for a, b in pairwise(path))
+        modes = [mode_on[core] for core in path]
         found += [on("tt", rank, modes), on("tr", min(rank, widths[path[0]].get(path[-1], 1)), modes)]
     return [*(each for each in found if each.rank > 1 and len(shape) > 1), on("rank-one", 1, by_size)]

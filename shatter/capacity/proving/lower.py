@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shatter.capacity.proving.dims import (
+    MINIATURE_PARAMETERS,
     WHOLE_SECONDS,
     Dims,
     by_formulas,
@@ -14,7 +15,7 @@ from shatter.capacity.proving.dims import (
     on_trees,
     quick_rows,
 )
-from shatter.capacity.proving.embedding import contained, inner_trees
+from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import formats_in
 from shatter.capacity.proving.parts import Parts
 from shatter.capacity.proving.terms import by_terms
@@ -26,16 +27,18 @@ from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet,
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import ConditionFails, InvalidCertificate, LimitError
 from shatter.model.network import Network
-from shatter.networks.born import is_born
 from shatter.networks.gauge import fused, is_rank_one, tree_dimension
 from shatter.networks.graph import bond_ends
 from shatter.networks.variants import root_of
 from shatter.runtime.stopping import Stop
 
-# Seconds of annealing, in the cost model and not on a clock. Small networks must answer at once.
-_SMALL_PARAMETERS, _SHORT_SECONDS, _LONG_SECONDS = 128, 0.5, 2.0
-# Designed cores for hyperedges need no annealing, so they are worth trying on larger networks.
-_MOST_PARAMETERS, _MOST_WITH_HYPEREDGES, _MINIATURE_PARAMETERS = 1200, 6000, 400
+_SMALL_PARAMETERS = 128  # a network of this size must be answered at once
+# Seconds of annealing for a small network and for another, in the cost model and not on a clock.
+_SHORT_SECONDS = 0.5
+_LONG_SECONDS = 2.0
+_MOST_PARAMETERS = 1200  # past which annealing seldom reaches dim in that time
+_MOST_WITH_HYPEREDGES = 6000  # their cores are designed, and need no annealing
+_MOST_EXPLICIT_WITH_HYPEREDGES = 606_000  # an explicit set has no formula to fall back on
 _QUICK_SECONDS = 0.2
 _WIDENED_MODES = 300  # in all the records that are tried for one format and capacity
 
@@ -44,11 +47,11 @@ _WIDENED_MODES = 300  # in all the records that are tried for one format and cap
 class LowerBounds:
     """`found` gains a step as soon as it is known, so a run that is stopped keeps what it had.
 
-    With `named`, only steps whose points can be named are made. `budget` is for annealing `tangent`.
+    With `explicit`, only steps whose points can be written out are made. `budget` is for annealing `tangent`.
     """
 
     network: Network
-    named: bool = False
+    explicit: bool = False
     budget: int | None = None
     stop: Stop = field(default_factory=Stop)
     found: list[Step] = field(default_factory=list)
@@ -65,28 +68,26 @@ class LowerBounds:
         for large in formats_in(self.network):
             own = (each for each in records() if each.step.quantity == quantity and large.place(each.format))
             options = [option for each in own for option in with_blocks(each.step, each.format, large)]
-            count = len(options) if self.named else 2 + _WIDENED_MODES // len(large.shape)
-            for step, small in heapq.nlargest(
-                count, options, key=lambda option: promise(option[0], option[1], large)
-            ):
-                if (step.value if self.named else promise(step, small, large)) > self.reached(quantity):
-                    yield lifted(step, small, large, self.network, slices=not self.named)
+            count = len(options) if self.explicit else 2 + _WIDENED_MODES // len(large.shape)
+            for step, small in heapq.nlargest(count, options, key=lambda x: promise(x[0], x[1], large)):
+                hoped = step.value if self.explicit else promise(step, small, large)
+                if hoped > self.reached(quantity):
+                    yield lifted(step, small, large, self.network, slices=not self.explicit)
 
     def _packings(self, quantities: list[str]) -> Iterator[Step | None]:
         # The costly atoms would add a point or two to a small network, and a minute to a referee's check.
         brief = self.network.parameters <= _SMALL_PARAMETERS and not is_rank_one(self.network)
         for large in formats_in(self.network):
-            for quantity in dict.fromkeys(min(each, "vc-factors", key=VC.index) for each in quantities):
-                yield from (
-                    by_terms(self.network, large, quantity, self.named, brief) if large.name == "cp" else ()
-                )
-        plain = fused(self.network)
-        trees = [plain] if tree_dimension(plain) else inner_trees(plain)[:2]
-        for inner in dict.fromkeys(trees if self.named else [*trees, plain]):
-            parts = Parts(inner, self.dims, self.named, brief)
+            for quantity in quantities:
+                if large.name == "cp" and quantity != "vc-dense":
+                    yield from by_terms(self.network, large, quantity, self.explicit, brief)
+        whole = fused(self.network)
+        trees = [whole] if tree_dimension(whole) else inner_trees(whole)[:2]
+        for inner in dict.fromkeys(trees if self.explicit else [*trees, whole]):
+            parts = Parts(inner, self.dims, self.explicit, brief)
             for quantity in quantities:
                 if inner in trees or quantity != "vc-indices":
-                    yield from (contained(step, self.network) for step in parts.steps(quantity) if step)
+                    yield from (from_subnetwork(step, self.network) for step in parts.steps(quantity) if step)
 
     def _tangent(self, network: Network) -> Step | None:
         from shatter.constructions.anneal import move_seconds
@@ -104,57 +105,58 @@ class LowerBounds:
 
     def _tangents(self) -> Iterator[Step | None]:
         """Sparse cores, where formulas leave vc-indices short of dim."""
-        network, hyperedges = self.network, any(len(cores) > 2 for cores in bond_ends(self.network).values())
-        target = dim_ceiling(network).value if self.named else self.reached(DIM)
-        for small, large in () if self.named else miniatures(network):
-            if (
-                small.family.network.parameters <= _MINIATURE_PARAMETERS
-                and self.reached("vc-indices") < target
-            ):
-                step = self._tangent(small.family.network)
+        network = self.network
+        target = dim_ceiling(network).value if self.explicit else self.reached(DIM)
+        for small, large in () if self.explicit else miniatures(network):
+            miniature = small.family.network
+            if miniature.parameters <= MINIATURE_PARAMETERS and self.reached("vc-indices") < target:
+                step = self._tangent(miniature)
                 yield step and lifted(step, small, large, network)
-        most = _MOST_WITH_HYPEREDGES * (1 + 100 * self.named) if hyperedges else _MOST_PARAMETERS
+        most = _MOST_PARAMETERS
+        if any(len(cores) > 2 for cores in bond_ends(network).values()):
+            most = _MOST_EXPLICIT_WITH_HYPEREDGES if self.explicit else _MOST_WITH_HYPEREDGES
         if self.budget or (self.reached("vc-indices") < target and network.parameters <= most):
             yield self._tangent(network)
 
     def _steps(self, capacity: str, computing: bool) -> Iterator[Step | None]:
-        quantities, is_tree = (
-            [each for each in VC if at_most(each, capacity)],
-            bool(tree_dimension(self.network)),
-        )
-        if not self.named:
-            yield from () if is_tree else by_formulas(self.network, "vc-indices")
+        is_tree = bool(tree_dimension(self.network))
+        if not self.explicit:
+            if not is_tree:
+                yield from by_formulas(self.network, "vc-indices")
             yield from self.dims.candidates(self.network, WHOLE_SECONDS if computing else 0.0)
         if capacity == DIM:
             return
+        quantities = [each for each in VC if at_most(each, capacity)]
         for quantity in quantities:
             yield from self._records(quantity)
         yield from self._packings(quantities)
-        yield from self._tangents() if computing and not is_tree else ()
+        if computing and not is_tree:
+            yield from self._tangents()
 
     def _through_free_part(self, computing: bool) -> Iterator[Step]:
         """The capacities of the cores that are neither tied nor fixed. A root gives its dim only."""
-        network, root = self.network, root_of(self.network).network
+        root = root_of(self.network).network
         try:
             inner = LowerBounds(root if root.is_plain else free_part(root), stop=self.stop)
         except InvalidCertificate:
             return
-        inner.search(VC[-1] if root == network else DIM, computing)
+        inner.search(VC[-1] if root == self.network else DIM, computing)
         for step in inner.found:
-            if root == network or step.quantity == DIM:
+            if root == self.network or step.quantity == DIM:
                 yield step if root.is_plain else FreePart().apply(root, step.quantity, step)
 
     def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
         """With tied or fixed cores: the free part, the rank of the Jacobian, and `tangent`."""
-        network, root = self.network, root_of(self.network).network
+        network = self.network
+        root = root_of(network).network
 
         def ours(step: Step) -> Step:
             return step if root == network else SquareRoot().apply(network, DIM, step)
 
-        if not self.named:
+        if not self.explicit:
             yield from map(ours, self._through_free_part(computing))
-            rows = quick_rows(root, WHOLE_SECONDS if computing else _QUICK_SECONDS)
-            if rows > self.reached(DIM) and (rank := JacobianRank(rows).apply(root, DIM)).value:
+            rows = quick_rows(root, WHOLE_SECONDS if computing else _QUICK_SECONDS, self.reached(DIM))
+            if rows and (rank := JacobianRank(rows).apply(root, DIM)).value:
                 yield ours(rank)
         worthwhile = self.budget or sum(network.layout.sizes) <= _MOST_PARAMETERS
         if computing and worthwhile and not has_no_negative_entry(network):
@@ -164,7 +166,8 @@ class LowerBounds:
         """Bound the capacities up to this one, or just dim. Without `computing`, do nothing that is long."""
         plain = self.network.is_plain
         for step in self._steps(capacity, computing) if plain else self._constrained_steps(computing):
-            self.found += [step] if step else []
+            if step:
+                self.found.append(step)
             if self.stop.due():
                 break
 
@@ -172,8 +175,6 @@ class LowerBounds:
         """All that was found, and what the best bound on dim implies."""
         found = list(self.found)
         dim = max((step for step in found if step.quantity == DIM), key=lambda step: step.value)
-        if self.named or not dim.value:
+        if self.explicit or not dim.value:
             return found
-        # The lemma's product inputs would weight a Born machine's entries, and not be squared with its train.
-        quantities = ("pseudo-indices",) if is_born(self.network) else Tangent.quantities
-        return found + [Tangent().apply(self.network, each, dim) for each in quantities]
+        return found + [Tangent().apply(self.network, each, dim) for each in Tangent.quantities]

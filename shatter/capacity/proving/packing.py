@@ -46,7 +46,9 @@ def _wrapped(uses: dict[int, int], copies: int) -> Iterator[Column]:
 
 def _levelled(atom: Atom, copies: int, room: Sequence[int], order: list[int]) -> Batch:
     """Fit in copies of an atom with equal modes, so that the room that is left is as even as it can be."""
-    width, needed, left = atom.shape[0] - 1, copies * len(atom.shape), list(room)
+    width = atom.shape[0] - 1
+    needed = copies * len(atom.shape)
+    left = list(room)
 
     def above(level: int) -> list[int]:
         return [min(copies, max(0, room[part] - level) // width) for part in order]
@@ -56,14 +58,16 @@ def _levelled(atom: Atom, copies: int, room: Sequence[int], order: list[int]) ->
     needed -= sum(uses.values())
     for part, most in zip(order, above(low)):
         more = min(needed, most - uses[part])
-        uses[part], needed = uses[part] + more, needed - more
+        uses[part] += more
+        needed -= more
         left[part] -= uses[part] * width
     return Batch(atom, copies, left, partial(_wrapped, uses, copies))
 
 
 def _equal_modes(atom: Atom, room: Sequence[int]) -> Iterator[Batch]:
     # No part takes two modes of one copy, so the parts after the first j must take q − j modes of each.
-    order, q = _roomiest(room), len(atom.shape)
+    order = _roomiest(room)
+    q = len(atom.shape)
     units = [room[part] // (atom.shape[0] - 1) for part in order]
     rests = itertools.accumulate(units[: q - 1], int.__sub__, initial=sum(units))
     most = min(rest // (q - j) for j, rest in enumerate(rests))
@@ -72,26 +76,31 @@ def _equal_modes(atom: Atom, room: Sequence[int]) -> Iterator[Batch]:
 
 def _unequal_modes(atom: Atom, room: Sequence[int]) -> Iterator[Batch]:
     """A few copies at a time, each time with the largest modes in the roomiest parts."""
-    batches, columns, left, copies = list[Batch](), list[Column](), list(room), 0
+    batches: list[Batch] = []
+    columns: list[Column] = []
+    left = list(room)
+    copies = 0
     while True:
         parts = tuple(_roomiest(left)[: len(atom.shape)])
         if not (most := min(left[part] // (size - 1) for part, size in zip(parts, atom.shape))):
             return reversed(batches)
-        count, left = max(1, most // 4), left.copy()
+        count = max(1, most // 4)
+        copies += count
+        left = left.copy()
         for part, size in zip(parts, atom.shape):
             left[part] -= count * (size - 1)
         columns.append((count, parts))
-        batches.append(
-            Batch(atom, copies := copies + count, left, partial(itertools.islice, columns, len(columns)))
-        )
+        batches.append(Batch(atom, copies, left, partial(itertools.islice, columns, len(columns))))
 
 
 def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[int, list[Batch]]:
     """The points of a good packing, and its batches. `effort` is the stages to try beyond the greedy ones."""
-    atoms, seen = sorted(atoms, key=lambda atom: -atom.worth), dict[tuple[int, ...], int]()
+    atoms = sorted(atoms, key=lambda atom: -atom.worth)
+    seen: dict[tuple[int, ...], int] = {}  # the most points with which each room was reached
     best: tuple[int, list[Batch]] = 0, []
     # A costly atom is worth its check for the bulk of the room, but not for what is left over.
-    stages, cheap = 0, [atom for atom in atoms if not atom.costly]
+    cheap = [atom for atom in atoms if not atom.costly]
+    stages = 0
 
     def extend(room: Sequence[int], points: int, batches: list[Batch]) -> None:
         nonlocal best, stages
@@ -101,15 +110,19 @@ def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[i
             best = points, batches
         if seen.get(ordered, 0) >= points:
             return
-        seen[ordered], total, tried = points, sum(ordered), False
+        seen[ordered] = points
+        total = sum(ordered)
+        tried = False
         for atom in cheap if batches else atoms:
-            stages = stages if batches else effort // 4
+            if not batches:
+                stages = effort // 4
             if atom.worth * total <= best[0] - points or (tried and stages <= 0):
                 return
-            if len(atom.shape) <= len(ordered) and all(map(int.__lt__, atom.shape, (x + 2 for x in ordered))):
+            if len(atom.shape) <= len(ordered) and all(d - 1 <= x for d, x in zip(atom.shape, ordered)):
                 fit = _equal_modes if len(set(atom.shape)) == 1 else _unequal_modes
                 for batch in itertools.islice(fit(atom, room), _FEWER if stages > 0 else 1):
-                    stages, tried = stages - 1, True
+                    stages -= 1
+                    tried = True
                     extend(batch.left, points + batch.copies * (atom.points - 1), [*batches, batch])
 
     extend(room, 1, [])
@@ -118,10 +131,8 @@ def pack(room: Sequence[int], atoms: Sequence[Atom], effort: int = 0) -> tuple[i
 
 def placements(batches: Sequence[Batch]) -> tuple[tuple[Placement, ...], list[Step]]:
     """The batches as a lemma takes them, and the steps of their atoms."""
-    atoms, copies = (
-        list(dict.fromkeys(batch.atom for batch in batches)),
-        Counter[tuple[int, tuple[int, ...]]](),
-    )
+    atoms = list(dict.fromkeys(batch.atom for batch in batches))
+    copies: Counter[tuple[int, tuple[int, ...]]] = Counter()
     for batch in batches:
         for count, parts in batch.columns():
             copies[atoms.index(batch.atom), parts] += count

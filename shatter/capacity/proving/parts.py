@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import FEWEST_MODES, LARGEST_MODE, Atom, random_atom, stored_atoms
@@ -19,6 +19,7 @@ from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
+_COUNTS = (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))  # of parts, in the coarse scan
 
 
 class _Offer(NamedTuple):
@@ -30,37 +31,47 @@ class _Offer(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def _junction(part: Network, words: int) -> tuple[tuple[int, int], int, int] | None:
-    """Where to cut off the smallest counter of so many words: the junction, the room left, and its words."""
+def _junction(part: Network, points: int) -> tuple[tuple[int, int], int] | None:
+    """Where to cut off the smallest counter with an entry for each point: the junction, and the room left."""
     ends = bond_ends(part)
     if not tree_dimension(part) or len(ends) != len(part.cores) - 1:
         return None
-    waiting = [sum(index in ends for index in core) for core in part.cores]
-    below = [counter_words(part, [core]) for core in range(len(part.cores))]
-    leaves, options = [core for core, bonds in enumerate(waiting) if bonds == 1], []
+    bonds_left = [sum(index in ends for index in core) for core in part.cores]
+    entries_below = [counter_words(part, [core]) for core in range(len(part.cores))]
+    leaves = [core for core, bonds in enumerate(bonds_left) if bonds == 1]
+    options = []
     for core in leaves:
         bond = next((index for index in part.cores[core] if index in ends), None)
-        if bond is not None and below[core] >= words:
-            options.append((below[core], bond, core))
-        elif bond is not None:
-            parent = sum(ends.pop(bond)) - core
-            below[parent], waiting[parent] = below[parent] * below[core], waiting[parent] - 1
-            leaves += [parent] * (waiting[parent] == 1)
-    for spelt, bond, core in sorted(options)[:2]:
+        if bond is None:
+            continue
+        if entries_below[core] >= points:
+            options.append((entries_below[core], bond, core))
+            continue
+        parent = sum(ends.pop(bond)) - core
+        entries_below[parent] *= entries_below[core]
+        bonds_left[parent] -= 1
+        if bonds_left[parent] == 1:
+            leaves.append(parent)
+    for _, bond, core in sorted(options)[:2]:
         try:
-            return (bond, core), tree_dimension(counter_and_rest(part, bond, core)[1].network) or 0, spelt
+            return (bond, core), tree_dimension(counter_and_rest(part, bond, core)[1].network) or 0
         except InvalidCertificate:
             continue  # The other side has no mode, or the part is not connected.
     return None
 
 
 class Parts:
-    """Packings for one network. With `named`, only atoms whose points are known are used, and with
+    """Packings for one network. With `explicit`, only atoms whose points are known are used, and with
     `brief` only those that are checked at once."""
 
-    def __init__(self, network: Network, dims: Dims, named: bool = False, brief: bool = False) -> None:
-        self.network, self.dims, self.named, self.brief = network, dims, named, brief
+    def __init__(self, network: Network, dims: Dims, explicit: bool = False, brief: bool = False) -> None:
+        self.network = network
+        self.dims = dims
+        self.explicit = explicit
+        self.brief = brief
         self.cutter = Cutter(network)
+        self._modes = len(network.shape)
+        self._branches = cache(self.cutter.branches)
         self._parts = cache(lambda groups: [part.network for part in cut(network, groups)])
         self._estimate = cache(dims.estimate)
 
@@ -68,7 +79,7 @@ class Parts:
         allowed = (atom for atom in stored_atoms() if not (self.brief and atom.costly))
         found = [atom for atom in allowed if wide or max(atom.shape) == 2]
         shape = tuple(sorted((min(each + 1, LARGEST_MODE) for each in room if each), reverse=True))
-        if len(shape) >= FEWEST_MODES and not self.named:
+        if len(shape) >= FEWEST_MODES and not self.explicit:
             found += map(random_atom, {(2,) * len(shape), shape if wide else (2,) * len(shape)})
         return found
 
@@ -82,11 +93,11 @@ class Parts:
             return None
         atoms = [atom for atom in self._atoms([1] * len(parts), False) if len(atom.shape) <= len(parts)]
         # The estimate of random orders may be a few points short.
-        most = max(atom.points + (atom not in stored_atoms()) * (2 + atom.points // 200) for atom in atoms)
+        most = max(x.points if x in stored_atoms() else x.points + 2 + x.points // 200 for x in atoms)
         found = [_junction(part, most) for part in parts]
         if not all(found):
             return None
-        junctions, rooms, _ = zip(*filter(None, found))
+        junctions, rooms = zip(*filter(None, found))
         return _Offer(list(rooms), atoms, junctions)
 
     def _value(self, quantity: str, groups: Groups) -> int:
@@ -102,47 +113,44 @@ class Parts:
         dims = map(self.dims.prove, self._parts(groups))
         return Packing(groups, placed).apply(self.network, quantity, *dims, *atoms)
 
+    def _climb(self, value: Callable[[Groups], int], count: int, singles: int) -> None:
+        """Try nearby numbers of parts, and of further parts of one mode, in ever shorter strides."""
+        stride = max(1, count // 8)
+        while stride:
+            counts = [each for each in (count, count - stride, count + stride) if each >= 2]
+            further = (singles, singles - 1, singles + 1) if singles else (0,)
+            near = [x for x in itertools.product(counts, further) if not x[1] or sum(x) <= self._modes]
+            found = max(near, key=lambda each: value(self._branches(*each)), default=(count, singles))
+            if found == (count, singles):
+                stride //= 2
+            count, singles = found
+
     def _cuts(self, quantity: str) -> list[Groups]:
         """The most promising, from a coarse scan of the number of parts and then a climb from its best."""
-        modes, cutter = len(self.network.shape), self.cutter
-        values = cache(partial(self._value, quantity))
-        branches, tried = cache(cutter.branches), dict[Groups, int]()
+        modes = self._modes
+        cutter = self.cutter
+        tried: dict[Groups, int] = {}
 
         def value(groups: Groups) -> int:
-            return tried.setdefault(groups, values(groups))
+            if groups not in tried:
+                tried[groups] = self._value(quantity, groups)
+            return tried[groups]
 
-        def climb(count: int, singles: int) -> None:
-            stride = max(1, count // 8)
-            while stride:
-                near = itertools.product(
-                    (count, count - stride, count + stride), (singles, singles - 1, singles + 1)
-                )
-                allowed = (
-                    each
-                    for each in near
-                    if each[0] >= 2 and 0 <= each[1] <= (modes - each[0]) * (singles > 0)
-                )
-                found = max(allowed, key=lambda each: value(branches(*each)), default=(count, singles))
-                stride //= 1 + (found == (count, singles))
-                count, singles = found
-
-        counts = sorted(
-            {min(modes, count) for count in (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))}
-        )
+        counts = sorted({min(modes, count) for count in _COUNTS})
         # Random orders want a few parts of one mode, about as many as the bits of their number of points.
         flips = min(modes // 3, max(1, self.network.parameters.bit_length() - 4))
-        for singles in {0, flips if quantity == "vc-dense" and not self.named and modes >= 12 else 0}:
+        for singles in {0, flips if quantity == "vc-dense" and not self.explicit and modes >= 12 else 0}:
             options = [count for count in counts if count + singles <= modes] or [1]
-            climb(max(options, key=lambda count: value(branches(count, singles))), singles)
-            for tiling in cutter.tilings():
-                if 1 < tiling[0] * tiling[1] <= 100:
-                    value(cutter.tiles(*tiling, singles))
+            self._climb(value, max(options, key=lambda count: value(self._branches(count, singles))), singles)
+            for down, across in cutter.tilings():
+                if 1 < down * across <= 100:
+                    value(cutter.tiles(down, across, singles))
         # A rank costs far more than a packing.
         finalists = _FINALISTS if tree_dimension(self.network) or not cutter.grid else 1
         return sorted(tried, key=lambda groups: -tried[groups])[:finalists]
 
     def steps(self, quantity: str) -> Iterator[Step | None]:
         """Bounds on vc-indices, vc-factors or vc-dense."""
-        singles = self.cutter.branches(len(self.network.shape), len(self.network.shape))
+        singles = self._branches(self._modes, self._modes)
         for groups in [singles] if is_outer_product(self.network) else self._cuts(quantity):
             yield self._prove(quantity, groups)

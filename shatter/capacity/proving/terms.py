@@ -23,30 +23,30 @@ def _choices(cp: Format) -> Iterator[tuple[int, Modes, Modes]]:
     """(rank, selectors, the rest), taking selectors from the small end or from the large."""
     modes = [(size, mode) for size, mode in zip(cp.shape, cp.modes) if size > 1]
     for ordered in (modes[::-1], modes, sorted(modes, key=lambda each: (each[0] < cp.rank, each[0]))):
-        words = 1
+        entries = 1  # of the selectors so far
         for count, (size, mode) in enumerate(ordered):
-            if words * size >= cp.rank or count == len(ordered) - 1:
-                needed = min(size, -(-cp.rank // words))
-                spare = [(size // needed, mode)] * (size // needed > 1)
-                yield (
-                    min(cp.rank, words * needed),
-                    [*ordered[:count], (needed, mode)],
-                    ordered[count + 1 :] + spare,
-                )
-                yield words, ordered[:count], ordered[count:]
+            if entries * size >= cp.rank or count == len(ordered) - 1:
+                needed = min(size, -(-cp.rank // entries))
+                rest = ordered[count + 1 :]
+                if size // needed > 1:
+                    rest.append((size // needed, mode))
+                yield min(cp.rank, entries * needed), [*ordered[:count], (needed, mode)], rest
+                yield entries, ordered[:count], ordered[count:]
                 break
-            words *= size
+            entries *= size
 
 
 @lru_cache(maxsize=64)
-def _rank_one(shape: tuple[int, ...], quantity: str, named: bool, brief: bool) -> Step:
+def _rank_one(shape: tuple[int, ...], quantity: str, explicit: bool, brief: bool) -> Step:
     network = Family("rank-one", shape, ()).network
     if quantity == "vc-indices":
         return CrossInterpolation().apply(network, quantity)
-    return best(Parts(network, Dims(), named, brief).steps(quantity))
+    return best(Parts(network, Dims(), explicit, brief).steps(quantity))
 
 
-def by_terms(network: Network, cp: Format, quantity: str, named: bool, brief: bool) -> Iterator[Step | None]:
+def by_terms(
+    network: Network, cp: Format, quantity: str, explicit: bool, brief: bool
+) -> Iterator[Step | None]:
     """Bounds on vc-indices or vc-factors of a network that contains `cp`. The flags are those of `Parts`."""
     seen = set()
     for rank, selectors, rest in _choices(cp):
@@ -54,11 +54,10 @@ def by_terms(network: Network, cp: Format, quantity: str, named: bool, brief: bo
         if rank == 1 or not rest or len(selectors + rest) > limits.CORES:
             continue
         shape, modes = zip(*selectors, *rest)
-        if (rank, shape[len(selectors) :]) not in seen and math.prod(shape[: len(selectors)]) >= rank:
-            seen.add((rank, shape[len(selectors) :]))
-            term, lemma = (
-                _rank_one(shape[len(selectors) :], quantity, named, brief),
-                Terms(len(shape), tuple(range(len(selectors)))),
-            )
+        term_shape = shape[len(selectors) :]
+        if (rank, term_shape) not in seen and math.prod(shape[: len(selectors)]) >= rank:
+            seen.add((rank, term_shape))
+            term = _rank_one(term_shape, quantity, explicit, brief)
+            lemma = Terms(len(shape), tuple(range(len(selectors))))
             step = lemma.apply(Family("cp", shape, (rank,)).network, quantity, term)
             yield contained(step, network, cp.hosts(network, list(modes)), modes)

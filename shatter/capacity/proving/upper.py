@@ -10,10 +10,9 @@ from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_
 from shatter.checker.lemmas.counts import Edges
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.model.network import Network
-from shatter.networks.born import is_born
 from shatter.networks.gauge import is_rank_one, reduced, shed
 from shatter.networks.graph import Components, holders
-from shatter.networks.variants import root_of, without_classes
+from shatter.networks.variants import root_of
 
 
 def _heaviest_tree(network: Network) -> list[dict[int, int]]:
@@ -21,7 +20,8 @@ def _heaviest_tree(network: Network) -> list[dict[int, int]]:
     pairs = {(cores[0], other) for cores in holders(network).values() for other in cores[1:]}
     pairs |= {(0, other) for other in range(1, len(network.cores))}
     weights = {(a, b): min(shed(network, a, b), shed(network, b, a)) for a, b in sorted(pairs)}
-    joined, near = Components(), [dict[int, int]() for _ in network.cores]
+    joined = Components()
+    near: list[dict[int, int]] = [{} for _ in network.cores]
     for (a, b), weight in sorted(weights.items(), key=lambda item: -item[1]):
         if joined.root(a) != joined.root(b):
             joined.merge([a, b])
@@ -42,7 +42,8 @@ def gauge_edges(network: Network) -> Edges:
     network = reduced(root_of(network).network)
     if not network.is_plain:
         return ()
-    near, sizes = _heaviest_tree(network), list(map(math.prod, network.core_shapes))
+    near = _heaviest_tree(network)
+    sizes = network.layout.sizes
 
     def loss(core: int, weight: int) -> float:
         return math.lgamma(sizes[core] + 1) - math.lgamma(sizes[core] - weight + 1)
@@ -58,7 +59,8 @@ def dim_ceiling(network: Network) -> Step:
     """The best upper bound on dim: the parameters less the gauge, or the number of the tensor's entries."""
     lemmas = counts.Gauge(gauge_edges(network)), counts.Entries()
     found = [lemma.apply(network, DIM) for lemma in lemmas]
-    found += [] if network.is_plain else [Untying().apply(network, DIM, dim_ceiling(network.untied))]
+    if not network.is_plain:
+        found.append(Untying().apply(network, DIM, dim_ceiling(network.untied)))
     return min(found, key=lambda step: step.value)
 
 
@@ -70,20 +72,24 @@ def _first(excludes: Callable[[int], bool], start: int) -> int:
     return bracket(lambda n: not excludes(n), low, high)[1]
 
 
+def _variables(network: Network) -> tuple[Edges, list[int], list[int]]:
+    """The edges that fix the gauge, the free entries of each block, and the degree of W in them."""
+    edges = gauge_edges(network)
+    return edges, counts.free_entries(network, edges), counts.degrees(network)
+
+
 def warren_bound(network: Network) -> Step:
     """The upper bound on the pseudo-dimension that Warren's count of sign patterns gives."""
-    free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
+    edges, free, degrees = _variables(network)
     points = _first(lambda n: counts.warren_excludes(n, free, degrees), max(3, sum(free)))
     return counts.Warren(edges, points).apply(network, "pseudo-dense")
 
 
 def upper_bounds(network: Network) -> list[Step]:
     """On dim and on the capacities. Of equal bounds, the simpler is first."""
-    free, degrees = counts.free_entries(network, edges := gauge_edges(network)), counts.degrees(network)
+    edges, free, degrees = _variables(network)
     points = _first(lambda n: counts.nearest_points_bits(n, free, degrees) <= n, sum(free))
-    # Off its entries a Born machine is not linear in W, so only the count by degrees holds for it there.
-    born = not network.is_plain and is_born(without_classes(network) or network)
-    lemmas = [counts.Entries()] * (not born) + [counts.NearestPoints(edges, points)]
+    lemmas = counts.Entries(), counts.NearestPoints(edges, points)
     found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
     if is_rank_one(network):
         found.append(counts.Parity().apply(network, "vc-indices"))
@@ -91,8 +97,10 @@ def upper_bounds(network: Network) -> list[Step]:
             points = _first(lambda n: counts.cover_excludes(n, network.shape), max(network.shape))
             found.append(counts.CoverInEachMode(points).apply(network, "vc-factors"))
     if not network.is_plain:
+        # Each bound is stated for entries too, since there it holds for a Born machine as well.
         for step in upper_bounds(network.untied):
-            quantity = "pseudo-indices" if born and step.gives("pseudo-indices", "upper") else step.quantity
-            found.append(Untying().apply(network, quantity, step))
-        found += [NoNegativeEntry().apply(network, "vc-indices")] if has_no_negative_entry(network) else []
+            quantities = [each for each in (step.quantity, "pseudo-indices") if step.gives(each, "upper")]
+            found += [Untying().apply(network, quantity, step) for quantity in quantities]
+        if has_no_negative_entry(network):
+            found.append(NoNegativeEntry().apply(network, "vc-indices"))
     return found

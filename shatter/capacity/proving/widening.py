@@ -1,6 +1,5 @@
 """Carrying a bound from a small network to one with more and larger modes, by the slice and block lemmas."""
 
-import math
 import random
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -10,32 +9,34 @@ from functools import lru_cache
 from shatter.capacity.proving.embedding import contained
 from shatter.capacity.proving.formats import Format
 from shatter.checker.lemmas.step import Step
-from shatter.checker.lemmas.sums import Blocks, Move, Slices, spelt
+from shatter.checker.lemmas.sums import Blocks, Move, Slices, Spelling, spelt
 from shatter.model.network import Network
 from shatter.model.polling import poll
 from shatter.networks.graph import holders
 
 
-class _Speller:
-    """Finds spellings as `sizes` grow: for each bond of a core, nearby modes that can show its value."""
+class _Encoder:
+    """For each bond of a core, finds nearby modes to hold the digits of its value, as the `sizes` grow."""
 
     def __init__(self, network: Network, sizes: Sequence[int]) -> None:
-        self.network, self.sizes = network, list(sizes)
-        self.ends, self.modes = holders(network), set(network.output)
+        self.network = network
+        self.sizes = list(sizes)
+        self.ends = holders(network)
 
-    def _nearest(self, starts: list[int], used: dict[int, int], tried: set[int]) -> dict[int, int]:
-        """The shortest way over unused bonds from one of these to an unused mode, as {index: parent}."""
-        parents, queue = dict[int, int](), deque(starts)
+    def _nearest(self, starts: list[int], used: dict[int, int], avoided: int) -> dict[int, int]:
+        """The shortest way over unused bonds from one of these to an unused mode, as {index: parent}. It does
+        not pass through the core `avoided`."""
+        parents: dict[int, int] = {}
+        queue = deque(starts)
         while queue:
             bond = queue.popleft()
             poll()
-            for index in (
-                index for core in self.ends[bond] if core not in tried for index in self.network.cores[core]
-            ):
+            beside = (i for core in self.ends[bond] if core != avoided for i in self.network.cores[core])
+            for index in beside:
                 if index in used or index in parents or self.sizes[index] == 1:
                     continue
                 parents[index] = bond
-                if index in self.modes:
+                if index in self.network.modes:
                     way = [index]
                     while parents[way[-1]] in parents:
                         way.append(parents[way[-1]])
@@ -43,24 +44,27 @@ class _Speller:
                 queue.append(index)
         return {}
 
-    def spell(self, mode: int) -> tuple[tuple[tuple[int, int], ...], bool]:
-        """A spelling for the mode's core, and whether it shows every value. The bonds take turns."""
+    def digits(self, mode: int) -> tuple[Spelling, bool]:
+        """Digits for the bonds of the mode's core, which take turns, and whether they show every value."""
+        modes = self.network.modes
         (core,) = self.ends[mode]
         legs = [index for index in self.network.cores[core] if index != mode]
-        used, pairs = dict.fromkeys([mode, *legs], -1), list[tuple[int, int]]()
-        turns = deque(leg for leg in legs if leg not in self.modes)
+        used = dict.fromkeys([mode, *legs], -1)
+        pairs: Spelling = ()
+        turns = deque(leg for leg in legs if leg not in modes)
         while turns:
-            leg, shown = turns.popleft(), spelt(legs, tuple(pairs), self.sizes, self.modes)
-            hungry = {leg: None} if shown[leg] < self.sizes[leg] else {}
+            leg = turns.popleft()
+            shown = spelt(legs, pairs, self.sizes, modes)
+            incomplete = {leg: None} if shown[leg] < self.sizes[leg] else {}
             for index, parent in pairs:
-                if parent in hungry and index not in self.modes and shown[index] < self.sizes[index]:
-                    hungry[index] = None
-            if way := self._nearest([*hungry][::-1], used, {core}):
+                if parent in incomplete and index not in modes and shown[index] < self.sizes[index]:
+                    incomplete[index] = None
+            if way := self._nearest([*reversed(incomplete)], used, core):
                 used |= way
-                pairs += way.items()
+                pairs += tuple(way.items())
                 turns.append(leg)
-        shown = spelt(legs, tuple(pairs), self.sizes, self.modes)
-        return tuple(pairs), all(shown[leg] == self.network.sizes[leg] for leg in legs)
+        shown = spelt(legs, pairs, self.sizes, modes)
+        return pairs, all(shown[leg] == self.network.sizes[leg] for leg in legs)
 
 
 @lru_cache(maxsize=64)
@@ -69,21 +73,21 @@ def _moves(network: Network, sizes: tuple[int, ...]) -> tuple[Move, ...]:
 
     Small cores come first, as they need the fewest modes. Among equals a shuffled order keeps ways short.
     """
-    speller, moves = _Speller(network, sizes), list[Move]()
-    modes = [
-        mode for mode in network.output if network.degrees[mode] == 1 and sizes[mode] < network.sizes[mode]
-    ]
+    encoder = _Encoder(network, sizes)
+    moves: list[Move] = []
+    modes = [m for m in network.output if network.degrees[m] == 1 and sizes[m] < network.sizes[m]]
     random.Random(0).shuffle(modes)
-    modes.sort(key=lambda mode: math.prod(network.core_shapes[speller.ends[mode][0]]) // network.sizes[mode])
+    modes.sort(key=lambda mode: network.layout.sizes[encoder.ends[mode][0]] // network.sizes[mode])
     while modes:
         for mode in modes:
-            (pairs, whole), size = speller.spell(mode), speller.sizes[mode]
-            slowly = size + 1 + (size // 8 if size < 1024 else size)
-            speller.sizes[mode] = (
-                network.sizes[mode] if whole or len(modes) == 1 else min(network.sizes[mode], slowly)
-            )
-            moves.append((mode, speller.sizes[mode], pairs))
-        modes = [mode for mode in modes if speller.sizes[mode] < network.sizes[mode]]
+            pairs, complete = encoder.digits(mode)
+            size = network.sizes[mode]
+            if not complete and len(modes) > 1:
+                now = encoder.sizes[mode]
+                size = min(size, now + 1 + (now // 8 if now < 1024 else now))
+            encoder.sizes[mode] = size
+            moves.append((mode, size, pairs))
+        modes = [mode for mode in modes if encoder.sizes[mode] < network.sizes[mode]]
     return tuple(moves)
 
 
@@ -91,10 +95,10 @@ def widened(
     step: Step, network: Network, hosts: Sequence[int], modes: Sequence[int], slices: bool = True
 ) -> Step | None:
     """Place the step's cores and modes in the network, and then with `slices` add all the slices it lacks."""
-    sizes = list(network.sizes)
-    for index in network.output if slices else ():
-        sizes[index] = 1
-    for mode, size in zip(modes, step.network.shape) if slices else ():
+    if not slices:
+        return contained(step, network, hosts, modes)
+    sizes = [1 if index in network.modes else size for index, size in enumerate(network.sizes)]
+    for mode, size in zip(modes, step.network.shape):
         sizes[network.output[mode]] = size
     small = contained(step, replace(network, sizes=tuple(sizes)), hosts, modes)
     if small is None or small.network == network:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from shatter.checker import fields
+from shatter.checker.lemmas.born import holds_for_born
 from shatter.checker.lemmas.foundations import PointSet
 from shatter.checker.lemmas.step import NATARAJAN, VC, Step
 from shatter.checker.lemmas.table import LEMMAS, lemma_name
@@ -51,6 +52,11 @@ class Derivation:
         """The form of `network` with classes, if a step bounds the Natarajan dimension of one: the first."""
         about = dict.fromkeys(step.network for step in self.steps if step.quantity in NATARAJAN)
         return next((each for each in about if without_classes(each) == self.network), None)
+
+    @cached_property
+    def holds_for_born(self) -> bool:
+        """Whether every step about a square holds for its Born machine too."""
+        return all(map(holds_for_born, self.steps))
 
     def best(self, quantity: str, side: str) -> Step | None:
         """The first of the strongest steps that bound this quantity of the network from this side."""

@@ -51,6 +51,16 @@ def no_negative_entry(step: Step) -> int:
     return 0
 
 
+def holds_for_born(step: Step) -> bool:
+    """Whether the claim is also true of <psi, X>^2, if W is the entrywise square of psi (lemmas.md, "Born
+    machines")."""
+    if root_of(step.network)[1] == 1 or step.quantity.rpartition("-")[2] in ("dim", "indices"):
+        return True
+    if step.given["lemma"] in ("inclusion", "class-differences"):
+        return holds_for_born(step.cited[0])
+    return step.given["lemma"] in ("empty-set", "nearest-points", "warren")
+
+
 def without_classes(step: Step) -> Network:
     network = under_classes(step.network)
     if network is None:

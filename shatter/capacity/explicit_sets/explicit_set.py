@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,14 +32,20 @@ class Factor(NamedTuple):
         which = np.arange(len(entries)) if which is None else which
         return Factor(tuple(modes), entries, which[:, None], np.ones((len(which), 1), np.int64))
 
-    def vectors(self, shape: Sequence[int], rows: slice) -> dict[int, np.ndarray]:
+    def take(self, rows: slice) -> "Factor":
+        """The tensors of some of the points."""
+        return self._replace(which=self.which[rows], weights=self.weights[rows])
+
+    def vectors(self, shape: Sequence[int]) -> dict[int, np.ndarray]:
         """Each mode's vectors, where a point's entries differ in one mode at most."""
-        digits, weights, found = self.entries[self.which[rows]], self.weights[rows], {}
+        digits = self.entries[self.which]
         varying = (digits != digits[:, :1]).any(axis=1).argmax(axis=1)
+        found = {}
         for place, mode in enumerate(self.modes):
-            found[mode], own = np.zeros((len(digits), shape[mode]), weights.dtype), varying == place
+            own = varying == place
+            found[mode] = np.zeros((len(digits), shape[mode]), self.weights.dtype)
             found[mode][~own, digits[~own, 0, place]] = 1
-            np.add.at(found[mode], (np.flatnonzero(own)[:, None], digits[own, :, place]), weights[own])
+            np.add.at(found[mode], (np.flatnonzero(own)[:, None], digits[own, :, place]), self.weights[own])
         return found
 
     def times(self, other: "Factor") -> "Factor":
@@ -46,15 +53,14 @@ class Factor(NamedTuple):
         k = len(self.which)
         pairs = (self.which[:, :, None] * len(other.entries) + other.which[:, None, :]).reshape(k, -1)
         used, which = np.unique(pairs, return_inverse=True)
-        entries = np.hstack(
-            [self.entries[used // len(other.entries)], other.entries[used % len(other.entries)]]
-        )
+        ours, theirs = np.divmod(used, len(other.entries))
+        entries = np.hstack([self.entries[ours], other.entries[theirs]])
         weights = self.weights.astype(object)[:, :, None] * other.weights[:, None, :]
         return Factor(self.modes + other.modes, entries, which.reshape(k, -1), weights.reshape(k, -1))
 
 
 @dataclass(frozen=True, eq=False)
-class NamedSet:
+class ExplicitSet:
     """Each point is the outer product of its tensors in the `factors`, which have each mode once. `kind` is
     the narrowest kind of input that they all are."""
 
@@ -69,28 +75,27 @@ class NamedSet:
     def rows(self, kind: str, rows: slice = slice(None)) -> np.ndarray:
         """Some of the points as a table of this kind, which must be no narrower than their own."""
         shape = self.network.shape
+        factors = [factor.take(rows) for factor in self.factors]
         if kind == "dense":
-            whole, *others = (x._replace(which=x.which[rows], weights=x.weights[rows]) for x in self.factors)
-            for other in others:
-                whole = whole.times(other)
+            whole = reduce(Factor.times, factors)
             digits = dict(zip(whole.modes, whole.entries.T))
             places = flatten(digits, range(len(shape)), dict(enumerate(shape)), len(whole.entries))
             table = np.zeros((len(whole.which), math.prod(shape)), whole.weights.dtype)
             np.add.at(table, (np.arange(len(table))[:, None], places[whole.which]), whole.weights)
             return table
         columns: dict[int, np.ndarray] = {}
-        for factor in self.factors:
+        for factor in factors:
             if kind == "factors":
-                columns |= factor.vectors(shape, rows)
+                columns |= factor.vectors(shape)
             else:
-                columns |= dict(zip(factor.modes, factor.entries[factor.which[rows, 0]].T.astype(np.int64)))
+                columns |= dict(zip(factor.modes, factor.entries[factor.which[:, 0]].T.astype(np.int64)))
         return np.column_stack([columns[mode] for mode in range(len(shape))])
 
     def points(self, kind: str, rows: slice = slice(None)) -> Points:
         table = self.rows(kind, rows)
-        return Points(
-            kind, self.network.shape, table if kind == "indices" else table.astype(object), (0,) * len(table)
-        )
+        if kind != "indices":
+            table = table.astype(object)
+        return Points(kind, self.network.shape, table, (0,) * len(table))
 
 
 def modes_of(network: Network, part: Part) -> tuple[int, ...]:
