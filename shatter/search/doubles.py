@@ -14,32 +14,43 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
-from shatter.model.arithmetic import magnitude_bits
+from shatter.model.arithmetic import chunks, magnitude_bits
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.contraction_in_doubles import ContractionInDoubles
-from shatter.numerics.conversion import exact_vector, exponent_of, rounded_vector
-from shatter.numerics.dense_doubles import certain_signs, gives_signs, is_long
+from shatter.numerics.conversion import exact_vector, exponent_of, rounded, rounded_numbers
+from shatter.numerics.dense_doubles import (
+    certain_signs,
+    gives_signs,
+    is_long,
+    level_of,
+    linearise,
+    sum_of_terms,
+)
 from shatter.numerics.lapack import Doubles, least_squares
-from shatter.numerics.linear import dense_jacobian
 
 Scaled = tuple[Doubles, int]
 """(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
 
-_SAFETY = 16.0  # times a bound on the error in our order of contraction, to allow for the user's
+_ROUNDING = 2.0**-52
+_SMALLEST = 2.0**-960  # Below this, products that make up a value may have underflowed.
+_BOUND_SAFETY = 16.0  # times a bound on the error in our order of contraction, to allow for the user's
+_ESTIMATE_SAFETY = 2.0**12  # times an estimate of the error, where it stands in for a bound
+_FORMABLE = 2**28  # entries of a tensor W that someone might form in full
 _REFITTED_CORES = 4
-_REFIT_ENTRIES = 4 * 10**6  # of one least-squares problem
+_JACOBIAN_ENTRIES = 4 * 10**6  # that are held at a time
 _WEAK = 2.0**-20  # a margin, as a share of the terms that make up the value
 _SOLVER_SECONDS, _SOLVER_STARTS = 20.0, 200  # modelled seconds, so that the answer depends on no clock
 
 
 def _rounded(cores: Cores) -> Scaled:
     """Each core is divided by a power of two before it is rounded, so none overflows."""
-    network, at, values = cores.network, cores.theta.at, cores.theta.values.astype(object)
+    network = cores.network
     limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
-    theta, exponent = np.zeros(network.parameters), 0
+    at, values = cores.theta.at, cores.theta.values.astype(object)
+    theta = np.zeros(network.parameters)
+    exponent = 0
     for _, readers in network.layout.free:
         part, _ = network.layout.entries(readers[0], at)
         shift = magnitude_bits(values[part]) - cores.denominator.bit_length()
@@ -49,45 +60,98 @@ def _rounded(cores: Cores) -> Scaled:
     return theta, exponent
 
 
-def _balanced(contraction: ContractionInDoubles, theta: Doubles, exponent: int) -> Iterator[Doubles]:
+def _balanced(network: Network, points: Points, theta: Doubles, exponent: int) -> Iterator[Doubles]:
     """θ with each core multiplied by a power of two, which rounds nothing.
 
-    Thresholds fix the product of these factors; without any, it brings the values near 1. First the cores get
-    equal sizes. If the modes' units differ so much that a part of the contraction would then overflow, each
-    core makes up for the units of its own modes instead.
+    Thresholds fix the product of these factors; without any, it puts 1 midway between the largest and the
+    smallest value. First the cores get equal sizes. If the modes' units differ so much that a part of the
+    contraction would then overflow, each core makes up for the units of its own modes instead.
     """
-    network, count = contraction.network, len(contraction.network.cores)
-    own = np.array([exponent_of(theta[block.span]) for block in network.layout.free])
-    total = exponent if contraction.thresholds.any() else -contraction.level(theta)
+    layout = network.layout
+    own = np.array([exponent_of(theta[block.span]) for block in layout.free])
+    total = exponent if points.has_thresholds else -level_of(network, points, Vector.of(theta))
     if not network.is_plain:
         # A block's factor counts once for each use, so equal sizes may need a root of 2.
-        whole, rest = divmod(total + int(own @ network.layout.uses), network.layout.degree)
-        equal = np.ldexp(theta, np.repeat(whole - own, np.diff(network.layout.bounds)))
-        yield equal * 2 ** (rest / network.layout.degree * contraction.thresholds.any())
+        whole, rest = divmod(total + int(own @ layout.uses), layout.degree)
+        equal = np.ldexp(theta, np.repeat(whole - own, np.diff(layout.bounds)))
+        yield equal * 2 ** (rest / layout.degree) if points.has_thresholds else equal
         return
-    units = np.zeros(count, np.int64)
-    for core, inputs in zip(network.layout.carriers, contraction.inputs):
-        units[core] += exponent_of(inputs)
-    for sizes in (own, own + units)[: 1 + (np.ptp(units) > 1)]:
-        shares = np.diff((total + int(sizes.sum())) * np.arange(count + 1) // count)
-        yield np.ldexp(theta, np.repeat(shares - sizes, network.layout.sizes))
+
+    def shared_out(sizes: np.ndarray) -> Doubles:
+        shares = np.diff((total + int(sizes.sum())) * np.arange(len(sizes) + 1) // len(sizes))
+        return np.ldexp(theta, np.repeat(shares - sizes, layout.sizes))
+
+    yield shared_out(own)
+    if points.kind != "indices":
+        numbers = rounded_numbers(points)
+        units = np.zeros(len(own), np.int64)
+        for core, span in zip(layout.carriers, points.spans):
+            units[core] += exponent_of(numbers[:, span])
+        if np.ptp(units) > 1:
+            yield shared_out(own + units)
+
+
+def balanced_doubles(cores: Cores, points: Points) -> Doubles:
+    """θ of the cores, rounded and rescaled so that a contraction stays within the range of doubles."""
+    return next(_balanced(cores.network, points, *_rounded(cores)))
+
+
+def _error_bound(network: Network, points: Points, theta: Vector) -> Doubles:
+    """Holds for every order that sums one index at a time: the sizes of all the terms, times the most
+    roundings that one term can meet."""
+    roundings = 2 * (len(network.cores) + len(network.shape) + 1) + sum(network.sizes)
+    return _ROUNDING * roundings * sum_of_terms(network, points, theta, np.abs)
+
+
+def _error_estimate(network: Network, points: Points, theta: Vector) -> Doubles:
+    """For long chains, where the bound overstates the error exponentially.
+
+    To first order, a sweep in either direction errs by a rounding of every entry of θ. Forming W before
+    it meets a point errs by about the root of the sum of the squared terms.
+    """
+    sizes = np.zeros(len(points))
+    for rows in chunks(len(points), 1 + _JACOBIAN_ENTRIES // (1 + len(theta.at))):
+        _, slopes = linearise(network, points.take(range(len(points))[rows]), theta, theta.at)
+        sizes[rows] = np.abs(slopes) @ np.abs(theta.values)
+    if network.entries <= _FORMABLE:
+        sizes += np.sqrt(sum_of_terms(network, points, theta, np.square))
+    return _ESTIMATE_SAFETY * _ROUNDING * sizes
+
+
+def _clears_rounding(network: Network, points: Points, theta: Vector, signs: np.ndarray) -> bool:
+    """Whether each point with a non-zero sign gets it, by more than a user's contraction could take away."""
+    claimed = np.flatnonzero(signs)
+    if not len(claimed):
+        return True
+    if len(claimed) < len(signs):
+        points, signs = points.take(claimed), signs[claimed]
+    thresholds = rounded(points.thresholds)
+    margins = signs * (sum_of_terms(network, points, theta, np.positive) - thresholds)
+    room = margins - _ROUNDING * np.abs(thresholds) - _SMALLEST
+    if not (np.isfinite(room) & (room > 0)).all():
+        return False
+    doubtful = np.flatnonzero(~(room > _error_bound(network, points, theta)))
+    if not len(doubtful):
+        return True
+    return bool((room[doubtful] > _error_estimate(network, points.take(doubtful), theta)).all())
 
 
 def _refitted(
-    contraction: ContractionInDoubles, theta: Doubles, signs: np.ndarray, core: int
+    network: Network, points: Points, theta: Doubles, signs: np.ndarray, core: int
 ) -> Iterator[Scaled]:
     """θ with one core moved to widen the weak margins. Values are linear in one core, so the step is a
     least-squares solution, and may be long."""
-    places, theta = contraction.network.layout.places(core), theta.copy()
-    if len(signs) * len(places) > _REFIT_ENTRIES:
+    places = network.layout.places(core)
+    if len(signs) * len(places) > _JACOBIAN_ENTRIES:
         return
-    _, jacobian = contraction.linearise(theta, (core,))
-    slopes, entries = dense_jacobian(jacobian, len(signs), places), theta[places]
+    _, slopes = linearise(network, points, Vector.of(theta), places)
+    thresholds = rounded(points.thresholds)
 
     def margins(entries: Doubles) -> Doubles:
-        sizes = np.abs(slopes) @ np.abs(entries) + np.abs(contraction.thresholds)
-        return np.nan_to_num(signs * (slopes @ entries - contraction.thresholds) / sizes)
+        sizes = np.abs(slopes) @ np.abs(entries) + np.abs(thresholds)
+        return np.nan_to_num(signs * (slopes @ entries - thresholds) / sizes)
 
+    entries = theta[places]
     weak = margins(entries) < _WEAK
     if not weak.any() or not np.isfinite(slopes).all():
         return
@@ -98,8 +162,9 @@ def _refitted(
     rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
     step = least_squares(rows, signs[weak].astype(float), 1e-15) / units
     moves = (np.ldexp(step, exponent_of(entries) - exponent_of(step) - n) for n in range(-4, 60))
-    theta[places] = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
-    yield theta, 0
+    refitted = theta.copy()
+    refitted[places] = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
+    yield refitted, 0
 
 
 def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles) -> Iterator[Scaled]:
@@ -108,7 +173,8 @@ def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles)
     from shatter.search.boxes.fitting import Fitter
     from shatter.search.effort import Effort
 
-    fitter, effort = Fitter(network, points), Effort(np.random.default_rng(0), Stop())
+    fitter = Fitter(network, points)
+    effort = Effort(np.random.default_rng(0), Stop())
     state = np.append(theta, np.ldexp(1.0, np.clip(fitter.exponent, -400, 400)))
     for _ in range(_SOLVER_STARTS):
         if fitter.settle(state, signs.astype(np.int8), 0, effort) is not None:
@@ -119,35 +185,32 @@ def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles)
         state = fitter.start(effort)
 
 
-def _candidates(
-    cores: Cores, evaluator: Evaluator, signs: np.ndarray
-) -> Iterator[tuple[ContractionInDoubles, Doubles]]:
-    network, sparse = cores.network, ContractionInDoubles(evaluator, cores.theta.at)
-    for theta in _balanced(sparse, *_rounded(cores)):
-        yield sparse, theta
+def candidates(cores: Cores, points: Points, signs: np.ndarray) -> Iterator[Doubles]:
+    """Balanced θ in doubles that may give the points the signs that `cores` give them, cheapest first."""
+    network = cores.network
+    for theta in _balanced(network, points, *_rounded(cores)):
+        yield theta
     if not signs.all():
         return  # Other cores with the same signs would not stand for these.
-    full = ContractionInDoubles(evaluator, np.arange(network.parameters))
     untied = (cores[0] for _, cores in network.layout.free if len(cores) == 1)
     largest = sorted(untied, key=lambda core: -network.layout.sizes[core])[:_REFITTED_CORES]
-    refits = (found for core in largest for found in _refitted(full, theta, signs, core))
-    for found in itertools.chain(refits, _solved(network, evaluator.points, signs, theta)):
-        for balanced in _balanced(full, *found):
-            yield full, balanced
+    refits = (found for core in largest for found in _refitted(network, points, theta, signs, core))
+    for found in itertools.chain(refits, _solved(network, points, signs, theta)):
+        yield from _balanced(network, points, *found)
 
 
-def _holds_exactly(evaluator: Evaluator, theta: Doubles, signs: np.ndarray) -> bool:
-    at = np.flatnonzero(theta)
-    return gives_signs(evaluator, *exact_vector(Vector(at, theta[at])), signs)
-
-
-def _as_they_are(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
-    """The cores merely rounded, if every sign is far beyond the reach of rounding."""
-    network, theta = cores.network, rounded_vector(cores.theta, cores.denominator)
-    limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
-    if (certain_signs(network, points, theta, _SAFETY) != signs)[signs != 0].any():
-        return None
-    return network.layout.cores(theta.dense(network.parameters).astype(float))
+def _gives_signs_safely(evaluator: Evaluator, theta: Vector, signs: np.ndarray) -> bool:
+    network, points = evaluator.network, evaluator.points
+    if not np.isfinite(theta.values).all():
+        return False
+    # On a large problem, one pass with a bound on its error takes the place of several.
+    if is_long(network, points, theta):
+        certain = certain_signs(network, points, theta, _BOUND_SAFETY)
+        if (certain == signs)[signs != 0].all():
+            return True
+    return _clears_rounding(network, points, theta, signs) and gives_signs(
+        evaluator, *exact_vector(theta), signs
+    )
 
 
 def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
@@ -155,13 +218,11 @@ def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[D
 
     `cores` give the signs exactly. A sign of 0 claims nothing, and then only `cores` themselves are tried.
     """
-    network, evaluator = cores.network, Evaluator(cores.network, points)
+    evaluator = Evaluator(cores.network, points)
+    if not np.isfinite(rounded(points.thresholds)).all() or not np.isfinite(rounded_numbers(points)).all():
+        return None
     with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
-        # The other ways keep every product of every point, which a large problem has no room for.
-        if is_long(network, points, cores.theta) and (found := _as_they_are(cores, points, signs)):
-            return found
-        for contraction, theta in _candidates(cores, evaluator, signs):
-            usable = np.isfinite(theta).all() and contraction.confirms(theta, signs)
-            if usable and _holds_exactly(evaluator, theta, signs):
-                return network.layout.cores(theta)
+        for theta in candidates(cores, points, signs):
+            if _gives_signs_safely(evaluator, Vector.of(theta), signs):
+                return cores.network.layout.cores(theta)
     return None

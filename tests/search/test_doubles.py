@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import tensorly
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, load_wine
 
 import shatter
 
@@ -102,3 +102,19 @@ def test_a_realisations_cores_are_a_sequence_of_doubles_and_keep_their_exact_val
         assert np.array_equal(ours, theirs)
     assert np.sign(tensorly.tt_to_tensor(cores)[entries]).tolist() == [1, -1, -1, 1, -1, 1, 1, -1]
     assert np.array_equal(cores.fractions[0] * cores.denominator, cores.integers[0])
+
+
+def test_the_values_of_a_large_set_lie_on_both_sides_of_1():
+    train = shatter.network("tt", d=2, r=8, p=13)
+    result = proved(train, data=load_wine().data)
+    pattern = patterns(result.k)[1]
+    values, _ = sweeps(result.cores(pattern), result.points.numbers.reshape(result.k, 13, 2))
+    assert (np.sign(values) == pattern).all()
+    assert 1 / 8 < np.abs(values).min() * np.abs(values).max() < 8
+
+
+def test_entries_of_a_matrix_with_one_wide_mode_get_their_pattern():
+    result = shatter.verify(shatter.network("matrix", shape=(50, 6), r=2), witness="tangent").best
+    pattern = patterns(result.k)[1]
+    left, right = result.cores(pattern)
+    assert (np.sign((left @ right.T)[tuple(result.points.rows.T)]) == pattern).all()
