@@ -20,12 +20,26 @@ def svd(matrix: Doubles) -> tuple[Doubles, Doubles, Doubles]:
         return scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
 
 
+def singular_values(matrix: Doubles) -> Doubles:
+    """In falling order."""
+    try:
+        return np.linalg.svd(matrix, compute_uv=False)
+    except np.linalg.LinAlgError:
+        return svd(matrix)[1]
+
+
 def rank(matrix: Doubles, tolerance: float) -> int:
     """The number of singular values above `tolerance`."""
+    return int((singular_values(matrix) > tolerance).sum())
+
+
+def is_positive_definite(matrix: Doubles) -> bool:
+    """Whether a symmetric matrix has a Cholesky factor."""
     try:
-        return int(np.linalg.matrix_rank(matrix, tolerance))
+        np.linalg.cholesky(matrix)
     except np.linalg.LinAlgError:
-        return int((svd(matrix)[1] > tolerance).sum())
+        return False
+    return True
 
 
 def eigh(matrix: Doubles) -> tuple[Doubles, Doubles]:
@@ -36,14 +50,6 @@ def eigh(matrix: Doubles) -> tuple[Doubles, Doubles]:
         import scipy.linalg
 
         return scipy.linalg.eigh(matrix, driver="ev")
-
-
-def eigenvalues(matrix: Doubles) -> Doubles:
-    """A symmetric matrix's eigenvalues, rising."""
-    try:
-        return np.linalg.eigvalsh(matrix)
-    except np.linalg.LinAlgError:
-        return eigh(matrix)[0]
 
 
 def least_squares(matrix: Doubles, target: Doubles, cutoff: float | None = None) -> Doubles:

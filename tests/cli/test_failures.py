@@ -88,5 +88,5 @@ def test_the_slow_drivers_give_the_same_answers(failing_lapack):
     matrix = np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 0]])
     left, values, right = lapack.svd(matrix)
     assert np.allclose(left * values @ right, matrix) and lapack.rank(matrix, 1e-9) == 2
-    assert np.allclose(lapack.eigenvalues(matrix), [0, 1, 3])
+    assert np.allclose(lapack.eigh(matrix)[0], [0, 1, 3])
     assert np.allclose(lapack.least_squares(matrix, np.array([3.0, 3, 1])), [1, 1, 0])

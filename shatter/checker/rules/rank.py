@@ -76,14 +76,13 @@ class Rank(Realising):
     since = 2
     needs_plain = False
 
+    def has_zero_tensor(self, network: Network) -> bool:
+        """Whether one of two tests, which need no long numbers, shows that W(θ) = 0."""
+        return _cancels_in_pairs(network, self.theta) or _has_no_terms(network, self.theta)
+
     def gives_zeros(self, evaluator: Evaluator) -> bool:
-        """Whether ⟨W(θ), X_i⟩ = 0 on every point. The first two tests show W = 0 with no long numbers."""
-        network, theta = evaluator.network, self.theta
-        return (
-            _cancels_in_pairs(network, theta)
-            or _has_no_terms(network, theta)
-            or not evaluator.values(theta).any()
-        )
+        """Whether ⟨W(θ), X_i⟩ = 0 on every point."""
+        return self.has_zero_tensor(evaluator.network) or not evaluator.values(self.theta).any()
 
     def _plan(self, evaluator: Evaluator, signs: np.ndarray) -> DensePlan:
         """Check all but the rank, and return the plan for that."""

@@ -96,12 +96,3 @@ def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     bounds, uses = np.array(layout.bounds, np.int64), np.array(layout.uses, np.int64)
     blocks = bounds, norms[[block.cores[0] for block in layout.free]], uses, layout.degree
     return FloatProblem(tape.steps, w, tape.workspace(batch), scaled, *blocks), exponent
-
-
-def unit_gram(problem: FloatProblem, points: Points) -> np.ndarray:
-    """⟨X_i, X_j⟩ for the unit factors or dense points."""
-    inputs = problem.w[problem.bounds[-1] :, : len(points)]
-    gram = np.ones((len(points), len(points)))
-    for span in points.spans:
-        gram *= inputs[span].T @ inputs[span]
-    return gram

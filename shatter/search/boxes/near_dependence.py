@@ -6,13 +6,14 @@ import numpy as np
 
 from shatter.checker.rules.identity import gram_matrix
 from shatter.model.errors import LimitError
-from shatter.numerics import lapack
+from shatter.numerics import lapack, near_dependence
+from shatter.numerics.conversion import unit_rows
 from shatter.numerics.linear import echelon_support
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.search.boxes.fitting import Fitter
-from shatter.search.boxes.float_problem import unit_gram
 
 _NEARLY = 1e-8  # an eigenvalue of the unit points' Gram matrix
+_INVOLVED = 1e-3  # a point's coefficient in its eigenvector
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,19 @@ def _determinant(matrix: np.ndarray) -> int:
 def find_near_dependence(fitter: Fitter) -> NearDependence | None:
     """Such points, if there are any and one box could hold them all."""
     points = fitter.points
-    if points.kind == "indices" or lapack.eigenvalues(unit := unit_gram(fitter.problem, points))[0] > _NEARLY:
+    if points.kind == "indices":
+        return None
+    unit = near_dependence.gram([unit_rows(block) for block in points.integral.blocks])
+    if lapack.is_positive_definite(unit - _NEARLY * np.eye(len(unit))):
         return None
     try:
         gram = gram_matrix(points)
     except LimitError:  # So many points would also be too many for a box at high precision.
         return None
     basis = np.array([row[0] for row in echelon_support(gram.tolist(), exact=False)], np.int64)
-    strengths, vectors = lapack.eigh(unit[np.ix_(basis, basis)])
-    rows = basis[np.abs(vectors[:, strengths <= _NEARLY]).max(axis=1, initial=0) > 1e-3].tolist()
-    if not 0 < len(rows) <= fitter.rank + (strengths <= _NEARLY).sum():
+    weights, weak = near_dependence.weak_weights(unit[np.ix_(basis, basis)], _NEARLY)
+    rows = basis[weights > _INVOLVED].tolist()
+    if not 0 < len(rows) <= fitter.rank + weak:
         return None
     block = gram[np.ix_(rows, rows)]
     volume = apart_if_long(elimination_work(block, exact=True), _determinant, block)

@@ -1,0 +1,142 @@
+"""Points that a feature map made from raw data. They remember their numbers, and how those were rounded."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from shatter.inputs.features import mapped
+from shatter.inputs.numbers import exact_number
+from shatter.model.arithmetic import Rational
+from shatter.model.points import Points
+
+_DOUBLE = 2.0**-51  # a few roundings of a double, as a share of the column's largest size
+_SINGLE = 2.0**-23  # the same for a 32-bit float
+_ARITHMETIC = 2.0**-48  # what scaling and the feature map add, on [0, 1]
+_EXACT_DIGITS = 5  # Measurements as short as 14.23 are taken to be meant exactly.
+_SINGLE_DIGITS = 9  # the most that a 32-bit float is printed with
+_MOST_DIGITS = 14
+_COARSEST = 1e-4  # A last place that is more of its column's range, as in 2020.25, is meant exactly too.
+_SAMPLED_CELLS = 50_000
+_UNLIKELY = 0.01  # pairs in the whole table
+_NOISE = 0.1  # of a column's range. With such an error, the column holds little else.
+
+
+def _significant_digits(values: np.ndarray) -> np.ndarray:
+    """For each column, the fewest digits that write all its numbers; or one more than `_MOST_DIGITS`."""
+    sizes = np.abs(np.where(values == 0, 1.0, values))
+    leading = sizes / 10.0 ** np.floor(np.log10(sizes))
+    needed = np.full(values.shape[1], _MOST_DIGITS + 1)
+    for digits in range(_MOST_DIGITS, 0, -1):
+        shifted = leading * 10.0 ** (digits - 1)
+        is_whole = np.abs(shifted - np.rint(shifted)) <= 2 * _DOUBLE * shifted
+        needed[is_whole.all(axis=0)] = digits
+    return needed
+
+
+def column_errors(values: np.ndarray, span: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """How far rounding may have moved a number of each column, as a share of the column's `span`.
+
+    The numbers themselves show whether they were integers, decimals or 32-bit floats, so text and arrays are
+    treated alike. `dtype` is the type that they came in.
+    """
+    least, greatest = values.min(axis=0), values.max(axis=0)
+    largest = np.maximum(-least, greatest)
+    sample = values[:: 1 + values.size // _SAMPLED_CELLS]
+    with np.errstate(all="ignore"):
+        digits = _significant_digits(sample)
+        errors = _DOUBLE * largest
+
+        half_place = 0.5 * 10.0 ** (np.floor(np.log10(largest)) + 1 - digits)
+        is_cut = (digits > _EXACT_DIGITS) & (digits <= _MOST_DIGITS) & (half_place <= _COARSEST * span)
+        errors = np.where(is_cut, np.maximum(errors, half_place), errors)
+
+        fits_single = (sample.astype(np.float32) == sample).all(axis=0)
+        is_single = np.where(digits <= _SINGLE_DIGITS, is_cut, fits_single)
+        errors = np.where(is_single, np.maximum(errors, _SINGLE * largest), errors)
+        if dtype == np.float16:
+            errors = np.maximum(errors, float(np.finfo(dtype).eps) * largest)
+
+        is_whole = (sample == np.rint(sample)).all(axis=0) & (largest < 2**53)
+        errors[is_whole | (least == greatest)] = 0
+        return np.clip(np.nan_to_num(errors / span), _ARITHMETIC, 1.0)
+
+
+def near_ties(values: np.ndarray, span: np.ndarray, errors: np.ndarray) -> tuple[int, ...]:
+    """The columns that have two values which differ, but only by rounding. `errors` are shares of `span`.
+
+    Among thousands of short numbers some lie that close by chance, and those do not count.
+    """
+    tied = []
+    is_whole = (values == np.rint(values)).all(axis=0) & (errors * span < 0.5)
+    for column in np.flatnonzero((span > 0) & ~is_whole).tolist():
+        gaps = np.diff(np.unique(values[:, column])) / span[column]
+        closest = gaps.min(initial=np.inf)
+        expected_by_chance = closest * len(gaps) ** 2 * values.shape[1]
+        is_noise = errors[column] >= _NOISE
+        if closest <= 2 * errors[column] and (expected_by_chance < _UNLIKELY or is_noise):
+            tied.append(column)
+    return tuple(tied)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DataPoints(Points):
+    """Factors that the feature map `features` made from `cells`, the raw numbers or their text.
+
+    Column j was scaled from `ends[j]` onto [0, 1], where rounding may have moved it by `errors[j]`. The
+    `tied` columns have `near_ties`. A Born machine has each column's mode twice.
+    """
+
+    features: str
+    cells: np.ndarray
+    ends: tuple[tuple[Any, Any], ...]
+    errors: np.ndarray
+    tied: tuple[int, ...]
+
+    def take(self, rows: Iterable[int]) -> "DataPoints":
+        rows = list(rows)
+        thresholds = tuple(self.thresholds[i] for i in rows)
+        return replace(self, numbers=self.numbers[rows], thresholds=thresholds, cells=self.cells[rows])
+
+    @property
+    def mode_errors(self) -> np.ndarray:
+        """`errors` for each mode."""
+        return np.resize(self.errors, len(self.shape))
+
+    def exact_positions(self) -> list[list[Fraction]]:
+        """For each mode, where the points lie on [0, 1] if their column is scaled with no rounding."""
+        columns = []
+        for cells, ends in zip(self.cells.T, self.ends):
+            low, high = map(exact_number, ends)
+            columns.append([Fraction(exact_number(cell) - low, high - low or 1) for cell in cells])
+        return [columns[mode % len(columns)] for mode in range(len(self.shape))]
+
+
+def data_points(
+    cells: Any,
+    values: np.ndarray,
+    features: str,
+    shape: tuple[int, ...],
+    ends: tuple[Any, Any],
+    thresholds: tuple[Rational, ...],
+) -> DataPoints:
+    """The points for rows of `cells`, whose nearest doubles are `values`.
+
+    `ends` are the doubles that go to 0 and to 1: two numbers for all the columns, or else each column's own
+    least and greatest value.
+    """
+    cells = np.array(cells, None if isinstance(cells, np.ndarray) else object)
+    low, high = ends
+    if np.ndim(low) == 0:
+        exact_ends = ((low, high),) * len(shape)
+    else:
+        columns = np.arange(len(shape))
+        exact_ends = tuple(zip(cells[values.argmin(axis=0), columns], cells[values.argmax(axis=0), columns]))
+    with np.errstate(over="ignore"):
+        span = np.broadcast_to(high - low, len(shape))
+        errors = column_errors(values, span, cells.dtype)
+        tied = near_ties(values, span, errors)
+    vectors = mapped(values, features, shape, low, high)
+    return DataPoints("factors", shape, vectors, thresholds, features, cells, exact_ends, errors, tied)
