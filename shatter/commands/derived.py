@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.runtime.report import JSON, Report
 from shatter.capacity.explanation import explain, function_of
 from shatter.capacity.explicit_sets.confirming import confirmed_cores
 from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
@@ -28,7 +29,7 @@ _CHUNK = 2 * 10**6  # numbers
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Derived:
+class Derived(Report):
     """`intervals` has the bounds. If the file names a set, `k` is its size, `kind` the kind of its points and
     `verdict` is `shattered`. Otherwise they are None, None and `derived`."""
 
@@ -120,8 +121,8 @@ class Derived:
         """The proof, step by step."""
         return explain(self.derivation, latex)
 
-    def as_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"network": self._name, "function": function_of(self.derivation)}
+    def as_json(self) -> JSON:
+        found: JSON = {"network": self._name, "function": function_of(self.derivation)}
         found |= {"k": self.k, "kind": self.kind}
         found |= {"verdict": self.verdict, "steps": len(self.derivation.steps), "seconds": self.seconds}
         for name, (lower, upper) in self.intervals.items():
@@ -132,11 +133,15 @@ class Derived:
             found["natarajan"] |= found["natarajan"]["dense"] | classes_of(classifier)
         return found
 
-    def __repr__(self) -> str:
-        what = f"{plural(self.k, 'point')} shattered" if self.k else "bounds"
-        return f"<{self._name}: {what} (derivation: {plural(len(self.derivation.steps), 'step')})>"
+    @property
+    def _steps(self) -> str:
+        return plural(len(self.derivation.steps), "step")
 
-    def __str__(self) -> str:
+    def summary(self) -> str:
+        what = f"{plural(self.k, 'point')} shattered" if self.k else "bounds"
+        return f"{self._name}: {what} (derivation: {self._steps})"
+
+    def lines(self) -> list[str]:
         rows = [
             ("network", f"{self._name}, {self.network.parameters:,} parameters"),
             ("function", function_of(self.derivation)),
@@ -151,7 +156,7 @@ class Derived:
                 for side, end in zip(("least", "most"), ends)
                 if end is not None
             )
-            rows += [(name, ", ".join(words))] * (ends != (None, None))
-        return table(
-            [*rows, ("proof", f"a derivation of {plural(len(self.derivation.steps), 'step')}")], "<<"
-        )
+            if ends != (None, None):
+                rows.append((name, ", ".join(words)))
+        rows.append(("proof", f"a derivation of {self._steps}"))
+        return [table(rows, "<<")]

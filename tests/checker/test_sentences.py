@@ -181,6 +181,20 @@ def test_every_sentence_is_true_of_random_certificates():
     assert len(sentences) == 13 and min(rules[rule] for rule in (Box, Identity, Product, Orders)) > 10
 
 
+def test_the_ends_of_rank_and_the_cause_of_its_refutation_are_true():
+    """A matrix of two rows has the sign rank 1 if they are equal or opposite, and otherwise 2."""
+    for signs in itertools.product((-1, 1), repeat=3):
+        matrix = np.array([(1, -1, 1), signs])
+        found = shatter.rank("matrix", signs=matrix, jobs=1)
+        rank = np.linalg.matrix_rank(matrix)
+        assert f"sign rank: exactly {rank}" in str(found) and f"rank {rank} is proved" in str(found)
+        left, right = found.cores.fractions
+        assert left.size == 2 * rank and (left.reshape(2, rank) @ right.reshape(3, rank).T * matrix > 0).all()
+        if rank > 1:
+            rows, columns = map(rows_in, re.search(r"rows (.*) and columns (.*) \(", str(found)).groups())
+            assert np.linalg.matrix_rank(matrix[np.ix_(rows, columns)]) == 2
+
+
 def test_a_product_that_realises_one_pattern_does_not_prove_the_signs_of_its_path(cli):
     done = cli("check", CASES / "false-pattern.json")
     assert done.status == 0 and "Certified" not in done.out and "Undecided: 6.25%" in done.out

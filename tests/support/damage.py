@@ -5,7 +5,6 @@ import json
 
 import shatter
 from shatter.checker.reading import decode_certificate
-from shatter.commands.check import CheckReport
 from shatter.model.errors import InputError
 from tests.support.certificates import accepted_by_referee
 
@@ -19,7 +18,7 @@ def outcome(data):
     except InputError as error:
         assert len(str(error).splitlines()) == 1
         return False
-    assert result.verdict in str(CheckReport(result)) and json.dumps(CheckReport(result).as_json())
+    assert result.verdict in str(result) and json.dumps(result.as_json())
     if result.network.parameters < 1000:
         content = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
         assert accepted_by_referee(content) == (result.verdict, result.tally.lower, result.tally.upper)
