@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from shatter.runtime.report import JSON, Report
 from shatter.capacity.explanation import explain, function_of
 from shatter.capacity.explicit_sets.confirming import confirmed_cores
 from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
@@ -23,6 +22,7 @@ from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points, row_width
 from shatter.networks.born import name_of
 from shatter.networks.notation import classes_in_words, classes_of
+from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import big_number, plural, table
 
 _CHUNK = 2 * 10**6  # numbers
