@@ -25,7 +25,7 @@ from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points
-from shatter.networks.notation import describe
+from shatter.networks.born import name_of
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Stop
@@ -177,6 +177,10 @@ class Result(Conclusion, Report):
             return refuted_lines(self)
         return [*undecided_lines(self), *(self.obstacle.lines() if self.obstacle else ())]
 
+    @property
+    def _name(self) -> str:
+        return name_of(self.network, as_born=self.points.kind == "indices")
+
     def as_json(self) -> JSON:
         names = ("witness", "k", "verdict", "leaves", "seconds", "method")
         keys = {name: getattr(self, name) for name in names}
@@ -187,7 +191,7 @@ class Result(Conclusion, Report):
             keys |= self.obstacle.as_json() if self.obstacle else {}
         if self.method == "check":
             keys |= {
-                "network": describe(self.network),
+                "network": self._name,
                 "kind": self.points.kind,
                 "lower": decimal_text(self.tally.lower),
                 "upper": decimal_text(self.tally.upper),
@@ -196,13 +200,13 @@ class Result(Conclusion, Report):
         return keys
 
     def summary(self) -> str:
-        return f"{describe(self.network)}: {plural(self.k, 'point')} {self.verdict} ({self.proof})"
+        return f"{self._name}: {plural(self.k, 'point')} {self.verdict} ({self.proof})"
 
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""
         patterns = " to ".join(map(big_number, sorted({self.tally.lower, self.tally.upper})))
         rows = [
-            ("network", f"{describe(self.network)}, {self.network.parameters:,} parameters"),
+            ("network", f"{self._name}, {self.network.parameters:,} parameters"),
             ("points", f"{self.k:,} {KIND_WORDS[self.points.kind]}"),
             ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
             ("verdict", self.verdict),
@@ -214,7 +218,7 @@ class Result(Conclusion, Report):
     def lines(self) -> list[str]:
         if self.method == "check":
             return [self._claim(), *self.explanation()]
-        return [f"{describe(self.network)}: {self.verdict} ({self.proof})", *self.explanation()]
+        return [f"{self._name}: {self.verdict} ({self.proof})", *self.explanation()]
 
 
 def nothing_known(network: Network, points: Points | None = None) -> Result:

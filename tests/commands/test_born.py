@@ -1,5 +1,7 @@
 """On a product input X, `born` is ⟨ψ, X⟩² in every command."""
 
+import json
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
@@ -134,6 +136,23 @@ def test_bounds_that_are_false_of_the_square_say_which_function_they_are_about(c
     for text in (found.as_json()["function"], cli("check", CASES / name).out, found.explain()):
         assert "<W, X>" in text and "born (" not in text
     assert "NOTHING IS CLAIMED" in dict(claims_of((CASES / name).read_bytes()))["  Born machine"]
+
+
+def test_a_certificate_that_weights_the_squared_entries_is_not_called_born(cli, tmp_path):
+    """The input (1, -1) takes both signs, which no square does."""
+    content = {
+        "format": "shatter-certificate",
+        "version": 2,
+        "verdict": "shattered",
+        "network": json.loads((CASES / "born-upper.json").read_text())["networks"][0],
+        "points": {"kind": "factors", "rows": [[1, -1]]},
+        "pinned": [],
+        "tree": [{"rule": "box", "denominator": 2, "theta": {"values": [4, 4]}, "moves": {"values": [1, 0]}}],
+    }
+    (path := tmp_path / "proof.json").write_text(json.dumps(content))
+    assert "entrywise square of tt" in cli("check", path).out
+    assert shatter.check(path).as_json()["network"].startswith("entrywise square of tt")
+    assert "NOTHING IS CLAIMED" in dict(claims_of(path.read_bytes()))["  Born machine"]
 
 
 @pytest.mark.parametrize("options", [{}, {"tie": [1, 2]}, {"nonnegative": True}])
