@@ -14,16 +14,11 @@ from shatter.batches.plan import Plan, read_plan
 from shatter.batches.rows import TableFile, columns_of, encode_table
 from shatter.batches.running import Run
 from shatter.batches.summary import Batch, StateCounts, rows_of
+from shatter.commands.calling import Request
 from shatter.model.errors import InputError
-from shatter.runtime.arguments import (
-    require_callbacks,
-    require_effort,
-    require_flags,
-    require_path,
-    require_paths,
-    wrong_type,
-)
+from shatter.runtime.arguments import require_path, wrong_type
 from shatter.runtime.atomic import PathLike, make_folder
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.processes import PoolFailure, Processes
 from shatter.runtime.stopping import Progress, stopping
 
@@ -44,6 +39,7 @@ def _once_each(plan: Plan, ids: set[str]) -> Iterator[Job]:
             yield job
 
 
+@checked_arguments
 def batch(
     path: PathLike,
     *,
@@ -64,10 +60,6 @@ def batch(
     `Interrupted`, whose `result` is the batch so far.
     """
     require_path("the job file", path)
-    require_paths(out=out)
-    require_effort(jobs=jobs, progress=progress)
-    require_flags(dry_run=dry_run, force=force)
-    require_callbacks(note=note)
     if not isinstance(scheduler, str | None) and not hasattr(scheduler, "submit"):
         raise wrong_type("the scheduler", "an address or a dask Client", scheduler)
     began, plan = time.perf_counter(), read_plan(path)
@@ -96,3 +88,7 @@ def batch(
             except PoolFailure as failure:
                 raise InputError(str(failure)) from None
         return stop.deliver(summary(table, run.ran))
+
+
+def run(request: Request) -> Batch:
+    return batch(progress=request.progress, **request.keywords())

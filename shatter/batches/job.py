@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
-from shatter.batches.keys import COMMAND_OF, CONSTRAINT_KEYS, HALFSPACES, NETWORK_KEYS
-from shatter.inputs.network import network
+from shatter.batches.keys import COMMAND_OF, CONSTRAINT_KEYS, NETWORK_KEYS, SCHEDULING_KEYS
+from shatter.commands.reading import network_of, with_data_sizes
+from shatter.commands.table import COMMANDS
 from shatter.model.arithmetic import Rational
 from shatter.model.network import Network
 from shatter.runtime.atomic import checksum
@@ -19,6 +20,7 @@ Fixed = tuple[tuple[int, tuple[Rational, ...]], ...]
 FINISHED = ("done", "skipped")
 FAILED = ("error", "timeout", "crashed")
 _GRACE_SECONDS = 60.0
+_LONGEST_WAIT = 10**9  # seconds; a longer one would overflow the system's timers
 
 
 def digest(data: bytes) -> str:
@@ -26,9 +28,9 @@ def digest(data: bytes) -> str:
 
 
 @lru_cache(maxsize=1)
-def _network(name: str, options: str, fixed: Fixed) -> Network:
+def _network(options: str, fixed: Fixed) -> Network:
     """`options` is a JSON object. Neighbours in a grid often share a network, which is then built once."""
-    return network(name, fix=dict(fixed) or None, **json.loads(options))
+    return network_of(json.loads(options) | ({"fix": dict(fixed)} if fixed else {}))
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class Job:
     """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
 
     `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
-    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold.
+    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold. `columns` is
+    the width of the data, where that gives the number of modes.
     """
 
     kind: str
@@ -46,19 +49,20 @@ class Job:
     expect: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     implied: bool = False
     fixed: Fixed = ()
+    columns: int = 0
 
     @property
     def command(self) -> str:
-        return COMMAND_OF.get(self.kind, self.kind)
+        return COMMAND_OF[self.kind]
 
     @property
     def has_network(self) -> bool:
-        return self.kind not in HALFSPACES.values() and "signs" not in self.arguments
+        return self.kind not in ("halfspaces", "separate") and "signs" not in self.arguments
 
     @cached_property
     def id(self) -> str:
         """A hash of all that a finished result depends on. Only `grow` finishes by running out of time."""
-        ignored = ("grace", "spread") if self.kind == "grow" else ("grace", "spread", "timeout")
+        ignored = SCHEDULING_KEYS if self.kind == "grow" else (*SCHEDULING_KEYS, "timeout")
         facts = {key: value for key, value in self.arguments.items() if key not in ignored}
         facts |= {key: [content, PurePath(facts[key]).suffix.lower()] for key, content in self.files.items()}
         if self.fixed:
@@ -70,8 +74,16 @@ class Job:
     @property
     def network(self) -> Network:
         """For `rank`, which looks for the bond, this is the family at bond 1."""
-        options = self.given(*NETWORK_KEYS, *CONSTRAINT_KEYS) | ({"r": 1} if self.kind == "rank" else {})
-        return _network(self.arguments["network"], json.dumps(options), self.fixed)
+        options = self.given("network", *NETWORK_KEYS, *CONSTRAINT_KEYS)
+        if self.kind == "rank":
+            options["r"] = 1
+        return _network(json.dumps(options), self.fixed)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The options for its command, with input files as the job file names them."""
+        taken = COMMANDS[self.command].form_for(self.arguments).options
+        return self.given(*taken) | ({"fix": dict(self.fixed)} if self.fixed else {})
 
     @property
     def timeout(self) -> float | None:
@@ -84,11 +96,12 @@ class Job:
     @property
     def limit(self) -> float | None:
         """The seconds after which a job that has not heeded its timeout is killed."""
-        return self.timeout and self.timeout + self.grace
+        return self.timeout and min(self.timeout + self.grace, _LONGEST_WAIT)
 
     def given(self, *keys: str) -> dict[str, Any]:
-        """Those of these arguments that the job has."""
-        return {key: self.arguments[key] for key in keys if key in self.arguments}
+        """Those of these arguments that the job has, or that the columns of its data imply."""
+        known = with_data_sizes(self.arguments, self.columns) if self.columns else self.arguments
+        return {key: known[key] for key in keys if key in known}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shatter import __version__
-from shatter.batches.commands import RUNNERS, Answer, Setting
+from shatter.batches.commands import Answer, Setting, answer_to
 from shatter.batches.job import Job, Outcome, digest
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.certificate import Certificate
@@ -54,7 +54,7 @@ def _encoded(certificate: Certificate | None) -> bytes | None:
 def _attempt(job: Job, setting: Setting) -> Outcome:
     began, resumed = time.perf_counter(), setting.resume is not None
     try:
-        answer = RUNNERS[job.kind](job, setting)
+        answer = answer_to(job, setting)
     except Overdue:
         answer = Answer({"verdict": "undecided"}, None, False)
     except InputError:

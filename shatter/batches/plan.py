@@ -12,37 +12,39 @@ from typing import Any
 from shatter.batches.expectations import Expectation, read_expectation
 from shatter.batches.job import Job
 from shatter.batches.keys import (
-    COMMAND_OF,
-    COMMANDS,
+    ALL_KEYS,
     FILE_KEYS,
-    HALFSPACES,
-    KEYS,
-    VALUES,
+    JOB_COMMANDS,
+    SCHEDULING_KEYS,
+    SET_BY_THE_BATCH,
     axis,
+    keys_of,
     require_known,
 )
+from shatter.commands.calling import require_one_question, require_taken
 from shatter.commands.rank import require_bonds
+from shatter.commands.reading import DATA_MODE_SIZE, counts_columns, is_sized_by_data, sample_of
+from shatter.commands.table import CELLS, COMMANDS, SOURCES, Form
 from shatter.constructions.catalogue import witnesses_of
 from shatter.inputs.cores import read_core
-from shatter.inputs.samples import SOURCES
 from shatter.inputs.tables import read_text
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.networks.constraints import core_number
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import asked_through
 
 MOST_JOBS = 10**6
-_POINT_KEYS = tuple(SOURCES)
 _DEFAULTS = {"seed": 0, "method": "auto"}
-_NEED_POINTS = ("thresholds", "cores", "one_based", "features", "range", "columns", "label_column", "labels")
 
 
 @dataclass(frozen=True)
 class Grid:
     """One [[job]] table. `files` has the SHA-256 of each file of points and the like that it names.
 
-    Those of fixed cores are read from `folder` once for each shape, when the plan is checked.
+    Those of fixed cores are read from `folder` once for each shape, when the plan is checked. So is a file
+    of data whose columns give the number of modes.
     """
 
     kind: str
@@ -52,6 +54,19 @@ class Grid:
     files: dict[str, str]
     folder: Path
     _cores: dict[tuple[str, tuple[int, ...]], tuple[Rational, ...]] = field(default_factory=dict)
+    _widths: dict[str, int] = field(default_factory=dict)
+
+    def _with_columns(self, job: Job) -> Job:
+        if not (job.has_network and counts_columns(job.arguments)):
+            return job
+        cells = job.given(*CELLS) | {"data": self.folder / job.arguments["data"]}
+        if "labels" in job.arguments:
+            cells.pop("label_column", None)  # It is a column of that other file.
+        if (key := repr(cells)) not in self._widths:
+            sample = sample_of(cells)
+            assert sample
+            self._widths[key] = sample.table.width
+        return replace(job, columns=self._widths[key])
 
     def _with_fixed(self, job: Job) -> Job:
         if not (files := job.arguments.get("fix")):
@@ -76,8 +91,9 @@ class Grid:
     def __iter__(self) -> Iterator[Job]:
         for arguments in self._points():
             files = {key: self.files[arguments[key]] for key in FILE_KEYS if key in arguments}
-            job = self._with_fixed(Job(self.kind, arguments, files, self.name, self.expect))
-            if self.kind == "verify" and not job.given("witness", *_POINT_KEYS):
+            job = Job(self.kind, arguments, files, self.name, self.expect)
+            job = self._with_fixed(self._with_columns(job))
+            if self.kind == "verify" and not job.given("witness", *SOURCES):
                 for witness in witnesses_of(job.network):
                     yield replace(job, arguments=arguments | {"witness": witness}, implied=True)
             else:
@@ -107,55 +123,67 @@ def _file_digest(path: Path) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _kind(table: dict[str, Any]) -> str:
-    if "command" not in table:
-        raise InputError(f"it needs a command: {', '.join(COMMANDS)}")
-    require_known([table["command"]], COMMANDS, "command")
-    command = table["command"]
-    if table.get("network") == "halfspaces":
-        return HALFSPACES.get(command, command)
-    return "sample" if command == "count" and "sample" in table else command
+def _require_keys(table: dict[str, Any], others: Sequence[str], what: str = "key") -> None:
+    for key in SET_BY_THE_BATCH:
+        if key in table:
+            raise InputError(
+                f"a job takes no {key}: the batch itself shares out the workers and keeps the results"
+            )
+    require_known(table, (*others, *ALL_KEYS), what)
 
 
-def _require_complete(kind: str, axes: dict[str, Sequence[Any]]) -> None:
-    sources = [key for key in (*_POINT_KEYS, "witness", "signs") if key in axes]
-    needs = {
-        "network": True,
-        "inputs": kind == "grow",
-        "points": kind in (*HALFSPACES.values(), "rank") and not sources,
-    }
-    for key, needed in needs.items():
-        if needed and key not in axes:
+def _inherited_keys(form: Form) -> set[str]:
+    """The keys of [defaults] that go to a job of this form, and so are part of its ID."""
+    keys = set(keys_of(form))
+    if form.kind == "bounds":
+        keys.remove("inputs")  # There it is meant for grow.
+    if "signs" in keys:
+        keys |= {
+            "d",
+            "p",
+            "shape",
+            "grid",
+            "positive",
+        }  # Every job of rank has them, and `values` drops them.
+    return keys
+
+
+def _written(command: str, form: Form, table: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """The job's own keys, and then those that it inherits."""
+    own = {key: value for key, value in table.items() if key in ALL_KEYS and key not in form.ignores}
+    require_taken(command, form, [key for key in own if key not in SCHEDULING_KEYS])
+    if "spread" in own and "spread" not in keys_of(form):
+        raise InputError(f"{command} takes no spread")
+    inherited = _inherited_keys(form) - own.keys()
+    written = own | {key: value for key, value in (_DEFAULTS | defaults).items() if key in inherited}
+    for key in ("network", *COMMANDS[command].required):
+        if key not in written:
             raise InputError(f"it needs the key {key!r}")
-    if len(sources) > 1:
-        raise InputError(f"give {sources[0]} or {sources[1]}, not both")
-    for key in _NEED_POINTS:
-        if key in axes and sources in ([], ["witness"], ["signs"]):
-            raise InputError(f"{key} needs points: indices, factors, points or data")
-    for name in axes["network"] if kind == "rank" else ():
-        require_bonds(name)
-    if "pattern" in KEYS[kind] and ("pattern" in axes) == ("labels" in axes or "label_column" in axes):
-        raise InputError("give the signs in one way: pattern, or else labels or label_column")
+    if written["network"] == "rank-one" and "r" not in own:
+        written.pop("r", None)
+    if "d" in form.options and is_sized_by_data(written):
+        written.setdefault("d", DATA_MODE_SIZE)
+    return written
 
 
 def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid:
-    require_known(table, ("command", "name", "expect", *VALUES))
-    kind = _kind(defaults | table)
-    own = {key: value for key, value in table.items() if key in VALUES}
-    if strays := [key for key in own if key not in KEYS[kind]]:
-        raise InputError(f"{COMMAND_OF.get(kind, kind)} takes no {strays[0]}")
-    written = own | {key: value for key, value in (_DEFAULTS | defaults).items() if key not in own}
-    if written.get("network") == "rank-one" and "r" not in own:
-        written.pop("r", None)
-    if "data" in written and not written.keys() & {"shape", "sizes"}:
-        written.setdefault("d", 2)
-    axes = {key: axis(key, value) for key, value in written.items() if key in KEYS[kind]}
-    _require_complete(kind, axes)
+    _require_keys(table, ("command", "name", "expect"))
+    command = (defaults | table).get("command")
+    if command is None:
+        raise InputError(f"it needs a command: {', '.join(JOB_COMMANDS)}")
+    require_known([command], JOB_COMMANDS, "command")
+    form = COMMANDS[command].form_for(defaults | table)
+    written = _written(command, form, table, defaults)
+    axes = {key: axis(key, value) for key, value in written.items()}
+    require_one_question(command, form, COMMANDS[command].without_false_flags(written))
+    if command == "rank":
+        for family in axes["network"]:
+            require_bonds(family)
     limits.require_within(math.prod(map(len, axes.values())), MOST_JOBS, "jobs")
     if type(name := table.get("name", "")) is not str:
         raise InputError(f"name must be text, got {name!r:.60}")
     files = {file: _file_digest(folder / file) for key in FILE_KEYS for file in axes.get(key, ())}
-    return Grid(kind, axes, name, read_expectation(kind, table.get("expect", {})), files, folder)
+    return Grid(form.kind, axes, name, read_expectation(form.kind, table.get("expect", {})), files, folder)
 
 
 def _count_jobs(grid: Grid) -> int:
@@ -171,7 +199,7 @@ def _plan(document: dict[str, Any], path: Path) -> Plan:
     results = document.get("results", f"{path.stem}.results")
     if type(defaults) is not dict or type(results) is not str or not results.isprintable():
         raise InputError("defaults must be a table headed [defaults], and results the name of a folder")
-    require_known(defaults, ("command", *VALUES), "key in [defaults],")
+    _require_keys(defaults, ["command"], "key in [defaults],")
     grids, jobs = [], 0
     for number, table in enumerate(tables, 1):
         try:
@@ -189,6 +217,7 @@ def read_plan(path: PathLike) -> Plan:
     """Read and check a job file, and hash the files that it names."""
     text = read_text(path)
     try:
-        return _plan(tomllib.loads(text), Path(path))
+        with asked_through("job file"):
+            return _plan(tomllib.loads(text), Path(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None

@@ -1,74 +1,69 @@
-"""Dispatch to one command, and turn errors into one line and an exit status."""
+"""Parse one command, call it and print its result. Errors become one line and an exit status."""
 
-import argparse
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
-from shatter import __version__
-from shatter.cli import clock, report, writing
+from shatter.cli import report
+from shatter.cli.parsing import parse
 from shatter.cli.streams import OutputFailed, guarded
+from shatter.commands.calling import call
+from shatter.commands.table import COMMANDS as COMMANDS
+from shatter.commands.table import Values, command_named
 from shatter.model.errors import InputError
-
-COMMANDS = {
-    "verify": "decide whether a network shatters a set of points, with a proof either way",
-    "realise": "find cores that give one sign pattern, or prove that none do",
-    "count": "count the sign patterns of a network, or of half-spaces",
-    "rank": "find the smallest bond that shatters points or fits labels, or a matrix's sign rank",
-    "position": "test exactly whether points are in general position",
-    "bounds": "give the best known bounds on a network's VC- and pseudo-dimension",
-    "grow": "search for larger shattered sets",
-    "check": "re-check certificate files in exact arithmetic",
-    "checker": "print a second checker, as one file that needs only Python, for a referee",
-    "show": "print a certificate's claim, points or cores",
-    "batch": "run a file of jobs, on this machine or a cluster",
-    "experiment": "rerun a learning experiment beside its theory",
-}
-_EXAMPLE = "shatter verify tt --d 3 --r 3 --p 6"
+from shatter.runtime.files_used import one_command
+from shatter.runtime.options import asked_through, require_option
+from shatter.runtime.report import BAD_INPUT, OK, UNDECIDED
+from shatter.runtime.stopping import Interrupted, Overdue, stopping, work_left_behind
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see {self.prog} --help)")
+def _call_and_print(command: str, values: Values) -> int:
+    """After Ctrl-C, the result is the part that was done."""
+    printer = report.Printer(command, values, command_named(command).form_for(values).notes)
+    with printer:
+        try:
+            result = call(
+                command, values, progress=printer.progress, note=printer.note, complain=printer.fail
+            )
+            return printer.show(result)
+        except Interrupted as signal:
+            printer.show(signal.result)
+            return report.INTERRUPTED
+        except Overdue as error:
+            printer.show_undecided(str(error))
+            return UNDECIDED
 
 
-def _examples(text: str) -> str:
-    return "example:\n" + "\n".join(f"  {line.strip()}" for line in text.strip().splitlines())
+def _on_the_clock(command: str, values: Values) -> int:
+    """If the command takes a timeout, that and the stop signals cover all of it, even reading its files."""
+    if "timeout" not in command_named(command).options:
+        return _call_and_print(command, values)
+    if "timeout" in values:
+        require_option("timeout", values["timeout"])
+    with stopping(values.get("timeout")) as stop:
+        status = _call_and_print(command, values)
+    return report.INTERRUPTED if stop.interrupted else status
 
 
-def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
-    """Only the command that was asked for is imported."""
-    style = argparse.RawDescriptionHelpFormatter
-    description = "Exact, checkable proofs of what tensor-network models can shatter."
-    parser = _Parser("shatter", description=description, epilog=_examples(_EXAMPLE), formatter_class=style)
-    parser.add_argument("--version", action="version", version=f"shatter {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name, help=summary, description=summary, formatter_class=style, allow_abbrev=False
-        )
-        if name in arguments[:1]:
-            module = importlib.import_module(f"shatter.cli.commands.{name}")
-            module.add_arguments(command)
-            command.epilog = _examples(module.EXAMPLE)
-            command.set_defaults(run=module.run)
-    return parser
-
-
-def _run(arguments: list[str]) -> int:
+def _run(words: list[str]) -> int:
+    """Each result that missed its file is an error, once the result has been printed."""
     try:
-        args = _parser(arguments).parse_args(arguments)
+        command, values = parse(words)
     except SystemExit:  # after --help or --version
-        return report.OK
-    return writing.run_writing_files(args) if "force" in args else clock.run_on_the_clock(args)
+        return OK
+    with one_command() as failures:
+        try:
+            status = _on_the_clock(command, values)
+        finally:
+            for message in failures:
+                report.fail(message)
+    return BAD_INPUT if failures and status <= UNDECIDED else status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    with guarded("stderr"):
+    with guarded("stderr"), asked_through("command line"):
         try:
             with guarded("stdout"):
                 return _run(list(sys.argv[1:] if argv is None else argv))
@@ -86,6 +81,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             return report.crash(error)
 
 
+def _end_if_work_is_left(status: int) -> None:
+    """End the process now if a stop left a thread behind: unloading a library that it is in could crash."""
+    if work_left_behind():
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status)
+
+
 def program() -> int:
     """`main` for a process of its own, where start-up is most of a small job's time."""
     # Parallel work is done by workers. Idle BLAS threads would only spin.
@@ -93,6 +98,6 @@ def program() -> int:
     # Importing Numba makes many objects and no garbage. Nor is collecting worth it on the way out.
     gc.set_threshold(200_000)
     status = main()
-    clock.end_if_work_is_left(status)
+    _end_if_work_is_left(status)
     gc.freeze()
     return status

@@ -1,23 +1,19 @@
 """Printing: results go to stdout, errors and progress to stderr."""
 
-import argparse
-import contextlib
 import json
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Generator
+from typing import Any, Self
 
-from shatter.model.errors import InputError
-from shatter.runtime.stopping import Interrupted, Progress
+from shatter.commands.calling import Printout
+from shatter.commands.table import Values
+from shatter.runtime.report import BAD_INPUT
 from shatter.runtime.wording import printable
 
-OK, NO, BAD_INPUT, UNDECIDED, UNEXPECTED, INTERRUPTED, BROKEN_PIPE = 0, 1, 2, 3, 70, 130, 141
-STATUS_OF_VERDICT = {"shattered": OK, "realised": OK, "exact": OK, "refuted": NO, "undecided": UNDECIDED}
-
-
-def status_of(result: Any) -> int:
-    return STATUS_OF_VERDICT[result.verdict]
+UNEXPECTED = 70
+INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def fail(message: str) -> int:
@@ -33,69 +29,86 @@ def crash(error: Exception) -> int:
     return UNEXPECTED
 
 
-def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document))
-
-
-def note(args: argparse.Namespace, line: str) -> None:
-    """A line for people. With `--json` it goes to stderr, so that stdout stays one object."""
-    print(printable(line), file=sys.stderr if args.json else sys.stdout)
-
-
-def require_one_format(args: argparse.Namespace) -> None:
-    if args.latex and args.json:
-        raise InputError("give --latex or --json, not both")
-
-
-def show(args: argparse.Namespace, result: Any) -> None:
-    """Print a library result, as JSON or LaTeX if asked."""
-    if args.json:
-        print_json(result.as_json())
-    else:
-        print(result.latex() if getattr(args, "latex", False) else result)
-
-
-@contextlib.contextmanager
-def progress(label: str) -> Iterator[Progress | None]:
-    """A bar with the time left, on a terminal only. It appears when the work first reports."""
-    if not sys.stderr.isatty():
-        yield None
-        return
+def _new_bar(label: str) -> Any:
     from rich.console import Console
-    from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
-    from rich.progress import Progress as Bar
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
+    console = Console(stderr=True)
+    bar = Progress(
+        *columns, TimeRemainingColumn(), "left", console=console, transient=True, redirect_stdout=False
     )
-    bar = Bar(*columns, "left", console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(label, total=1.0)
-
-    def update(share: float) -> None:
-        bar.start()
-        bar.update(task, completed=share)
-
-    try:
-        yield update
-    finally:
-        bar.stop()
+    bar.add_task(label, total=1.0)
+    return bar
 
 
-def run_and_show(
-    args: argparse.Namespace, work: Callable[..., Any], status: Callable[[Any], int] = status_of
-) -> int:
-    """Call `work(progress=…)` under a progress bar, print its result, and return `status(result)`.
+class Printer:
+    """The output of one command. `notes` is as in its `Form`.
 
-    After Ctrl-C, the result is the part that was done.
+    On a terminal, a bar with the time left appears when the work reports, and goes before anything else.
     """
-    try:
-        with progress(args.command) as update:
-            result = work(progress=update)
-    except Interrupted as stop:
-        show(args, stop.result)
-        return INTERRUPTED
-    show(args, result)
-    return status(result)
+
+    def __init__(self, command: str, values: Values, notes: str) -> None:
+        self._command = command
+        self._values = values
+        self._notes = notes
+        self._bar: Any = None
+        self.progress = self._draw_bar if sys.stderr.isatty() else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear_bar()
+
+    def _draw_bar(self, share: float) -> None:
+        bar = self._bar
+        if bar is None:
+            bar = self._bar = _new_bar(self._command)
+            bar.start()
+        bar.update(bar.task_ids[0], completed=share)
+
+    def _clear_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+    def fail(self, message: str) -> None:
+        self._clear_bar()
+        fail(message)
+
+    def note(self, line: str) -> None:
+        """With `--json` a note goes to stderr, so that stdout stays one object."""
+        self._clear_bar()
+        prefix = "# " if self._notes == "comments" else ""
+        aside = "json" in self._values or self._notes == "stderr"
+        print(prefix + printable(line), file=sys.stderr if aside else sys.stdout)
+
+    def show_undecided(self, reason: str) -> None:
+        self._clear_bar()
+        document = {"verdict": "undecided", "note": reason}
+        print(json.dumps(document) if "json" in self._values else f"undecided: {reason}")
+
+    def show(self, result: Any) -> int:
+        """Print a `Report` in the format that was asked for, or a `Printout`. Returns the exit status."""
+        if isinstance(result, Generator):
+            return self._stream(result)
+        self._clear_bar()
+        if "json" in self._values:
+            print(json.dumps(result.as_json()))
+        else:
+            print(result.latex() if "latex" in self._values else result)
+        return int(result.exit_status)
+
+    def _stream(self, printout: Printout) -> int:
+        while True:
+            try:
+                piece = next(printout)
+            except StopIteration as end:
+                return int(end.value)
+            self._clear_bar()
+            if isinstance(piece, bytes):
+                if reconfigure := getattr(sys.stdout, "reconfigure", None):
+                    reconfigure(encoding="ascii")
+                piece = piece.decode("ascii")
+            sys.stdout.write(piece)

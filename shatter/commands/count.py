@@ -9,7 +9,9 @@ from shatter.checker.certificate import Certificate
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.lemmas.constrained import has_no_negative_entry
 from shatter.commands import questions
+from shatter.commands.calling import Request
 from shatter.commands.output import checkpointing, proof_file, resumed_certificate
+from shatter.commands.reading import question_of
 from shatter.commands.result import Result
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
@@ -23,10 +25,10 @@ from shatter.networks.graph import independent_parts
 from shatter.networks.identifying import identify
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
-from shatter.runtime.arguments import require_effort, require_flags, require_paths
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import (
@@ -157,6 +159,7 @@ def _plot(file: PlotFile, whole: Result, run: Run) -> None:
     plot_growth(file, sizes, lower, upper, bounds, title=describe(whole.network))
 
 
+@checked_arguments
 def count(
     network: Network,
     points: Points | None = None,
@@ -182,9 +185,6 @@ def count(
     <matrix (shape=4,3, r=2): 3,712 patterns of 12 points>
     """
     network, points = posed(network, points)
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_paths(out=out, resume=resume, plot=plot)
-    require_flags(force=force)
     require_distinct(out=out, plot=plot)
     require_distinct(resume=resume, plot=plot)
     began = time.perf_counter()
@@ -220,3 +220,8 @@ def count(
     (least, why_least), (most, why_most) = max(lower, key=itemgetter(0)), min(upper, key=itemgetter(0))
     k, seconds = len(points) if points else network.entries, time.perf_counter() - began
     return stop.deliver(Count(network, k, least, most, (why_least, why_most), seconds, evidence, note))
+
+
+def run(request: Request) -> Count:
+    network, points, _ = question_of(request)
+    return count(network, points, progress=request.progress, **request.keywords())

@@ -2,7 +2,9 @@
 
 import contextlib
 import math
+import re
 import time
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,23 +16,25 @@ from shatter.checker.conclusion import Conclusion
 from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, is_rank_one
+from shatter.commands.calling import Request
 from shatter.commands.check import check
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.questions import largest_set
+from shatter.commands.reading import network_of
 from shatter.commands.result import Result
 from shatter.commands.verify import verify
 from shatter.constructions.catalogue import construct
 from shatter.model import limits
 from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
-from shatter.model.points import KINDS, Points
+from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.networks.born import NEVER_NEGATIVE, is_born
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
-from shatter.runtime.arguments import require_effort, require_flags, require_network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Refused
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
@@ -42,6 +46,7 @@ from shatter.search.growth.state import STEP_SECONDS, Growing
 
 _DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
 _STRIDE = 2
+_LONGEST_NAME = 40  # of a file that is named for its network
 _FIRST_TRIES, _FIRST_STEPS = 8, 400
 
 
@@ -231,6 +236,7 @@ def _open(out: PathLike, network: Network, inputs: str, stop: Stop, force: bool,
     return proof_file(out, question, stop, force)
 
 
+@checked_arguments
 def grow(
     network: Network,
     inputs: str,
@@ -256,11 +262,6 @@ def grow(
     >>> grow(network("matrix", d=3, r=2), "indices").k
     9
     """
-    require_network(network)
-    if not isinstance(inputs, str) or inputs not in KINDS:
-        raise InputError(f"inputs must be one of {', '.join(KINDS)}, got {inputs!r}")
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_flags(force=force, resume=resume)
     if is_born(network):
         raise InputError(f"{NEVER_NEGATIVE}: give verify some points with positive thresholds, or see bounds")
     seconds = min(budget, 10**18) * STEP_SECONDS if budget else math.inf if timeout else _DEFAULT_SECONDS
@@ -290,3 +291,19 @@ def grow(
     path, note = (file.path, file.note) if file else (None, "")
     best = Result.of(state.best, time.time() - state.began, largest_of=inputs)
     return stop.deliver(Grown(best, inputs, dim, lower, ceiling, ended, path, kept, note))
+
+
+def _default_file(network: Network, inputs: str) -> str:
+    words = describe(network)
+    name = "-".join(re.findall(r"\w+", words.replace("=", ""), re.ASCII))
+    if len(name) > _LONGEST_NAME or name.startswith("einsum"):
+        name = f"{words.split()[0]}-{zlib.crc32(words.encode()):08x}"
+    return f"{name}.{inputs}.json.gz"
+
+
+def run(request: Request) -> Grown:
+    network = network_of(request.values)
+    keywords = request.keywords()
+    if "out" not in keywords:  # A file that the user did not name must not change the result.
+        keywords |= {"out": _default_file(network, keywords["inputs"]), "resume": False}
+    return grow(network, progress=request.progress, **keywords)

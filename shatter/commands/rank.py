@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -13,8 +14,10 @@ import numpy as np
 
 from shatter.capacity.proving.upper import dim_ceiling, upper_bounds
 from shatter.commands import questions
+from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.rank_interval import RankInterval
+from shatter.commands.reading import question_of
 from shatter.commands.result import Result
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.signs import read_signs
@@ -27,13 +30,10 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.gauge import tree_dimension
 from shatter.networks.identifying import identify
 from shatter.runtime.arguments import (
-    require_callbacks,
-    require_effort,
-    require_flags,
-    require_paths,
     wrong_type,
 )
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.search.bonds import BondQuestion, BondSearch
 from shatter.search.question import Run
@@ -170,6 +170,7 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
     )
 
 
+@checked_arguments
 def rank(
     family: str,
     points: Points | None = None,
@@ -205,10 +206,6 @@ def rank(
     <matrix (d=4): smallest bond exactly 3>
     """
     require_bonds(family)
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_flags(force=force, header=False if header is None else header)
-    require_callbacks(note=note)
-    require_paths(out=out)
     if (points is None) == (signs is None):
         raise InputError("give points or a matrix of signs, and not both")
     if signs is not None and (family != "matrix" or labels is not None or grid is not None):
@@ -222,3 +219,17 @@ def rank(
         files = {} if out is None else _end_files(out, question, stop, force)
         found = _narrow(question, files, Run(seed, jobs, budget, stop, progress))
     return stop.deliver(found)
+
+
+def run(request: Request) -> RankInterval:
+    family = request.values["network"]
+    require_bonds(family)
+    # Any bond gives the points their shape.
+    _, points, labels = question_of(replace(request, values={**request.values, "r": 1}), signed=True)
+    keywords = request.given("grid", "tie", "nonnegative") | request.keywords()
+    return rank(family, points, labels=labels, progress=request.progress, **keywords)
+
+
+def run_on_signs(request: Request) -> RankInterval:
+    keywords = {name: value for name, value in request.values.items() if name not in ("network", "json")}
+    return rank(request.values["network"], note=request.note, progress=request.progress, **keywords)

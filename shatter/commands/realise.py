@@ -10,7 +10,9 @@ from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
 from shatter.checker.sentences import refuted_lines, shown_pattern
 from shatter.commands import questions
+from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
+from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
 from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
@@ -19,8 +21,9 @@ from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.runtime.arguments import require_effort, require_flags, wrong_type
+from shatter.runtime.arguments import wrong_type
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
@@ -112,6 +115,7 @@ class Realisation(Report):
         ]
 
 
+@checked_arguments
 def realise(
     network: Network,
     pattern: Pattern,
@@ -137,8 +141,6 @@ def realise(
     (<pattern +--+ realised>, <pattern +++- refuted>)
     """
     network, points = posed(network, points)
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_flags(force=force)
     if not isinstance(pattern, Iterable):
         raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
     pattern = pattern if isinstance(pattern, str) else list(pattern)
@@ -176,3 +178,9 @@ def realise(
             evidence = replace(evidence, obstacle=Obstacle("time"))
             return stop.deliver(Realisation(text, "undecided", None, (), evidence))
     return stop.deliver(replace(found, note=file.note if file else ""))
+
+
+def run(request: Request) -> Realisation:
+    network, points, pattern = question_of(request, signed=True)
+    assert pattern is not None
+    return realise(network, pattern, points, progress=request.progress, **request.keywords())

@@ -5,23 +5,18 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from typing import NamedTuple
 
+from shatter.commands.calling import Request
+from shatter.commands.reading import question_of
 from shatter.counting.formulas import cover
 from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
-from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, Points
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
-from shatter.runtime.arguments import (
-    require_effort,
-    require_flags,
-    require_numbers,
-    require_paths,
-    whole_number,
-)
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import Band, Chart, Curve, PlotFile
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
@@ -170,6 +165,7 @@ def _plot(
     )
 
 
+@checked_arguments
 def count_sample(
     network: Network,
     points: Points | None = None,
@@ -194,20 +190,14 @@ def count_sample(
     <matrix (d=2, r=2): 20 of 20 labellings realised>
     """
     network, points = posed(network, points)
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_paths(plot=plot)
-    require_flags(force=force)
-    require_numbers(confidence=confidence)
-    asked, began = whole_number("the sample", sample), time.perf_counter()
-    if confidence is None or not 0 < confidence < 1:
-        raise InputError(f"the confidence must be between 0 and 1, such as 0.95, got {confidence}")
+    began = time.perf_counter()
     with stopping(timeout) as stop:
         picture, curve = None if plot is None else PlotFile(plot, force), tuple[Draw, ...]()
         points = stop.wait_for(all_entries, network) if points is None else points
         run, dim = Run(seed, jobs, budget, stop, progress), None
         if picture:
             dim = stop.unless_overdue(dimension, network)
-        whole = _draw(network, points, asked, run)
+        whole = _draw(network, points, int(sample), run)
         if picture:
             _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)
     bound, seconds = whole.lower_bound(confidence), time.perf_counter() - began
@@ -215,3 +205,8 @@ def count_sample(
     return stop.deliver(
         SampledCount(network, points.kind, *whole, float(confidence), bound, seconds, curve, note)
     )
+
+
+def run(request: Request) -> SampledCount:
+    network, points, _ = question_of(request)
+    return count_sample(network, points, progress=request.progress, **request.keywords())

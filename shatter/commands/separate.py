@@ -8,6 +8,8 @@ import numpy as np
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.rules.identity import Identity
+from shatter.commands.calling import Request
+from shatter.commands.reading import sample_of
 from shatter.commands.realise import Realisation, realise
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.pointsets import read_thresholds
@@ -16,10 +18,10 @@ from shatter.inputs.tables import Table
 from shatter.model.arithmetic import Rational
 from shatter.model.points import Points
 from shatter.networks.notation import network
-from shatter.runtime.arguments import require_flags
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, Finding
-from shatter.runtime.stopping import Interrupted, stopping
+from shatter.runtime.stopping import Interrupted, current_stop, stopping
 from shatter.runtime.wording import decimal_text, plural
 
 _LONGEST_SHOWN = 10**40
@@ -108,20 +110,23 @@ class Separation(Realisation):
         ]
 
 
+@checked_arguments
 def realise_halfspaces(
     points: Any,
     pattern: Pattern,
     *,
     affine: bool = False,
     thresholds: Any = None,
+    header: bool | None = None,
     out: PathLike | None = None,
     force: bool = False,
     timeout: float | None = None,
 ) -> Separation:
     """Decide exactly whether a hyperplane gives the rows of `points`, a path or nested numbers, these signs.
 
-    It passes through 0 unless `affine`. `thresholds` and `out` are as in `shatter.points` and `realise`. The
-    certificate is for `rank-one` with one mode, and if `affine`, its points have a last coordinate 1.
+    It passes through 0 unless `affine`. `thresholds` and `header` are as in `shatter.points`, and `out` as in
+    `realise`. The certificate is for `rank-one` with one mode, and if `affine`, its points have a last
+    coordinate 1.
 
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> realise_halfspaces(square, "---+", affine=True).verdict
@@ -129,12 +134,11 @@ def realise_halfspaces(
     >>> realise_halfspaces(square, "-++-", affine=True).combination[0]
     Fraction(1, 4)
     """
-    require_flags(affine=affine)
 
     def read() -> Points:
-        rows = points.rows if isinstance(points, Table) else coordinates(points)
+        rows = points.rows if isinstance(points, Table) else coordinates(points, header=header)
         exact = np.array([(*row, 1) for row in rows] if affine else rows, object)
-        values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, len(rows), None)[0]
+        values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, len(rows), header)[0]
         return Points("dense", exact.shape[1:], exact, values)
 
     with stopping(timeout) as stop:
@@ -144,3 +148,13 @@ def realise_halfspaces(
         except Interrupted as signal:
             found = signal.result
     return stop.deliver(Separation(**vars(found), affine=affine))
+
+
+def run(request: Request) -> Separation:
+    sample = sample_of(request.values, signed=True)
+    assert sample
+    table = current_stop().wait_for(lambda: sample.numbers)
+    for line in (table.describe("point"), *sample.notes):
+        request.note(line)
+    pattern: Any = request.values.get("pattern", sample.signs)
+    return realise_halfspaces(table, pattern, **request.given("thresholds", "header"), **request.keywords())

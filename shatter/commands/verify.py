@@ -9,7 +9,9 @@ from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.evaluator import Evaluator
 from shatter.commands import questions
+from shatter.commands.calling import Request
 from shatter.commands.output import Destination, resumed_certificate
+from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.inputs.core_values import Cores
@@ -20,15 +22,14 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
 from shatter.networks.notation import describe
-from shatter.runtime.arguments import require_effort, require_flags, require_paths, wrong_type
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision, Question, Run
 
-METHODS = ("auto", "search", "enumerate")
 _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
 _STOPPED = "the run was stopped first"
@@ -183,8 +184,6 @@ def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
 def _require_consistent(
     method: str, points: object, witness: object, cores: object, out: object, resume: object
 ) -> None:
-    if not isinstance(method, str) or method not in METHODS:
-        raise wrong_type("the method", f"one of {', '.join(METHODS)}", method)
     resumed, hinted = resume is not None, witness is not None or cores is not None
     stored = resumed or out is not None
     conflicts = {
@@ -199,6 +198,7 @@ def _require_consistent(
             raise InputError(message)
 
 
+@checked_arguments
 def verify(
     network: Network,
     points: Points | None = None,
@@ -229,9 +229,6 @@ def verify(
     """
     network, points = posed(network, points)
     _require_consistent(method, points, witness, cores, out, resume)
-    require_effort(seed=seed, jobs=jobs, budget=budget, timeout=timeout, progress=progress)
-    require_paths(out=out, resume=resume)
-    require_flags(force=force)
     so_far = Verification(network, ())
     notes: tuple[str, ...] = ()
     has_points = points is not None or resume is not None
@@ -272,3 +269,14 @@ def verify(
         if so_far.results:
             notes = output.finish(so_far.best)
     return stop.deliver(replace(so_far, notes=notes))
+
+
+def run(request: Request) -> Verification:
+    """For people, the constructions are followed by what else is known of the network."""
+    network, points, _ = question_of(request)
+    found = verify(network, points, progress=request.progress, **request.keywords())
+    if found.verdict == "shattered" and points is None and not request.given("witness", "resume", "json"):
+        from shatter.capacity.ends import outlook
+
+        return replace(found, notes=(*found.notes, outlook(network)))
+    return found

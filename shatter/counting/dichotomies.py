@@ -19,7 +19,7 @@ from shatter.counting.vectors import Coordinates, radicand_of
 from shatter.model.errors import InputError
 from shatter.numerics.linear import column_basis, primitive
 from shatter.runtime.apart import apart_if_long, elimination_work
-from shatter.runtime.arguments import require_flags
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.wording import decimal_text
 
 _CACHED_NUMBERS = 2**21
@@ -50,16 +50,18 @@ class _Ray(NamedTuple):
     negative: int
 
 
-def dichotomies(points: Any, *, affine: bool = False, thresholds: Any = None) -> Iterator[Dichotomy]:
+@checked_arguments
+def dichotomies(
+    points: Any, *, affine: bool = False, thresholds: Any = None, header: bool | None = None
+) -> Iterator[Dichotomy]:
     """Yield each dichotomy that `count_halfspaces` counts, once. The numbers must be rational.
 
-    Without `thresholds`, each is directly followed by its opposite.
+    Without `thresholds`, each is directly followed by its opposite. `header` is as in `shatter.points`.
 
     >>> [str(found) for found in dichotomies([[1, 0], [1, 1]])]
     ['++ 1 0', '-- -1 0', '+- 1 -2', '-+ -1 2']
     """
-    require_flags(affine=affine)
-    arrangement = read_arrangement(points, affine, thresholds)
+    arrangement = read_arrangement(points, affine, thresholds, header)
     if radicand_of((vectors := arrangement.central())[0]):
         raise InputError("dichotomies can be listed only for rational numbers; with square roots, count them")
     found = _dichotomies(vectors) if all(map(any, vectors)) else iter(())

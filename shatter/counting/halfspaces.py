@@ -16,10 +16,10 @@ from shatter.counting.growth import plot_growth, sample_sizes
 from shatter.counting.regions import Regions
 from shatter.counting.rounding import nearly_dependent, rounding_note
 from shatter.counting.walk.schedule import Schedule
-from shatter.runtime.arguments import require_effort, require_flags, require_paths
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import (
@@ -144,11 +144,13 @@ class HalfspaceCount(PatternCount):
         return document | {name: value for name, value in extras.items() if value} | {"seconds": self.seconds}
 
 
+@checked_arguments
 def count_halfspaces(
     points: Any,
     *,
     affine: bool = False,
     thresholds: Any = None,
+    header: bool | None = None,
     polynomial: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
@@ -165,7 +167,7 @@ def count_halfspaces(
     polynomial too. A `timeout` leaves an interval. Without one, a count that would take more than a day
     raises `LimitError` with an estimate. The file `out` is kept up to date with a checkpoint, from which
     `resume` goes on. `plot` names a file for the counts on the first n rows, which get half of any timeout.
-    `force` lets `out` and `plot` replace files that hold something else.
+    `force` lets `out` and `plot` replace files that hold something else. `header` is as in `shatter.points`.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
@@ -173,14 +175,11 @@ def count_halfspaces(
     >>> triangle.count, triangle.bounded, triangle.whitney
     (7, 1, (1, 3, 3))
     """
-    require_effort(jobs=jobs, timeout=timeout, progress=progress)
-    require_flags(affine=affine, polynomial=polynomial, force=force)
-    require_paths(out=out, resume=resume, plot=plot)
     require_distinct(out=out, plot=plot)
     require_distinct(resume=resume, plot=plot)
     started = time.perf_counter()
     with stopping(timeout) as stop:
-        arrangement = stop.wait_for(read_arrangement, points, affine, thresholds)
+        arrangement = stop.wait_for(read_arrangement, points, affine, thresholds, header)
         picture = None if plot is None else PlotFile(plot, force)
         regions = Regions(arrangement.central())
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)

@@ -19,7 +19,7 @@ from shatter.counting.walk.schedule import SECOND, Schedule
 from shatter.counting.walk.tree import walk_tree
 from shatter.counting.walk.walker import Coincidence, Residues, Unlucky, Walker, attempts, tree_work
 from shatter.runtime.apart import apart_if_long, elimination_work
-from shatter.runtime.arguments import require_effort, require_flags
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, NO, OK, UNDECIDED, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
@@ -70,10 +70,12 @@ class Position(Report):
         return document | {name: list(rows) for name, rows in subsets.items() if rows is not None}
 
 
+@checked_arguments
 def position(
     points: Any,
     *,
     affine: bool = False,
+    header: bool | None = None,
     jobs: int | None = None,
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -82,16 +84,17 @@ def position(
 
     With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of
     numbers, rational or in one real quadratic field. Without a `timeout`, a test that would take more than a
-    day raises `LimitError` with an estimate.
+    day raises `LimitError` with an estimate. `header` is as in `shatter.points`.
 
     >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
     (0, 1, 3)
     """
-    require_flags(affine=affine)
-    require_effort(jobs=jobs, timeout=timeout, progress=progress)
     with stopping(timeout) as stop:
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
-        arrangement, started = stop.wait_for(read_arrangement, points, affine), time.perf_counter()
+        arrangement, started = (
+            stop.wait_for(read_arrangement, points, affine, None, header),
+            time.perf_counter(),
+        )
         general, dependent = stop.unless_overdue(find_dependent, arrangement.vectors, schedule) or (
             None,
             None,

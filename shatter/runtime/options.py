@@ -20,13 +20,17 @@ from shatter.runtime.kinds import CHANCE, FLAG, INPUT, OUTPUT, SIZE, SIZES, TEXT
 
 @dataclass(frozen=True)
 class Option:
-    """`metavar` stands for the value in the help. A `positional` one has no flag, and may be `optional`."""
+    """`metavar` stands for the value in the help. A `positional` option has no flag, and may be `optional`.
+
+    A flag that is false counts as not given, unless it is `negatable`.
+    """
 
     kind: Kind
     help: str
     metavar: str | None = None
     positional: bool = False
     optional: bool = False
+    negatable: bool = False
 
 
 METHODS = ("auto", "search", "enumerate")
@@ -62,9 +66,9 @@ OPTIONS = {
     "one_based": Option(FLAG, "the indices are counted from 1"),
     "columns": Option(WORD, "names, numbers from 1 and ranges, as 2-5,age; ^id leaves one out", "LIST"),
     "label_column": Option(WORD, "the column of labels, by name or number; it is no coordinate", "NAME"),
-    "header": Option(FLAG, "whether a file's first row is a header, where that is in doubt"),
+    "header": Option(FLAG, "whether a file's first row is a header, where that is in doubt", negatable=True),
     "skip_rows": Option(
-        integer(0), "leave out the first N rows of the file of points or signs, below any header", "N"
+        integer(0), "the first N lines of the points or signs are no data; they may name the columns", "N"
     ),
     "witness": Option(choice(*WITNESSES), f"a construction: {', '.join(WITNESSES)}", "NAME"),
     # The signs

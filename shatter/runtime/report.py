@@ -9,6 +9,7 @@ JSON = dict[str, Any]
 
 OK = 0
 NO = 1
+BAD_INPUT = 2
 UNDECIDED = 3
 
 _STATUS_OF_VERDICT = {

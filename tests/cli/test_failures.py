@@ -20,7 +20,7 @@ def shell(line, redirection="", cwd=None, **environment):
 
 
 def test_an_unexpected_error_has_its_own_status(cli, monkeypatch):
-    monkeypatch.setattr("shatter.cli.commands.bounds.run", lambda args: 1 / 0)
+    monkeypatch.setattr("shatter.commands.bounds.run", lambda request: 1 / 0)
     done = cli("bounds matrix --d 2 --r 1")
     assert done.status == 70
     assert "Traceback" in done.err and "unexpected ZeroDivisionError" in done.err.splitlines()[-1]

@@ -1,0 +1,60 @@
+"""`bounds` as a command, which can also explain its answer and plot it against a size."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shatter.capacity.bounds import bounds
+from shatter.capacity.intervals import Bounds
+from shatter.capacity.plot import plot_bounds
+from shatter.commands.calling import Request
+from shatter.commands.reading import network_keywords, network_of
+from shatter.model.errors import InputError
+from shatter.runtime.figures import PlotFile
+from shatter.runtime.guard import require_distinct
+from shatter.runtime.options import spelt
+from shatter.runtime.report import OK
+from shatter.runtime.stopping import Interrupted
+
+
+@dataclass(frozen=True)
+class Explained:
+    """Bounds, followed by their proof."""
+
+    found: Bounds
+    exit_status = OK
+
+    def as_json(self) -> dict[str, Any]:
+        return self.found.as_json() | {"explanation": self.found.explain()}
+
+    def latex(self) -> str:
+        return f"{self.found.latex()}\n\n{self.found.explain(latex=True)}"
+
+    def __str__(self) -> str:
+        return f"{self.found}\n\n{self.found.explain()}"
+
+
+def _plot(request: Request) -> None:
+    values = request.values
+    keywords = network_keywords(values) | request.given("vary", "values", "force", "budget")
+    plot_bounds(values["plot"], values["network"], progress=request.progress, **keywords)
+
+
+def run(request: Request) -> Bounds | Explained:
+    values = request.values
+
+    def report(found: Bounds) -> Bounds | Explained:
+        return Explained(found) if "explain" in values else found
+
+    if "plot" in values:
+        PlotFile(values["plot"], "force" in values)  # refuses before the work
+        require_distinct(out=values.get("out"), plot=values["plot"])
+    elif request.given("vary", "values"):
+        raise InputError(f"{spelt('vary')} and {spelt('values')} need {spelt('plot')}")
+    found = None
+    try:
+        found = bounds(network_of(values), **request.keywords("explain", "plot", "vary", "values"))
+        if "plot" in values:
+            _plot(request)
+    except Interrupted as signal:
+        raise Interrupted(report(signal.result if found is None else found)) from None
+    return report(found)

@@ -1,0 +1,85 @@
+"""From the values of options to the question that they ask: a network, points and signs."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+from shatter.commands.calling import Request
+from shatter.commands.table import CELLS, LABELS, NETWORK, Values
+from shatter.inputs.network import network
+from shatter.inputs.patterns import Pattern
+from shatter.inputs.pointsets import points_in
+from shatter.inputs.samples import SOURCES, Sample, read_sample
+from shatter.model.network import Network
+from shatter.model.points import Points
+from shatter.networks.families import modes_per_site
+from shatter.runtime.kinds import fixed_cores
+from shatter.runtime.stopping import current_stop
+
+DATA_MODE_SIZE = 2
+
+
+class Asked(NamedTuple):
+    """`pattern` is the option of that name, or else the signs of the labels, if there are any."""
+
+    network: Network
+    points: Points | None
+    pattern: Pattern | None
+
+
+def network_keywords(values: Values) -> dict[str, Any]:
+    """The keywords of `shatter.network`."""
+    keywords = {name: values[name] for name in NETWORK if name in values and name != "network"}
+    if "fix" in keywords:
+        keywords["fix"] = fixed_cores([(int(core), source) for core, source in keywords["fix"].items()])
+    return keywords
+
+
+def network_of(values: Values) -> Network:
+    return network(values["network"], **network_keywords(values))
+
+
+def sample_of(values: Values, signed: bool = False) -> Sample | None:
+    """The file of points, if there is one. If `signed`, its labels are read too."""
+    keywords = {name: values[name] for name in (*CELLS, *LABELS) if name in values}
+    # A job file may give a column's number as an integer.
+    keywords |= {name: str(values[name]) for name in ("columns", "label_column") if name in values}
+    for name, kind in SOURCES.items():
+        if name in values:
+            return current_stop().wait_for(
+                partial(read_sample, kind, values[name], signed=signed, **keywords)
+            )
+    return None
+
+
+def is_sized_by_data(values: Values) -> bool:
+    """Whether the modes have `DATA_MODE_SIZE` unless `d` is given."""
+    return "data" in values and not values.keys() & {"shape", "sizes", "shapes"}
+
+
+def counts_columns(values: Values) -> bool:
+    """Whether nothing but the columns of the data says how many modes there are."""
+    return is_sized_by_data(values) and not values.keys() & {"p", "grid"} and values["network"] != "matrix"
+
+
+def with_data_sizes(values: Values, columns: int) -> Values:
+    """Data has a mode for each column, unless the options say otherwise."""
+    sizes = {"d": DATA_MODE_SIZE} if is_sized_by_data(values) else {}
+    if counts_columns(values):
+        sizes["p"] = columns // modes_per_site(values["network"])
+    return {**sizes, **values}
+
+
+def question_of(request: Request, signed: bool = False) -> Asked:
+    """Read the network and the points, and if `signed` the labels."""
+    values = request.values
+    # A mistake in the network is refused before a long file is read, where that can be done.
+    early = None if is_sized_by_data(values) else network_of(values)
+    sample = sample_of(values, signed)
+    if sample is None:
+        return Asked(early or network_of(values), request.points, values.get("pattern"))
+    asked = early or network_of(with_data_sizes(values, sample.table.width))
+    keywords = request.given("thresholds", "one_based", "features", "header")
+    read = partial(
+        points_in, sample, asked.shape, data_range=values.get("range"), note=request.note, **keywords
+    )
+    return Asked(asked, current_stop().wait_for(read), values.get("pattern", sample.signs))
