@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shatter.checker.bitsets import LOW_HALVES, Patterns
+from shatter.checker.bitsets import LOW_HALVES, PatternSet
 from shatter.runtime.kernels import kernel
 from shatter.search.effort import Effort
 
@@ -105,7 +105,7 @@ def _narrowed(holes: np.ndarray, orders: Sequence[np.ndarray], effort: Effort) -
 def holes_of(orders: np.ndarray, degrees: np.ndarray, effort: Effort) -> np.ndarray:
     """The bitset of the holes of these modes. It means nothing if the run was stopped."""
     k, rest = orders.shape[1], list(np.repeat(orders, degrees, axis=0))
-    reached = Patterns(k, np.zeros(1, np.int64))
+    reached = PatternSet(k, np.zeros(1, np.int64))
     while rest and reached.stays_listed(k):
         reached = reached.times(np.append(0, np.cumsum(1 << _steps(rest.pop(0)))))
     holes = reached.words()
