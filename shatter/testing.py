@@ -25,12 +25,13 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.notation import describe
 from shatter.runtime.arguments import (
     positive_integers,
-    require_callbacks,
     require_network,
     whole_number,
     wrong_type,
 )
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.kinds import FUNCTION
+from shatter.runtime.options import require_option
 from shatter.runtime.wording import plural
 
 __all__ = ["Undecided", "assert_construction", "assert_refuted", "assert_shattered", "assert_valid"]
@@ -216,7 +217,9 @@ def assert_construction(
         raise wrong_type("the family", "a name such as 'tt'", family)
     if not callable(construction):
         raise wrong_type("the construction", "a function", construction)
-    require_callbacks(size=size, where=where)
+    for name, function in (("size", size), ("where", where)):
+        if function is not None:
+            require_option(name, function, FUNCTION)
     results = {}
     for case, network in _networks(family, d, r, p, where, Constraints.of(tie, False)).items():
         sizes = "d={}, r={}, p={}".format(*case)

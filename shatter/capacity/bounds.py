@@ -23,8 +23,8 @@ from shatter.model.points import KINDS
 from shatter.networks.born import NEVER_NEGATIVE, is_born
 from shatter.networks.constraints import core_number
 from shatter.networks.variants import middle_core, with_classes
-from shatter.runtime.arguments import require_effort, require_flags, require_network, whole_number, wrong_type
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.stopping import Stop, stopping
 
 _CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may raise the lower ones."
@@ -55,7 +55,7 @@ def _risks(
     """Theorem 10's bound if the network is plain, and the same with our count in place of Warren's."""
     if samples is None:
         if delta is not None:
-            raise InputError("delta needs the number of samples")
+            raise InputError(f"{spelt('delta')} needs the number of samples, {spelt('samples')}")
         return None, None
     theorem = generalisation_bound(
         network.parameters, len(network.cores), samples, 0.05 if delta is None else delta
@@ -70,10 +70,10 @@ def _classifier(network: Network, classes: int | None, core: int | None) -> Netw
     """The network with a mode for the classes, if any are asked for."""
     if classes is None:
         if core is not None:
-            raise InputError("a label core needs the number of classes")
+            raise InputError(f"{spelt('label_core')} needs the number of classes, {spelt('classes')}")
         return None
     core = middle_core(network) if core is None else core_number(network, core)
-    return with_classes(network, whole_number("the number of classes", classes, 2), core)
+    return with_classes(network, int(classes), core)
 
 
 def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Derivation:
@@ -103,11 +103,12 @@ def _storable(
             notes.setdefault(
                 record,
                 f"The file has {quantity} >= {kept[quantity][0].value:,}: the certificate of {record} is "
-                f"too large to hold. With --inputs {record.inputs}, a named set is proved in full.",
+                f"too large to hold. With {spelt('inputs', record.inputs)}, a named set is proved in full.",
             )
     return with_certificates(checked_ends(network, kept)), list(notes.values())
 
 
+@checked_arguments
 def bounds(
     network: Network,
     *,
@@ -134,11 +135,6 @@ def bounds(
     >>> found.lower, found.upper
     (8, 8)
     """
-    require_network(network)
-    require_effort(budget=budget, timeout=timeout)
-    require_flags(force=force)
-    if inputs is not None and (not isinstance(inputs, str) or inputs not in KINDS):
-        raise wrong_type("inputs", f"one of {', '.join(KINDS)}", inputs)
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )

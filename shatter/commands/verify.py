@@ -23,7 +23,7 @@ from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
 from shatter.networks.notation import describe
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.options import checked_arguments
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
@@ -88,7 +88,9 @@ class Verification(Report):
             if result is self.best or result.verdict != "shattered":
                 lines += ["", *result.explanation()]
         if self.best.method == "construction":
-            lines.append("To prove the same with no hint from the construction, add --method search.")
+            lines.append(
+                f"To prove the same with no hint from the construction, add {spelt('method', 'search')}."
+            )
         return [*lines, *self.notes]
 
 

@@ -9,7 +9,8 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.networks.graph import Components
 from shatter.networks.variants import nonnegative_form
-from shatter.runtime.arguments import require_flags, whole_number, wrong_type
+from shatter.runtime.arguments import whole_number, wrong_type
+from shatter.runtime.options import require_option
 
 
 def core_number(network: Network, core: Any) -> int:
@@ -33,7 +34,7 @@ class Constraints:
     @staticmethod
     def of(tie: Any, nonnegative: bool) -> "Constraints":
         """From a user's arguments. `tie` is None, one list of cores, or several."""
-        require_flags(nonnegative=nonnegative)
+        require_option("nonnegative", nonnegative)
         if tie is not None and not _is_listing(tie):
             raise wrong_type("tie", "lists of cores, such as [[0, 2], [1, 3]]", tie)
         groups = [] if tie is None else list(tie)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import reprlib
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -10,7 +9,7 @@ from typing import Any
 
 from shatter.model import limits
 from shatter.model.errors import InputError
-from shatter.runtime.kinds import integer
+from shatter.runtime.kinds import PATH, integer
 from shatter.runtime.wording import big_number
 
 _LONGEST_SHOWN = 8
@@ -80,10 +79,9 @@ def require_callbacks(**values: Any) -> None:
 
 
 def require_path(name: str, value: Any) -> None:
-    """`value` must be a path. `open` would take an integer for a file descriptor, and close it."""
-    text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(text, str) or not text or "\0" in text:
-        raise wrong_type(name, "a path", value)
+    """For a path that is no option, such as that of `Result.save`."""
+    if not PATH.accepts(value):
+        raise wrong_type(name, PATH.words, value)
 
 
 def require_paths(**values: Any) -> None:

@@ -18,10 +18,11 @@ from typing import Generic, TypeVar
 
 from shatter.model import limits
 from shatter.model.errors import InputError
-from shatter.runtime.arguments import require_flags, require_path
+from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike, make_folder, require_writable, write_atomically
 from shatter.runtime.files_used import Stamp, input_name, report_not_stored, stamp_of
 from shatter.runtime.locks import locked
+from shatter.runtime.options import require_option, spelt
 from shatter.runtime.stopping import Overdue
 
 T = TypeVar("T")
@@ -92,7 +93,7 @@ class Output(Generic[T]):
         parents: bool = False,
     ) -> None:
         require_path("the output file", path)
-        require_flags(force=force)
+        require_option("force", force)
         self.path = os.fspath(path)
         self.note = ""
         self.held: T | None = None
@@ -132,7 +133,7 @@ class Output(Generic[T]):
             self._checked = self.held
 
     def refusal(self, reason: object) -> Refused:
-        return Refused(f"will not replace {self.path}: {reason}; use another name, or --force")
+        return Refused(f"will not replace {self.path}: {reason}; use another name, or {spelt('force', True)}")
 
     def _input_reason(self) -> str | None:
         name = input_name(self._target)
