@@ -1,7 +1,6 @@
 """`bounds` as a command, which can also explain its answer and plot it against a size."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from shatter.capacity.bounds import bounds
 from shatter.capacity.intervals import Bounds
@@ -12,25 +11,27 @@ from shatter.model.errors import InputError
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
 from shatter.runtime.options import spelt
-from shatter.runtime.report import OK
+from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Interrupted
 
 
-@dataclass(frozen=True)
-class Explained:
+@dataclass(frozen=True, repr=False)
+class Explained(Report):
     """Bounds, followed by their proof."""
 
     found: Bounds
-    exit_status = OK
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JSON:
         return self.found.as_json() | {"explanation": self.found.explain()}
 
     def latex(self) -> str:
         return f"{self.found.latex()}\n\n{self.found.explain(latex=True)}"
 
-    def __str__(self) -> str:
-        return f"{self.found}\n\n{self.found.explain()}"
+    def summary(self) -> str:
+        return self.found.summary()
+
+    def lines(self) -> list[str]:
+        return [*self.found.lines(), "", self.found.explain()]
 
 
 def _plot(request: Request) -> None:
@@ -45,6 +46,7 @@ def run(request: Request) -> Bounds | Explained:
     def report(found: Bounds) -> Bounds | Explained:
         return Explained(found) if "explain" in values else found
 
+    network = network_of(values)
     if "plot" in values:
         PlotFile(values["plot"], "force" in values)  # refuses before the work
         require_distinct(out=values.get("out"), plot=values["plot"])
@@ -52,7 +54,7 @@ def run(request: Request) -> Bounds | Explained:
         raise InputError(f"{spelt('vary')} and {spelt('values')} need {spelt('plot')}")
     found = None
     try:
-        found = bounds(network_of(values), **request.keywords("explain", "plot", "vary", "values"))
+        found = bounds(network, **request.keywords("explain", "plot", "vary", "values"))
         if "plot" in values:
             _plot(request)
     except Interrupted as signal:

@@ -35,7 +35,3 @@ def check(source: PathLike | Certificate, *, progress: Progress | None = None) -
         source = certificate_of(document)
         del document  # The text takes several times the memory of what was read from it.
     return Result(source, check_certificate(source, progress), time.perf_counter() - began, method="check")
-
-
-def report_on(checked: Any) -> Any:
-    return checked

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 import time
 import zlib
@@ -229,7 +230,9 @@ def _search(state: Growing, known: int, records_are_free: bool) -> str:
 
 def _open(out: PathLike, network: Network, inputs: str, stop: Stop, force: bool, resume: bool) -> ProofFile:
     """An earlier answer is the start of the run, so `force` need not destroy it."""
-    question = largest_set(network, inputs, force)
+    # A file that is named after the kind of inputs is about that kind alone.
+    is_default = os.fspath(out) == _default_file(network, inputs)
+    question = largest_set(network, inputs, any_kind=force or is_default)
     if force and resume:
         with contextlib.suppress(Refused):
             return proof_file(out, question, stop)

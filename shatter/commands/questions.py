@@ -91,10 +91,10 @@ def one_pattern(network: Network, points: Points, pattern: np.ndarray) -> Questi
     return Question(objection, _is_as_tight, _is_as_tight)
 
 
-def largest_set(network: Network, inputs: str, force: bool = False) -> Question:
+def largest_set(network: Network, inputs: str, any_kind: bool = False) -> Question:
     """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?
 
-    With `force`, a larger set replaces one of a narrower kind, whose bound on that kind is then lost.
+    With `any_kind`, a larger set replaces one of a narrower kind, whose bound on that kind is then lost.
     """
 
     def objection(old: Conclusion) -> str | None:
@@ -106,7 +106,7 @@ def largest_set(network: Network, inputs: str, force: bool = False) -> Question:
             return "it does not shatter its points at zero thresholds"
         return None
 
-    return Question(objection, _is_as_large if force else _bounds_as_much, _is_as_large)
+    return Question(objection, _is_as_large if any_kind else _bounds_as_much, _is_as_large)
 
 
 def largest_construction(

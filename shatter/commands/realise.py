@@ -15,7 +15,6 @@ from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
 from shatter.commands.signed_cores import SignedCores
-from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
@@ -30,25 +29,6 @@ from shatter.runtime.wording import printable
 from shatter.search.decide import decide
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
-
-
-@dataclass(frozen=True)
-class RealisedReport:
-    """Cores for a pattern, as they are printed."""
-
-    pattern: str
-    cores: Cores
-
-    def as_json(self) -> JSON:
-        return {
-            "verdict": "realised",
-            "pattern": self.pattern,
-            "k": len(self.pattern),
-            **self.cores.as_json(),
-        }
-
-    def __str__(self) -> str:
-        return f"# realised: these cores, one per row in C order, give exactly {self.pattern}\n{self.cores}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -73,12 +73,15 @@ class Report(ABC):
     def __repr__(self) -> str:
         return f"<{self.summary()}>"
 
+    def __bool__(self) -> bool:
+        return self.exit_status == OK
+
 
 class PatternCount(Report):
     """A number of sign patterns, from `lower` to `upper`. In JSON those are text, as they may be long."""
 
     topic = "Sign patterns"
-    columns = ("k", "lower", "upper")
+    columns: ClassVar[tuple[str, ...]] = ("k", "lower", "upper")
 
     @classmethod
     def headline(cls, stored: JSON) -> str:

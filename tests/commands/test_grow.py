@@ -145,6 +145,14 @@ def test_a_larger_set_of_a_wider_kind_does_not_replace_a_narrower_proof(no_recor
     assert shatter.check(tmp_path / "best.json").k > entries
 
 
+def test_the_default_file_takes_a_longer_run_s_set_whatever_its_kind(no_records, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    line = "grow tt --d 3 --r 2 --p 3 --inputs factors --jobs 1 --json --budget"
+    short, longer = cli(line, 1), cli(line, 10_000)
+    assert (short.json["kind"], longer.json["kind"], longer.status) == ("indices", "factors", 0)
+    assert [shatter.check(path).k for path in tmp_path.iterdir()] == [longer.json["k"]]
+
+
 def test_a_file_that_holds_something_else_is_refused(tmp_path):
     notes, other, wider = (tmp_path / name for name in ("notes", "other", "wider"))
     notes.write_text("my notes")
