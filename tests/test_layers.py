@@ -85,7 +85,7 @@ def test_a_proof_depends_on_nothing_but_what_the_page_names(reader, facts):
     assert all(f"{name}.py`" in PAGE.partition("## What is trusted")[2] for name in facts)
     assert any(module.startswith("shatter.checker.lemmas") for module in reached) == (reader != "reading")
     used = {name.split(".")[0] for module in reached for name in imports_of(MODULES[module])}
-    assert used - set(sys.stdlib_module_names) == {"shatter", "numpy", "flint", "opt_einsum"}
+    assert used - set(sys.stdlib_module_names) == {"shatter", "numpy", "flint", "opt_einsum", "threadpoolctl"}
 
 
 def test_no_private_name_of_another_library_is_imported():

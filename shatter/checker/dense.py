@@ -17,6 +17,7 @@ from shatter.model.contraction import POINT
 from shatter.model.layout import Arithmetic
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.polling import poll
 from shatter.model.vector import Vector, unflatten
 
 T = TypeVar("T")
@@ -42,7 +43,8 @@ def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) ->
     sizes = dict(zip(a.axes + b.axes, a.entries.shape + b.entries.shape))
     stacked = [i for i in a.axes if i in b.axes and i in keep]
     summed = [i for i in a.axes if i in b.axes and i not in keep]
-    above, beside = [i for i in a.axes if i not in b.axes], [i for i in b.axes if i not in a.axes]
+    above = [i for i in a.axes if i not in b.axes]
+    beside = [i for i in b.axes if i not in a.axes]
 
     def matrices(tensor: Tensor, *groups: list[int]) -> np.ndarray:
         entries = tensor.entries.transpose([tensor.axes.index(i) for group in groups for i in group])
@@ -69,16 +71,19 @@ class DensePlan:
     """
 
     def __init__(self, network: Network, kind: str, at: np.ndarray, columns: np.ndarray) -> None:
-        self.network, self.columns, self.contraction = network, columns, contraction_of(network, kind)
-        self.indices, self.steps = list(self.contraction.indices), list(self.contraction.steps)
-        self._given, self.value = len(self.indices) - len(self.steps), len(self.indices) - 1
+        self.network = network
+        self.columns = columns
+        self.contraction = contraction_of(network, kind)
+        self.indices = list(self.contraction.indices)
+        self.steps = list(self.contraction.steps)
+        self._given = len(self.indices) - len(self.steps)
+        self.value = len(self.indices) - 1
         self._at = at
         self._sizes = {POINT: 1} | self._cut_sizes() | dict(zip(network.output, network.shape))
         self._derivatives = self._differentiate(network.layout.readers(columns))
         limits.require_within(max(map(len, self.indices)), limits.DENSE_AXES, "axes of one dense tensor")
-        limits.require_within(
-            sum(map(self._count, self.indices)), limits.DENSE_ENTRIES, "entries of a dense contraction"
-        )
+        self.entries = sum(map(self._count, self.indices))
+        limits.require_within(self.entries, limits.DENSE_ENTRIES, "entries of a dense contraction")
         counts = [self._count(indices) for indices in self.indices if POINT in indices]
         self.chunk = max(1, min(_CHUNK_ENTRIES // sum(counts), max(8, _STEP_ENTRIES // max(counts))))
         self._last_use = {tensor: n for n, step in enumerate(self.steps) for tensor in step}
@@ -119,9 +124,11 @@ class DensePlan:
 
     def _differentiate(self, cores: Collection[int]) -> dict[int, int]:
         """Add the steps to the derivative by each of these cores. Returns the core of each such tensor."""
-        needed, forward = set(cores), list(enumerate(self.steps, self._given))
+        needed = set(cores)
+        forward = list(enumerate(self.steps, self._given))
         for result, (a, b) in forward:
-            needed.update([result] * (a in needed or b in needed))
+            if a in needed or b in needed:
+                needed.add(result)
         # The derivative by a tensor is the derivative by its step's result, times the step's other tensor.
         by = {self.value: self._given - 1}
         for result, (a, b) in reversed(forward):
@@ -160,7 +167,8 @@ class DensePlan:
 
     def cores(self, values: np.ndarray, arithmetic: Arithmetic) -> list[Tensor]:
         """The cores, from θ's values at the positions `at`, and the constants in the same arithmetic."""
-        found, values = [], self.network.layout.extended(values, arithmetic)
+        found = []
+        values = self.network.layout.extended(values, arithmetic)
         for (part, coordinates), legs, kept in zip(self._entries.values(), self.network.cores, self.indices):
             axes = [index for index in legs if index in kept]
             core = np.zeros([1, *(self._sizes[index] for index in axes)], values.dtype)
@@ -180,6 +188,7 @@ class DensePlan:
         """The value and the derivatives by the cores, with their numbers. `step` is like `contract`."""
         tensors = dict(enumerate(given))
         for n, (a, b) in enumerate(self.steps):
+            poll()
             result = self._given + n
             tensors[result] = step(tensors[a], tensors[b], self.indices[result])
             if result == self.value or result in self._derivatives:
@@ -193,7 +202,8 @@ class DensePlan:
     ) -> np.ndarray:
         """Return the points' values, and add their rows of the Jacobian to `rows`."""
         results = self.run(cores + self.inputs(blocks), lambda a, b, keep: contract(a, b, keep, multiply))
-        values, every = next(results)[1].entries, {POINT: np.arange(len(rows))[:, None]}
+        values = next(results)[1].entries
+        every = {POINT: np.arange(len(rows))[:, None]}
         # A column is the sum over all the cores that read its parameter.
         for number, (entries, axes) in results:
             part, coordinates = self._places[self._derivatives[number]]

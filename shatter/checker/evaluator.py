@@ -188,7 +188,9 @@ class Evaluator:
             return self.points.integral.thresholds
         layout = self.network.layout
         scale = np.array([power(denominator, layout.degree) * layout.constant_denominator], object)
-        limits.require_values(len(self.points), magnitude_bits(scale))
+        limits.require_values(
+            4 * len(self.points), magnitude_bits(scale)
+        )  # A rule holds several such arrays.
         return multiply(self.points.integral.thresholds, scale)
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:

@@ -12,8 +12,9 @@ import numpy as np
 from shatter.checker.dense import DensePlan
 from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residues_of, run_tasks
 from shatter.model import limits
+from shatter.model.blas import one_thread
 from shatter.model.network import Network
-from shatter.model.polling import poll
+from shatter.model.polling import poll, stage
 
 _BLOCK = TERMS // 2  # rows that are eliminated together. No sum has more terms than this.
 _STRIP = 256  # rows that one task updates
@@ -30,7 +31,8 @@ class Pivots(NamedTuple):
 
 def _subtract(target: Residues, weights: Residues, rows: Residues, prime: int) -> None:
     """target −= weights @ rows."""
-    change, step = weights @ rows, max(1, _CACHED // max(1, target.shape[1]))
+    change = weights @ rows
+    step = max(1, _CACHED // max(1, target.shape[1]))
     for start in range(0, len(target), step):
         part = target[start : start + step]
         part -= change[start : start + step]
@@ -46,7 +48,9 @@ def _gauss_jordan(block: Residues, prime: int) -> Pivots:
         block *= pow(int(block[0, column]), -1, prime)
         reduce(block, prime)
         return Pivots([0], [column])
-    top, bottom = block[: len(block) // 2], block[len(block) // 2 :]
+    poll()
+    top = block[: len(block) // 2]
+    bottom = block[len(block) // 2 :]
     upper = _gauss_jordan(top, prime)
     _subtract(bottom, bottom[:, upper.columns], top[upper.rows], prime)
     lower = _gauss_jordan(bottom, prime)
@@ -68,8 +72,10 @@ def _clear(below: Residues, rows: Residues, columns: list[int], prime: int) -> n
     Those columns are then spent, so the first ones that are not spent move into their places. The result
     says which old column now stands at each place past the first `len(columns)`.
     """
-    rank, order = len(columns), np.arange(below.shape[1])
-    holes, moved = [column for column in columns if column >= rank], np.setdiff1d(order[:rank], columns)
+    rank = len(columns)
+    order = np.arange(below.shape[1])
+    holes = [column for column in columns if column >= rank]
+    moved = np.setdiff1d(order[:rank], columns)
     order[holes] = moved
     rest = rows.take(order[rank:], axis=1)
 
@@ -85,17 +91,23 @@ def _clear(below: Residues, rows: Residues, columns: list[int], prime: int) -> n
 
 def pivots(matrix: Residues, prime: int) -> Pivots:
     """Their number is the rank. The matrix is overwritten."""
-    found, names = Pivots([], []), np.arange(matrix.shape[1])
+    found = Pivots([], [])
+    names = np.arange(matrix.shape[1])
+
+    def done(rows: int) -> float:
+        """The work that is left falls about as the cube of the rows that are left."""
+        return 1 - max(0, 1 - rows / len(matrix)) ** 3
+
     for start in range(0, len(matrix), _BLOCK):
         if not len(names):
             break
         live = matrix[start:, len(found.rows) :]
         block = live[:_BLOCK]
-        poll()
-        rows, columns = _gauss_jordan(block, prime)
-        found.rows.extend(start + row for row in rows)
-        found.columns.extend(names[columns].tolist())
-        names = names[_clear(live[_BLOCK:], block[rows], columns, prime)]
+        with stage(done(start), done(start + _BLOCK)), one_thread():
+            rows, columns = _gauss_jordan(block, prime)
+            found.rows.extend(start + row for row in rows)
+            found.columns.extend(names[columns].tolist())
+            names = names[_clear(live[_BLOCK:], block[rows], columns, prime)]
     return found
 
 
@@ -108,10 +120,14 @@ def _elimination_work(rows: int, columns: int) -> int:
     )
 
 
+def _filling_work(plan: DensePlan, k: int) -> int:
+    return len(range(0, k, plan.chunk)) * plan.work(k)
+
+
 def rank_work(plan: DensePlan, k: int) -> int:
     """About how many nanoseconds `jacobian_pivots` takes. Raises `LimitError` if that would."""
     limits.require_within(k * len(plan.columns), limits.MATRIX_ENTRIES, "entries of a Jacobian")
-    return -(-k // plan.chunk) * plan.work(k) + _elimination_work(k, len(plan.columns))
+    return _filling_work(plan, k) + _elimination_work(k, len(plan.columns))
 
 
 def jacobian_pivots(
@@ -119,7 +135,7 @@ def jacobian_pivots(
 ) -> Pivots:
     """The pivots of the plan's columns of the Jacobian on k points. `theta` has the values at the plan's
     positions, and `blocks` gives those of some consecutive points."""
-    rank_work(plan, k)
+    filling = _filling_work(plan, k) / max(1, rank_work(plan, k))
     cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
     matrix = np.zeros((k, len(plan.columns)))
 
@@ -128,8 +144,10 @@ def jacobian_pivots(
         plan.linearise(cores, blocks(part), partial(product, prime=prime), matrix[part])
         reduce(matrix[part], prime)
 
-    run_tasks(fill, range(0, k, plan.chunk), plan.work(k))
-    return pivots(matrix, prime)
+    with stage(0, filling):
+        run_tasks(fill, range(0, k, plan.chunk), plan.work(k))
+    with stage(filling, 1):
+        return pivots(matrix, prime)
 
 
 def _whole_jacobian(network: Network, rows: int) -> DensePlan:
@@ -145,9 +163,11 @@ def generic_rank(network: Network, rows: int) -> int:
 
     It proves dim ≥ rank, and as a rule it is the smaller of dim and `rows`.
     """
-    plan, ends = _whole_jacobian(network, rows), np.cumsum(network.shape)
+    plan = _whole_jacobian(network, rows)
+    ends = np.cumsum(network.shape)
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
-    rng, half = np.random.RandomState(0), PRIME // 2
+    rng = np.random.RandomState(0)
+    half = PRIME // 2
     theta = rng.randint(-half, half, network.parameters, np.int32).astype(float)
     points = rng.randint(-half, half, (rows, int(ends[-1])), np.int32)
 

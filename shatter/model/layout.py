@@ -98,6 +98,11 @@ class Layout:
             cleared[block] = np.array(whole, object), denominator
         return cleared
 
+    @property
+    def bits_held(self) -> int:
+        """The bits of all the constant blocks, as integers."""
+        return sum(total_bits(whole) for whole, _ in self._integral.values())
+
     def constant(self, core: int) -> tuple[np.ndarray, int]:
         """A constant core's entries as integers in C order, and their least denominator."""
         return self._integral[self._blocks[core]]

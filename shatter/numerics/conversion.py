@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from shatter.model.arithmetic import Rational, clear_denominators
+from shatter.model.doubles import exact_value
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.numerics.lapack import Doubles
@@ -50,10 +51,10 @@ def exponent_of(values: Doubles) -> int:
 
 def fixed_point(doubles: Doubles, bits: int) -> np.ndarray:
     """The doubles times 2^bits, rounded to Python integers."""
-    return np.array([round(Fraction(value) * Fraction(2) ** bits) for value in doubles.tolist()], object)
+    return np.array([round(exact_value(value) * Fraction(2) ** bits) for value in doubles.tolist()], object)
 
 
 def exact_vector(vector: Vector) -> tuple[Vector, int]:
     """Python integers and their denominator, which have exactly the values of these finite doubles."""
-    integers, denominator = clear_denominators(map(Fraction, vector.values.tolist()))
+    integers, denominator = clear_denominators(map(exact_value, vector.values.tolist()))
     return Vector(vector.at, np.array(integers, object)), denominator

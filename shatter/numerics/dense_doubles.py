@@ -23,7 +23,7 @@ from shatter.numerics.lapack import Doubles
 T = TypeVar("T")
 
 _ROUNDING = 2.0**-52  # twice the most that one operation errs by, as a share of its result
-_TINY = 2.0**-1000  # more than underflow can take from one sum
+_TINY = 2.0**-990  # more than underflow can take from one sum, even if subnormals are flushed to zero
 _WIDE = 32  # values of a mode
 _BALL_BITS = 256
 _LONG = 10**5  # points times non-zero parameters, from where exact evaluation is slow
@@ -198,6 +198,9 @@ def enclose(
             values[part] = plan.linearise(cores, blocks_of(points, own, complex), _multiply_balls, rows[part])
 
     run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)))
+    # A sum that has overflowed says nothing of the true one, not even its sign.
+    for balls in (values, rows):
+        balls.imag[~np.isfinite(balls)] = np.inf
     # A column is a sum over tied cores. Each term's radius is more than that sum's rounding can add to it.
     return Enclosure(values.real, values.imag, rows.real.copy(), rows.imag * max(network.layout.uses))
 
@@ -209,9 +212,11 @@ def enclosed_values(network: Network, points: Points, theta: Vector) -> tuple[Do
 
 def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
     """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and else 0."""
-    (values, radii), thresholds = enclosed_values(network, points, theta), rounded(points.thresholds)
+    values, radii = enclosed_values(network, points, theta)
+    thresholds = rounded(points.thresholds)
     with np.errstate(all="ignore"):
-        gaps, doubt = values - thresholds, radii + _ROUNDING * np.abs(thresholds)
+        gaps = values - thresholds
+        doubt = radii + _ROUNDING * np.abs(thresholds)
         return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from shatter.referee.certificate import Certificate
 from shatter.referee.derivation import Derivation
 from shatter.referee.estimate import certificate_seconds, derivation_seconds
-from shatter.referee.fields import Clock, Invalid, TooLarge, afford, need, parse
+from shatter.referee.fields import Clock, Invalid, NotConfirmed, TooLarge, afford, need, parse
 from shatter.referee.lemmas.networks import root_of, under_classes
 from shatter.referee.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.referee.lemmas.variants import holds_for_born
@@ -142,6 +142,9 @@ def check_file(name: str, seconds: float) -> int:
         return 1
     except TooLarge as error:
         say(f"{name}: NOT CHECKED: too large for {seconds} s ({error}). Add --no-limit to go on.")
+        return 2
+    except NotConfirmed as error:
+        say(f"{name}: NOT CHECKED: {error}")
         return 2
     except (MemoryError, OverflowError):
         say(f"{name}: NOT CHECKED: too large for this computer's memory")

@@ -1,5 +1,6 @@
 """A derivation, how it is read, and `check_derivation`. The format is in `docs/derivation.md`."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from shatter.checker.reading import network_of
 from shatter.model import limits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.model.polling import poll
+from shatter.model.polling import nth_stage, reporting
 from shatter.networks.variants import without_classes
 
 DERIVATION_VERSION = 1
@@ -65,6 +66,16 @@ class Derivation:
         return (max if side == "lower" else min)(usable, key=lambda step: step.value, default=None)
 
 
+def _check_step(step: Step, proved: set[Step]) -> None:
+    if step.value < 0:
+        raise InvalidCertificate("its value must not be negative")
+    if not proved.issuperset(step.premises):
+        raise InvalidCertificate("it may cite only earlier steps")
+    bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
+    if not (step.value <= bound if step.lemma.side == "lower" else step.value >= bound):
+        raise InvalidCertificate("it claims more than its lemma gives")
+
+
 def check_derivation(
     derivation: Derivation, progress: Callable[[float], None] | None = None, granted: Collection[Step] = ()
 ) -> None:
@@ -72,37 +83,32 @@ def check_derivation(
 
     The steps in `granted` are taken as true. Nothing that is read from a file is ever among them.
     """
-    last, proved = derivation.steps[-1], set(granted)
+    last = derivation.steps[-1]
+    proved = set(granted)
     is_set = last.network == derivation.network and last.gives(VC[-1]) and last.value >= 1
     if derivation.names_points and not is_set:
         raise InvalidCertificate(
             "a set of points must be the last step, and show the network's VC-dimension to be at least 1"
         )
-    for number, step in enumerate(derivation.steps):
-        if progress:
-            progress(number / len(derivation.steps))
-        if step in proved:
-            continue
-        name = lemma_name(step.lemma)
-        poll()
-        try:
-            if step.value < 0:
-                raise InvalidCertificate("its value must not be negative")
-            if not proved.issuperset(step.premises):
-                raise InvalidCertificate("it may cite only earlier steps")
-            bound = step.lemma.apply(step.network, step.quantity, *step.premises).value
-            if not (step.value <= bound if step.lemma.side == "lower" else step.value >= bound):
-                raise InvalidCertificate("it claims more than its lemma gives")
-        except InvalidCertificate as error:
-            raise InvalidCertificate(f"step {number} ({name}): {error}") from None
-        proved.add(step)
+    with reporting(progress):
+        for number, step in enumerate(derivation.steps):
+            if step in proved:
+                continue
+            name = lemma_name(step.lemma)
+            try:
+                with nth_stage(number, len(derivation.steps)):
+                    _check_step(step, proved)
+            except InvalidCertificate as error:
+                raise InvalidCertificate(f"step {number} ({name}): {error}") from None
+            proved.add(step)
 
 
 def _step(value: Any, networks: list[Network], earlier: list[Step]) -> Step:
     name = value.get("lemma") if type(value) is dict else None
     if type(name) is not str or name not in LEMMAS:
         raise InvalidCertificate(f"a step's lemma must be one of {', '.join(LEMMAS)}")
-    kind, common = LEMMAS[name], ("network", "quantity", "relation", "value", "cites", "lemma")
+    kind = LEMMAS[name]
+    common = ("network", "quantity", "relation", "value", "cites", "lemma")
     network, quantity, relation, bound, cites, *_ = fields.keyed(
         value, f"a step of {name}", (*common, *kind.keys)
     )
@@ -123,7 +129,9 @@ def _step(value: Any, networks: list[Network], earlier: list[Step]) -> Step:
 
 def _steps(written: list[Any], networks: list[Network]) -> tuple[Step, ...]:
     """Each limit is applied as soon as it is passed, since a few bytes can stand for many points."""
-    steps, depths, coordinates = list[Step](), dict[Step, int](), list[int]()
+    steps: list[Step] = []
+    depths: dict[Step, int] = {}
+    coordinates = []
     for value in written:
         steps.append(step := _step(value, networks, steps))
         depths[step] = 1 + max((depths[premise] for premise in step.premises), default=0)
@@ -156,4 +164,11 @@ def derivation_of(document: Any) -> Derivation:
         raise InvalidCertificate("a derivation needs a network, a step, and true or false for names_points")
     limits.require_within(max(len(listed), len(written)), limits.STEPS, "steps or networks in a derivation")
     networks = list(map(_network, listed))
-    return Derivation(networks[0], _steps(written, networks), names_points)
+    steps = _steps(written, networks)
+    # A network keeps its constants over their common denominator, which a few bytes can make long.
+    inside = [step.lemma.certificate.network for step in steps if isinstance(step.lemma, PointSet)]
+    for held in itertools.accumulate(
+        each.layout.bits_held for each in (*networks, *inside) if each.constants
+    ):
+        limits.require_held(held)
+    return Derivation(networks[0], steps, names_points)

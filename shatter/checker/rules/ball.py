@@ -1,11 +1,14 @@
 """The ball rule: the rank rule at a zero that is not written down, but enclosed in a small box around θ.
 
 Arb computes with *balls*, which are a midpoint and a radius that provably contain the true number. So the
-numbers stay as short as `precision`, however many cores multiply.
+numbers stay as short as `precision`, however many cores multiply. Balls only bound the sums in the rule's
+inequalities. Where they leave those in doubt, short polynomials are written out.
 """
 
 import itertools
-from collections.abc import Iterator
+import math
+import operator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,13 +19,17 @@ from shatter.checker.dense import DensePlan, blocks_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Realising, free_points
 from shatter.model import limits
-from shatter.model.arithmetic import Rational, chunks, magnitude_bits, matrix_product
-from shatter.model.errors import InvalidCertificate
-from shatter.model.polling import poll
+from shatter.model.arithmetic import Rational, chunks, magnitude_bits, matrix_product, product_cost
+from shatter.model.doubles import exact_value, is_subnormal
+from shatter.model.errors import InvalidCertificate, NotConfirmed
+from shatter.model.polling import advance, poll, stage
+from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 
 _BITS = 56  # of the integers that stand for a row of the Jacobian, and for its inverse
-_PRODUCTS = 10**6  # between two polls
+_PRODUCT_BITS = 2**28  # multiplications times the precision, between two polls
+_BALL_BITS = 1024  # that one ball takes in memory, besides its midpoint
+_SHORT = 2**31  # multiplications times bits, to write out the polynomials or to invert their linear part
 
 
 def _balls(values: Any, denominator: int = 1) -> np.ndarray:
@@ -34,11 +41,31 @@ def _balls(values: Any, denominator: int = 1) -> np.ndarray:
     return np.array(list(map(ball, np.array(values, object))), object)
 
 
-def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Of two stacks of matrices of balls. Arb's own product is faster, if it pays for the conversions."""
-    from flint import arb_mat
+def _balls_of_doubles(doubles: np.ndarray) -> np.ndarray:
+    """Arb takes a double at its exact value, unless it is subnormal."""
+    from flint import arb
 
-    (stack, rows, inner), columns = a.shape, b.shape[2]
+    balls = np.frompyfunc(arb, 1, 1)(doubles)
+    subnormal = is_subnormal(doubles)
+    balls[subnormal] = _balls(list(map(exact_value, doubles[subnormal].tolist())))
+    return balls
+
+
+def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of two stacks of matrices of balls. A long one is made in halves, since no call can be stopped."""
+    from flint import arb_mat, ctx
+
+    poll()
+    stack, rows, inner = a.shape
+    columns = b.shape[2]
+    if stack * rows * inner * columns * ctx.prec > _PRODUCT_BITS:
+        if stack > 1:
+            return np.concatenate(list(map(_product, np.array_split(a, 2), np.array_split(b, 2))))
+        if rows > columns:
+            return np.concatenate([_product(half, b) for half in np.array_split(a, 2, axis=1)], axis=1)
+        if columns > 1:
+            return np.concatenate([_product(a, half) for half in np.array_split(b, 2, axis=2)], axis=2)
+    # Arb's own product is faster, if it pays for the conversions.
     if rows * inner * columns < 200 + inner * (rows + columns) + 2 * rows * columns:
         return a @ b
     products = ((arb_mat(x.tolist()) * arb_mat(y.tolist())).entries() for x, y in zip(a, b))
@@ -48,7 +75,6 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _contracts(matrix: np.ndarray, errors: np.ndarray) -> bool:
     """Whether some B has |I − B M| 1 + |B| e < 1, for integers M and e. Doubles only propose that B."""
-    poll()
     try:
         inverse = np.linalg.inv(matrix.astype(float))
     except np.linalg.LinAlgError:
@@ -61,6 +87,39 @@ def _contracts(matrix: np.ndarray, errors: np.ndarray) -> bool:
     near_identity[np.diag_indices(len(matrix))] -= 1 << shift
     spread = np.abs(near_identity).sum(axis=1) + matrix_product(np.abs(scaled), errors[:, None])[:, 0]
     return bool((spread < 1 << shift).all())
+
+
+def _holds_exactly(polynomials: Sequence[Any], signs: np.ndarray) -> bool:
+    """The rule's inequalities, for the F_i written out in the variables u. Each may be scaled by itself."""
+    from flint import fmpq_mat
+
+    matrix = []
+    errors = []
+    for polynomial, sign in zip(polynomials, signs.tolist()):
+        constant = moving = higher = 0
+        linear = [0] * free_points(signs)
+        for exponents, coefficient in polynomial.terms():
+            degree = sum(exponents)
+            if degree == 0:
+                constant = coefficient
+                continue
+            moving += abs(coefficient)
+            if degree == 1:
+                linear[exponents.index(1)] = coefficient
+            else:
+                higher += degree * abs(coefficient)
+        if not sign:
+            matrix.append(linear)
+            errors.append(abs(constant) + higher)
+        elif sign * constant <= moving:
+            return False
+    if not matrix:
+        return True
+    try:
+        inverse = fmpq_mat(matrix).inv()
+    except ZeroDivisionError:
+        return False
+    return all(sum(abs(x) * error for x, error in zip(row, errors)) < 1 for row in inverse.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,54 +146,138 @@ class Ball(Realising):
         """The positions in θ that move."""
         return self.radii.at
 
-    def _plan(self, evaluator: Evaluator, whole: bool) -> tuple[DensePlan, np.ndarray]:
-        """For values at θ, or for values and slopes on the `whole` box; and the positions in use."""
-        at = np.union1d(self.theta.at, self.radii.at)
-        return DensePlan(
-            evaluator.network, evaluator.points.kind, at, self.radii.at[: None if whole else 0]
-        ), at
-
     def enclosures(self, evaluator: Evaluator, whole: bool) -> Iterator[tuple[int, Any, np.ndarray]]:
-        """Each point, with balls for ⟨W, X_i⟩ and its slopes. Arb must be set to the precision."""
+        """Each point with a ball for ⟨W, X_i⟩: at θ, or on the `whole` box and then with its slopes.
+
+        Arb must be set to the precision.
+        """
         from flint import arb
 
-        points, (plan, at) = evaluator.points, self._plan(evaluator, whole)
-        numbers = points.numbers
-        exact = points.kind != "indices" and not points.in_doubles
-        given = len(at) + (len(points.distinct[0]) if exact else 0)
-        bits = self.precision + magnitude_bits(self.theta.values) + self.denominator.bit_length()
-        limits.require_values(given, bits)
-        if exact:
-            numbers = _balls(points.distinct[0])[points.distinct[1]]
+        points = evaluator.points
+        at = np.union1d(self.theta.at, self.radii.at)
+        plan = DensePlan(evaluator.network, points.kind, at, self.columns if whole else at[:0])
+        rational = points.kind != "indices" and not points.in_doubles
+        held = len(at) + plan.entries + (len(points.distinct[0]) if rational else 0)
+        limits.require_held(held * (self.precision + _BALL_BITS))
+        numbers = _balls(points.distinct[0])[points.distinct[1]] if rational else points.numbers
         theta = np.full(len(at), arb(0), object)
         theta[np.searchsorted(at, self.theta.at)] = _balls(self.theta.values, self.denominator)
         if whole:
-            theta[np.searchsorted(at, self.radii.at)] += _balls(self.radii.values, self.denominator) * arb(
-                0, 1
-            )
+            radii = _balls(self.radii.values, self.denominator)
+            theta[np.searchsorted(at, self.radii.at)] += radii * arb(0, 1)
         cores = plan.cores(theta, _balls)
-        for part in chunks(len(points), min(plan.chunk, 1 + _PRODUCTS // plan.products())):
-            # Arb takes a double at its exact value.
-            own = np.frompyfunc(arb, 1, 1)(numbers[part]) if points.in_doubles else numbers[part]
+        together = min(plan.chunk, 1 + _PRODUCT_BITS // (plan.products() * max(self.precision, 256)))
+        for part in chunks(len(points), together):
+            advance(part.start / len(points))
+            own = _balls_of_doubles(numbers[part]) if points.in_doubles else numbers[part]
             blocks = [block.astype(object) for block in blocks_of(points, own, int)]
             rows = np.full((len(blocks[0]), len(plan.columns)), arb(0), object)
             values = plan.linearise(cores, blocks, _product, rows) + arb(0)
             yield from zip(range(len(points))[part], values, rows)
 
-    def aims_at_zero(self, evaluator: Evaluator) -> bool:
-        """With no fixed point, whether to enclose a zero of the values ⟨W, X_i⟩, and not one of F.
+    def _by_balls(self, evaluator: Evaluator, signs: np.ndarray, aims: list[bool]) -> bool | None:
+        """The first of the `aims` for which balls confirm the leaf, if any. Raises if they refute all.
 
-        Either will do. The point with the largest threshold shows which of them is near θ.
+        An aim is True to take all thresholds as zero, and False to take them as they are.
         """
-        from flint import ctx
+        thresholds = _balls(evaluator.points.thresholds)
+        radii = _balls(self.radii.values, self.denominator)
+        with stage(0, 0.2):
+            centres = [value for _, value, _ in self.enclosures(evaluator, False)] if len(radii) else []
+        rows = []
+        errors: dict[bool, list[int]] = {at_zero: [] for at_zero in aims}
+        with stage(0.2, 0.9):
+            for i, value, slopes in self.enclosures(evaluator, True):
+                if signs[i]:
+                    margin = (value - thresholds[i]) * int(signs[i])
+                    if margin <= 0:
+                        raise InvalidCertificate(f"the ball gives point {i} the wrong sign")
+                    if not margin > 0:
+                        return None
+                    continue
+                targets = {at_zero: 0 if at_zero else thresholds[i] for at_zero in aims}
+                if all(abs(value - target) > 0 for target in targets.values()):
+                    raise InvalidCertificate(f"the ball does not enclose a zero of point {i}")
+                # Any positive scale may be given to a row, and any integers may stand for it.
+                moves = slopes * radii
+                scale = (2**_BITS / np.abs(moves).sum().upper()).mid()
+                moves *= scale
+                rows.append(np.nan_to_num(moves.astype(float)).clip(-(2**_BITS), 2**_BITS).astype(np.int64))
+                spread = np.abs(moves - rows[-1].astype(object)).sum()
+                for at_zero in list(errors):
+                    error = spread + abs((centres[i] - targets[at_zero]) * scale)
+                    if scale > 0 and error < 2**_BITS:
+                        errors[at_zero].append(int(error.upper().ceil().unique_fmpz()))
+                    else:
+                        del errors[at_zero]
+                if not errors:
+                    return None
+        with stage(0.9, 1):
+            for at_zero, own in errors.items():
+                if not rows or _contracts(np.array(rows), np.array(own)):
+                    return at_zero
+        return None
 
+    def _expanded(self, evaluator: Evaluator) -> list[Any] | None:
+        """The evaluator's values at q θ + q ρ u, as polynomials in u; None unless they are short."""
+        from flint import fmpz_mpoly_ctx
+
+        layout = evaluator.network.layout
+        at = np.union1d(self.theta.at, self.radii.at)
+        m = len(self.columns)
+        terms = math.comb(m + layout.degree, m)
+        bits = 64 + layout.degree * (1 + max(map(magnitude_bits, (self.theta.values, self.radii.values))))
+        if (len(at) + evaluator.points.numbers.size) * terms**2 * bits > _SHORT:
+            return None
+        _, inputs, input_bits = evaluator.inputs
+        bits += input_bits + layout.constant_bits
+        program = evaluator.program(at)
+        if (program.circuit.products * terms**2 + m**4) * product_cost(bits) > _SHORT:
+            return None
+        ring = fmpz_mpoly_ctx.get(("u", m))
+        theta = np.zeros(len(at), object)
+        theta[np.searchsorted(at, self.theta.at)] = self.theta.values.astype(object)
+        for place, radius, u in zip(
+            np.searchsorted(at, self.columns), self.radii.values.tolist(), ring.gens()
+        ):
+            theta[place] += radius * u
+        values = evaluator.run(program, layout.extended(theta), bits, inputs)[0]
+        return [ring.constant(0) + value for value in values]
+
+    def _aim(self, evaluator: Evaluator, signs: np.ndarray) -> bool:
+        """True if the leaf holds with zero thresholds, and else False if with its own. Else this raises."""
+        # With no fixed point, values that vanish fill a cone around 0, which passes any thresholds.
+        aims = [] if signs.any() else [True]
+        if signs.any() or evaluator.points.has_thresholds:
+            aims.append(False)
+        with working_precision(self.precision):
+            at_zero = self._by_balls(evaluator, signs, aims)
+        if at_zero is not None:
+            return at_zero
+        if (values := self._expanded(evaluator)) is None:
+            raise NotConfirmed(
+                "a ball is not confirmed: it is false, or its margin or precision is too small"
+            )
+        thresholds = evaluator.thresholds(self.denominator)
+        for at_zero in aims:
+            if _holds_exactly(values if at_zero else list(map(operator.sub, values, thresholds)), signs):
+                return at_zero
+        raise InvalidCertificate("the ball's inequalities do not hold")
+
+    def aims_at_zero(self, evaluator: Evaluator) -> bool:
+        """For a valid leaf with no fixed point: whether it encloses a zero of ⟨W, X_i⟩, and not of F."""
         points = evaluator.points
         if not points.has_thresholds:
             return True
-        row = int(np.argmax(np.abs(np.array(points.thresholds, object))))
-        with ctx.workprec(self.precision):
-            _, value, _ = next(self.enclosures(Evaluator(evaluator.network, points.take([row])), False))
-            return not value / _balls([points.thresholds[row]])[0] > 0.5
+        # As a rule, the point with the largest threshold can reach only one of the two in the box.
+        point = points.take([int(np.argmax(np.abs(np.array(points.thresholds, object))))])
+        with working_precision(self.precision):
+            _, value, _ = next(self.enclosures(Evaluator(evaluator.network, point), True))
+            if abs(value) > 0:
+                return False
+            if abs(value - _balls(point.thresholds)[0]) > 0:
+                return True
+        return self._aim(evaluator, np.zeros(len(points), np.int8))
 
     def _require_form(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         if type(self.denominator) is not int or self.denominator < 1:
@@ -149,34 +292,9 @@ class Ball(Realising):
         limits.require_within(len(self.radii.at), limits.BALL_POINTS, "free points of a ball")
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        from flint import ctx
-
         self._require_form(evaluator, signs)
-        if (key := (self, signs.tobytes())) in evaluator.memo:
-            return
-        rows, errors = [], []
-        with ctx.workprec(self.precision):
-            # With no fixed point, values that vanish fill a cone around 0, which passes any thresholds.
-            cone = not signs.any() and self.aims_at_zero(evaluator)
-            thresholds = _balls([0] * len(signs) if cone else evaluator.points.thresholds)
-            radii = _balls(self.radii.values, self.denominator)
-            centres = [value for _, value, _ in self.enclosures(evaluator, False)] if len(radii) else []
-            for i, value, slopes in self.enclosures(evaluator, True):
-                if signs[i]:
-                    if not (value - thresholds[i]) * int(signs[i]) > 0:
-                        raise InvalidCertificate(f"the ball does not control the sign of point {i}")
-                    continue
-                # Any positive scale may be given to a row, and any integers may stand for it.
-                moves = slopes * radii
-                scale = (2**_BITS / np.abs(moves).sum().upper()).mid()
-                moves *= scale
-                rows.append(np.nan_to_num(moves.astype(float)).clip(-(2**_BITS), 2**_BITS).astype(np.int64))
-                error = np.abs(moves - rows[-1].astype(object)).sum() + abs(
-                    (centres[i] - thresholds[i]) * scale
-                )
-                if not (scale > 0 and error < 2**_BITS):
-                    raise InvalidCertificate(f"the ball does not enclose a zero of point {i}")
-                errors.append(int(error.upper().ceil().unique_fmpz()))
-        if rows and not _contracts(np.array(rows), np.array(errors)):
-            raise InvalidCertificate("the ball is not shown to enclose a zero with independent slopes")
-        evaluator.memo[key] = True
+        # A search checks its proposal, and the tree that takes the leaf checks it again.
+        case = self, signs.tobytes()
+        if evaluator.memo.get(Ball) != case:
+            self._aim(evaluator, signs)
+            evaluator.memo[Ball] = case

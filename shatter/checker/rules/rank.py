@@ -12,7 +12,7 @@ from shatter.checker.residues import PRIME, is_usable, point_residues, residues_
 from shatter.checker.rules.leaf import Realising
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.model.polling import poll
+from shatter.model.polling import poll, stage
 from shatter.model.vector import Vector
 
 
@@ -36,15 +36,18 @@ def _cancels_in_pairs(network: Network, theta: Vector) -> bool:
     """Whether, on the bond that joins all the cores, the term at each even value is minus that at the next.
 
     It is, if exchanging those values negates an odd number of the cores and leaves the others as they are.
+    The last value of a bond of odd size has no partner, so every core must be zero there.
     """
     if (bond := network.spine) is None:
         return False
-    sign, layout = 1, network.layout
+    sign = 1
+    layout = network.layout
     theta = Vector(layout.extended_positions(theta.at), layout.extended(theta.values))
     for core in range(len(network.cores)):
         part, coordinates = layout.entries(core, theta.at)
         poll()
-        values, is_odd = theta.values[part].astype(object), coordinates[bond] % 2 == 1
+        values = theta.values[part].astype(object)
+        is_odd = coordinates[bond] % 2 == 1
         # The entries at the odd values, moved to the even ones, must be the entries there, in the same order.
         coordinates[bond] = coordinates[bond] - is_odd
         if not all(np.array_equal(x[is_odd], x[~is_odd]) for x in coordinates.values()):
@@ -86,7 +89,8 @@ class Rank(Realising):
 
     def _plan(self, evaluator: Evaluator, signs: np.ndarray) -> DensePlan:
         """Check all but the rank, and return the plan for that."""
-        network, columns = evaluator.network, fields.array(self.columns)
+        network = evaluator.network
+        columns = fields.array(self.columns)
         if type(self.denominator) is not int or self.denominator < 1:
             raise InvalidCertificate("a rank's denominator must be an integer of at least 1")
         if type(self.prime) is not int or not is_usable(self.prime):
@@ -105,7 +109,8 @@ class Rank(Realising):
 
     def pivots(self, evaluator: Evaluator, plan: DensePlan, free: np.ndarray) -> Pivots:
         """Those of the rows `free` of the Jacobian. Its denominator is left out, which scales every row."""
-        points, theta = evaluator.points, residues_of(self.theta.values, self.prime)
+        points = evaluator.points
+        theta = residues_of(self.theta.values, self.prime)
         numbers = point_residues(points, self.prime)
         return jacobian_pivots(
             plan, theta, lambda part: blocks_of(points, numbers[free[part]]), len(free), self.prime
@@ -113,9 +118,14 @@ class Rank(Realising):
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         # A search checks its proposal to learn the rank, and the tree that takes the leaf checks it again.
-        if (key := (self, signs.tobytes())) in evaluator.memo:
+        case = self, signs.tobytes()
+        if evaluator.memo.get(Rank) == case:
             return
-        plan, free = self._plan(evaluator, signs), np.flatnonzero(signs == 0)
-        if len(free) and (rank := len(self.pivots(evaluator, plan, free).rows)) < len(free):
+        with stage(0, 0.05):
+            plan = self._plan(evaluator, signs)
+        free = np.flatnonzero(signs == 0)
+        with stage(0.05, 1):
+            rank = len(self.pivots(evaluator, plan, free).rows) if len(free) else 0
+        if rank < len(free):
             raise RankTooLow(rank, len(free))
-        evaluator.memo[key] = True
+        evaluator.memo[Rank] = case

@@ -13,6 +13,7 @@ import numpy as np
 from shatter.checker import fields
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Refuting
+from shatter.model.doubles import bits_of
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -25,14 +26,22 @@ def index_pairs(network: Network, first: int, second: int) -> Iterable[tuple[int
     return (pair for pair in pairs if network.sizes[pair[0]] > 1 or not network.modes.isdisjoint(pair))
 
 
-def mirrors(network: Network, point: Points, first: int, second: int) -> bool:
-    """Whether this one point lets one index be the image of the other. A shared index is its own image."""
+def _comparable(points: Points, point: int, columns: slice) -> np.ndarray:
+    """Some numbers of a point. Doubles give way to their bits, which have the same signs and equalities."""
+    numbers = points.numbers[point, columns]
+    return bits_of(numbers) if points.in_doubles else numbers
+
+
+def mirrors(network: Network, points: Points, point: int, first: int, second: int) -> bool:
+    """Whether the point lets one index be the image of the other. A shared index is its own image."""
     if first not in network.modes or second not in network.modes:
         return network.modes.isdisjoint((first, second))
-    if point.kind == "dense":
+    if points.kind == "dense":
         return first == second
     poll()
-    ours, theirs = (point.rows[0, point.spans[network.output.index(i)]] for i in (first, second))
+    ours, theirs = (
+        _comparable(points, point, points.spans[network.output.index(i)]) for i in (first, second)
+    )
     return bool((ours >= 0).all() if first == second else (ours == theirs).all())
 
 
@@ -54,7 +63,8 @@ class Square(Refuting):
 
     def _images(self, network: Network) -> set[tuple[int, int]]:
         """Each index with its image. Raises unless the cores form two copies, and weights for them."""
-        paired, blocks = [core for pair in self.pairs for core in pair], network.block_numbers
+        paired = [core for pair in self.pairs for core in pair]
+        blocks = network.block_numbers
         if (
             not all(type(core) is int and 0 <= core < len(blocks) for core in paired)
             or len(set(paired)) < len(paired)
@@ -75,14 +85,15 @@ class Square(Refuting):
         return images
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        if type(self.point) is not int or not 0 <= self.point < len(signs) or signs[self.point] >= 0:
-            raise InvalidCertificate("a square needs a point that is fixed to be negative")
         network = evaluator.network
-        point = evaluator.points.take([self.point])
-        if point.thresholds[0] > 0:
+        points = evaluator.points
+        point = self.point
+        if type(point) is not int or not 0 <= point < len(signs) or signs[point] >= 0:
+            raise InvalidCertificate("a square needs a point that is fixed to be negative")
+        if points.thresholds[point] > 0:
             raise InvalidCertificate("a square needs a threshold of at most 0")
-        mirrored = all(mirrors(network, point, *image) for image in self._images(network))
-        if not mirrored or (point.kind == "dense" and (point.rows < 0).any()):
+        mirrored = all(mirrors(network, points, point, *image) for image in self._images(network))
+        if not mirrored or (points.kind == "dense" and (_comparable(points, point, slice(None)) < 0).any()):
             raise InvalidCertificate(
                 "a square needs one vector in a mode and its image, and no negative number in a shared mode"
             )

@@ -23,7 +23,16 @@ from shatter.referee.arithmetic import (
     terms_of,
 )
 from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, values_at
-from shatter.referee.fields import afford, increasing, integer, keys, need, places, sparse_vector
+from shatter.referee.fields import (
+    NotConfirmed,
+    afford,
+    increasing,
+    integer,
+    keys,
+    need,
+    places,
+    sparse_vector,
+)
 from shatter.referee.problem import Problem
 
 Signs = dict[int, int]
@@ -116,24 +125,30 @@ def rank_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             F = value - problem.level(i, q)
             need(fixed[i] * F > 0 if i in fixed else F == 0, f"point {i} does not have its sign, or zero")
     if free:
-        need(all(problem.scale(i) % p for i in range(problem.k)), "the prime divides a denominator")
+        need(all(problem.denominator(i) % p for i in range(problem.k)), "the prime divides a denominator")
         rank = rank_modulo(jacobian_modulo(problem, theta, free, columns, p), p)
         need(rank == len(free), f"the rank is {rank}, for {len(free)} free points")
     return 2 ** len(free)
 
 
-def approximate_inverse(matrix: Sequence[Sequence[int]]) -> list[list[Decimal]]:
-    """By Gauss-Jordan elimination. Nothing rests on its accuracy."""
+def inverse(matrix: Sequence[Sequence[int]], number: Any) -> list[list[Any]] | None:
+    """By Gauss-Jordan elimination, in Decimals or Fractions. None if no pivot is left."""
     m = len(matrix)
-    rows = [[+Decimal(x) for x in (*row, *(i == j for j in range(m)))] for i, row in enumerate(matrix)]
+    rows = [[+number(x) for x in (*row, *(i == j for j in range(m)))] for i, row in enumerate(matrix)]
     for j in range(m):
         afford(m * m * 3e-7)
         rows[j:] = sorted(rows[j:], key=lambda row: -abs(row[0]))
         if not rows[j][0]:
-            return [[Decimal(0)] * m] * m
+            return None
         pivot = [x / rows[j][0] for x in rows[j][1:]]
         rows = [pivot if i == j else [x - r[0] * y for x, y in zip(r[1:], pivot)] for i, r in enumerate(rows)]
     return rows
+
+
+def contracts_exactly(M: list[list[int]], e: list[Fraction]) -> bool:
+    """Whether M is invertible, and |M^-1| e < 1."""
+    B = inverse(M, Fraction)
+    return B is not None and all(sum(abs(b) * x for b, x in zip(row, e)) < 1 for row in B)
 
 
 def contracts(M: list[list[int]], e: list[Fraction]) -> bool:
@@ -146,7 +161,9 @@ def contracts(M: list[list[int]], e: list[Fraction]) -> bool:
     cut = [[x * f.numerator // f.denominator for x in row] for row, f in zip(M, factors)]
     errors = [math.ceil(x * f) + len(M) for x, f in zip(e, factors)]
     one = 4**bits
-    B = [[int(x * one) for x in row] for row in approximate_inverse(cut)]
+    if (approximate := inverse(cut, Decimal)) is None:  # Nothing rests on its accuracy.
+        return False
+    B = [[int(x * one) for x in row] for row in approximate]
     for i, row in enumerate(matrix_product(B, [dict(enumerate(row)) for row in cut], range(len(M)))):
         off_identity = sum(abs(x - one * (i == j)) for j, x in enumerate(row))
         if off_identity + sum(abs(b) * x for b, x in zip(B[i], errors)) >= one:
@@ -198,24 +215,35 @@ def ball_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     need(len(radii) == len(free) and all(x > 0 for x in radii.values()), "each free point needs a radius")
     afford(min(precision, 10**99) ** 2 * 1e-9)
 
-    def holds(expansions: list[Expansion], thresholds: bool) -> bool:
+    # With no fixed point, the leaf may hold with the thresholds, or with zeros in their place.
+    aims = [[problem.level(i, q) for i in range(problem.k)]]
+    if not fixed and any(problem.thresholds):
+        aims.append([0] * problem.k)
+
+    def holds(expansions: list[Expansion], levels: list[Any], test: Any) -> bool:
         M, e = [], []
         for i, (c, moving, row, higher) in enumerate(expansions):
-            c -= problem.level(i, q) if thresholds else 0
             if i not in fixed:
                 M.append(row)
-                e.append(abs(c) + higher)
-            elif fixed[i] * c <= moving:
+                e.append(abs(c - levels[i]) + higher)
+            elif fixed[i] * (c - levels[i]) <= moving:
                 return False
-        return contracts(M, e)
+        return bool(test(M, e))
 
-    def passes(expansions: list[Expansion]) -> bool:
-        return holds(expansions, True) or (not fixed and any(problem.thresholds) and holds(expansions, False))
-
-    short = math.comb(len(free) + problem.network.v, len(free)) <= 10_000
-    with rounding_up(precision // 3 + 20):
-        passed = passes(by_balls(problem, theta, radii)) or (
-            short and passes(by_expanding(problem, theta, radii))
+    def is_within_reach(expansions: list[Expansion], levels: list[Any]) -> bool:
+        """A true leaf is: each fixed F_i has its sign in the box, and each free one is 0 somewhere in it."""
+        return all(
+            fixed[i] * (c - levels[i]) + moving > 0 if i in fixed else abs(c - levels[i]) <= moving
+            for i, (c, moving, _, _) in enumerate(expansions)
         )
-    need(passed, "its inequalities are not confirmed")
+
+    with rounding_up(precision // 3 + 20):
+        bounds = by_balls(problem, theta, radii)
+        if any(holds(bounds, levels, contracts) for levels in aims):
+            return 2 ** len(free)
+    need(any(is_within_reach(bounds, levels) for levels in aims), "a point cannot have its sign, or be zero")
+    if math.comb(len(free) + problem.network.v, len(free)) > 10_000:
+        raise NotConfirmed("a ball is false, or its margin or precision is too small")
+    exact = by_expanding(problem, theta, radii)
+    need(any(holds(exact, levels, contracts_exactly) for levels in aims), "its inequalities do not hold")
     return 2 ** len(free)
