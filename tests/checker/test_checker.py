@@ -321,7 +321,7 @@ def test_a_false_certificate_is_refused_whatever_it_claims(name):
 
 
 def test_false_certificates_are_refused_with_assertions_off():
-    script = "from tests.support.certificates import *\n"
+    script = "from tests.checker.test_checker import *\n"
     script += "print({accepted(c) for f in FALSE.values() for c in claims(f)})"
     run = subprocess.run(
         [sys.executable, "-Oc", script], cwd=STORED.parents[1], capture_output=True, text=True
