@@ -32,6 +32,7 @@ from shatter.search.question import Decision, Question, Run
 
 _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
+_FEW_POINTS = 100  # among which a tree search may find a refutation
 _STOPPED = "the run was stopped first"
 
 
@@ -123,13 +124,18 @@ def _exceeded_bound(network: Network, points: Points) -> int | None:
 
 
 def _search(question: Question, run: Run) -> Decision:
-    """Points that a theorem rules out get only a short search for a refutation, unless there is a budget."""
-    from shatter.search.decide import decide
+    """Unless there is a budget, points that a theorem rules out get only the quick refutations and, if they
+    are few, a short tree search."""
+    from shatter.search.decide import METHODS, decide
 
     most = run.stop.unless_overdue(_exceeded_bound, question.network, question.points)
     if most is None:
         return decide(question, run)
-    found = decide(question, run if run.budget else replace(run, seconds=_HOPELESS_SECONDS))
+    if run.budget:
+        found = decide(question, run)
+    else:
+        among = [method for method in METHODS if not method.slow or len(question.points) <= _FEW_POINTS]
+        found = decide(question, replace(run, seconds=_HOPELESS_SECONDS), among)
     if found.obstacle is None:
         return found
     return replace(found, obstacle=found.obstacle._replace(cause="size", most=most))

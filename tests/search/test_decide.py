@@ -103,11 +103,10 @@ def test_ties_and_parts_keep_a_count_exact_far_past_dim(network, patterns):
     assert counted.lower == counted.upper == patterns
 
 
-def test_a_search_that_has_stalled_does_not_advise_more_time():
-    network = shatter.network("symmetric-cp", d=2, p=3, r=2)
-    points = shatter.points(network, factors=np.random.default_rng(0).integers(-9, 10, (4, 6)))
+def test_a_search_that_has_stalled_does_not_advise_more_time(monkeypatch):
+    monkeypatch.setattr("shatter.search.tree.subtree.solve", lambda *_: None)
     with pytest.raises(shatter.Interrupted) as stop:
-        shatter.count(network, points, budget=10**9, jobs=1, progress=interrupting(12))
+        shatter.count(shatter.network("matrix", d=4, r=2), budget=10**9, jobs=1, progress=interrupting(40))
     assert "more time" not in stop.value.result.as_json()["advice"]
 
 
