@@ -1,16 +1,23 @@
 """One table of questions gives the same answers through the command line, Python and a job file."""
 
+import inspect
 import json
 import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 import shatter
-from shatter import labels, network, points
+from shatter import labels, learn, network, points
 from shatter.batches.keys import COMMAND_OF, SET_BY_THE_BATCH
 from shatter.batches.plan import read_plan
+from shatter.commands.table import COMMANDS
+from shatter.constructions.catalogue import WITNESSES
+from shatter.inputs.features import FEATURE_MAPS
+from shatter.model.points import KINDS
+from shatter.runtime.options import OPTIONS
 
 FILES = {
     "square.csv": "1,1\n1,2\n2,1\n2,2\n",
@@ -222,3 +229,69 @@ def test_a_job_file_knows_every_option_of_the_command_line(command, cli):
             others = '; inputs = "dense"'
         with pytest.raises(shatter.InputError, match=f": {key} must be"):
             only_job(command, f'network = "{name}"; {key} = 2020-01-01{others}')
+
+
+def test_a_message_names_an_option_as_it_was_given(cli):
+    with pytest.raises(shatter.InputError, match=r"^label_core must be"):
+        shatter.bounds(MATRIX, classes=3, label_core=-1)
+    assert "error: --label-core must be" in cli("bounds matrix --d 2 --r 1 --classes 3 --label-core -1").err
+    with pytest.raises(shatter.InputError, match=": label_core must be"):
+        only_job("bounds", 'network = "matrix"; d = 2; r = 1; classes = 3; label_core = -1')
+
+
+@pytest.mark.parametrize(
+    ("line", "keys", "on_the_line", "in_the_file"),
+    [
+        (
+            "count matrix --d 2 --r 1 --affine",
+            'network = "matrix"; d = 2; r = 1; affine = true',
+            "count takes no --affine; it is for count halfspaces",
+            "count takes no affine; it is for count halfspaces",
+        ),
+        (
+            "rank matrix --signs signs.csv --d 3",
+            'network = "matrix"; signs = "signs.csv"; d = 3',
+            "takes no --d",
+            "takes no d",
+        ),
+        (
+            "realise halfspaces --pattern=+",
+            'network = "halfspaces"; pattern = "+"',
+            "needs points: --points or --data",
+            "needs points: points or data",
+        ),
+        (
+            "verify tt --d 2 --r 2 --p 3 --label-column kind",
+            'network = "tt"; d = 2; r = 2; p = 3; label_column = "kind"',
+            "--label-column needs points",
+            "label_column needs points",
+        ),
+    ],
+)
+def test_the_same_refusal_on_the_command_line_and_in_a_job_file(cli, line, keys, on_the_line, in_the_file):
+    done = cli(line)
+    assert done.status == 2 and on_the_line in done.err
+    with pytest.raises(shatter.InputError, match=in_the_file):
+        only_job(line, keys)
+
+
+@pytest.mark.parametrize("key", SET_BY_THE_BATCH)
+def test_a_job_is_told_what_the_batch_sets(key):
+    with pytest.raises(shatter.InputError, match=f"a job takes no {key}: the batch itself"):
+        only_job("count", f'network = "matrix"; d = 2; r = 1; {key} = 1')
+
+
+@pytest.mark.parametrize(
+    ("name", "known"), [("witness", WITNESSES), ("features", FEATURE_MAPS), ("inputs", KINDS)]
+)
+def test_the_table_offers_the_choices_that_the_library_has(name, known):
+    """The table cannot import them, since they load NumPy."""
+    assert OPTIONS[name].kind.words == "one of " + ", ".join(known)
+
+
+@pytest.mark.parametrize("name", COMMANDS["experiment"].subcommands)
+def test_the_help_of_an_experiment_has_its_defaults(name):
+    parameters = inspect.signature(getattr(learn, f"{name}_experiment")).parameters
+    for keyword, option in COMMANDS["experiment"].subcommands[name].own.items():
+        default = ",".join(f"{value:g}" for value in np.ravel(parameters[keyword].default))
+        assert option.help.endswith(f"(default {default})")

@@ -103,12 +103,14 @@ def parse(words: Sequence[str]) -> tuple[str, dict[str, Any]]:
     if unknown:
         flag = unknown[0].partition("=")[0]
         if flag in map(flag_of, OPTIONS):
-            parser.error(f"{name} takes no {flag}")
+            raise InputError(f"{name} takes no {flag} (see shatter {name} --help)")
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if (values.get("network") == "einsum") != ("equation" in values):
         raise InputError("write a family's name alone, or einsum and then an equation such as 'ia,ja->ij'")
     if "equation" in values:
         values["network"] = values.pop("equation")
+        if "sizes" in command_named(name).options:
+            values.setdefault("sizes", {})  # With sizes, even an equation such as tt is no family.
     if values.get("pattern") == []:  # argparse takes the pattern -- for its own marker.
         values["pattern"] = "--"
     for option, value in values.items():

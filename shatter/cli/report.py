@@ -111,4 +111,4 @@ class Printer:
                 if reconfigure := getattr(sys.stdout, "reconfigure", None):
                     reconfigure(encoding="ascii")
                 piece = piece.decode("ascii")
-            sys.stdout.write(piece)
+            print(piece, end="", flush=True)

@@ -68,14 +68,16 @@ def _json_line(dichotomy: Dichotomy, first: bool) -> str:
 
 
 def _lines(found: Iterator[Dichotomy], as_json: bool, stop: Stop) -> Generator[str, None, tuple[int, bool]]:
-    """A line for each, as they come. Returns how many there were, and whether that was all."""
+    """Their lines, a few at a time. Returns how many there were, and whether that was all."""
     listed = 0
     while batch := stop.unless_overdue(_next_few, found):
-        for dichotomy in batch:
-            if stop.due():
-                return listed, False
-            yield _json_line(dichotomy, first=not listed) if as_json else f"{dichotomy}\n"
-            listed += 1
+        if stop.due():
+            return listed, False
+        if as_json:
+            yield "".join(_json_line(each, first=n == 0) for n, each in enumerate(batch, listed))
+        else:
+            yield "".join(f"{each}\n" for each in batch)
+        listed += len(batch)
     return listed, batch is not None
 
 

@@ -36,8 +36,7 @@ def _part_lines(parts: list[dict[str, Any]]) -> Iterator[str]:
     yield "# A row is a non-zero entry of such a tensor: the point, the value, and an index for each mode.\n"
     for part in parts:
         yield "point,value," + ",".join(f"mode {mode}" for mode in part["modes"]) + "\n"
-        for row in part["entries"]:
-            yield ",".join(map(str, row)) + "\n"
+        yield "".join(",".join(map(str, row)) + "\n" for row in part["entries"])
 
 
 def _points(request: Request, checked: Any) -> Iterator[str]:

@@ -141,7 +141,7 @@ def _parse_fixed_core(text: str) -> tuple[str, str]:
 def fixed_cores(pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:
     """A dict from pairs of a core and its values."""
     if len(dict(pairs)) < len(pairs):
-        raise InputError("one core is fixed twice")
+        raise InputError("fix names one core twice")
     return dict(pairs)
 
 
