@@ -107,6 +107,7 @@ class Output(Generic[T]):
         self._stream = _stream(Path(path).absolute())
         self._seen: bytes | None = None  # the digest of the bytes from which `held` came
         self._written: T | None = None
+        self._inherited: T | None = None  # the last result of another run that this one replaced
         self._checked: T | None = None
         self._spare: Path | None = None
         self._forfeit: Stamp | None = None  # the file that `force` gave up
@@ -170,7 +171,9 @@ class Output(Generic[T]):
         old = self._look()
         if old is None or self._includes(new, old):
             return True
-        return old is self._written and self._as_good(new, old)
+        if old is not self._written or not self._as_good(new, old):
+            return False
+        return self._inherited is None or self._includes(new, self._inherited)
 
     def _replace(self, new: T) -> bool:
         """Put `new` in the file, unless that would lose something. Returns whether nothing kept it out."""
@@ -189,6 +192,8 @@ class Output(Generic[T]):
             if not self._may_replace(new):
                 return False
             write_atomically(self._target, data)
+            if self.held is not self._written:
+                self._inherited = self.held
             self.held = self._written = self._checked = new
             self._seen = _digest(data)
             self._forfeit = None
