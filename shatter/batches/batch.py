@@ -1,9 +1,10 @@
 """`batch`: run the jobs of a file that are not finished yet, and tabulate all of them."""
 
+import importlib
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,43 @@ from shatter.commands.calling import Request
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import require_path, wrong_type
 from shatter.runtime.atomic import PathLike, make_folder
+from shatter.runtime.backends import Backend, using_backend
+from shatter.runtime.extras import import_extra
 from shatter.runtime.options import checked_arguments
-from shatter.runtime.processes import PoolFailure, Processes
 from shatter.runtime.stopping import Progress, stopping
 
+# Backends that joblib knows only once this function of this module has been called.
+_REGISTRARS = {"ray": ("ray.util.joblib", "register_ray"), "spark": ("joblibspark", "register_spark")}
 
-def _pool(scheduler: Any, jobs: int | None, note: Callable[[str], None] | None) -> Processes:
-    if scheduler is None:
-        return Processes(jobs)
-    from shatter.batches.cluster import Cluster
 
-    return Cluster(scheduler, jobs, note or partial(print, file=sys.stderr, flush=True))
+@contextmanager
+def _choosing(backend: str | None, scheduler: Any) -> Iterator[None]:
+    """Make joblib's active backend the one of this name, or dask with this scheduler, if either is given."""
+    with ExitStack() as stack:
+        settings = {}
+        if scheduler is not None:
+            backend = "dask"
+            distributed = import_extra("distributed", "cluster")
+            if isinstance(scheduler, str):
+                try:
+                    scheduler = stack.enter_context(
+                        distributed.Client(scheduler, timeout=15, set_as_default=False)
+                    )
+                except (OSError, ValueError, TypeError) as error:
+                    raise InputError(f"cannot reach a dask scheduler at {scheduler}: {error}") from None
+            settings = {"client": scheduler, "wait_for_workers_timeout": 0}
+        if backend is not None:
+            from joblib import parallel_config
+
+            try:
+                if backend in _REGISTRARS:
+                    module, register = _REGISTRARS[backend]
+                    getattr(importlib.import_module(module), register)()
+                stack.enter_context(parallel_config(backend, **settings))
+            except (ImportError, ValueError) as error:
+                reason = "it needs the address of a scheduler" if backend == "dask" else error
+                raise InputError(f"cannot use the joblib backend {backend}: {reason}") from None
+        yield
 
 
 def _once_each(plan: Plan, ids: set[str]) -> Iterator[Job]:
@@ -44,6 +71,7 @@ def batch(
     path: PathLike,
     *,
     out: PathLike | None = None,
+    backend: str | None = None,
     scheduler: Any = None,
     jobs: int | None = None,
     dry_run: bool = False,
@@ -53,7 +81,8 @@ def batch(
 ) -> Batch:
     """Run the jobs of a TOML file, as `docs/clusters.md` describes it, leaving out those already finished.
 
-    They run in `jobs` local processes, or on the dask cluster of `scheduler`: an address or a `Client`.
+    They run on `jobs` workers of the active joblib backend, or of the one named `backend`, or of the dask
+    cluster of `scheduler`: an address or a `Client`. With none of these, they run on this machine's cores.
     Results go to the folder `out`, by default `NAME.results` beside `NAME.toml`. A `results.csv` there that
     no batch wrote is refused, unless `force` is set. A job that fails is recorded and does not raise.
     `note` takes lines for people, which otherwise go to stderr. Ctrl-C, SIGTERM and SIGHUP raise
@@ -62,6 +91,8 @@ def batch(
     require_path("the job file", path)
     if not isinstance(scheduler, str | None) and not hasattr(scheduler, "submit"):
         raise wrong_type("the scheduler", "an address or a dask Client", scheduler)
+    if scheduler is not None and backend not in (None, "dask"):
+        raise InputError(f"a scheduler is for the backend dask, not {backend}")
     began, plan = time.perf_counter(), read_plan(path)
     folder = Folder(plan.results if out is None else Path(out))
 
@@ -76,17 +107,18 @@ def batch(
         return summary()
     make_folder(folder.path)
     table = TableFile(folder.table, force)
-    with folder.claimed(), stopping() as stop:
+    with folder.claimed() as checkpoints, stopping() as stop:
         if not (missing := {job.id for job in plan if not folder.is_finished(job)}):
             return stop.deliver(summary(table))
-        with closing(_pool(scheduler, jobs, note)) as pool:
-            run = Run(plan.folder, folder, pool, len(missing), stop, progress or (lambda share: None))
+        note = note or partial(print, file=sys.stderr, flush=True)
+        progress = progress or (lambda share: None)
+        with _choosing(backend, scheduler), using_backend(workers := Backend(note)):
+            workers.start(jobs)
+            run = Run(plan.folder, folder, checkpoints, workers, len(missing), stop, progress)
             try:
                 run.do(_once_each(plan, missing))
             except KeyboardInterrupt:
                 stop.interrupted = True
-            except PoolFailure as failure:
-                raise InputError(str(failure)) from None
         return stop.deliver(summary(table, run.ran))
 
 

@@ -1,11 +1,9 @@
 """A job as a call of its command: the files that the batch adds, and what it keeps of the result."""
 
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from shatter.batches.folder import read_or_empty
 from shatter.batches.job import Job
 from shatter.checker.certificate import Certificate
 from shatter.commands.calling import call
@@ -23,12 +21,11 @@ from shatter.runtime.stopping import Overdue, Progress
 class Setting:
     """Where a job's input files are, and how it is to run. A search keeps `out` up to date.
 
-    `timeout` replaces the job's own. `threads` are for a count of half-spaces, and `jobs` for a search.
+    `timeout` replaces the job's own. `grow` and `rank` go on from `out`, and the others from `resume`.
     """
 
     paths: dict[str, Path]
     out: Path
-    threads: int = 1
     resume: Path | None = None
     progress: Progress | None = None
     timeout: float | None = None
@@ -37,16 +34,12 @@ class Setting:
 
 @dataclass(frozen=True)
 class Answer:
-    """A command's JSON object and certificate. It is `final` if more time could not have improved it.
-
-    `checkpoint` is for work that can be resumed and has no certificate.
-    """
+    """A command's JSON object and certificate. It is `final` if more time could not have improved it."""
 
     result: dict[str, Any]
     certificate: Certificate | None
     final: bool
     lower_certificate: Certificate | None = None
-    checkpoint: bytes = b""
 
 
 def _saves_on_the_way(job: Job) -> bool:
@@ -56,7 +49,7 @@ def _saves_on_the_way(job: Job) -> bool:
         return method == "search" or (method == "auto" and "witness" not in job.arguments)
     if job.kind == "count":
         return bool(job.given("budget", *SOURCES)) or is_small(job.network)
-    return job.kind in ("halfspaces", "grow")
+    return job.kind in ("halfspaces", "grow", "rank")
 
 
 def _implied_points(job: Job) -> Points | None:
@@ -72,14 +65,12 @@ def _result(job: Job, setting: Setting) -> Any:
     values = job.values | setting.paths
     points = None
     if "jobs" in COMMANDS[job.command].options:
-        values["jobs"] = setting.threads if job.kind == "halfspaces" else setting.jobs
+        values["jobs"] = setting.jobs
     if setting.timeout is not None:
         values["timeout"] = setting.timeout
     if _saves_on_the_way(job):
         values["out"] = setting.out
-    if setting.resume and job.kind == "grow":  # which goes on from the file that it writes
-        shutil.copyfile(setting.resume, setting.out)
-    elif setting.resume and job.kind in ("verify", "count", "halfspaces"):
+    if setting.resume and job.kind in ("verify", "count", "halfspaces"):
         values = {key: value for key, value in values.items() if key not in ("witness", "cores")}
         values["resume"] = setting.resume
         points = _implied_points(job)
@@ -108,13 +99,14 @@ def _answer(job: Job, found: Any, out: Path) -> Answer:
         case "sample":
             return Answer(found.as_json(), None, found.sampled == found.asked)
         case "halfspaces":
-            return Answer(found.as_json(), None, found.complete, checkpoint=read_or_empty(out))
+            return Answer(found.as_json(), None, found.complete)
         case "realise" | "separate":
             decided = found.verdict != "undecided"
             return Answer(found.as_json(), found.evidence.certificate if decided else None, decided)
         case "rank":
             above, below = (None if end is None else end.certificate for end in (found.above, found.below))
-            return Answer(found.as_json(), above, not found.stopped, below)
+            notes = tuple(note for note in found.notes if str(out.parent) not in note)  # of temporary files
+            return Answer(replace(found, files={}, notes=notes).as_json(), above, not found.stopped, below)
         case "grow":
             return Answer(replace(found, out=None, kept=0).as_json(), found.result.certificate, True)
     return Answer(found.as_json(), None, False)

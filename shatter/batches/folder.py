@@ -1,4 +1,4 @@
-"""The folder of results. Only the driver writes to it, under a lock, and one whole file at a time.
+"""The folder of results. One driver holds its lock, and each file is replaced whole.
 
 A job is finished when its record is there. The record is written last, and holds hashes of itself and of its
 certificate.
@@ -6,6 +6,8 @@ certificate.
 
 import contextlib
 import json
+import os
+import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,7 +24,11 @@ FORMAT, VERSION = "shatter-result", 1
 CERTIFICATES = ("certificate", "lower_certificate")  # keys of a record; only `rank` has the second
 _PARTS = ("records", "certificates", "checkpoints")
 
+OUT, LOWER, UPPER = ".json", ".lower.json", ".upper.json"
+
 Entry = dict[str, Any]
+Saved = dict[str, bytes]
+"""A job's checkpoints, by the ends of their names: `LOWER` and `UPPER` for `rank`, and otherwise `OUT`."""
 
 
 def read_or_empty(path: Path) -> bytes:
@@ -31,6 +37,44 @@ def read_or_empty(path: Path) -> bytes:
         return path.read_bytes()
     except OSError:
         return b""
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """What the unfinished jobs in the folder `results` have found. The file `ticket` lasts for one run."""
+
+    results: Path
+    ticket: Path
+
+    def are_in_reach(self) -> bool:
+        """Whether this process shares the driver's disk, and that run is still on."""
+        return os.path.exists(self.ticket)
+
+    def read(self, job: Job) -> Saved:
+        """`grow` and `rank` also go on from the certificates of a job that is done again."""
+        places = {OUT: [f"checkpoints/{job.id}{OUT}"]}
+        if job.kind == "grow":
+            places[OUT].append(f"certificates/{job.id}{OUT}")
+        if job.kind == "rank":
+            places = {
+                LOWER: [f"checkpoints/{job.id}{LOWER}", f"certificates/{job.id}{LOWER}"],
+                UPPER: [f"checkpoints/{job.id}{UPPER}", *places[OUT], f"certificates/{job.id}{OUT}"],
+            }
+        saved = {}
+        for suffix, names in places.items():
+            if content := next(filter(None, (read_or_empty(self.results / name) for name in names)), None):
+                saved[suffix] = content
+        return saved
+
+    def keep(self, job: Job, saved: Saved) -> None:
+        for suffix, content in saved.items():
+            path = self.results / f"checkpoints/{job.id}{suffix}"
+            # A tree only grows, so a shorter text is of a search that has yet to catch up.
+            is_behind = (
+                job.kind in ("verify", "count") and path.exists() and len(content) < path.stat().st_size
+            )
+            if not is_behind:
+                write_atomically(path, content)
 
 
 @dataclass(frozen=True)
@@ -51,8 +95,8 @@ class Folder:
         return self.path / f"checkpoints/{job.id}.json"
 
     @contextlib.contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Be the folder's one writer."""
+    def claimed(self) -> Iterator[Checkpoints]:
+        """Be the folder's one driver."""
         make_folder(self.path)
         with contextlib.ExitStack() as held:
             try:
@@ -68,7 +112,12 @@ class Folder:
             for part in (".", *_PARTS):
                 for draft in (self.path / part).glob(f".{'?' * 12}.part"):
                     draft.unlink(missing_ok=True)
-            yield
+            # It is named like a draft, so that the next driver removes one that a kill has left.
+            ticket = self.path.absolute() / f".{secrets.token_hex(6)}.part"
+            with contextlib.suppress(OSError):
+                ticket.touch()
+                held.callback(ticket.unlink, missing_ok=True)
+            yield Checkpoints(ticket.parent, ticket)
 
     def load(self, job: Job) -> Entry | None:
         """The job's record, or None if it or its certificate is missing or damaged."""
@@ -121,4 +170,5 @@ class Folder:
             record["lower_certificate"] = self._stored(f"certificates/{job.id}.lower.json", lower)
         write_atomically(self._record(job), with_checksum(record))
         if outcome.status in FINISHED:
-            self.checkpoint(job).unlink(missing_ok=True)
+            for suffix in (OUT, LOWER, UPPER):
+                (self.path / f"checkpoints/{job.id}{suffix}").unlink(missing_ok=True)

@@ -20,7 +20,6 @@ Fixed = tuple[tuple[int, tuple[Rational, ...]], ...]
 FINISHED = ("done", "skipped")
 FAILED = ("error", "timeout", "crashed")
 _GRACE_SECONDS = 60.0
-_LONGEST_WAIT = 10**9  # seconds; a longer one would overflow the system's timers
 
 
 def digest(data: bytes) -> str:
@@ -92,11 +91,6 @@ class Job:
     @property
     def grace(self) -> float:
         return self.arguments.get("grace", _GRACE_SECONDS)
-
-    @property
-    def limit(self) -> float | None:
-        """The seconds after which a job that has not heeded its timeout is killed."""
-        return self.timeout and min(self.timeout + self.grace, _LONGEST_WAIT)
 
     def given(self, *keys: str) -> dict[str, Any]:
         """Those of these arguments that the job has, or that the columns of its data imply."""

@@ -33,6 +33,7 @@ from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.networks.constraints import core_number
 from shatter.runtime.atomic import PathLike
+from shatter.runtime.files_used import remember_input
 from shatter.runtime.options import asked_through
 
 MOST_JOBS = 10**6
@@ -117,6 +118,7 @@ def _file_digest(path: Path) -> str:
         if path.exists() and not path.is_file():
             raise InputError(f"cannot read {path}: it is not a file")
         limits.require_within(path.stat().st_size, limits.FILE_BYTES, f"bytes in {path}")
+        remember_input(path)
         with open(path, "rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:

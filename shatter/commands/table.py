@@ -336,7 +336,7 @@ COMMANDS = {
         (
             Form(
                 "batches.batch:run",
-                ("path", "scheduler", "dry_run", "jobs", *_OUT, "latex"),
+                ("path", "backend", "scheduler", "dry_run", "jobs", *_OUT, "latex"),
                 notes="stderr",
             ),
         ),

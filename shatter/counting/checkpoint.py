@@ -25,6 +25,7 @@ from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.runtime.atomic import PathLike, checksum, with_checksum
 from shatter.runtime.guard import Output
+from shatter.runtime.slices import SLICE, SliceOver
 
 FORMAT, VERSION = "shatter-count", 1
 
@@ -182,6 +183,9 @@ class CheckpointFile:
 
     def write_if_due(self) -> None:
         """Write every few seconds, or so seldom that it takes a small share of the time."""
+        if (this := SLICE.get()) and this.is_over():  # a batch goes on with another slice
+            self.write(final=False)
+            raise SliceOver
         if (started := time.monotonic()) >= self._due:
             self.write(final=False)
             self._due = time.monotonic() + max(

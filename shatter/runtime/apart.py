@@ -1,14 +1,14 @@
-"""Long calls into FLINT, made on a worker process so that a stop can end them.
+"""Long calls into FLINT, made in a child process so that a stop can end them.
 
 FLINT holds Python's global lock. While it works, no thread of its process can see a deadline or a signal.
 """
 
-import contextlib
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
+from shatter.runtime.processes import Lost, call_in_child, pack_call, value_of
 from shatter.runtime.stopping import Overdue, current_stop
 
 T = TypeVar("T")
@@ -31,12 +31,9 @@ def apart_if_long(work: int, function: Callable[..., T], *arguments: Any) -> T:
     """
     if work < _LONG:
         return function(*arguments)
-    from shatter.runtime.processes import Lost, Worker
-
     stop = current_stop()
     try:
-        with contextlib.closing(Worker(watched=True)) as worker:
-            return worker.call(lambda *_: function(*arguments), None, math.inf, None, lambda: not stop.due())
+        return value_of(call_in_child(pack_call(function, *arguments), math.inf, lambda: not stop.due()))
     except CancelledError:
         raise Overdue from None
     except Lost:

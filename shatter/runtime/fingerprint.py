@@ -50,6 +50,9 @@ def _parts(value: Any, seen: set[int]) -> Iterator[object]:
         yield len(value)
         for item in value if isinstance(value, tuple | list) else sorted(value, key=repr):
             yield from _parts(item, seen)
+    elif isinstance(value, slice):  # a constant of the code, from Python 3.14 on
+        yield "slice"
+        yield from _parts((value.start, value.stop, value.step), seen)
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
     elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | numba.types.Type):

@@ -3,13 +3,18 @@
 This is the only module that uses Numba's private API, and the reason for the upper bound on its version.
 """
 
+import atexit
 import contextlib
 import os
-from collections.abc import Callable
+import sys
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
 from shatter.runtime.fingerprint import fingerprint
@@ -72,11 +77,75 @@ class _SafeCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+@contextlib.contextmanager
+def compiling_clock(on_each: Callable[[], None] = lambda: None) -> Iterator[Callable[[], float]]:
+    """Gives the seconds that this process has since spent on compiling or loading kernels.
+
+    `on_each` is called whenever a step of that ends.
+    """
+
+    class Clock(event.TimingListener):
+        def on_end(self, happening: Any) -> None:
+            if self._depth:  # else the step began before the clock did
+                super().on_end(happening)
+            on_each()
+
+    with event.install_listener("numba:compiler_lock", clock := Clock()):
+        yield lambda: clock.duration if clock.done else 0.0
+
+
+def wait_for_compiler() -> None:
+    """Return once no other thread is compiling."""
+    with global_compiler_lock:
+        pass
+
+
+class _EndsOtherThreads(event.Listener):
+    def on_start(self, happening: Any) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            raise SystemExit
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+@atexit.register
+def _leave_the_compiler() -> None:
+    """A timeout may leave a thread compiling. If LLVM were unloaded under it, the process would abort."""
+    event.register("numba:run_pass", _EndsOtherThreads())
+    event.register("numba:compiler_lock", _EndsOtherThreads())
+    wait_for_compiler()
+
+
+if sys.platform != "win32":
+    # A fork has no other threads, so it would wait for ever for one that was compiling.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+@contextlib.contextmanager
+def _despite_disable_jit() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is for a user's own functions. Kernels rely on machine integers."""
+    config: Any = numba.config
+    with global_compiler_lock:
+        before = config.DISABLE_JIT
+        config.DISABLE_JIT = 0
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = before
+
+
 def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
     # A callee that is not inlined is linked to whichever copy of it was loaded first. Copies may order their
     # sums differently, and then a first run and a warm one would not give the same certificate.
     options: dict[str, Any] = {"fastmath": fastmath, "forceinline": bool(fastmath)}
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with _despite_disable_jit():
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher.compile = _despite_disable_jit()(dispatcher.compile)
     # Numba raises RuntimeError if no cache folder is writable. The kernel then compiles on each run.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _SafeCache(dispatcher)

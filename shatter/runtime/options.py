@@ -110,6 +110,7 @@ OPTIONS = {
     "budget": Option(SIZE, "solver steps before giving up", "STEPS"),
     "timeout": Option(kinds.SECONDS, "stop after this long and report what is known", "SECONDS"),
     # Batches
+    "backend": Option(TEXT, "run on this joblib backend, such as loky or ray", "NAME"),
     "scheduler": Option(TEXT, "run on this dask.distributed cluster", "ADDRESS"),
     "dry_run": Option(FLAG, "list the jobs and their state, and run none"),
     "grace": Option(kinds.SECONDS, "how long past its timeout a job may run"),

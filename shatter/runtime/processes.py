@@ -1,48 +1,43 @@
-"""Workers that are processes. Each is a pool of one from joblib's loky, so a crash costs only its call.
+"""Calls that are made in a child process, so that a crash or a hang costs only that call.
 
-A worker has a scratch folder, which is its `tempfile.gettempdir()`. Files that a call leaves there can be
-read while it runs, with `Processes.fetch`.
+A child makes one call at a time, on one core, and is then kept for the next. It ends when its parent does.
 """
 
 import atexit
 import contextlib
 import faulthandler
 import math
-import multiprocessing
 import os
-import queue
-import re
+import pickle
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
-import warnings
-import weakref
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, wait
-from pathlib import Path
-from typing import Any
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from typing import IO, Any
 
-from joblib.externals.loky import ProcessPoolExecutor
+Wanted = Callable[[], bool]
+"""Says whether the caller still waits for a call."""
 
-from shatter.runtime.stopping import STOP_SIGNALS, Stop
-from shatter.runtime.workers import Pool, Wanted, Work
+_THREAD_COUNTS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+_ONE_CORE = {f"{library}_THREADS": "1" for library in _THREAD_COUNTS} | {"LOKY_MAX_CPU_COUNT": "1"}
+_IDLE_SECONDS = 300  # after which a child ends, and gives its memory back
+_PATIENCE_SECONDS = (
+    0.5  # for an unwanted call that may be nearly over, as a new child takes a second to start
+)
 
-_LIBRARIES = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
-_ENVIRONMENT = {f"{library}_THREADS": "1" for library in _LIBRARIES} | {"PYTHONSAFEPATH": "1"}
-_IDLE_SECONDS = 300
-_SCRATCH: "weakref.WeakSet[tempfile.TemporaryDirectory[str]]" = weakref.WeakSet()
+_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from shatter.runtime.processes import serve; serve()"
+# A child that is inside FLINT holds Python's global lock, and could not notice that its parent has died. So a
+# small second process waits for a pipe from the parent to close.
 _WATCH = """import contextlib, os, shutil, sys
 sys.stdin.read()
-with contextlib.suppress(OSError, ValueError), open(os.path.join(sys.argv[1], "pid")) as file:
-    os.kill(int(file.read()), 9)
-shutil.rmtree(sys.argv[1], ignore_errors=True)"""
-
-Stamps = dict[str, int]
-Fetched = tuple[str, str, int, bytes]
-"""A scratch file's name, folder, modification time and content."""
+with contextlib.suppress(OSError):
+    os.kill(int(sys.argv[1]), 9)
+shutil.rmtree(sys.argv[2], ignore_errors=True)"""
 
 
 class Lost(Exception):
@@ -52,166 +47,171 @@ class Lost(Exception):
         return self.args[1]
 
 
-class PoolFailure(Exception):
-    """The workers as a whole are gone, so no call is to blame."""
+def pack_call(function: Callable[..., Any], *arguments: Any) -> bytes:
+    """A call as bytes, which any backend passes on without a look inside."""
+    import cloudpickle
+
+    return cloudpickle.dumps((function, arguments))
 
 
-def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    """A temporary folder in which `changed_files` looks."""
-    _SCRATCH.add(folder := tempfile.TemporaryDirectory(prefix="shatter-", ignore_cleanup_errors=True))
-    return folder
-
-
-def changed_files(stamps: Stamps) -> list[Fetched]:
-    """The files in this process's scratch folders that `stamps` names, unless they still have that time."""
-    found = []
-    for folder in _SCRATCH.copy():
-        with contextlib.suppress(FileNotFoundError):  # its call has just ended
-            for path in Path(folder.name).iterdir():
-                if path.name in stamps and (stamp := path.stat().st_mtime_ns) != stamps[path.name]:
-                    found.append((path.name, folder.name, stamp, path.read_bytes()))
-    return found
-
-
-def _begin(scratch: str, lifeline: Any) -> None:
-    """Set a worker up. Nothing is sent on the pipe `lifeline`: it closes when the parent dies."""
-
-    def follow_parent() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv()
-        shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(0)
-
-    tempfile.tempdir = scratch
-    # loky replaces a worker that is idle or has grown, so a watcher must look up which one is running.
-    (pid := Path(scratch, "pid")).write_text(str(os.getpid()))
-    atexit.register(pid.unlink, missing_ok=True)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows has no signal masks
+def value_of(answer: bytes) -> Any:
+    """Return what a call returned, or raise what it raised."""
+    if isinstance(value := pickle.loads(answer), BaseException):
+        raise value
+    return value
 
 
 @contextlib.contextmanager
-def _shielded() -> Iterator[None]:
+def shielded() -> Iterator[None]:
     """Processes started here get no stop signals: a terminal sends them to all, but only the driver acts."""
-    mask: Any = getattr(signal, "pthread_sigmask", lambda *_: None)
-    before = mask(signal.SIG_BLOCK, STOP_SIGNALS)
+    if sys.platform == "win32":  # which has no signal masks
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
     try:
         yield
     finally:
-        mask(signal.SIG_SETMASK, before)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _within(limit: float, work: Work, task: Any, deadline: float) -> Any:
-    """Do the work, or end the process after `limit` seconds. faulthandler's timer needs no GIL."""
-    if limit == math.inf:
-        return work(task, Stop(deadline))
-    from numba.core import event
-
-    with open(Path(tempfile.gettempdir(), "overdue"), "w") as trace:
-
-        def restart_timer() -> None:
-            faulthandler.dump_traceback_later(limit, file=trace, exit=True)
-
-        class Compiling(event.TimingListener):
-            def on_end(self, happening: Any) -> None:
-                restart_timer()
-
-        restart_timer()
-        try:
-            with event.install_listener("numba:compiler_lock", Compiling()):
-                return work(task, Stop(deadline))
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
 
 
-class Worker:
-    """One process. It starts on the first call and again after each death, and ends when its parent does.
+def serve() -> None:
+    """Be a child: answer the calls that arrive on standard input."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The pipes move out of the way of whatever the calls read or print.
+    with open(os.dup(0), "rb") as calls, open(os.dup(1), "wb") as answers, open(os.devnull, "r+") as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
 
-    A thread in it waits for the parent's end, but cannot act during a call that holds the GIL. For such
-    calls it must be `watched`: a small second process then kills it when a pipe from the parent closes.
-    """
+        def exit_after(seconds: float) -> None:
+            """faulthandler's timer needs no global lock. Its exit status is 1."""
+            faulthandler.dump_traceback_later(min(seconds, 1e9), file=nothing, exit=True)
 
-    def __init__(self, watched: bool = False) -> None:
-        self._executor: Any = None
-        self._watched, self._watcher = watched, contextlib.ExitStack()
-        self._patience = 0.5 if watched else 1.0  # it must be gone before its caller is left behind
+        with contextlib.suppress(EOFError, BrokenPipeError):
+            while True:
+                exit_after(_IDLE_SECONDS)
+                call, limit = pickle.load(calls)
+                _send(answers, _answer(call, limit, exit_after))
+    os._exit(0)
 
-    @_shielded()
-    def _start(self) -> None:
-        # A daemon, such as a worker of dask, may have no children lest they outlive it. This one will not.
-        multiprocessing.current_process().daemon = False
-        warnings.filterwarnings("ignore", "A worker stopped while")  # loky's word that it has replaced one
-        self._scratch, self._lifeline = scratch_folder(), multiprocessing.Pipe(duplex=False)
-        setup = (self._scratch.name, self._lifeline[0])
-        self._executor = ProcessPoolExecutor(
-            1, timeout=_IDLE_SECONDS, initializer=_begin, initargs=setup, env=_ENVIRONMENT
+
+def _answer(call: bytes, limit: float, exit_after: Callable[[float], None]) -> bytes:
+    """The pickled value or error of a call. Its `limit` starts again whenever a kernel has been compiled."""
+    exit_after(limit)
+    try:
+        with contextlib.ExitStack() as stack:
+            if limit < math.inf:
+                from shatter.runtime.kernels import compiling_clock
+
+                stack.enter_context(compiling_clock(lambda: exit_after(limit)))
+            function, arguments = pickle.loads(call)
+            return pickle.dumps(function(*arguments))
+    except BaseException as error:
+        error.add_note(f"In a worker:\n{traceback.format_exc()}")
+        return pickle.dumps(error)
+
+
+_children: "set[_Child]" = set()
+_idle: "list[_Child]" = []
+
+
+class _Child:
+    """One process, with its watcher and a temporary folder of its own."""
+
+    @shielded()
+    def __init__(self) -> None:
+        self._scratch = tempfile.mkdtemp(prefix="shatter-")
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-c", _SERVE, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_CORE | {"TMPDIR": self._scratch},
         )
-        # This starts multiprocessing's resource tracker, which lifts the mask, ahead of the worker.
-        multiprocessing.get_context("spawn").Lock()
+        watch = [sys.executable, "-ISc", _WATCH, str(self.process.pid), self._scratch]
+        self.watcher: Any = subprocess.Popen(watch, stdin=subprocess.PIPE, bufsize=0)
+        _children.add(self)
 
-    @_shielded()
-    def _watch(self) -> None:
-        command = [sys.executable, "-ISc", _WATCH, self._scratch.name]
-        watcher = self._watcher.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
-        self._watcher.callback(watcher.wait)
-        self._watcher.callback(watcher.kill)
+    def exchange(self, call: bytes, limit: float) -> bytes | None:
+        """The answer, or None if the process died first."""
+        with contextlib.suppress(EOFError, OSError, ValueError, pickle.UnpicklingError):
+            _send(self.process.stdin, (call, limit))
+            return pickle.load(self.process.stdout)
+        return None
 
     def close(self) -> None:
-        self._watcher.close()
-        if self._executor:
-            self._executor.shutdown(kill_workers=True)
-            self._scratch.cleanup()
-        self._executor = None
+        _children.discard(self)
+        for process in (self.watcher, self.process):
+            with contextlib.suppress(BrokenPipeError), process:
+                process.kill()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def call(self, work: Work, task: Any, deadline: float, limit: float | None, wanted: Wanted) -> Any:
-        """As `Pool.call`. Raises `Lost` after `limit` seconds, not counting compilation, or two deaths."""
-        for _ in range(2):  # one death may come from outside; two are the call's own doing
-            if not wanted():
-                raise CancelledError
-            if new := not self._executor:
-                self._start()
+
+def _idle_or_new_child() -> _Child:
+    with contextlib.suppress(IndexError):
+        while (child := _idle.pop()).process.poll() is not None:
+            child.close()
+        return child
+    return _Child()
+
+
+def wait_while_wanted(future: Future[Any], wanted: Wanted) -> Any:
+    """The future's result. Raises `CancelledError` soon after `wanted()` turns false."""
+    while not wait([future], 0.1).done:
+        if not wanted() and not wait([future], _PATIENCE_SECONDS).done:
+            raise CancelledError
+    return future.result()
+
+
+def call_in_child(call: bytes, limit: float, wanted: Wanted) -> bytes:
+    """The answer to a call from `pack_call`, for `value_of`.
+
+    Raises `Lost` after `limit` seconds, not counting compilation, or when two children have died of the call.
+    """
+    for _ in range(2):  # one death may come from outside; two are the call's own doing
+        if not wanted():
+            raise CancelledError
+        child = _idle_or_new_child()
+        began = time.monotonic()
+        answer = None
+        with ThreadPoolExecutor(1) as thread:
             try:
-                if new and self._watched:
-                    self._watch()
-                with _shielded():
-                    future = self._executor.submit(_within, limit or math.inf, work, task, deadline)
-                while not wait([future], 0.1).done:
-                    # Starting again takes a second, so a call that is nearly over is waited for.
-                    if not wanted() and not wait([future], self._patience).done:
-                        self.close()
-                        raise CancelledError
-                return future.result()
-            except BrokenExecutor as error:
-                cause = re.search(r"\{(.+)\}", str(error))
-                overdue = any(path.stat().st_size for path in Path(self._scratch.name).glob("overdue"))
-                self.close()
-            if overdue:
-                raise Lost("timeout", f"it did not stop at its timeout, and was killed after {limit:.3g} s")
-        hint = f" ({cause[1]}{'; out of memory?' * ('KILL' in cause[1])})" if cause else ""
-        raise Lost("crashed", f"its process died each time it was tried{hint}")
+                answer = wait_while_wanted(thread.submit(child.exchange, call, limit), wanted)
+            finally:
+                if answer is None:
+                    child.close()
+        if answer is not None:
+            _idle.append(child)
+            return answer
+        status = child.process.returncode
+        if status == 1 and time.monotonic() - began >= limit:
+            raise Lost("timeout", f"it did not stop at its timeout, and was killed after {limit:.3g} s")
+    raise Lost("crashed", f"its process died each time it was tried ({_cause_of_death(status)})")
 
 
-class Processes(Pool):
-    """Up to `jobs` processes on this machine. Work and tasks must pickle."""
+def _cause_of_death(status: int) -> str:
+    names = {-number: number.name for number in signal.Signals}
+    cause = names.get(status, f"exit status {status}")
+    return f"{cause}; out of memory?" if cause == "SIGKILL" else cause
 
-    def __init__(self, jobs: int | None) -> None:
-        super().__init__(jobs)
-        self.window = self.size + 4  # calls wait for a worker, so that no worker waits for a call
-        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
-        for _ in range(self.size):
-            self._idle.put(Worker())
 
-    def call(self, work: Work, task: Any, stop: Stop, limit: float | None, wanted: Wanted) -> Any:
-        worker = self._idle.get()
-        try:
-            return worker.call(work, task, stop.deadline, limit, wanted)
-        finally:
-            self._idle.put(worker)
+@atexit.register
+def _close_children() -> None:
+    for child in list(_children):
+        child.close()
 
-    def fetch(self, stamps: Stamps) -> list[Fetched]:
-        """`changed_files` of the driver and of all the workers."""
-        return changed_files(stamps)
 
-    def close(self) -> None:
-        for _ in range(self.size):
-            self._idle.get().close()
+def _disown_children() -> None:
+    """A fork must neither call its parent's children, nor keep them alive by holding the watchers' pipes."""
+    for child in _children:
+        child.watcher.stdin.close()
+        child.watcher.returncode = child.process.returncode = 0
+    _children.clear()
+    _idle.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_children)

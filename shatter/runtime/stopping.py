@@ -13,7 +13,9 @@ Work that may be left behind must only compute: the caller records its result, a
 import contextlib
 import contextvars
 import math
+import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -21,9 +23,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from shatter.model.errors import InputError
 from shatter.model.polling import WATCHER
-from shatter.runtime.arguments import require_numbers
+from shatter.runtime.backends import using_backend
+from shatter.runtime.options import require_option
 
 T = TypeVar("T")
 
@@ -142,6 +144,16 @@ class _Handler:
         self.act(number)
 
 
+def _let_sigterm_end_a_fork() -> None:
+    """That is how a pool of forks, such as joblib's `multiprocessing`, ends its workers."""
+    if isinstance(signal.getsignal(signal.SIGTERM), _Handler):
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_let_sigterm_end_a_fork)
+
+
 @contextlib.contextmanager
 def on_stop_signals(act: Callable[[int], None]) -> Iterator[None]:
     """Call `act` with the number of each stop signal that arrives. Only the main thread gets signals.
@@ -169,9 +181,8 @@ def stopping(timeout: float | None = None) -> Iterator[Stop]:
     A second SIGTERM or SIGHUP does not: `timeout`, shells and schedulers send theirs twice. Inside another
     `stopping`, the earlier deadline holds, and a signal reaches both.
     """
-    require_numbers(timeout=timeout)
-    if timeout is not None and not timeout > 0:
-        raise InputError(f"the timeout must be a positive number of seconds, got {timeout}")
+    if timeout is not None:
+        require_option("timeout", timeout)
     outer = current_stop()
     stop = Stop(min(outer.deadline, time.time() + (timeout or math.inf)), outer.interrupted)
 
@@ -182,7 +193,7 @@ def stopping(timeout: float | None = None) -> Iterator[Stop]:
 
     token = _CURRENT.set(stop)
     try:
-        with on_stop_signals(interrupt):
+        with on_stop_signals(interrupt), using_backend():
             yield stop
     except Overdue:
         if stop.interrupted:

@@ -1,94 +1,133 @@
-"""The one way in which work runs in parallel: `Pool.map`.
+"""The one way in which tasks run in parallel: `Workers.map`."""
 
-A pool's workers are threads (`Pool`), processes (`processes.Processes`) or a dask cluster (`jobs.cluster`).
-They differ only in how they make one call. Threads suit kernels, which release the GIL.
-"""
-
-import contextlib
-import functools
 import itertools
+import math
 import threading
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import CancelledError
-from contextvars import ContextVar
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sized
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from typing import TypeVar
 
+from shatter.runtime.backends import cores_for, current_backend
+from shatter.runtime.processes import pack_call
 from shatter.runtime.stopping import Stop
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Work = Callable[[Task, Stop], Result]
-Wanted = Callable[[], bool]
 
-LENT: ContextVar[Callable[..., Generator[Any, None, None]] | None] = ContextVar("lent", default=None)
-"""The `map` of a batch's pool, while the batch gives its workers to the job that runs in this thread."""
+# Work stays in the calling thread for a while, and for longer if processes must start, which takes a second.
+SECONDS_BEFORE_PROCESSES = 0.4
+SECONDS_BEFORE_THREADS = 0.02
 
 
-class Pool:
-    """`jobs` threads, where None or −1 means one for each core. `window` calls may be under way at once."""
+def unlimited_threads() -> ThreadPoolExecutor:
+    """It starts only the threads that it needs."""
+    return ThreadPoolExecutor(10**6)
 
-    def __init__(self, jobs: int | None) -> None:
-        from joblib import cpu_count
 
-        self.size = self.window = jobs if jobs and jobs > 0 else cpu_count()
+def in_threads(
+    threads: ThreadPoolExecutor,
+    call: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    workers: Callable[[], int],
+    ordered: bool = True,
+) -> Generator[Result, None, None]:
+    """Yield `call(task)` for each task, in their order or else as they finish, until one is cancelled.
 
-    def call(self, work: Work, task: Any, stop: Stop, limit: float | None, wanted: Wanted) -> Any:
-        """Wait for `work(task, stop)` on one worker.
+    Each call waits for one of the `workers()`. Twice as many are under way, so that no worker waits.
+    """
+    tasks = iter(tasks)
+    futures: deque[Future[Result]] = deque()
+    running: set[Future[Result]] = set()
+    while True:
+        running = {future for future in running if not future.done()}
+        for task in itertools.islice(tasks, 2 * workers() - len(running)):
+            futures.append(threads.submit(call, task))
+            running.add(futures[-1])
+        if not futures:
+            return
+        candidates = itertools.islice(futures, 1 if ordered else None)
+        if finished := next(filter(Future.done, candidates), None):
+            if isinstance(finished.exception(), CancelledError):
+                return
+            futures.remove(finished)
+            yield finished.result()
+        else:
+            wait(running, 1.0, FIRST_COMPLETED)  # a cluster may gain workers meanwhile
 
-        A worker that is a process is killed after `limit` seconds, and raises `CancelledError` soon after
-        `wanted()` turns false. A thread can only heed the stop.
-        """
-        return work(task, stop)
+
+class Workers:
+    """Runs the tasks of one search or count: in the calling thread, and on `jobs` workers once that pays.
+
+    The workers are those of the current backend. On this machine, work that `releases_gil` gets threads.
+    """
+
+    def __init__(self, jobs: int | None, stop: Stop, releases_gil: bool = False) -> None:
+        self._backend = current_backend()
+        self._jobs = jobs or self._backend.n_jobs or -1
+        self._stop = stop
+        self._began = time.process_time()
+        self.are_threads = releases_gil and self._backend.is_local
+        self.are_started = False
+
+    @property
+    def size(self) -> int:
+        if self._jobs == 1:
+            return 1
+        if self.are_threads:
+            return min(cores_for(self._jobs), cores_for(-1))
+        return self._backend.start(self._jobs)
+
+    def start(self) -> None:
+        """Send all further tasks to the workers, if there are several."""
+        self.are_started = self.size > 1
 
     def map(
-        self,
-        work: Work[Task, Result],
-        tasks: Iterable[Task],
-        stop: Stop,
-        ordered: bool = True,
-        grace: float | None = None,
+        self, work: Work[Task, Result], tasks: Iterable[Task], is_long: Callable[[], bool] = lambda: True
     ) -> Generator[Result, None, None]:
-        """Yield `work(task, stop)` for each task, in the tasks' order or else as they finish.
+        """Yield `work(task, stop)` for each task in order. `is_long` says whether much work remains.
 
-        Tasks are drawn as they are needed, in any thread. None begins once the stop is due or the generator
-        is closed, so ordered results are those of the first few tasks. A task that runs on for `grace`
-        seconds past the stop's deadline is killed.
+        No task begins once the stop is due or the generator is closed, so the results are those of the first
+        few. Work and tasks must pickle.
         """
-        from joblib import Parallel, delayed
+        count = len(tasks) if isinstance(tasks, Sized) else math.inf
+        tasks = itertools.takewhile(lambda _: not self._stop.due(), tasks)
+        are_at_hand = self.are_threads or self._backend.size
+        patience = SECONDS_BEFORE_THREADS if are_at_hand else SECONDS_BEFORE_PROCESSES
+        for done, task in enumerate(tasks):
+            waited = time.process_time() - self._began > patience
+            if not self.are_started and waited and count - done > 1 and is_long():
+                self.start()
+            if self.are_started:
+                yield from self._in_parallel(work, itertools.chain([task], tasks))
+                return
+            yield work(task, self._stop)
 
+    def _in_parallel(self, work: Work[Task, Result], tasks: Iterable[Task]) -> Generator[Result, None, None]:
         closed = threading.Event()
+        size = self.size
+        free = threading.Semaphore(size)
 
         def wanted() -> bool:
-            return not (closed.is_set() or stop.interrupted or (grace is None and stop.due()))
+            return not (closed.is_set() or self._stop.due())
 
-        def attempt(task: Task) -> list[Result]:
-            with contextlib.suppress(CancelledError):
-                if wanted() and (left := stop.deadline - time.time()) > 0:
-                    return [self.call(work, task, stop, grace and left + grace, wanted)]
-            return []
+        def on_thread(task: Task) -> Result:
+            with free:
+                if not wanted():
+                    raise CancelledError
+                return work(task, self._stop)
 
-        threads = min(self.window, len(tasks) or 1) if isinstance(tasks, Sequence) else self.window
-        form = "generator" if ordered else "generator_unordered"
-        calls = map(delayed(attempt), itertools.takewhile(lambda _: not stop.due(), tasks))
-        results = Parallel(threads, backend="threading", return_as=form, batch_size=1)(calls)
+        def on_backend(task: Task) -> Result:
+            return self._backend.call(pack_call(work, task, Stop(self._stop.deadline)), math.inf, wanted)
+
+        threads = unlimited_threads()
         try:
-            for result in itertools.takewhile(bool, results) if ordered else results:
-                yield from result
+            if self.are_threads:
+                yield from in_threads(threads, on_thread, tasks, lambda: size)
+            else:
+                yield from in_threads(threads, on_backend, tasks, lambda: self._backend.size)
         finally:
             closed.set()
-            with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that are left
-                results.close()
-
-
-@functools.cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def one_thread() -> contextlib.AbstractContextManager[Any]:
-    """Hold BLAS to one thread, as in a worker: its matrices are small, and its rounding must not vary."""
-    return _thread_pools().limit(limits=1)
+            threads.shutdown(wait=False)

@@ -19,10 +19,10 @@ from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Refuting
 from shatter.checker.rules.orders import is_rank_one
 from shatter.model import limits
+from shatter.model.blas import one_thread
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.runtime.workers import one_thread
 from shatter.search import factorising, separation
 from shatter.search.product_leaf import product_leaf
 from shatter.search.question import Decision, Question, Run
@@ -106,6 +106,11 @@ def affords_tree(question: Question, run: Run) -> bool:
 
 
 def suits_small_tree(question: Question, run: Run) -> bool:
+    """In a short run, a sign matrix of high rank is left to factorising, since no identity is found there."""
+    is_short = run.seconds is not None and not run.budget
+    is_matrix = factorising.is_sign_matrix(question.network, question.points)
+    if is_short and is_matrix and factorising.rank_of(question.network) > _MOST_BLOCK_RANK:
+        return False
     return not has_many_points(question, run) and affords_tree(question, run)
 
 

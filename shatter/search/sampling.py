@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shatter.checker.evaluator import Evaluator
+from shatter.model.blas import one_thread
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.runtime.stopping import Stop, stopping
-from shatter.runtime.workers import one_thread
+from shatter.runtime.workers import Workers
 from shatter.search.decide import METHODS, decide
 from shatter.search.question import Question, Run
-from shatter.search.tree.rounds import Workers
 
 _SECONDS = 2.0  # modelled, for one labelling by default
 _TASK_SECONDS = 0.1
@@ -97,7 +97,7 @@ def try_labellings(question: Question, count: int, run: Run) -> Iterator[bool]:
     while done < count and not run.stop.due():
         batches = (range(first, min(first + size, count)) for first in range(done, count, size)[:_ROUND])
         tasks = [_Task(network, points, numbers, run.seed, run.budget) for numbers in batches]
-        with one_thread(), contextlib.closing(workers.run(_work, tasks, is_long)) as results:
+        with one_thread(), contextlib.closing(workers.map(_work, tasks, is_long)) as results:
             for task, found in zip(tasks, results):
                 yield from found
                 done += len(found)

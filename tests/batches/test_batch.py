@@ -4,25 +4,21 @@ import csv
 import errno
 import json
 import os
-import tempfile
-import time
-from dataclasses import replace
 
 import pytest
 
 import shatter
 from shatter.batches import perform, running
-from shatter.batches.folder import Folder
+from shatter.batches.folder import LOWER, OUT, UPPER, Folder
 from shatter.batches.job import digest
 from shatter.batches.plan import read_plan
 from shatter.batches.rows import columns_of, encode_table
 from shatter.cli.main import main
-from shatter.runtime.processes import Processes
+from shatter.runtime.backends import Backend
 from shatter.runtime.stopping import Stop
-from shatter.runtime.workers import Pool
 from shatter.testing import assert_valid
 from tests.conftest import ROOT
-from tests.support.batch_faults import CASES, HARD, faulty, files_in, job_file, small, statuses
+from tests.support.batch_faults import CASES, HARD, faulty, files_in, job_file, order_for, small, statuses
 
 SQUARE = '[[job]]\ncommand = "verify"\nnetwork = "matrix"\nd = 2\nr = 1\nindices = "points.csv"\n'
 EVERY_KIND = """
@@ -159,50 +155,48 @@ def test_a_job_that_raises_dies_or_hangs_fails_alone_and_is_retried(tmp_path, mo
 
 @pytest.mark.parametrize("more", ["spread = true", ""])
 def test_a_hard_job_spreads_and_gives_the_certificate_of_one_process(tmp_path, monkeypatch, more):
-    network, subtrees = shatter.network("tt", d=3, r=2, p=4), []
+    network, calls, call = shatter.network("tt", d=3, r=2, p=4), [], Backend.call
     points = shatter.points(network, factors=CASES / "tt-3-2-4-k30.factors.csv")
     shatter.verify(network, points, jobs=1, out=tmp_path / "alone.json")
 
-    def counted(pool, work, tasks, *rest, **options):
-        subtrees.extend(tasks)
-        return Pool.map(pool, work, tasks, *rest, **options)
+    def counted(*arguments):
+        calls.append(arguments)
+        return call(*arguments)
 
-    monkeypatch.setattr(Processes, "map", counted)
-    monkeypatch.setattr(running._Attempt, "is_worth_spreading", lambda _: True)
+    monkeypatch.setattr(Backend, "call", counted)
+    monkeypatch.setattr(running, "_SECONDS_BEFORE_SPREADING", 0.0)
+    monkeypatch.setattr("shatter.search.tree.driver._WORTH_SPREADING", -1.0)
+    monkeypatch.setattr("shatter.runtime.workers.SECONDS_BEFORE_THREADS", -1.0)
     result = shatter.batch(job_file(tmp_path, HARD + more), jobs=2)
+    subtrees = [each for _, each, *_ in calls if b"grow_subtree" in each]
     assert result.ran == 1 and len(subtrees) > 2 and not files_in(result.folder / "checkpoints")
     assert list(files_in(result.folder / "certificates").values()) == [(tmp_path / "alone.json").read_bytes()]
 
 
 @pytest.mark.parametrize(
-    ("more", "age", "spreads"),
+    ("more", "spent", "others", "spreads"),
     [
-        ("", 1, False),
-        ("", 900, True),
-        ("spread = false", 900, False),
-        ("timeout = 600", 9, True),
-        ("timeout = 600", 90, False),
+        ("", 900, 1, True),
+        ("", 900, 2, False),
+        ("spread = true", 900, 2, True),
+        ("spread = false", 900, 0, False),
+        ("timeout = 600", 9, 0, True),
+        ("timeout = 600", 90, 0, False),
     ],
 )
-def test_which_searches_the_driver_takes_over(tmp_path, more, age, spreads):
-    attempt = running._Attempt(order_for(job_file(tmp_path, HARD + more)), False, time.monotonic() - age)
-    assert attempt.is_worth_spreading() == spreads
-
-
-def order_for(path, **more):
-    (job,) = read_plan(path)
-    files = {key: (path.parent / job.arguments[key]).read_bytes() for key in job.files}
-    return perform.Order(job, files, **{"version": shatter.__version__} | more)
+def test_which_searches_get_all_of_four_workers(tmp_path, more, spent, others, spreads):
+    (backend := Backend()).start(4)
+    run = running.Run(tmp_path, None, None, backend, 1 + others, Stop(), None)
+    assert run._should_spread(order_for(job_file(tmp_path, HARD + more), spent=spent)) == spreads
 
 
 def performed(order):
-    with tempfile.TemporaryDirectory() as scratch:
-        return perform.perform(replace(order, ticket="out"), Stop(), scratch)
+    return perform.perform(order).outcome
 
 
 def test_a_job_that_times_out_goes_on_from_its_open_leaves(tmp_path):
     begun = performed(order_for(job_file(tmp_path, HARD + "budget = 2000"))).certificate
-    order = order_for(job_file(tmp_path, HARD + "timeout = 1e-9"), checkpoint=begun)
+    order = order_for(job_file(tmp_path, HARD + "timeout = 1e-9"), saved={OUT: begun})
     stopped, folder = performed(order), Folder(tmp_path / "results")
     assert (stopped.status, stopped.result["verdict"]) == ("timeout", "undecided")
     with folder.claimed():
@@ -212,13 +206,13 @@ def test_a_job_that_times_out_goes_on_from_its_open_leaves(tmp_path):
 
     checkpoint = folder.checkpoint(order.job).read_bytes()
     for content, resumed in ((checkpoint, True), (checkpoint[:-9], False)):
-        outcome = performed(order_for(job_file(tmp_path, HARD), checkpoint=content))
+        outcome = performed(order_for(job_file(tmp_path, HARD), saved={OUT: content}))
         assert (outcome.status, outcome.result["verdict"], outcome.resumed) == ("done", "shattered", resumed)
 
 
 def test_the_checkpoint_of_another_set_is_not_resumed(tmp_path):
     other = performed(order_for(job_file(tmp_path, small().replace("middle-core", "blocks"))))
-    outcome = performed(order_for(job_file(tmp_path, small()), checkpoint=other.certificate))
+    outcome = performed(order_for(job_file(tmp_path, small()), saved={OUT: other.certificate}))
     assert (other.result["k"], outcome.result["k"], outcome.resumed) == (7, 8, False)
 
 
@@ -305,3 +299,46 @@ def test_each_stored_table_is_that_of_its_job_file(path):
     rows = table_of(plan.results)
     assert [row["id"] for row in rows] == [job.id for job in plan]
     assert all(row["status"] in ("done", "skipped") and row["expect"] != "missed" for row in rows)
+
+
+@pytest.mark.parametrize("shared_disk", [True, False])
+@pytest.mark.parametrize("upper_file", ["checkpoints/{}.upper.json", "checkpoints/{}.json"])
+def test_a_rank_job_that_timed_out_goes_on_from_both_ends(tmp_path, monkeypatch, shared_disk, upper_file):
+    if not shared_disk:
+        monkeypatch.setattr("pathlib.Path.touch", lambda _: None)  # workers then find no ticket
+    (tmp_path / "signs.txt").write_text("+---\n-+--\n--+-\n---+\n")
+    shatter.rank("matrix", signs=tmp_path / "signs.txt", seed=7, out=tmp_path / "ends")
+    lower, upper = ((tmp_path / "ends" / f"{end}.json").read_bytes() for end in ("lower", "upper"))
+    text = '[[job]]\ncommand = "rank"\nnetwork = "matrix"\nsigns = "signs.txt"\n'
+    (fresh,) = shatter.batch(job_file(tmp_path, text), out=tmp_path / "fresh", jobs=1).rows()
+    assert (tmp_path / "fresh" / fresh["certificate"]).read_bytes() != upper
+
+    folder, name = tmp_path / "jobs.results", fresh["id"]
+    with Folder(folder).claimed():
+        (folder / f"certificates/{name}.lower.json").write_bytes(lower)
+        (folder / upper_file.format(name)).write_bytes(upper)
+    assert statuses(shatter.batch(job_file(tmp_path, text + "timeout = 1e-9"), jobs=1)) == ["timeout"]
+    assert set(files_in(folder / "checkpoints").values()) == {lower, upper}
+
+    assert statuses(shatter.batch(job_file(tmp_path, text), jobs=1)) == ["done"]
+    assert files_in(folder / "certificates") == {f"{name}.lower.json": lower, f"{name}.json": upper}
+    record = (folder / f"records/{name}.json").read_text()
+    assert json.loads(record)["resumed"] and "out." not in record and not files_in(folder / "checkpoints")
+
+
+def test_a_damaged_end_of_a_rank_job_does_not_cost_the_other(tmp_path):
+    (tmp_path / "signs.txt").write_text("+---\n-+--\n--+-\n---+\n")
+    shatter.rank("matrix", signs=tmp_path / "signs.txt", seed=7, out=tmp_path / "ends")
+    saved = {LOWER: b"{", UPPER: (tmp_path / "ends" / "upper.json").read_bytes()}
+    text = '[[job]]\ncommand = "rank"\nnetwork = "matrix"\nsigns = "signs.txt"\n'
+    outcome = performed(order_for(job_file(tmp_path, text), saved=saved))
+    assert (outcome.result["lower"], outcome.certificate) == (3, saved[UPPER])
+
+
+def test_force_does_not_put_the_table_in_place_of_an_input(tmp_path):
+    (tmp_path / "results.csv").write_text(points := "0,0\n0,1\n")
+    with pytest.raises(shatter.InputError, match="input"):
+        shatter.batch(
+            job_file(tmp_path, SQUARE.replace("points.csv", "results.csv")), out=tmp_path, force=True
+        )
+    assert (tmp_path / "results.csv").read_text() == points

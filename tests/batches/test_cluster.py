@@ -3,17 +3,19 @@
 import logging
 import os
 import signal
+import threading
+from pathlib import Path
 
+import joblib
 import psutil
 import pytest
 
 import shatter
 from shatter.batches import running
-from tests.support.batch_faults import ENDLESS, HARD, faulty, files_in, job_file, small, statuses, wait_for
+from shatter.batches.folder import Checkpoints
+from tests.support.batch_faults import ENDLESS, faulty, job_file, mixed_batch, small, statuses, wait_for
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
-
-COUNT = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nd = 2\nr = 1\nindices = "points.csv"\n'
 
 
 @pytest.fixture(scope="module")
@@ -35,25 +37,21 @@ def cluster(tmp_path_factory):
         yield started
 
 
-def without_times(result):
-    return [row | {"seconds": 0} for row in result.rows()]
-
-
-def test_a_cluster_gives_the_verdicts_and_certificates_of_a_local_run(cluster, tmp_path, monkeypatch):
-    (tmp_path / "points.csv").write_text("0,0\n0,1\n1,0\n1,1\n")
-    job_file(tmp_path, small(range(20)), COUNT, COUNT.replace("count", "verify"), HARD + "spread = true")
+def test_a_cluster_gives_the_results_of_a_local_run(cluster, tmp_path, tmp_path_factory, monkeypatch):
+    here = mixed_batch(tmp_path_factory.mktemp("here"), jobs=1)
     monkeypatch.chdir(tmp_path)  # which the workers do not follow
-    there = shatter.batch("jobs.toml", out="there", scheduler=cluster.scheduler_address)
-    here = shatter.batch("jobs.toml", out="here", jobs=1)
-    assert there.ok and there.ran == 23 and without_times(there) == without_times(here)
-    assert files_in(there.folder / "certificates") == files_in(here.folder / "certificates")
-    assert cluster.scheduler.n_tasks > 23 + 2
+    with (
+        distributed.Client(cluster, set_as_default=False) as client,
+        joblib.parallel_config("dask", client=client),
+    ):
+        assert mixed_batch(Path()) == here
+    assert cluster.scheduler.n_tasks >= len(here[0])
 
 
 def test_faults_on_a_cluster_cost_only_their_own_jobs(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "perform", faulty)
     faults = [small(100, "raise"), small(101, "die"), small(102, "hang", "timeout = 0.1\ngrace = 0.4")]
-    once = small(103, f"kill-dask-worker:{tmp_path / 'once'}")
+    once = small(103, f"kill-worker:{tmp_path / 'once'}")
     with distributed.Client(cluster, set_as_default=False) as client:
         result = shatter.batch(
             job_file(tmp_path, small(range(9)), *faults, once, small(range(9, 18))), scheduler=client
@@ -62,51 +60,71 @@ def test_faults_on_a_cluster_cost_only_their_own_jobs(cluster, tmp_path, monkeyp
     assert (tmp_path / "once").exists()
 
 
+@pytest.mark.slow
 def test_a_job_that_always_kills_its_dask_worker_is_blamed_alone(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "perform", faulty)
-    path = job_file(tmp_path, small(100, "kill-dask-worker"), small(range(6)))
+    path = job_file(tmp_path, small(100, "kill-worker"), small(range(6)))
     result = shatter.batch(path, scheduler=cluster.scheduler_address)
     assert statuses(result) == ["crashed", *["done"] * 6]
 
 
 @pytest.mark.slow
-def test_checkpoints_reach_the_driver_and_a_moved_job_goes_on_from_them(cluster, tmp_path, monkeypatch):
-    path, orders, begin = job_file(tmp_path, ENDLESS + "spread = false"), [], running.Run._begin
-    killed = []
+def test_slices_bring_checkpoints_with_no_shared_disk_and_outlive_their_worker(
+    cluster, tmp_path, monkeypatch
+):
+    checkpoints, keep = [], Checkpoints.keep
 
-    def noted(run, job):
-        attempt = begin(run, job)
-        orders.append(attempt.order)
-        return attempt
-
-    def watch(share):
-        if not killed and files_in(tmp_path / "jobs.results" / "checkpoints"):
-            (busy,) = (each for each in cluster.scheduler.workers.values() if each.processing)
-            killed.append(cluster.workers[busy.name].pid)
-            os.kill(killed[0], signal.SIGKILL)
-        if len(orders) > 1:
+    def kept(self, job, saved):
+        keep(self, job, saved)
+        checkpoints.append(
+            shatter.check(tmp_path / "jobs.results" / "checkpoints" / f"{job.id}.json").tally.lower
+        )
+        if len(checkpoints) == 2:
             raise KeyboardInterrupt
+        threading.Timer(1, kill_the_busy_worker).start()
 
-    monkeypatch.setattr(running.Run, "_begin", noted)
+    def kill_the_busy_worker():
+        (busy,) = wait_for(lambda: [each for each in cluster.scheduler.workers.values() if each.processing])
+        os.kill(cluster.workers[busy.name].pid, signal.SIGKILL)
+
+    monkeypatch.setattr(Checkpoints, "keep", kept)
+    monkeypatch.setattr(
+        Path, "touch", lambda _: None
+    )  # with no ticket, the folder is out of the workers' reach
     with pytest.raises(shatter.Interrupted):
-        shatter.batch(path, scheduler=cluster.scheduler_address, progress=watch)
-    assert not orders[0].checkpoint and b"box" in orders[1].checkpoint
+        shatter.batch(job_file(tmp_path, ENDLESS + "spread = false"), scheduler=cluster.scheduler_address)
+    assert 0 < checkpoints[0] < checkpoints[1]
     with distributed.Client(cluster, set_as_default=False) as client:
         wait_for(
             lambda: not any(client.run(lambda dask_worker: dask_worker.state.executing_count).values()), 20
         )
 
 
-def test_a_batch_with_no_workers_says_so_while_it_waits(tmp_path, capsys):
-    def leave(share):
-        raise KeyboardInterrupt
+@pytest.fixture
+def empty_cluster():
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as started:
+        yield started
 
-    with (
-        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty,
-        pytest.raises(shatter.Interrupted),
-    ):
-        shatter.batch(job_file(tmp_path, small()), scheduler=empty.scheduler_address, progress=leave)
-    assert "no workers" in capsys.readouterr().err
+
+def test_a_batch_with_no_workers_says_so_while_it_waits(empty_cluster, tmp_path):
+    def leave(note):
+        notes.append(note)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    notes = []
+    with pytest.raises(shatter.Interrupted):
+        shatter.batch(job_file(tmp_path, small()), scheduler=empty_cluster.scheduler_address, note=leave)
+    assert "no workers" in notes[0]
+
+
+@pytest.mark.slow
+def test_a_batch_ends_with_its_scheduler(empty_cluster, tmp_path):
+    with pytest.raises(shatter.InputError, match="cluster failed"):
+        shatter.batch(
+            job_file(tmp_path, small()),
+            scheduler=empty_cluster.scheduler_address,
+            note=lambda _: empty_cluster.sync(empty_cluster.scheduler.close),
+        )
 
 
 def test_a_bad_address_is_a_clear_error(tmp_path):

@@ -17,7 +17,7 @@ from shatter.counting.growth import plot_growth
 from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.position import position
 from shatter.counting.vectors import minor_bound
-from shatter.counting.walk import schedule, tree, walker
+from shatter.counting.walk import tree, walker
 from shatter.counting.walk.modular import nth_prime
 from shatter.model.errors import InputError, LimitError
 from shatter.runtime.figures import PlotFile
@@ -178,7 +178,7 @@ def test_independent_parts_multiply():
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_the_count_does_not_depend_on_how_it_is_cut(monkeypatch, jobs):
-    monkeypatch.setattr(schedule, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr("shatter.runtime.workers.SECONDS_BEFORE_THREADS", 0)
     monkeypatch.setattr(tree, "_PIECE", 20_000)
     shares = []
     mapped = np.array([(*point, 1) for point in cube(5)], object) @ huge_map(0, 6)

@@ -10,6 +10,7 @@ import numba
 import pytest
 
 from shatter.runtime import kernels
+from shatter.runtime.fingerprint import fingerprint
 from tests.conftest import ROOT
 
 KERNEL = """
@@ -129,3 +130,66 @@ def test_numba_still_has_every_method_that_we_override(ours):
         assert len(inspect.signature(method).parameters) == len(
             inspect.signature(getattr(ours.__base__, name)).parameters
         ), name
+
+
+def test_slices_that_are_constants_of_the_code_tell_kernels_apart():
+    """Python 3.14 compiles `a[1:]` to one constant. Earlier ones get such a constant by hand."""
+
+    def tail_from(start):
+        def tail(a):
+            return a["part"]
+
+        constants = tuple(slice(start, None) if each == "part" else each for each in tail.__code__.co_consts)
+        tail.__code__ = tail.__code__.replace(co_consts=constants)
+        assert tail([0, 1, 2])[0] == start
+        return tail
+
+    assert fingerprint(tail_from(1)) == fingerprint(tail_from(1)) != fingerprint(tail_from(2))
+
+
+WRAPPING = """
+import numba
+import numpy as np
+from shatter.runtime.kernels import kernel
+
+@kernel
+def wrapped(x):
+    return np.zeros(1, np.int64)[0] + x * x
+
+print(wrapped(2**32), len(wrapped.signatures), type(numba.njit(lambda: 0)).__name__)
+"""
+
+
+def test_kernels_are_compiled_where_the_user_has_switched_numba_off(start, tmp_path, monkeypatch):
+    (tmp_path / "scaling.py").write_text(WRAPPING)
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    assert output(start()) == "0 1 function"
+
+
+LEFT_COMPILING = """
+import atexit, threading, time
+
+def say_whether_llvm_is_in_use():
+    before = passes.duration
+    time.sleep(0.3)
+    print("in use" if passes.duration != before else "idle")
+
+atexit.register(say_whether_llvm_is_in_use)  # which runs last, as LLVM is about to be unloaded
+from numba.core import event
+from shatter.runtime.kernels import kernel
+event.register("numba:run_pass", passes := event.TimingListener())
+
+def compile_for_ever():
+    for step in range(10**9):
+        kernel(eval(f"lambda x: x + {step}"))(1)
+
+threading.Thread(target=compile_for_ever, daemon=True).start()
+while not passes.done:
+    time.sleep(0.01)
+"""
+
+
+def test_a_thread_that_a_timeout_left_compiling_stops_before_python_exits(start, tmp_path):
+    (tmp_path / "scaling.py").write_text(LEFT_COMPILING)
+    process = start()
+    assert (output(process), process.returncode) == ("idle", 0)

@@ -11,7 +11,6 @@ import pytest
 
 import shatter
 from shatter.certificates.encoding import encode_certificate
-from shatter.search.tree import rounds
 from tests.conftest import CASES, fresh_process
 
 NETWORK = shatter.network("tt", d=3, r=2, p=4)
@@ -53,7 +52,7 @@ def test_a_timeout_is_undecided(method):
 def test_the_certificate_does_not_depend_on_the_workers(monkeypatch):
     points = shatter.points(NETWORK, factors=K30)
     alone = shatter.verify(NETWORK, points, jobs=1).best.certificate
-    monkeypatch.setattr(rounds, "SECONDS_ALONE", -1.0)
+    monkeypatch.setattr("shatter.runtime.workers.SECONDS_BEFORE_PROCESSES", -1.0)
     monkeypatch.setattr("shatter.search.tree.driver._WORTH_SPREADING", -1.0)
     assert encode_certificate(shatter.verify(NETWORK, points, jobs=2).best.certificate) == encode_certificate(
         alone

@@ -6,7 +6,9 @@ import signal
 import time
 from pathlib import Path
 
-from shatter.batches.perform import perform
+import shatter
+from shatter.batches.perform import Order, perform
+from shatter.batches.plan import read_plan
 from tests.conftest import CASES
 
 HARD = f"""
@@ -45,6 +47,23 @@ def job_file(folder, *tables):
     return path
 
 
+def order_for(path, **more):
+    """The order for the one job of a file."""
+    (job,) = read_plan(path)
+    return Order(job, {key: (path.parent / job.arguments[key]).read_bytes() for key in job.files}, **more)
+
+
+def mixed_batch(folder, **options):
+    """The rows, less their times, and the certificates of a batch with input files and a job that spreads."""
+    (folder / "points.csv").write_text("0,0\n0,1\n1,0\n1,1\n")
+    square = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nd = 2\nr = 1\nindices = "points.csv"\n'
+    spread = '[[job]]\ncommand = "count"\nnetwork = "matrix"\nshape = [4, 4]\nr = 2\nspread = true\n'
+    path = job_file(folder, small(range(4)), square, square.replace("count", "verify"), spread)
+    result = shatter.batch(path, **options)
+    assert result.ok and result.ran == 7
+    return [row | {"seconds": 0} for row in result.rows()], files_in(result.folder / "certificates")
+
+
 def files_in(folder):
     """The content of each whole file, by name."""
     return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
@@ -72,7 +91,7 @@ def faulty(order, *more):
         Path(marker).touch()
     if fault == "raise":
         raise ZeroDivisionError("=on purpose")
-    if fault in ("die", "kill-dask-worker"):
+    if fault in ("die", "kill-worker"):
         os.kill(os.getpid() if fault == "die" else os.getppid(), signal.SIGKILL)
     while True:
         time.sleep(1)

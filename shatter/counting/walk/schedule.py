@@ -1,4 +1,4 @@
-"""Who does the pieces of a walk: the calling thread at first, then `jobs` threads or a batch's workers.
+"""Who does the pieces of a walk: the calling thread at first, then `jobs` workers.
 
 Results come back in the order of the pieces, so what is done is always the first few of them.
 """
@@ -16,10 +16,9 @@ from typing import Any, TypeVar
 
 from shatter.counting.walk.walker import Residues, Walker
 from shatter.model.errors import LimitError
-from shatter.runtime.arguments import require_effort
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.wording import plural
-from shatter.runtime.workers import LENT, Pool
+from shatter.runtime.workers import Workers
 
 Label = TypeVar("Label")
 Result = TypeVar("Result")
@@ -29,7 +28,6 @@ SECOND = 10**9
 """In the units of `tree_work`."""
 
 DAY = 86_400
-_SECONDS_ALONE = 0.02
 _SECONDS_ON_A_THREAD = 0.05
 _SECONDS_ON_A_PROCESS = 1.0
 
@@ -71,17 +69,16 @@ class Schedule:
     patient: bool = False
     checkpoint: Callable[[], None] = lambda: None
 
-    def __post_init__(self) -> None:
-        require_effort(jobs=self.jobs)
-
-    @property
-    def threads(self) -> int:
-        return min(Pool(self.jobs).size, Pool(None).size)
+    def _workers(self) -> Workers:
+        return Workers(self.jobs, self.stop, releases_gil=True)
 
     def require_feasible(self, cpu_seconds: Fraction) -> None:
-        if not self.patient and cpu_seconds > DAY and (seconds := cpu_seconds / self.threads) > DAY:
+        if self.patient or cpu_seconds <= DAY:
+            return
+        cores = self._workers().size
+        if (seconds := cpu_seconds / cores) > DAY:
             raise LimitError(
-                f"this would take about {duration(seconds)} on {plural(self.threads, 'core')}; "
+                f"this would take about {duration(seconds)} on {plural(cores, 'core')}; "
                 "give a timeout to get what can be found in that time"
             )
 
@@ -89,34 +86,24 @@ class Schedule:
         self, walker: Walker, work: Callable[..., Result], pieces: Iterator[tuple[Label, Arguments]]
     ) -> Iterator[tuple[Label, Result]]:
         """Yield each piece's label with `work(some walker, *its arguments)`, until the stop falls due."""
-        lent, until = LENT.get(), time.monotonic() + _SECONDS_ALONE
-        for label, arguments in pieces:
-            if self.stop.due():
-                return
-            if time.monotonic() > until and (lent or self.threads > 1):
-                yield from self._in_parallel(
-                    walker.residues, work, itertools.chain([(label, arguments)], pieces)
-                )
-                return
-            yield label, work(walker, *arguments)
-
-    def _in_parallel(
-        self, residues: Residues, work: Callable[..., Result], pieces: Iterator[tuple[Label, Arguments]]
-    ) -> Iterator[tuple[Label, Result]]:
-        """Pieces travel in bundles, whose size follows the time that the last one took."""
-        lent, size = LENT.get(), 1
+        workers = self._workers()
+        size = 1
         labels: collections.deque[tuple[Label, ...]] = collections.deque()
+        _THREAD.walker = walker
 
         def bundles() -> Iterator[Any]:
             while bundle := list(itertools.islice(pieces, size)):
                 own, arguments = zip(*bundle)
                 labels.append(own)
-                yield residues, work, arguments
+                yield walker.residues, work, arguments
 
-        aim = _SECONDS_ON_A_PROCESS if lent else _SECONDS_ON_A_THREAD
-        with contextlib.closing((lent or Pool(self.threads).map)(_do_bundle, bundles(), self.stop)) as done:
+        with contextlib.closing(workers.map(_do_bundle, bundles())) as done:
             for results, seconds in done:
-                yield from zip(own := labels.popleft(), results)
+                own = labels.popleft()
+                yield from zip(own, results)
                 if len(results) < len(own):
                     return
-                size = max(1, int(len(own) * aim / max(seconds, aim / 8)))
+                # Pieces travel to workers in bundles, whose size follows the time that the last one took.
+                if workers.are_started:
+                    aim = _SECONDS_ON_A_THREAD if workers.are_threads else _SECONDS_ON_A_PROCESS
+                    size = max(1, int(len(own) * aim / max(seconds, aim / 8)))

@@ -1,7 +1,7 @@
 """Independent runs of an experiment, and their mean with its standard error.
 
-Runs share threads, as NumPy and the kernels release the GIL. Run number i draws from the seed (seed, i) and
-BLAS is held to one thread, so the figures depend neither on `jobs` nor on which other settings are run.
+Run number i draws from the seed (seed, i) and BLAS is held to one thread, so the figures depend neither on
+the workers nor on which other settings are run.
 """
 
 import itertools
@@ -11,13 +11,14 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from shatter.model.blas import one_thread
 from shatter.model.errors import LimitError
 from shatter.model.limits import require_within
-from shatter.runtime.arguments import require_effort, whole_number
+from shatter.runtime.arguments import whole_number
+from shatter.runtime.options import checked_arguments
 from shatter.runtime.stopping import Progress, Stop
-from shatter.runtime.workers import Pool
+from shatter.runtime.workers import Workers
 
 _MOST_RUNS = 100_000
 
@@ -52,31 +53,33 @@ class Estimate:
         return asdict(self)
 
 
+@checked_arguments
 def repeat(
     task: Callable[[Setting, int, np.random.Generator], Outcome | None],
     settings: Sequence[Setting],
     runs: int,
     *,
     seed: int,
-    jobs: int | None,
+    jobs: int | None = None,
     stop: Stop,
-    progress: Progress | None,
+    progress: Progress | None = None,
 ) -> list[list[Outcome]]:
     """For each setting, `task(setting, run, rng)` of each run. A task returns None if it was stopped.
 
     Runs go round the settings, and a stop keeps the whole rounds, so all settings have equally many.
     """
-    require_effort(seed=seed, jobs=jobs, progress=progress)
     runs = whole_number("the number of runs", runs)
     require_within(runs, _MOST_RUNS, "runs")
 
-    def attempt(turn: tuple[int, Setting], _: Stop) -> Outcome | None:
+    def attempt(turn: tuple[int, Setting], stop: Stop) -> Outcome | None:
         run, setting = turn
         return stop.unless_overdue(task, setting, run, np.random.default_rng([seed, run]))
 
     outcomes: list[Any] = []
-    with threadpool_limits(1):
-        for outcome in Pool(jobs).map(attempt, itertools.product(range(runs), settings), stop):
+    workers = Workers(jobs, stop, releases_gil=True)
+    workers.start()  # one run may be long
+    with one_thread():
+        for outcome in workers.map(attempt, itertools.product(range(runs), settings)):
             outcomes.append(outcome)
             if progress:
                 progress(len(outcomes) / (runs * len(settings)))

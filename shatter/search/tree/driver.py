@@ -8,6 +8,7 @@ are done, and is then tried harder.
 
 import contextlib
 import math
+import pickle
 import time
 from collections import deque
 
@@ -16,13 +17,15 @@ from shatter.checker.certificate import Path
 from shatter.checker.rules.leaf import Refuting
 from shatter.checker.rules.open import Open
 from shatter.model import limits
+from shatter.model.blas import one_thread
+from shatter.runtime.kernels import compiling_clock
+from shatter.runtime.slices import SLICE, SliceOver
 from shatter.runtime.stopping import GRACE_SECONDS
-from shatter.runtime.workers import one_thread
+from shatter.runtime.workers import Workers
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
 from shatter.search.refute.identity_cache import IdentityCache
 from shatter.search.tree.pins import choose_root
-from shatter.search.tree.rounds import Workers
 from shatter.search.tree.solver import Solver
 from shatter.search.tree.subtree import Growth, Task, effort_at, grow_subtree, pack, shorter, with_solver
 
@@ -34,6 +37,7 @@ _DEFAULT_LEVELS = 2
 _STUCK_KEPT = 10_000
 _ROOM = limits.FILE_BYTES * 3 // 4
 _STALLED = 100  # times as much is left as the second half of the search has settled
+_OF_THIS_PROCESS = ("question", "tree", "run", "solver", "_workers", "_next_checkpoint")
 _FIXED_BYTES = 10**6  # stands for the part of a checkpoint's time that does not grow with the tree
 
 
@@ -64,6 +68,10 @@ class Search:
         self._identities = IdentityCache()
         self._room = _ROOM
         self._total = 1
+        self._level = 0
+        self._round: deque[Task] = deque()  # the tasks whose results are still to come
+        self._seconds = 0.0  # of wall time in rounds, less compiling
+        self._seconds_at_last_gain = 0.0
         self._history = [(0, 0)]  # the steps spent and the patterns settled, after each task
         self._seconds_per_byte = 0.0
         self._past_limits = False
@@ -156,29 +164,63 @@ class Search:
             self._seconds_per_byte = seconds / (_ROOM - self._room + _FIXED_BYTES)
             self._next_checkpoint = time.monotonic() + max(2.0, 20 * seconds)
 
-    def _round(self, level: int, began: float) -> None:
+    def _subject(self) -> tuple[object, ...]:
+        points = self.tree.points
+        return self.tree.network, points.kind, points.numbers.tolist(), points.thresholds, self.question.goal
+
+    def _pause_if_due(self) -> None:
+        """End a batch's slice with all that is needed to go on as if it had not ended."""
+        this = SLICE.get()
+        if this and (self.run.checkpoint or self.enumerating) and this.is_over():
+            if self.run.checkpoint:
+                self.run.checkpoint(self.tree)
+            own = {name: value for name, value in vars(self).items() if name not in _OF_THIS_PROCESS}
+            notes = self.question.seconds, self.question.resisting
+            this.search = pickle.dumps((self._subject(), own, self.tree.pinned, self.tree.nodes, notes))
+            raise SliceOver
+
+    def _unpause(self) -> bool:
+        """Whether the last slice left the state of this very search, which is then taken up."""
+        this = SLICE.get()
+        if not (this and this.search):
+            return False
+        subject, own, pinned, nodes, notes = pickle.loads(this.search)
+        if subject != self._subject():
+            return False
+        vars(self).update(own)
+        self.tree.pinned, self.tree.nodes = pinned, nodes
+        self.question.seconds, self.question.resisting = notes
+        return True
+
+    def _plan_round(self) -> None:
         self.pending.sort(key=lambda path: [sign for _, sign in path])
         paths, self.pending = self.pending[:_ROUND], self.pending[_ROUND:]
         quota = min(self.solver.prices.steps(_QUOTA_SECONDS), self.budget - self.spent)
         identities = tuple(self._identities.known)
         limit = self._steps_left()
-        tasks = [
-            Task(self._problem, path, self.run.seed, level, quota, self.complete, identities, limit)
+        self._round = deque(
+            Task(self._problem, path, self.run.seed, self._level, quota, self.complete, identities, limit)
             for path in paths
-        ]
-        unfinished = deque(paths)
+        )
 
-        def is_long() -> bool:
-            return (time.monotonic() - began) * (1 - self._share()) > _WORTH_SPREADING * self._share()
+    def _is_long(self) -> bool:
+        return self._seconds * (1 - self._share()) > _WORTH_SPREADING * self._share()
 
-        with contextlib.closing(self._workers.run(grow_subtree, tasks, is_long)) as results:
+    def _work_round(self) -> None:
+        began = time.monotonic() - self._seconds
+        results = self._workers.map(grow_subtree, list(self._round), self._is_long)
+        with one_thread(), compiling_clock() as compiling, contextlib.closing(results):
             for growth in results:
-                unfinished.popleft()
+                self._round.popleft()
                 self._absorb(growth)
+                self._seconds = time.monotonic() - began - compiling()
+                if growth.realised or growth.refuted:
+                    self._seconds_at_last_gain = self._seconds
                 if self._over():
                     break
+                self._pause_if_due()
                 self._report()
-        self.pending += unfinished
+        self._seconds = time.monotonic() - began - compiling()
 
     def _has_stalled(self) -> bool:
         """Whether the second half of the steps settled next to nothing of what is left."""
@@ -195,21 +237,24 @@ class Search:
         # One pattern is settled all at once, and a short search says little about its rate.
         stalled = self._total > 1 and self.question.seconds > 1 and self._has_stalled()
         if self.run.stop.due():
-            return Obstacle("time", stalled=stalled)
+            # A task that the stop cuts off reports no steps, so the clock counts too.
+            is_idle = self._total > 1 and self._seconds > max(1, 2 * self._seconds_at_last_gain)
+            return Obstacle("time", stalled=stalled or is_idle)
         return Obstacle("budget", stalled=stalled) if self.spent >= self.budget else Obstacle("resistance")
 
     def run_to_end(self) -> None:
         """Work until the question is settled or the effort runs out."""
-        self._start()
-        k = len(self.tree.points)
-        self._total = self.realised + self.refuted + sum(1 << (k - len(path)) for path in self.pending)
-        began = time.monotonic()
-        level = 0
+        if not self._unpause():
+            self._start()
+            k = len(self.tree.points)
+            self._total = self.realised + self.refuted + sum(1 << (k - len(path)) for path in self.pending)
         levels = math.inf if self.run.budget else _DEFAULT_LEVELS
-        while not self._over() and (self.pending or (self.stuck and level < levels)):
-            if not self.pending:
+        while not self._over() and (self._round or self.pending or (self.stuck and self._level < levels)):
+            if not self._round and not self.pending:
                 self.pending, self.stuck = self.stuck, []
-                level += 1
-            with one_thread():
-                self._round(level, began)
+                self._level += 1
+            if not self._round:
+                self._plan_round()
+            self._work_round()
+        self.pending += [task.path for task in self._round]
         self.question.obstacle = self._obstacle() if self.pending or self.stuck else None
