@@ -19,7 +19,7 @@ from shatter.checker.reading import read_bytes
 from shatter.counting.regions import Regions
 from shatter.counting.vectors import Coordinates, parts_of, radicand_of
 from shatter.counting.walk.census import Census, Layer, Slicing
-from shatter.counting.walk.walker import Span
+from shatter.counting.walk.walker import Branches
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
@@ -92,7 +92,7 @@ def _decoded(part: dict[str, Any]) -> Census:
     covers = dict(zip(images.tolist(), map(list, zip(*[iter(numbers)] * 3)), strict=True))
     pending = part["pending"]
     if pending is not None:
-        pending = tuple(Span(first, last, tuple(path), *rest) for first, last, path, *rest in pending)
+        pending = tuple(Branches(first, last, tuple(path), *rest) for first, last, path, *rest in pending)
     layer = Layer(bases, tuple(weights), denominator, whitney)
     census = Census(n, rank, part["attempt"], layer, part["covered"], covers, pending, _numbers(part["sums"]))
     census.slicing = part["slicing"] and _slicing(part["slicing"], n)
@@ -104,7 +104,7 @@ def _decoded(part: dict[str, Any]) -> Census:
     return census
 
 
-def _fits(span: Span, rank: int, layer: Layer) -> bool:
+def _fits(span: Branches, rank: int, layer: Layer) -> bool:
     in_order = 0 <= span.first < span.last <= len(layer.weights) and 0 <= span.start <= span.stop
     in_depth = 3 <= span.rank == rank - len(span.path) and min(span.path, default=0) >= 0
     return in_order and in_depth and span.weighted == (layer.rank > 0)

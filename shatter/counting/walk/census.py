@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from shatter.counting.formulas import cover
-from shatter.counting.walk.walker import Span, reciprocals
+from shatter.counting.walk.walker import Branches, reciprocals
 from shatter.model.arithmetic import Rational
 
 
@@ -67,7 +67,7 @@ class Census:
     layer: Layer = field(default_factory=Layer)
     covered: int = 0
     covers: Covers = field(default_factory=dict)
-    pending: tuple[Span, ...] | None = None
+    pending: tuple[Branches, ...] | None = None
     sums: tuple[int, ...] = ()
     slicing: Slicing | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)

@@ -9,7 +9,7 @@ from fractions import Fraction
 
 from shatter.counting.walk.census import Census, Layer
 from shatter.counting.walk.schedule import SECOND, Arguments, Schedule
-from shatter.counting.walk.walker import WORKSPACE_BYTES, Residues, Span, Walker, tree_work, workspace_bytes
+from shatter.counting.walk.walker import WORKSPACE_BYTES, Residues, Branches, Walker, tree_work, workspace_bytes
 
 _WORTH_PROBING = 3600 * SECOND
 _PROBING_SECONDS = 0.5
@@ -19,11 +19,11 @@ _PROBE = SECOND // 200
 _FEWEST_PROBES = 3
 
 
-def _is_piece(span: Span, work: int) -> bool:
+def _is_piece(span: Branches, work: int) -> bool:
     return span.work <= work or (span.is_one_child and (span.rank == 3 or span.start == 0))
 
 
-def _arguments(layer: Layer, span: Span) -> Arguments:
+def _arguments(layer: Layer, span: Branches) -> Arguments:
     return layer.bases[span.first : span.last], layer.weights[span.first : span.last], span
 
 
@@ -83,7 +83,7 @@ def _planner(residues: Residues, layer: Layer, schedule: Schedule) -> Walker:
     return walker
 
 
-def _cut(walker: Walker, layer: Layer, pending: list[Span]) -> Iterator[tuple[tuple[Span, ...], Arguments]]:
+def _cut(walker: Walker, layer: Layer, pending: list[Branches]) -> Iterator[tuple[tuple[Branches, ...], Arguments]]:
     """Each piece, labelled with the spans that come after it."""
     # A confirmed merge costs more with every prime.
     work = _PIECE // (1 + len(walker.residues.primes) // 8)

@@ -88,7 +88,7 @@ class Residues:
 
 
 @dataclass(frozen=True)
-class Span:
+class Branches:
     """Below flats first … last − 1 of a list: children start … stop − 1 of the node that `path` leads to.
 
     That node has this `rank`, and its own term belongs to child 0. Of several flats, some may have fewer
@@ -165,13 +165,13 @@ class Walker:
         self._policy = policy
         self._levels = new_levels(self.residues.modulo(primes), moduli(primes), rows)
 
-    def whole(self, bases: np.ndarray) -> Span:
+    def whole(self, bases: np.ndarray) -> Branches:
         """All that lies below some flats of one rank. Each row of `bases` has the positions of a basis."""
         (count, rank), n = bases.shape, len(self.residues.vectors)
-        span = Span(0, count, (), self.residues.rank - rank, 0, n - rank, rank > 0)
+        span = Branches(0, count, (), self.residues.rank - rank, 0, n - rank, rank > 0)
         return self._all_children(bases, span) if rank else span
 
-    def split(self, bases: np.ndarray, span: Span) -> list[Span]:
+    def split(self, bases: np.ndarray, span: Branches) -> list[Branches]:
         """One or two spans of less work that cover the same. `bases` are those of all the flats."""
         if span.is_one_child:
             parts = [replace(span, path=(*span.path, span.start), rank=span.rank - 1)]
@@ -183,13 +183,13 @@ class Walker:
             parts = [replace(span, last=middle), replace(span, first=middle)]
         return [self._all_children(bases, part) for part in parts]
 
-    def _all_children(self, bases: np.ndarray, span: Span) -> Span:
+    def _all_children(self, bases: np.ndarray, span: Branches) -> Branches:
         if span.last - span.first > 1:
             return span
         empty = replace(span, start=0, stop=0)
         return replace(empty, stop=self._walk(bases[span.first : span.last], [0], empty)[0])
 
-    def count(self, bases: np.ndarray, weights: Sequence[int], span: Span) -> list[int]:
+    def count(self, bases: np.ndarray, weights: Sequence[int], span: Branches) -> list[int]:
         """What a span adds to the Whitney number of each rank. `bases` and `weights` are those of its flats.
 
         Below flats that are not empty, the numbers are multiplied by `reciprocals(n)[1]`, and the last is 0.
@@ -214,7 +214,7 @@ class Walker:
         self._call(flats.locate, bases.astype(np.int64), homes)
         return homes
 
-    def _walk(self, bases: np.ndarray, slots: list[int], span: Span) -> tuple[int, np.ndarray]:
+    def _walk(self, bases: np.ndarray, slots: list[int], span: Branches) -> tuple[int, np.ndarray]:
         n, rank = len(self.residues.vectors), self.residues.rank
         tallies = np.zeros(
             (max(slots) + 1, rank - bases.shape[1], (n if span.weighted else rank) + 1), np.int64
