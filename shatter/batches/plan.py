@@ -140,13 +140,8 @@ def _inherited_keys(form: Form) -> set[str]:
     if form.kind == "bounds":
         keys.remove("inputs")  # There it is meant for grow.
     if "signs" in keys:
-        keys |= {
-            "d",
-            "p",
-            "shape",
-            "grid",
-            "positive",
-        }  # Every job of rank has them, and `values` drops them.
+        keys |= {"d", "p", "shape", "grid"}  # Every job of rank has them, and `values` drops them.
+        keys.remove("positive")  # There it is meant for labels.
     return keys
 
 

@@ -23,7 +23,17 @@ Printout = Generator[str | bytes, None, int]
 
 _QUESTION = (*NETWORK, *POINTS, *LABELS, "pattern")
 _FORMATS = ("json", "latex")
-_NEED_POINTS = ("thresholds", "cores", "one_based", "features", "range", "columns", "label_column", *LABELS)
+_NEED_POINTS = (
+    "thresholds",
+    "cores",
+    "one_based",
+    "features",
+    "range",
+    "columns",
+    "label_column",
+    "skip_rows",
+    *LABELS,
+)
 
 
 def _discard(line: str) -> None:

@@ -19,8 +19,8 @@ from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.rank_interval import RankInterval
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result
+from shatter.inputs.labels import read_signs
 from shatter.inputs.patterns import Pattern, parse_pattern
-from shatter.inputs.signs import read_signs
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.points import Points
@@ -69,9 +69,9 @@ def _of_points(
 
 
 def _of_signs(
-    signs: Any, header: bool | None, note: Callable[[str], None] | None, constraints: Constraints
+    read: Callable[[], tuple[np.ndarray, str]], note: Callable[[str], None] | None, constraints: Constraints
 ) -> BondQuestion:
-    matrix, line = read_signs(signs, header)
+    matrix, line = read()
     cells = np.argwhere(matrix)
     limits.require_within(len(cells), limits.DEPTH, "filled cells of the matrix")
     if note:
@@ -180,7 +180,9 @@ def rank(
     grid: Sequence[int] | None = None,
     tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
     nonnegative: bool = False,
+    positive: Any = None,
     header: bool | None = None,
+    skip_rows: int = 0,
     note: Callable[[str], None] | None = None,
     out: PathLike | None = None,
     force: bool = False,
@@ -194,8 +196,8 @@ def rank(
 
     The points may have been made for the family at any bond. `grid`, `tie` and `nonnegative` are as in
     `network`. For `"matrix"`, `signs` may take the points' place: a path or nested rows of + and −, or of 1
-    and −1, in which an empty cell, None or NaN is free. The answer is then their sign rank. `header` and
-    `note` are as in `points`.
+    and −1, in which an empty cell, None or NaN is free. The answer is then their sign rank. With `positive`,
+    such as ">0", its cells are real values or labels. `header`, `skip_rows` and `note` are as in `points`.
 
     `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
     `proof.lower.json` and `proof.upper.json`. The run starts from what they prove, unless `force`, and
@@ -210,12 +212,17 @@ def rank(
         raise InputError("give points or a matrix of signs, and not both")
     if signs is not None and (family != "matrix" or labels is not None or grid is not None):
         raise InputError("signs are for the family matrix, and go with no labels or grid")
+    if signs is None and (positive is not None or skip_rows):
+        raise InputError(
+            "positive and skip_rows are for signs; give them to shatter.points or shatter.labels"
+        )
     constraints = Constraints.of(tie, nonnegative)
     with stopping(timeout) as stop:
         if signs is None:
             question = stop.wait_for(_of_points(family, points, labels, grid, constraints).without_repeats)
         else:
-            question = stop.wait_for(_of_signs, signs, header, note, constraints)
+            read = partial(read_signs, signs, header, skip_rows, positive)
+            question = stop.wait_for(_of_signs, read, note, constraints)
         files = {} if out is None else _end_files(out, question, stop, force)
         found = _narrow(question, files, Run(seed, jobs, budget, stop, progress))
     return stop.deliver(found)

@@ -13,8 +13,7 @@ from shatter.commands.reading import sample_of
 from shatter.commands.realise import Realisation, realise
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.pointsets import read_thresholds
-from shatter.inputs.samples import coordinates
-from shatter.inputs.tables import Table
+from shatter.inputs.samples import read_sample
 from shatter.model.arithmetic import Rational
 from shatter.model.points import Points
 from shatter.networks.notation import network
@@ -118,15 +117,16 @@ def realise_halfspaces(
     affine: bool = False,
     thresholds: Any = None,
     header: bool | None = None,
+    skip_rows: int = 0,
     out: PathLike | None = None,
     force: bool = False,
     timeout: float | None = None,
 ) -> Separation:
     """Decide exactly whether a hyperplane gives the rows of `points`, a path or nested numbers, these signs.
 
-    It passes through 0 unless `affine`. `thresholds` and `header` are as in `shatter.points`, and `out` as in
-    `realise`. The certificate is for `rank-one` with one mode, and if `affine`, its points have a last
-    coordinate 1.
+    It passes through 0 unless `affine`. `thresholds`, `header` and `skip_rows` are as in `shatter.points`,
+    and `out` as in `realise`. The certificate is for `rank-one` with one mode, and if `affine`, its points
+    have a last coordinate 1.
 
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> realise_halfspaces(square, "---+", affine=True).verdict
@@ -136,9 +136,10 @@ def realise_halfspaces(
     """
 
     def read() -> Points:
-        rows = points.rows if isinstance(points, Table) else coordinates(points, header=header)
+        table = read_sample("dense", points, header=header, skip_rows=skip_rows).numbers
+        rows = table.rows
         exact = np.array([(*row, 1) for row in rows] if affine else rows, object)
-        values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, len(rows), header)[0]
+        values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, table, header)[0]
         return Points("dense", exact.shape[1:], exact, values)
 
     with stopping(timeout) as stop:
@@ -157,4 +158,4 @@ def run(request: Request) -> Separation:
     for line in (table.describe("point"), *sample.notes):
         request.note(line)
     pattern: Any = request.values.get("pattern", sample.signs)
-    return realise_halfspaces(table, pattern, **request.given("thresholds", "header"), **request.keywords())
+    return realise_halfspaces(sample, pattern, **request.given("thresholds", "header"), **request.keywords())

@@ -17,7 +17,7 @@ Values = Mapping[str, Any]
 SIZE_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "shapes")
 NETWORK = ("network", *SIZE_OPTIONS, "tie", "fix", "nonnegative")
 SOURCES = ("indices", "factors", "points", "data")
-CELLS = ("columns", "label_column", "header")
+CELLS = ("columns", "label_column", "header", "skip_rows")
 POINTS = (*SOURCES, "features", "range", "thresholds", "one_based", *CELLS)
 LABELS = ("labels", "positive")
 SHOWN_PARTS = ("points", "thresholds", "cores", "pattern", "explain", "labels")
@@ -208,7 +208,7 @@ COMMANDS = {
         (
             Form(
                 "commands.rank:run_on_signs",
-                (*_BOND_FREE, "signs", "header", *_EFFORT, *_OUT),
+                (*_BOND_FREE, "signs", "positive", "header", "skip_rows", *_EFFORT, *_OUT),
                 kind="rank",
                 when={"signs": True},
             ),

@@ -8,7 +8,7 @@ from shatter.counting.surds import Surd, quadratic_number
 from shatter.counting.vectors import Coordinates, whole_multiple
 from shatter.inputs.pointsets import read_thresholds
 from shatter.inputs.samples import read_sample
-from shatter.inputs.tables import Table, exact_table, require_rectangular
+from shatter.inputs.tables import Table, exact_table
 from shatter.model.errors import InputError
 
 
@@ -63,7 +63,7 @@ def _in_one_field(rows: list[tuple[Any, ...]], table: Table) -> list[tuple[Any, 
 
 
 def read_arrangement(
-    points: Any, affine: bool, thresholds: Any = None, header: bool | None = None
+    points: Any, affine: bool, thresholds: Any = None, header: bool | None = None, skip_rows: int = 0
 ) -> Arrangement:
     """`points` and `thresholds` are paths or nested numbers, and `points` may be a `Table` of cells.
 
@@ -71,10 +71,12 @@ def read_arrangement(
     """
     if isinstance(points, Arrangement):
         return points
-    cells = points if isinstance(points, Table) else read_sample("dense", points, header=header).table
-    table = require_rectangular(exact_table(cells, quadratic_number))
+    cells = points
+    if not isinstance(points, Table):
+        cells = read_sample("dense", points, header=header, skip_rows=skip_rows).table
+    table = exact_table(cells, quadratic_number)
     rows = [(*row, 1) for row in table.rows] if affine else list(table.rows)
-    written = () if thresholds is None else read_thresholds(thresholds, len(rows), header, _if_a_number)[0]
+    written = () if thresholds is None else read_thresholds(thresholds, cells, header, _if_a_number)[0]
     if shifts := tuple(map(quadratic_number, written)):
         rows = [(*row, -shift) for row, shift in zip(rows, shifts)]
     vectors = list(map(whole_multiple, _in_one_field(rows, table)))

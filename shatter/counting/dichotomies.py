@@ -52,16 +52,22 @@ class _Ray(NamedTuple):
 
 @checked_arguments
 def dichotomies(
-    points: Any, *, affine: bool = False, thresholds: Any = None, header: bool | None = None
+    points: Any,
+    *,
+    affine: bool = False,
+    thresholds: Any = None,
+    header: bool | None = None,
+    skip_rows: int = 0,
 ) -> Iterator[Dichotomy]:
     """Yield each dichotomy that `count_halfspaces` counts, once. The numbers must be rational.
 
-    Without `thresholds`, each is directly followed by its opposite. `header` is as in `shatter.points`.
+    Without `thresholds`, each is directly followed by its opposite.
+    `header` and `skip_rows` are as in `shatter.points`.
 
     >>> [str(found) for found in dichotomies([[1, 0], [1, 1]])]
     ['++ 1 0', '-- -1 0', '+- 1 -2', '-+ -1 2']
     """
-    arrangement = read_arrangement(points, affine, thresholds, header)
+    arrangement = read_arrangement(points, affine, thresholds, header, skip_rows)
     if radicand_of((vectors := arrangement.central())[0]):
         raise InputError("dichotomies can be listed only for rational numbers; with square roots, count them")
     found = _dichotomies(vectors) if all(map(any, vectors)) else iter(())

@@ -151,6 +151,7 @@ def count_halfspaces(
     affine: bool = False,
     thresholds: Any = None,
     header: bool | None = None,
+    skip_rows: int = 0,
     polynomial: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
@@ -167,7 +168,8 @@ def count_halfspaces(
     polynomial too. A `timeout` leaves an interval. Without one, a count that would take more than a day
     raises `LimitError` with an estimate. The file `out` is kept up to date with a checkpoint, from which
     `resume` goes on. `plot` names a file for the counts on the first n rows, which get half of any timeout.
-    `force` lets `out` and `plot` replace files that hold something else. `header` is as in `shatter.points`.
+    `force` lets `out` and `plot` replace files that hold something else.
+    `header` and `skip_rows` are as in `shatter.points`.
 
     >>> count_halfspaces([[0, 0], [0, 1], [1, 0], [1, 1]], affine=True).count
     14
@@ -179,7 +181,7 @@ def count_halfspaces(
     require_distinct(resume=resume, plot=plot)
     started = time.perf_counter()
     with stopping(timeout) as stop:
-        arrangement = stop.wait_for(read_arrangement, points, affine, thresholds, header)
+        arrangement = stop.wait_for(read_arrangement, points, affine, thresholds, header, skip_rows)
         picture = None if plot is None else PlotFile(plot, force)
         regions = Regions(arrangement.central())
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)

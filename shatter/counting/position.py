@@ -76,6 +76,7 @@ def position(
     *,
     affine: bool = False,
     header: bool | None = None,
+    skip_rows: int = 0,
     jobs: int | None = None,
     timeout: float | None = None,
     progress: Progress | None = None,
@@ -84,7 +85,7 @@ def position(
 
     With `affine`, whether every min(n, d + 1) are affinely independent. `points` is a path or rows of
     numbers, rational or in one real quadratic field. Without a `timeout`, a test that would take more than a
-    day raises `LimitError` with an estimate. `header` is as in `shatter.points`.
+    day raises `LimitError` with an estimate. `header` and `skip_rows` are as in `shatter.points`.
 
     >>> position([[1, 0, 0], [0, 1, 0], [0, 0, 1], [2, 3, 0]]).dependent
     (0, 1, 3)
@@ -92,7 +93,7 @@ def position(
     with stopping(timeout) as stop:
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
         arrangement, started = (
-            stop.wait_for(read_arrangement, points, affine, None, header),
+            stop.wait_for(read_arrangement, points, affine, None, header, skip_rows),
             time.perf_counter(),
         )
         general, dependent = stop.unless_overdue(find_dependent, arrangement.vectors, schedule) or (

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from shatter.inputs.cells import IDENTIFIER_NAME, LABEL_NAME
 from shatter.inputs.tables import Table
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import wrong_type
+from shatter.runtime.options import spelt
 
 Columns = str | Iterable[str]
-
-_IDENTIFIER = re.compile(r"(?i:id|idx|index|row|.*[_ .-]id|id[_ .-].*)|.*[a-z]I[dD]")
-_LABEL = re.compile(r"label|labels|target|class", re.IGNORECASE)
 
 
 def _find(table: Table, item: str) -> int | None:
@@ -99,11 +98,13 @@ def require_coordinates(table: Table, labelled: bool) -> None:
     """Refuse a column whose name says that it identifies the rows or, if `labelled`, that it labels them."""
     for position, name in enumerate(table.names):
         if name.lower() == "id" or (
-            _IDENTIFIER.fullmatch(name) and len(set(table.column(position))) == len(table.rows)
+            IDENTIFIER_NAME.fullmatch(name) and len(set(table.column(position))) == len(table.rows)
         ):
-            cause = f"may only identify the rows; leave it out with --columns '^{name}'"
-        elif labelled and _LABEL.fullmatch(name):
-            cause = f"may hold labels; name it with --label-column {name}"
+            cause = f"may only identify the rows; leave it out with {spelt('columns', '^' + name)}"
+        elif labelled and LABEL_NAME.fullmatch(name):
+            cause = f"may hold labels; name it with {spelt('label_column', name)}"
         else:
             continue
-        raise InputError(f"{table.source}: the column {name!r} {cause}, or keep all with --columns all")
+        raise InputError(
+            f"{table.source}: the column {name!r} {cause}, or keep all with {spelt('columns', 'all')}"
+        )

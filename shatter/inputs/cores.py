@@ -11,13 +11,18 @@ import numpy as np
 
 from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
+from shatter.inputs.delimited import Reading
+from shatter.inputs.formats import Sparse
 from shatter.inputs.numbers import exact_number, parse_number
-from shatter.inputs.tables import array_table, file_content, read_text, text_table
+from shatter.inputs.tables import array_cells, exact_table, file_content, read_cells, read_text, text_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
+from shatter.runtime.files_used import remember_input
+
+_READING = Reading("cores", header=False)
 
 
 def _from_json(text: str, path: str) -> tuple[Any, Any]:
@@ -31,6 +36,7 @@ def _from_json(text: str, path: str) -> tuple[Any, Any]:
 
 
 def _from_npz(path: str) -> list[np.ndarray]:
+    remember_input(path)
     try:
         with np.load(path, allow_pickle=False) as archive:
             unpacked = sum(entry.file_size for entry in archive.zip.infolist())
@@ -54,12 +60,14 @@ def read_core(network: Network, core: int, source: Any) -> tuple[Rational, ...]:
     if isinstance(source, str | os.PathLike):
         name = str(source)
         source = _from_npz(name) if Path(name).suffix.lower() == ".npz" else file_content(name)
-        if isinstance(source, str):
-            source = list(text_table(source, name, header=False).rows)
+        if isinstance(source, Sparse):
+            source = read_cells(source, _READING, name).rows
+        elif isinstance(source, str):
+            source = list(exact_table(text_cells(source, name, _READING)).rows)
             widths = {math.prod(shape[axis:]) for axis in range(len(shape) + 1)}
             if len(set(map(len, source))) == 1 and len(source[0]) in widths:
                 source = [value for row in source for value in row]
-    (values,) = array_table([source], name).rows
+    (values,) = exact_table(array_cells([source], name)).rows
     _require_shape(source, len(values), shape, f"{name}: core {core}")
     return tuple(values)
 
@@ -76,8 +84,8 @@ def read_cores(network: Network, source: Any) -> Cores:
         elif (text := read_text(name)).lstrip()[:1] in ("[", "{"):
             source, scale = _from_json(text, name)
         else:
-            source = text_table(text, name, header=False).rows
-    rows = array_table(source, name).rows
+            source = exact_table(text_cells(text, name, _READING)).rows
+    rows = exact_table(array_cells(source, name)).rows
     if len(rows) != len(network.cores):
         raise InputError(f"{name}: {len(rows)} cores, but the network has {len(network.cores)}")
     for number, (row, core, shape) in enumerate(zip(rows, source, network.core_shapes), 1):

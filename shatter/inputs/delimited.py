@@ -1,34 +1,48 @@
-"""Text with one row per line, cut into cells."""
+"""Text with one row per line: its separator, comments, titles and header. `docs/data.md` has the rules."""
 
+import contextlib
 import csv
 import re
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, islice, takewhile
+from statistics import mode
+from typing import Literal, NamedTuple
 
-from shatter.inputs.numbers import is_number
-from shatter.model import limits
+from shatter.inputs.cells import counts_up, is_like, is_missing, is_value, is_word, sign_in, stands_out
+from shatter.inputs.numbers import WITH_COMMA, is_number
 from shatter.model.errors import InputError
+from shatter.runtime.options import spelt
 
-# A spreadsheet's error values start with # too, and they are data. So are C#, type #1 and Item #.
-_COMMENT = re.compile(
-    r"(?:^\s*\"?%|\"?(?<![A-Za-z])(?!(?<=[A-Za-z] )#[\d,;\t\"])"
-    r"#(?!N/A|DIV/0|VALUE!|REF!|NUM!|NAME\?|NULL!|#+\s*[,;\t]+\s*[-.\d])).*"
-)
-_OCTAVE_STRUCTURE = re.compile(r"^# (type: .*(sparse|diagonal|permutation|range)|ndims: )", re.MULTILINE)
-_LAST_OPENING_COMMENT = re.compile(r"(?:(?:[#%].*)?\n){0,100}([#%]+ *)(.*)")
-_MOST_OTHER_LINES = 10_000
+_MARK = re.compile(r"\s*[#%]|sep=.$")
+_SPACED_MARK = re.compile(r"\s*[#%]+( |$)")
+_REMARK = re.compile(r"(?<=\d) *#(?!\d)|\s#\s(?!\d)")  # not in C# or type #1
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20
 
 
-class Line(NamedTuple):
-    """A row's place in the file, from 1, and its cells. `first_quoted` says that the first cell was in
-    quotes, as not all were, and `tabular` that the row is indented or has a separator, unlike a sentence.
-    `trailing` empty cells at its end are not among `cells`."""
+@dataclass(frozen=True)
+class Reading:
+    """What is known of a table before it is read."""
 
-    number: int
+    holds: Literal["numbers", "indices", "cores", "labels", "signs", "values that give signs"] = "numbers"
+    header: bool | None = None  # the user's word on a first row that is in doubt
+    skip_rows: int = 0
+    wanted: Collection[str] = ()  # the names of columns that were asked for
+    count: int | None = None  # of the rows, where another file tells it
+
+    def wants(self, cells: Sequence[str]) -> bool:
+        return any(name in cells and not is_number(name) for name in self.wanted)
+
+
+class Row(NamedTuple):
+    source: str
+    number: int  # of its first line, from 1
+    text: str  # of that line
     cells: list[str]
-    first_quoted: bool
-    tabular: bool
-    trailing: int
+
+    def error(self, column: int | None, message: str) -> InputError:
+        return cell_error(self.source, self.number, column, message)
 
 
 def cell_error(source: str, line: int, column: int | None, message: str) -> InputError:
@@ -36,85 +50,256 @@ def cell_error(source: str, line: int, column: int | None, message: str) -> Inpu
     return InputError(f"{source}, row {line}{'' if column is None else f', column {column + 1}'}: {message}")
 
 
-def require_no_totals(source: str, line: int, label: str) -> None:
-    """Refuse a last row whose label says that it sums up the others."""
-    if re.fullmatch(r"(grand )?totals?:?|sum|mean|average", label, re.IGNORECASE):
-        raise cell_error(
-            source, line, None, f"{label!r} may sum up the other rows; remove or rename that row"
+def filled(cells: Sequence[str]) -> int:
+    """The number of cells, without the empty ones at the end."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1] != ""), 0)
+
+
+def _usual_length(rows: Sequence[Row]) -> int:
+    """The most common number of cells in the later half of the rows, where there are no titles."""
+    return mode([len(row.cells) for row in reversed(rows[len(rows) // 2 :])] or [0])
+
+
+def _tidy(line: str, separator: str) -> str:
+    """The line with single spaces if those separate, and without the semicolon that ends a row in MATLAB."""
+    line = " ".join(line.split()) if separator == " " else line
+    return line if separator == ";" else line.rstrip(" ;")
+
+
+def cut(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], int]:
+    """The cells of the row that begins at `lines[start]`, and the number of lines that it takes."""
+    line = _tidy(lines[start], separator)
+    if '"' not in line or (_SPACED_MARK.match(line) and line.count('"') % 2):
+        # The same as `csv` gives, but sooner: there may be millions of cells.
+        is_padded = not line.isascii() or any(space in line for space in " \t" if space != separator)
+        return [cell.strip() for cell in line.split(separator)] if is_padded else line.split(separator), 1
+    following = (_tidy(lines[n], separator) + "\n" for n in range(start, len(lines)))
+    reader = csv.reader(following, delimiter=separator, skipinitialspace=True)
+    cells = [cell.strip() for cell in next(reader)]
+    if reader.line_num > 1:  # A stray quote must not swallow the rows below it.
+        taken = [_tidy(line, separator) for line in lines[start : start + reader.line_num]]
+        next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
+        if len(cells) > 1 and all('"' in line.split(separator) for line in (taken[0], taken[-1])):
+            raise csv.Error("it stands alone in a cell")
+    return cells, reader.line_num
+
+
+def _rows(lines: Sequence[str], separator: str, source: str) -> Iterator[Row]:
+    start = 0
+    while start < len(lines):
+        try:
+            cells, taken = cut(lines, start, separator)
+        except csv.Error as error:
+            raise cell_error(source, start + 1, None, f"is a quote left open? ({error})") from None
+        if cells not in ([""], ["\x1a"]) or '"' in lines[start]:
+            yield Row(source, start + 1, lines[start], cells)
+        start += taken
+
+
+def _fit(lines: Sequence[str], separator: str, reading: Reading) -> tuple[int, int, bool, float]:
+    """How well a separator makes a table. The lines in rows of one length with values count first, and then
+    all lines in such rows. Text in a cell may have any separator, but hardly as often in every row."""
+    rows: list[Row] = []
+    with contextlib.suppress(InputError):  # If this is the separator, the error comes again.
+        sample = islice(_rows(lines, separator, ""), _SAMPLE_ROWS)
+        rows.extend(row for row in sample if row.cells[1:] and not _SPACED_MARK.match(row.text))
+    length = _usual_length(rows)
+    fitting = [row.cells[:_SAMPLE_CELLS] for row in rows if len(row.cells) == length]
+    heights = [1 + "".join(cells).count("\n") for cells in fitting]
+    values = [sum(is_value(x) or bool(WITH_COMMA.fullmatch(x)) for x in cells) for cells in fitting]
+    with_values = sum(n for n, count, cells in zip(heights, values, fitting) if count and filled(cells) > 1)
+    share = sum(values) / max(1, sum(cell != "" for cells in fitting for cell in cells))
+    # Spaces are so common in text that they win a tie only in a table of nothing but values.
+    is_plain = separator != " " or (not reading.wanted and all(all(map(is_value, x)) for x in fitting[-1:]))
+    return with_values, sum(heights), is_plain, share
+
+
+def _separator(lines: Sequence[str], reading: Reading, source: str) -> str:
+    """The separator that fits best, or the first of those that do. A space stands for any white space."""
+    lines = list(dropwhile(lambda line: not line or _SPACED_MARK.match(line), lines))
+    # A label may have spaces in it, unless it stands beside R's row names.
+    choices = "\t;," if reading.holds == "labels" and not "".join(lines[:1]).startswith('"') else "\t;, "
+    fits = {choice: _fit(lines, choice, reading) for choice in choices}
+    best, other, *_ = sorted(fits, key=fits.__getitem__, reverse=True)
+    if fits[best][:3] == fits[other][:3] and fits[best][0] > 0 and fits[best][3] < 1 and other != " ":
+        raise InputError(f"both {best!r} and {other!r} may separate the cells of {source}; add a header")
+    return best
+
+
+def _without_remark(row: Row, separator: str, length: int) -> Row:
+    """A row without the comment at its end, unless that would take cells from a row of the table's length."""
+    found = _REMARK.search(row.text) if "#" in row.text and not _MARK.match(row.text) else None
+    if not found or row.text.count('"', 0, found.start()) % 2:
+        return row
+    cells, _ = cut([row.text[: found.start()]], 0, separator)
+    return row if separator != " " and len(cells) < len(row.cells) == length else row._replace(cells=cells)
+
+
+def _is_comment(row: Row, others: Sequence[Row], length: int) -> bool:
+    """Whether a row that starts with # or % is a comment. `others` do not start so, and have this length."""
+    first, is_spaced = row.cells[0], bool(_SPACED_MARK.match(row.text))
+    if len(row.cells) != length:
+        return True
+    if is_missing(first) or (first == "#" and not is_spaced and filled(row.cells) > 1):
+        return False
+    on_top = bool(others) and row.number < others[0].number
+    later = others[len(others) // 2 :][:_SAMPLE_ROWS]
+    among_values = bool(later) and all(is_value(other.cells[0]) for other in later)
+    has_numbers = any(is_number(cell) or (sign_in(cell) and not cell.isalpha()) for cell in row.cells)
+    if not has_numbers and (on_top or among_values or (is_spaced and filled(row.cells) == 1)):
+        return True
+    if not is_spaced and not among_values:
+        return False
+    is_commented_out = among_values and is_value(first.lstrip("#% ") or "0")
+    if is_spaced and (is_commented_out or (on_top and is_names(others[0].cells))):
+        return True
+    raise row.error(0, f"{first[:40]!r} may begin a comment or a row; delete the line, or quote this cell")
+
+
+def split_rows(lines: Sequence[str], source: str, reading: Reading) -> tuple[list[Row], list[Row], str]:
+    """The rows that are not blank, the comments, and the separator."""
+    separator = _separator(lines, reading, source)
+    rows = list(_rows(lines, separator, source))
+    length = _usual_length([row for row in rows if not _MARK.match(row.text)])
+    rows = [_without_remark(row, separator, length) for row in rows]
+    others = [row for row in rows if not _MARK.match(row.text) and any(row.cells)]
+    length = _usual_length(others or rows)
+    found = {row.number: row for row in rows if _MARK.match(row.text) and _is_comment(row, others, length)}
+    return [row for row in rows if row.number not in found], list(found.values()), separator
+
+
+def is_names(cells: Sequence[str]) -> bool:
+    return any(map(is_word, cells)) and all(is_word(cell) or is_missing(cell) for cell in cells)
+
+
+def gives_sizes(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row may give the number of rows below it: alone, with that of columns, or after a
+    sparse matrix's height and width."""
+    first, height, width = list(rows[0][: filled(rows[0])]), str(len(rows) - 1), str(filled(rows[-1]))
+    if len(rows) > 6 and first[2:] == [height] and width == "3":  # In fewer rows, this happens by chance.
+        places = [(cell, size) for row in rows for cell, size in zip(row[:2], first)]
+        return all(
+            cell.isdecimal() and len(cell) < 10 and 0 < int(cell) <= int(size) for cell, size in places
+        )
+    return len(rows) > 2 and first in ([height], [height, width], [width, height])
+
+
+def _ask(row: Row, reading: Reading, doubt: str, column: int | None = None) -> bool:
+    """Whether a row that is in doubt is a header. Only the user can say."""
+    if reading.header is None:
+        raise row.error(
+            column, f"{doubt}; say which with {spelt('header', True)} or {spelt('header', False)}"
+        )
+    return reading.header
+
+
+def _titles(rows: Sequence[Row], width: int, reading: Reading) -> int:
+    """The number of titles. Above a header, a title is any row that is not as wide as the table, or has one
+    cell. With no header, it must also begin with a word, and be unlike a damaged row."""
+    if width == 1:  # Only the number of rows, or a blank line, can tell a title from a header.
+        column = [row.cells[0] for row in rows]
+        words = len(list(takewhile(lambda x: is_word(x) and column.count(x) == 1, column[:_SAMPLE_CELLS])))
+        if reading.count is not None:
+            return max(0, min(words, len(rows) - reading.count) - 1)
+        return max((n for n in range(1, words) if rows[n].number > rows[n - 1].number + 1), default=0)
+    length, among_values = _usual_length(rows), is_value(rows[-1].cells[0])
+
+    def is_short(cells: list[str]) -> bool:
+        is_one_cell = sum(map(bool, cells)) == 1 and (cells[0] != "" or width > 2)
+        return is_one_cell or (len(cells) != length and filled(cells) != width)
+
+    def is_title(cells: list[str]) -> bool:
+        if len(cells) == length:
+            return is_word(cells[0]) and among_values and not reading.wants(cells)
+        return is_word("".join(cells[:2]) if cells[0] == "" else cells[0]) and (
+            among_values or is_names(cells)
         )
 
+    short = list(takewhile(is_short, (row.cells for row in rows[:-1])))
+    top = rows[len(short)].cells
+    if reading.wants(top) or (is_names(top) and not any(map(reading.wants, short))):
+        return len(short)
+    return len(list(takewhile(is_title, short)))
 
-def _delimiter(texts: list[str]) -> str | None:
-    """The separator of the rows that hold numbers; None stands for any white space."""
-    data = [
-        text
-        for text in texts
-        if all(map(is_number, re.split(r'[\s,;"]+', text.strip(' \t,;"'), maxsplit=2)[:2]))
-    ]
-    data = (data or texts[1:] or texts)[-100:]  # with row labels, no row starts with numbers
-    if any(re.search(r";\s*[^\s;]", text) for text in data):
-        return ";"
-    tabs = {text.count("\t") for text in data}
+
+def _numerals_are_names(cells: list[str], firsts: list[str], holds: str) -> bool | None:
+    """Whether a row of numbers names the columns, or None if that is in doubt. `firsts` begin the others."""
+    corner, *rest = cells
+    if holds == "signs":
+        others = sum(sign_in(cell) is None and is_number(cell) for cell in rest)
+        counts = counts_up(cells) or counts_up(rest)
+        if (others and counts) or (not is_value(corner) and 2 * others > len(rest)):
+            return True
+        return None if cells in (["0", "1"], ["", "0", "1"]) else False
+    if corner == "" and any(firsts) and rest and all(map(is_number, rest)):
+        return True if counts_up(rest, [0]) and counts_up(firsts, [0]) else None
+    numerals = list(filter(is_number, cells))
+    if numerals[1:] and counts_up(numerals, range(1900, 2100)):  # years
+        return None
+    return None if counts_up(numerals, [0]) and len(numerals) >= min(3, sum(map(bool, cells))) else False
+
+
+def _is_header(row: Row, below: Sequence[Row], reading: Reading) -> bool:
+    """Whether the first row below the titles names the columns."""
+    cells = row.cells[: max(1, filled(row.cells))]
+    if reading.wants(cells) or not below:
+        return reading.wants(cells) or (is_names(cells) and reading.holds != "labels")
+    columns = list(zip(*(other.cells for other in below[:_SAMPLE_ROWS])))
+    name = next((n for n, pair in enumerate(zip(cells, columns)) if stands_out(*pair)), None)
+    is_like_data = any(map(is_like, cells, columns))
+    numerals = _numerals_are_names(cells, [other.cells[0] for other in below], reading.holds)
+    if numerals or (name is not None and not is_like_data and (cells[1:] or any(map(is_value, columns[0])))):
+        return True
+    is_in_doubt = name is not None or numerals is None or cells == ["y"]
+    if reading.count not in (None, len(below)):
+        return reading.count != len(below) + 1 and name is not None
+    if reading.count is not None and not all(map(is_number, cells)):
+        return is_in_doubt or bool(reading.header) or (is_names(cells) and not is_like_data)
+    if numerals is None and cells[0] == "":
+        return _ask(row, reading, "the cell is empty, so the row may be a header or data", 0)
+    if numerals is None:
+        return _ask(row, reading, "it counts up, and may be pandas' header or name the columns")
+    kind = {"signs": "a sign", "labels": "surely a label"}.get(reading.holds, "a number")
+    doubt = f"{cells[name or 0][:40]!r} is not {kind}, so the row may be a header"
+    return _ask(row, reading, doubt, name) if is_in_doubt else bool(reading.header)
+
+
+def _names_all_but_first(above: Row, body: Sequence[Row], reading: Reading) -> bool:
+    """Whether a row that is one cell short is a header that leaves out the row labels, as R's does. It may
+    also be a title that happens to have so many words."""
+    firsts = [row.cells[0] for row in body]
+    are_quoted = all(row.text.startswith('"') and row.text.count('"') < 2 * len(row.cells) for row in body)
+    is_printed_frame = counts_up(above.cells, [0]) and counts_up(firsts, [0])
+    if are_quoted or is_printed_frame or reading.wants(above.cells) or (body[1:] and is_names(firsts)):
+        return True
+    is_sentence = above.text.startswith(" ".join(above.cells)) and is_word(above.cells[0])
+    are_serials = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
+    if len(above.cells) == 1 or (is_sentence and not are_serials):
+        return False
+    return _ask(above, reading, "it is one name short: a header above row labels, or else a title")
+
+
+def find_head(rows: Sequence[Row], reading: Reading, separator: str) -> tuple[list[str], list[str]]:
+    """The role of each row above the data, and the columns' names. No row is empty or a comment."""
+    cells, length = [row.cells for row in rows], _usual_length(rows)
+    width = max(filled(each) for each in cells[len(rows) // 2 :] if len(each) == length) or 1
+    start = _titles(rows, width, reading)
+    if rows[start + 1 :] and len(cells[start]) == width - 1 > 1 and counts_up(cells[start], [0]):
+        start += 1  # pandas prints its columns' numbers so
+    roles, names = ["title"] * start, list[str]()
+    is_one_short = start > 0 and len(cells[start - 1]) == width - 1 < len(cells[start])
     if (
-        len(tabs) == 1
-        and tabs != {0}
-        and not any(re.search(r"\d +[-+−.\d](?!\d:)|,\s", text) for text in data)
+        is_one_short
+        and not is_names(cells[start])
+        and _names_all_but_first(rows[start - 1], rows[start:], reading)
     ):
-        return "\t"
-    return "," if any("," in text for text in data) else None
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    # A row of bare numbers has nothing to unquote or strip, and there may be millions of cells.
-    if (
-        delimiter != " "
-        and line.isascii()
-        and not any(mark in line for mark in '" \t'.replace(delimiter, ""))
-    ):
-        return line.split(delimiter)
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-
-
-def without_comment(line: str) -> str:
-    return _COMMENT.sub("", line) if "#" in line or "%" in line else line
-
-
-def with_header_uncommented(text: str, names: Collection[str]) -> str | None:
-    """The text without the mark of its last opening comment, if that has one of these names of columns.
-    `numpy.savetxt` writes its header so."""
-    found = _LAST_OPENING_COMMENT.match(text)
-    words = (rf"(?<![^\s,;\"]){re.escape(name)}(?![^\s,;\"])" for name in names if not is_number(name))
-    if found and any(re.search(word, found[2]) for word in words):
-        return text[: found.start(1)] + text[found.end(1) :]
-    return None
-
-
-def split_lines(text: str, source: str, spaces_separate: bool = True) -> list[Line]:
-    """The cells of each row that is neither blank nor a comment. `spaces_separate` applies to a text that
-    has no other separator."""
-    limits.require_within(text.count("\n"), limits.POINTS + _MOST_OTHER_LINES, f"lines in {source}")
-    limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
-    if _OCTAVE_STRUCTURE.search(text) or text.count("# name: ") > 1 <= text.count("# type: "):
-        raise InputError(f"{source} is in Octave's own format and is not one full matrix; save it with -v7")
-    stripped = map(without_comment, text.split("\n"))
-    # pandas writes a missing value in a single column as "", and skipping that would shift every later row.
-    numbered = [
-        (n, line) for n, line in enumerate(stripped, 1) if line.strip(' \t\xa0,;"\x1a') or line == '""'
-    ]
-    delimiter = _delimiter([line for _, line in numbered[-1000:]])
-    if not (delimiter or spaces_separate):
-        delimiter = "\t"
-    lines = []
-    for number, line in numbered:
-        tabular = delimiter is not None or line[0].isspace()
-        line = line.rstrip(" ;") if delimiter else " ".join(line.split()).rstrip(" ;")
-        try:
-            cells = _cells(line, delimiter or " ")
-        except csv.Error as error:
-            raise cell_error(source, number, None, str(error)) from None
-        length = len(cells)
-        while len(cells) > 1 and not cells[-1]:
-            cells.pop()
-        first_quoted = line.lstrip().startswith('"') and line.count('"') <= max(2, 2 * len(cells) - 2)
-        lines.append(Line(number, cells, first_quoted, tabular, length - len(cells)))
-    return lines
+        return [*roles[1:], "header"], ["", *cells[start - 1]]
+    if not gives_sizes(cells[start:]) and _is_header(rows[start], rows[start + 1 :], reading):
+        roles, names = [*roles, "header"], cells[start]
+    body = cells[len(roles) :]
+    # Words with spaces between them may have been a title.
+    is_named = bool(names) and not (separator == " " and is_names(names))
+    if body and gives_sizes(body) and reading.count != len(body) and not (is_named and len(body[0]) >= width):
+        doubt = "it may be a header that gives the table's size, or a row of the table"
+        roles += ["sizes"] if _ask(rows[len(roles)], reading, doubt) else []
+    return roles, names

@@ -1,10 +1,11 @@
-"""Files in the formats that a library reads: `.npy`, `.mat`, MatrixMarket and bracketed lists."""
+"""Files with a structure of their own: `.npy`, `.mat`, MatrixMarket, bracketed lists, and a few more."""
 
 import io
 import json
 import math
 import re
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,44 @@ from shatter.model.errors import InputError
 
 MATRIX_MARKET = re.compile(r"\s*%+MatrixMarket", re.IGNORECASE)
 # A title such as [Run 7] or a header such as [m],[s] is not the start of a list.
-BRACKETED = re.compile(r"(?:\s*#.*\n)*\s*[\[{]\s*[\[{(\"\d.+−-]")
+BRACKETED = re.compile(r"(?:\s*#.*\n)*\s*(?:[\[{]\s*[\[{(\"\d.+−-]|\(\s*[(\[][^()\n]*,)")
 
 _ITEM = re.compile(r'"[^"\n]*"|#.*|[(){}]|,(?=\s*[\])}])|([^\s,:"()\[\]{}]+(?:\([^()\n]*\)[^\s,)\]}]*)?)')
 _SQUARE = dict(zip("(){}", "[][]"))
+_DEEPEST = 100
+_INDEX = re.compile(r"[0-9]{1,18}")
+_BELOW_DIAGONAL = {"general": None, "symmetric": 0, "skew-symmetric": 1}  # where the listed triangle starts
+_TRIANGULATION = re.compile(r"(?<=\])\s*\{\s*\{[\d\s,{}]*$")
+_OCTAVE_STRUCTURE = re.compile(r"# (type: .*(sparse|diagonal|permutation|range)|ndims: )")
+_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|\S+)""", re.IGNORECASE)
+
+
+class Sparse(NamedTuple):
+    shape: tuple[int, int]
+    listed: dict[tuple[int, int], Any]  # the value at each row and column, counted from 0
+
+
+def drop_structure(lines: list[str], path: str) -> dict[int, str]:
+    """The role of each line of an ARFF, OFF or extended FROSTT file that is no row, by its number.
+
+    ARFF's line `@data` is replaced by a header.
+    """
+    if any(map(_OCTAVE_STRUCTURE.match, lines)) or sum(line.startswith("# type: ") for line in lines) > 1:
+        raise InputError(f"{path} is in Octave's own format and is not one full matrix; save it with -v7")
+    numbers = [n for n, line in enumerate(lines, 1) if line.lstrip()[:1] not in ("", "#", "%")]
+    first, second, third, *_ = [lines[n - 1].lower().split() for n in numbers[:3]] + [[""]] * 3
+    if first[0] == "@relation":
+        end = next((n for n in numbers if lines[n - 1].strip().lower() == "@data"), len(lines))
+        names = (found[1].strip("'\"") for found in map(_ATTRIBUTE.match, lines[:end]) if found)
+        lines[end - 1] = ",".join(map(json.dumps, names))
+        return dict.fromkeys(range(1, end), "ARFF header")
+    if first == ["off"] and re.fullmatch(r"\d{1,9} \d+ \d+", " ".join(second)):
+        faces = numbers[2 + int(second[0]) :]
+        if len(numbers) - 2 < int(second[0]) or str(len(faces)) not in ("0", second[1]):
+            raise InputError(f"{path} does not have the vertices and faces that its OFF header states")
+        return dict.fromkeys(numbers[:2], "OFF header") | dict.fromkeys(faces, "faces")
+    is_frostt = first == [str(len(second)), str(len(numbers) - 2)] and len(third) == len(second) + 1 > 2
+    return dict.fromkeys(numbers[:2], "FROSTT sizes") if is_frostt else {}
 
 
 def read_npy(path: str) -> np.ndarray:
@@ -49,52 +84,42 @@ def read_mat(content: bytes, path: str) -> Any:
         raise InputError(f"cannot read {path} as a MATLAB file: {error}") from None
 
 
-def read_matrix_market(text: str, path: str) -> np.ndarray:
-    """The matrix as an array of the numbers' text, with the integer 0 where the file gives none."""
-    try:
-        return _matrix_market(text)
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"cannot read {path} as MatrixMarket: {error}") from None
+def read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
+    """The matrix, with its numbers as text. SciPy would round them to doubles, and read 1/3 as 1."""
 
-
-def _matrix_market(text: str) -> np.ndarray:
-    """SciPy would round values to doubles, and read 1/3 as 1. So it is given each value's serial number in
-    place of the value, and only says where that goes: a negative one in the mirror of a skew matrix."""
-    from scipy.io import mmread
+    def require(condition: object, fault: str) -> None:
+        if not condition:
+            raise InputError(f"cannot read {path} as MatrixMarket: {fault}")
 
     banner, *rest = text.strip().lower().split("\n")
     _, _, layout, field, symmetry = (banner.split() + [""] * 5)[:5]
-    if field == "complex":
-        raise InputError("the numbers must be real, not complex")
-    lines = [words for line in rest if (words := line.partition("%")[0].split())]
-    if not symmetry or not lines or len(lines[0]) != 2 + (layout == "coordinate"):
-        raise InputError("the banner or the line of sizes is incomplete")
-    height, width, *stated = map(int, lines.pop(0))
-    limits.require_within(max(height, width, height * width), limits.COORDINATES, "numbers")
-    if symmetry != "general" and height != width:
-        raise InputError(f"a {symmetry} matrix must be square")
-    triangle = height * (height + (-1 if symmetry == "skew-symmetric" else 1)) // 2
-    needed = stated[0] if stated else height * width if symmetry == "general" else triangle
-    if len(lines) != needed or not height * width:
-        raise InputError(f"it has {len(lines)} entries, and its sizes call for {needed or 'some'}")
-    values = []
-    body = [
-        f"%%MatrixMarket matrix {layout} integer {symmetry}",
-        " ".join(map(str, (height, width, *stated))),
-    ]
-    for serial, words in enumerate(lines, 1):
+    require(field != "complex", "the numbers must be real, not complex")
+    sizes, *lines = [words for line in rest if (words := line.partition("%")[0].split())] or [[]]
+    has_sizes = len(sizes) == 2 + (layout == "coordinate") and all(map(_INDEX.fullmatch, sizes))
+    require(symmetry in _BELOW_DIAGONAL and has_sizes, "the banner or the line of sizes is incomplete")
+    height, width, *stated = map(int, sizes)
+    limits.require_within(0 if stated else height + width, limits.COORDINATES, f"rows and columns in {path}")
+    below = _BELOW_DIAGONAL[symmetry]
+    require(below is None or height == width, f"a {symmetry} matrix must be square")
+    needed = (
+        stated[0] if stated else height * width if below is None else height * (height + 1 - 2 * below) // 2
+    )
+    require(len(lines) == needed, f"it has {len(lines)} entries, and its sizes call for {needed}")
+    by_columns = ((i, j) for j in range(width) for i in range(0 if below is None else j + below, height))
+    listed: dict[tuple[int, int], Any] = {}
+    for words in lines:
         *place, value = [*words, "1"] if field == "pattern" else words
-        if len(place) != 2 * len(stated) or not all(map(str.isdecimal, place)):
-            raise InputError(f"{' '.join(words)[:40]!r} is not an entry of a {layout} {field} matrix")
-        values.append(value)
-        body.append(" ".join([*place, str(serial)]))
-    serials = mmread(io.StringIO("\n".join(body) + "\n"), spmatrix=False)
+        is_entry = len(place) == 2 * len(stated) and all(map(_INDEX.fullmatch, place))
+        require(is_entry, f"{' '.join(words)[:40]!r} is not an entry of a {layout} {field} matrix")
+        i, j = (int(place[0]) - 1, int(place[1]) - 1) if stated else next(by_columns)
+        require(0 <= i < height and 0 <= j < width, f"the entry {i + 1} {j + 1} is out of bounds")
+        require((i, j) not in listed, "it gives an entry twice")
+        listed[i, j] = value
+        if below is not None and i != j:
+            listed[j, i] = ("-" + value.removeprefix("+")).removeprefix("--") if below else value
     if stated:
-        if len(set(zip(serials.row.tolist(), serials.col.tolist()))) < serials.nnz:
-            raise InputError("it gives an entry twice")
-        serials = serials.toarray()
-    negated = [value[1:] if value[0] == "-" else "-" + value.removeprefix("+") for value in reversed(values)]
-    return np.array([0, *values, *negated], object)[serials]
+        return Sparse((height, width), listed)
+    return [[listed.get((i, j), 0) for j in range(width)] for i in range(height)]
 
 
 def _as_json(item: re.Match[str]) -> str:
@@ -108,7 +133,9 @@ def read_bracketed(text: str, path: str) -> Any:
     """Nested lists of the numbers' text, from JSON, TOPCOM, Python or Mathematica."""
     limits.require_within(sum(map(text.count, "[({")), limits.FILE_LISTS, f"lists in {path}")
     limits.require_within(text.count(","), limits.COORDINATES, f"numbers in {path}")
-    text = _ITEM.sub(_as_json, text)
+    text = _ITEM.sub(_as_json, _TRIANGULATION.sub("", text))
+    if max(accumulate(1 if mark == "[" else -1 for mark in re.findall(r"[][]", text))) > _DEEPEST:
+        raise InputError(f"{path} has lists nested too deeply")
     if re.search(r'"\s*:', text):
         raise InputError(f"{path} has JSON objects; write a plain list of rows, such as [[1, 0], [2, 5]]")
     try:
@@ -117,7 +144,8 @@ def read_bracketed(text: str, path: str) -> Any:
         raise InputError(
             f"{path}, line {error.lineno}: not a list such as [[1, 0], [2, 5]]: {error.msg}"
         ) from None
-    # TOPCOM follows the points with a list of their symmetries, each a permutation of the rows.
+    # TOPCOM follows the points with a list of their symmetries, each a permutation of the rows, and
+    # perhaps with a triangulation.
     after = "".join(text[end:].split()).replace('"', "").rstrip(";")
     everyone = sorted(map(str, range(len(rows))))
     symmetries = (sorted(each.split(",")) == everyone for each in after[2:-2].split("],["))

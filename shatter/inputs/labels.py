@@ -1,10 +1,9 @@
-"""Class labels, from a file, a column or an array, turned into one sign for each point."""
+"""Signs for the points: from class labels, from real values, or from a matrix of signs."""
 
 import math
-import os
+import operator
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
@@ -13,33 +12,46 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.columns import one_column
-from shatter.inputs.delimited import split_lines
-from shatter.inputs.headers import MEANT_AS_NUMBER
-from shatter.inputs.numbers import exact_number, is_number
-from shatter.inputs.tables import Table, as_cells, file_content, require_rectangular, require_same_rows
+from shatter.inputs.cells import (
+    IDENTIFIER_NAME,
+    MARKS,
+    counts_up,
+    is_missing,
+    is_value,
+    is_word,
+    parted,
+    sign_in,
+)
+from shatter.inputs.delimited import Reading
+from shatter.inputs.numbers import TRUTHS, exact_number, is_number
+from shatter.inputs.pairing import paired_column, with_keys
+from shatter.inputs.tables import Table, read_cells
+from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
-from shatter.runtime.arguments import require_callbacks, require_flags, wrong_type
+from shatter.runtime.arguments import one_or_more, wrong_type
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.wording import plural
 
 Label = Rational | str
 
-_MISSING = re.compile(r"|\?|NA|N/A|n/a|<NA>|#N/A|NaT|NaN|nan|NULL|null")
+_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "!=": operator.ne}
+_COMPARISON = re.compile(r"\s*([<>]=?|!=)\s*(\S+)\s*")
 _MOST_SHOWN = 10
+_MOST_SIGNS = 4 * 10**6
 
 
 def _label(cell: Any) -> Label | None:
     """A number by its value, so that 1 and 1.0 are one label, and all else as text. None if it is missing."""
     if cell is None or (isinstance(cell, float | np.floating) and not math.isfinite(cell)):
         return None
-    if not isinstance(cell, str | bytes | Real | Decimal | np.bool_) and not _MISSING.fullmatch(str(cell)):
+    if not isinstance(cell, str | bytes | Real | Decimal | np.bool_) and not is_missing(str(cell)):
         raise wrong_type("a label", "a number or text", cell)
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
     text = " ".join(text.split())  # a no-break space looks like any other
     if is_number(text):
         return exact_number(text)
-    return None if _MISSING.fullmatch(text) else unicodedata.normalize("NFC", text).replace("−", "-")
+    return None if is_missing(text) else unicodedata.normalize("NFC", text).replace("−", "-")
 
 
 def _order(label: Label) -> tuple[int, Any]:
@@ -55,107 +67,61 @@ def _listed(found: Iterable[Label]) -> str:
     return ", ".join(shown[:_MOST_SHOWN] + ["..."] * (len(shown) > _MOST_SHOWN))
 
 
+def _meaning(label: Label | None) -> Label | None:
+    return TRUTHS.get(label.lower(), label) if isinstance(label, str) else label
+
+
 def _positive_labels(present: set[Label], positive: Any, source: str) -> set[Label]:
+    """The labels that get +. `positive` is one, a list of them, a comparison such as ">0", or None."""
+    # Among other classes, Y and N are letters.
+    meanings: dict[Label, Any] = {label: _meaning(label) for label in present}
+    are_truths = set(meanings.values()) <= {0, 1}
+    if positive is None and are_truths and len(set(meanings.values())) == 2:
+        positive = 1
     if positive is None:
+        advice = f"say which get + with {spelt('positive')}"
         if len(present) != 2:
-            raise InputError(
-                f"{source} has {plural(len(present), 'distinct label')} ({_listed(present)}), not two; "
-                "say which get + with --positive"
-            )
+            count = plural(len(present), "distinct label")
+            raise InputError(f"{source} has {count} ({_listed(present)}), not two; {advice}")
         first, last = sorted(present, key=_order)
-        if not isinstance(first, str) and isinstance(last, str) and MEANT_AS_NUMBER.fullmatch(last[:200]):
-            raise InputError(
-                f"in {source}, {last[:40]!r} is not a plain number; say which gets + with --positive"
-            )
+        if not isinstance(first, str) and isinstance(last, str) and not is_word(last):
+            raise InputError(f"in {source}, {last[:40]!r} is not a plain number; {advice}")
         return {last}
     if isinstance(positive, str) and _label(positive) not in present:
+        comparison = _COMPARISON.fullmatch(positive.replace("≥", ">=").replace("≤", "<="))
+        if comparison and is_number(comparison[2]):
+            if words := [label for label in present if isinstance(meanings[label], str)]:
+                raise InputError(f"{positive[:40]!r} compares numbers, but {source} has {_listed(words)}")
+            compare, bound = _COMPARISONS[comparison[1]], exact_number(comparison[2])
+            return {label for label in present if compare(meanings[label], bound)}
         positive = positive.split(",")
-    wanted = list(positive) if np.iterable(positive) and not isinstance(positive, str) else [positive]
-    for value in wanted or [""]:
-        if _label(value) not in present:
+    plus = set()
+    for value in one_or_more(positive) or [""]:
+        wanted = _label(value)
+        found = {x for x in present if x == wanted or (are_truths and meanings[x] == _meaning(wanted))}
+        if not found:
             raise InputError(f"no label in {source} is {str(value)[:40]!r}; it has {_listed(present)}")
-    return present & set(map(_label, wanted))
+        plus |= found
+    return plus
 
 
 def signs_in(table: Table, position: int, positive: Any) -> tuple[np.ndarray, str]:
-    """The signs of the labels in one column of a table of cells, and a line that says how they were given."""
+    """The signs of the labels in one column of a table of cells, and the words for which got which."""
     found: list[Label] = []
     for row, cell in enumerate(table.column(position)):
         if (label := _label(cell)) is None:
             raise table.error(row, position, "the label is missing")
         found.append(label)
-    plus = _positive_labels(present := set(found), positive, table.source)
+    present = set(found)
+    plus = _positive_labels(present, positive, table.source)
     signs = np.array([1 if label in plus else -1 for label in found], np.int8)
     sides = [
         f"{sign} for {_listed(side)} ({plural(int((signs == value).sum()), 'row')})"
         for sign, value, side in (("+", 1, plus), ("-", -1, present - plus))
         if side
     ]
-    return signs, f"Read {plural(len(found), 'label')} from {table.source}: {' and '.join(sides)}."
-
-
-def _text_cells(text: str, source: str) -> Table:
-    """The cells of a file of labels, its header included. A row's last cell is its label, and a cell before
-    that must number the rows, as pandas and R do. A single row holds all the labels."""
-    lines = split_lines(text, source, spaces_separate=False)
-    if len(lines) == 1:
-        cells = lines[0].cells
-        if len(cells) == 1:
-            cells = list(cells[0]) if set(cells[0]) <= set("+-−") else cells[0].split()
-        return Table([[cell] for cell in cells], [lines[0].number] * len(cells), source)
-    width = max((len(line.cells) for line in lines[-3:]), default=1)
-    rows = [line.cells + [""] * line.trailing * (len(line.cells) < width) for line in lines]
-    if width > 1:
-        serials = [row[0] for row in rows if len(row) > 1][1:]
-        if width > 2 or len(set(serials)) < len(serials) or not all(map(str.isdecimal, serials)):
-            raise InputError(f"{source} has {width} columns; name that of the labels with --label-column")
-    table = Table([row[:width][-1:] for row in rows], [line.number for line in lines], source)
-    return replace(table, margin=1, row_names=[row[0] for row in rows]) if width > 1 else table
-
-
-def _titles(table: Table, k: int | None, header: bool | None) -> int:
-    """How many rows stand above the labels. k is the number of points, if that is known."""
-    cells = table.column(0)
-    counts = Counter(cells)
-    # A title or a header is text that occurs once.
-    plain = (n for n, cell in enumerate(cells) if counts[cell] > 1 or MEANT_AS_NUMBER.fullmatch(cell[:200]))
-    lone = next(plain, len(cells))
-    if 0 < lone < len(cells) and all(is_number(cell) or _label(cell) is None for cell in cells[lone:]):
-        return lone
-    spare = None if k is None else len(cells) - k
-    if spare and (0 < spare <= lone or (spare == lone + 1 and header)):
-        return spare
-    if spare == 1 and cells[0] == "0" and header is None:
-        raise table.error(
-            0, None, f"there are {len(cells)} labels for {k} points; if 0 is a header, add --header"
-        )
-    if spare and lone and counts[cells[-1]] > 1:
-        return lone  # the number of labels is wrong, whatever these rows are
-    if header is None and 0 < lone < len(counts) - 1 and min(counts[cell] for cell in cells[lone:]) > 1:
-        raise table.error(
-            0, None, f"{cells[0][:40]!r} may be a header or a label; add --header or --no-header"
-        )
-    return max(lone % len(cells), int(spare is None)) if header else 0
-
-
-def _label_cells(source: Any, k: int | None, header: bool | None) -> Table:
-    """A table with one column, of labels."""
-    if isinstance(source, str | os.PathLike) and type(text := file_content(str(source))) is str:
-        table = _text_cells(text, str(source))
-        if not table.rows:
-            raise InputError(f"{source} has no labels")
-        start = _titles(table, k, header)
-        return replace(
-            table, rows=table.rows[start:], lines=table.lines[start:], row_names=table.row_names[start:]
-        )
-    table = require_rectangular(as_cells(source, name="the labels"))
-    if len(table.rows) == 1:
-        return Table([[cell] for cell in table.rows[0]], range(1, table.width + 1), table.source)
-    if table.width > 1:
-        raise InputError(
-            f"{table.source} has {table.width} columns; name that of the labels with --label-column"
-        )
-    return table
+    source = table.source + (table.omissions if table.width == 1 else "")
+    return signs, f"Read {plural(len(found), 'label')} from {source}: {' and '.join(sides)}."
 
 
 def read_labels(
@@ -165,41 +131,117 @@ def read_labels(
     positive: Any,
     header: bool | None,
     points: Table | None = None,
+    skip_rows: int = 0,
 ) -> tuple[np.ndarray, str]:
     """As `signs_in`, for the arguments of `labels`. There must be k of them, unless k is None. `points`
     is the table whose rows they label."""
-    if column is None:
-        table, position = _label_cells(source, k, header), 0
-    else:
-        table = require_rectangular(as_cells(source, header, [column], name="the labels"), padding=True)
-        position = one_column(table, column)
-    if k is not None and len(table.rows) != k:
-        raise InputError(f"{table.source} has {plural(len(table.rows), 'label')} for {plural(k, 'point')}")
-    if points:
-        require_same_rows(table, points)
-    return signs_in(table, position, positive)
+    reading = Reading(
+        "labels" if column is None else "numbers", header, skip_rows, [str(column)] if column else [], k
+    )
+    return signs_in(paired_column(source, "label", reading, points, column), 0, positive)
 
 
+@checked_arguments
 def labels(
     source: Any,
     *,
     column: str | None = None,
     positive: Any = None,
+    points: Any = None,
     header: bool | None = None,
+    skip_rows: int = 0,
     note: Callable[[str], None] | None = None,
 ) -> np.ndarray:
     """A pattern of 1 and −1 from class labels: a path, a sequence, or the `column` of a table.
 
-    Labels may be numbers or text. `positive` is the label, or the list of labels, that gets 1. Without it
-    there must be two distinct labels, and the larger or alphabetically later gets 1. `header` and `note`
-    are as in `points`.
+    Labels may be numbers or text. `positive` is the label that gets 1, a list of them, or a comparison such
+    as ">0". Without it there must be two distinct labels, and the larger or alphabetically later gets 1.
+    `points` is the path or data frame of the rows that they label: the two must then agree in length, row
+    labels and ids. `header`, `skip_rows` and `note` are as in `shatter.points`, for `source`.
 
     >>> labels(["cat", "dog", "cat"]).tolist(), labels([3, 1, 2, 3], positive=3).tolist()
     ([-1, 1, -1], [1, -1, -1, 1])
+    >>> labels([0.5, -2, 0], positive=">0").tolist()
+    [1, -1, -1]
     """
-    require_flags(header=False if header is None else header)
-    require_callbacks(note=note)
-    signs, line = read_labels(source, None, column, positive, header)
+    rows = None if points is None else with_keys(read_cells(points, Reading(header=header)), [0])
+    signs, line = read_labels(source, None, column, positive, header, rows, skip_rows)
     if note:
         note(line)
     return signs
+
+
+def _without_row_names(table: Table, positive: Any) -> Table:
+    """A matrix of signs without a first column of words, ids or other numbers, which names the rows."""
+    firsts = table.column(0)
+    others = sum(sign_in(cell) is None and not is_missing(cell) for cell in firsts)
+    are_distinct = bool(table.names) and len(set(firsts)) == len(firsts) and "-1" not in firsts
+    are_numerals = positive is None and others > 0 and (counts_up(firsts) or (are_distinct and others > 1))
+    are_words = (
+        others == len(firsts) and not any(map(is_value, firsts)) and any(map(is_value, table.rows[-1]))
+    )
+    if are_numerals or are_words or (table.names and IDENTIFIER_NAME.fullmatch(table.names[0])):
+        rest = table.take(list(range(1, table.width)))
+        return replace(rest, margin=table.margin + 1, places=(), keys={"": firsts})
+    return table
+
+
+def _written_signs(table: Table, rows: list[list[str]]) -> tuple[dict[str, int], str]:
+    """The sign of each distinct cell that is not missing, and the words for what 0 means."""
+
+    def error(wrong: set[str], message: str) -> InputError:
+        row, column = next((n, m) for n, row in enumerate(rows) for m, x in enumerate(row) if x in wrong)
+        return table.error(row, column, message.format(rows[row][column][:40]))
+
+    found = {cell: sign_in(cell) for cell in set().union(*rows) if not is_missing(cell)}
+    if wrong := {cell for cell, sign in found.items() if sign is None}:
+        advice = (
+            f"write + and -, or 1 and -1, or leave it empty; for real values, add {spelt('positive', '>0')}"
+        )
+        raise error(wrong, "{!r} is not a sign; " + advice)
+    dashes = {cell for cell in found if MARKS.get(cell) == -1}
+    if dashes and any(sign and "1" in cell for cell, sign in found.items()):
+        raise error(dashes, "among numbers, a dash may be -1 or a free cell; write -1 or ?")
+    zero = 0 if -1 in found.values() else -1
+    remark = f"; 0 means {'-' if zero else 'free'}" if 0 in found.values() else ""
+    return {cell: sign or zero for cell, sign in found.items()}, remark
+
+
+def read_signs(
+    source: Any, header: bool | None = None, skip_rows: int = 0, positive: Any = None
+) -> tuple[np.ndarray, str]:
+    """A matrix of 1, −1, and 0 where a cell is free, from a path or nested rows; and a line on what was read.
+
+    A 0 is free too, unless no sign is negative: then it stands for −1, as in an incidence matrix. With
+    `positive`, the cells are labels or real values, as in `labels`.
+
+    >>> read_signs(["+-?", "-++"])[0].tolist(), read_signs([[1, 0], [None, 1]])[0].tolist()
+    ([[1, -1, 0], [-1, 1, 1]], [[1, -1], [0, 1]])
+    """
+    if isinstance(source, np.ma.MaskedArray):
+        source = source.tolist()  # with None for each masked cell
+    if isinstance(source, list | tuple):
+        source = [parted(row.split()) if isinstance(row, str) else row for row in source]
+    reading = Reading("signs" if positive is None else "values that give signs", header, skip_rows)
+    table = read_cells(source, reading, "the signs")
+    limits.require_within(len(table.rows) * table.width, _MOST_SIGNS, f"cells in {table.source}")
+    if not table.is_text and len(table.cell_shape) != 1:
+        raise InputError(f"{table.source} must be a matrix: a sequence of rows of signs")
+    if table.is_text and "" not in table.keys and table.width > 1:
+        table = _without_row_names(table, positive)
+    rows = table.rows if table.is_text else [[str(cell).strip() for cell in row] for row in table.rows]
+    if positive is None:
+        signs, remark = _written_signs(table, rows)
+    else:
+        found = {cell: label for cell in set().union(*rows) if (label := _label(cell)) is not None}
+        plus = _positive_labels(set(found.values()), positive, table.source)
+        signs, remark = {cell: 1 if found[cell] in plus else -1 for cell in found}, f"; + is for {positive}"
+    matrix = np.array([[signs.get(cell, 0) for cell in row] for row in rows], np.int8)
+    if not matrix.any():
+        raise InputError(f"there is no sign in {table.source}")
+    line = f"Read {matrix.shape[0]:,} × {matrix.shape[1]:,} signs from {table.source}"
+    if not matrix.all():
+        line += f", {int((matrix == 0).sum()):,} of them free"
+    if table.is_sparse:
+        remark += "; cells that are not listed are free"
+    return matrix, f"{line}{table.omissions}{remark}."

@@ -10,10 +10,12 @@ import numpy as np
 
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
+from shatter.model.doubles import exact_value
 from shatter.model.errors import InputError
 
+TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}  # in either case
 _NUMBER = re.compile(r"[-+]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[-+]?\d+))?)", re.ASCII)
-_WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
+WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
 _COMMA_AND_SPACE = re.compile(r"\d+\s+[-+]?\d+")
 
 
@@ -30,9 +32,11 @@ def parse_number(text: str) -> Rational:
     text = text.replace("−", "-")
     match, shown = _NUMBER.fullmatch(text), repr(text[:40])
     if not match:
+        if text.lower() in TRUTHS:
+            return TRUTHS[text.lower()]
         if not text:
             raise InputError("the cell is empty")
-        if _WITH_COMMA.fullmatch(text):
+        if WITH_COMMA.fullmatch(text):
             raise InputError(f"{shown} has a decimal comma or a thousands separator; write 1.5 or 1500")
         if _COMMA_AND_SPACE.fullmatch(text):
             raise InputError(f"{shown} mixes commas and spaces; for a decimal comma, write a point")
@@ -51,8 +55,8 @@ def exact_number(value: object) -> Rational:
     """A float means its binary value; a string or `Decimal` means what is written."""
     if type(value) is int:
         return value
-    if type(value) is float and math.isfinite(value):
-        return int(value) if value.is_integer() else Fraction(value)
+    if isinstance(value, float) and math.isfinite(value):
+        return exact_value(float(value))
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             raise InputError(f"{value} is not a finite number")

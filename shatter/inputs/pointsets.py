@@ -1,6 +1,5 @@
 """Points for a network, from users' files and arrays, and back into text that reads the same."""
 
-import os
 import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from shatter.inputs.cells import counts_up
 from shatter.inputs.columns import Columns
-from shatter.inputs.features import FEATURE_MAPS, mapped
-from shatter.inputs.headers import doubt_about
+from shatter.inputs.delimited import Reading, gives_sizes
+from shatter.inputs.features import FEATURE_MAPS
 from shatter.inputs.numbers import exact_number
+from shatter.inputs.pairing import paired_column
+from shatter.inputs.raw_data import data_points
 from shatter.inputs.samples import Sample, read_sample
-from shatter.inputs.tables import Table, as_cells, as_table, doubles_of, require_same_rows
+from shatter.inputs.tables import Table, array_cells, doubles_of, exact_table
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
 from shatter.networks.born import as_posed
-from shatter.runtime.arguments import require_callbacks, require_flags, require_network, wrong_type
+from shatter.runtime.arguments import require_network, wrong_type
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.wording import plural
 
 _ROW_MEANS = {
@@ -59,39 +62,24 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
             if not first <= value < first + size:
                 message = f"index {str(value)[:30]} is out of range {first}…{first + size - 1}"
                 if value == size and not first and min(map(min, table.rows)) > 0:
-                    message += "; the file seems to count from 1, so add --one-based"
+                    message += f"; the file seems to count from 1, so add {spelt('one_based', True)}"
                 raise table.error(n, column, message)
     return np.array(table.rows, np.int64) - first
 
 
 def read_thresholds(
-    source: Any, k: int, header: bool | None, number: Callable[[Any], Any] = exact_number
+    source: Any, points: Table, header: bool | None, number: Callable[[Any], Any] = exact_number
 ) -> tuple[tuple[Rational, ...], Table]:
-    """One threshold for each of k points, and the table that they came from. `number` reads a cell."""
-    # The number of points settles whether a first row is a threshold or a header.
-    try:
-        table = as_table(source, False, number)
-    except InputError:
-        if not isinstance(source, str | os.PathLike):
-            raise
-        table = as_table(source, header, number)
-    if len(table.rows) == k + 1 and not table.skipped and isinstance(source, str | os.PathLike):
-        table = as_table(source, header or None, number)
-    if len(table.rows) > 1 and len(table.rows[0]) > 1:
-        raise table.error(
-            0, 1, "expected one threshold per row; is there a decimal comma or an index column?"
-        )
-    values = tuple(value for row in table.rows for value in row)
-    if len(values) != k:
-        raise InputError(f"{table.source} has {len(values)} thresholds for {k} points")
-    return values, table
+    """One threshold for each of the points, and the table that they came from. `number` reads a cell."""
+    table = exact_table(paired_column(source, "threshold", Reading(header=header), points, None), number)
+    return tuple(table.column(0)), table
 
 
 def _ends(table: Table, values: np.ndarray, data_range: Any) -> tuple[np.ndarray, np.ndarray]:
     """The values that a feature map takes for 0 and for 1: `data_range`, or each column's own extremes."""
     if data_range is None:
         return values.min(axis=0), values.max(axis=0)
-    ends = doubles_of(as_cells([data_range], name="the range"))[0]
+    ends = doubles_of(array_cells([data_range], "the range"))[0]
     if len(ends) != 2 or not ends[0] < ends[1]:
         raise InputError("the range must be two numbers, the smaller first, such as 0,255")
     if len(outside := np.argwhere((values < ends[0]) | (values > ends[1]))):
@@ -102,23 +90,23 @@ def _ends(table: Table, values: np.ndarray, data_range: Any) -> tuple[np.ndarray
     return ends[0], ends[1]
 
 
-def _feature_vectors(
-    table: Table, shape: tuple[int, ...], features: str, data_range: Any
-) -> tuple[np.ndarray, str]:
-    """The factors of raw data, and a line that says how they were made."""
+def _from_data(
+    table: Table, shape: tuple[int, ...], features: str, data_range: Any, thresholds: tuple[Rational, ...]
+) -> tuple[Points, str]:
+    """The points that a feature map makes of raw data, and a line that says how."""
     if not isinstance(features, str) or features not in FEATURE_MAPS:
         raise wrong_type("features", f"one of {', '.join(FEATURE_MAPS)}", features)
     values = doubles_of(table)
     if table.width != len(shape):
         raise InputError(
             f"{table.source} has {plural(table.width, 'column')}, but the network has "
-            f"{plural(len(shape), 'mode')}, one for each; see --columns and --label-column"
+            f"{plural(len(shape), 'mode')}, one for each; see {spelt('columns')} and {spelt('label_column')}"
         )
     require_room(len(values), sum(shape), doubles=True)
     low, high = _ends(table, values, data_range)
     span = "its own range" if data_range is None else f"[{low:g}, {high:g}]"
     line = f"Each column was scaled from {span} onto [0, 1], and mapped by {features}."
-    return mapped(values, features, shape, low, high), line
+    return data_points(table.rows, values, features, shape, (low, high), thresholds), line
 
 
 def _held_as_doubles(cells: Table, width: int) -> Table | None:
@@ -149,31 +137,31 @@ def points_in(
     kind, table, notes = sample.kind, sample.table, []
     if one_based and kind != "indices":
         raise InputError("one-based counting applies to indices only")
-    if kind == "data":
-        rows, line = _feature_vectors(table, shape, "trig" if features is None else features, data_range)
-        kind, notes = "factors", [line]
-    elif features is not None or data_range is not None:
-        raise InputError("features and a range apply to data only: give the file as --data")
-    elif kind != "indices" and (held := _held_as_doubles(table, row_width(kind, shape))):
-        _require_width(table := held, kind, shape)
-        rows = held.rows
-    else:
-        table = sample.numbers
-        _require_width(table, kind, shape)
-        rows = (
-            _index_rows(table, shape, int(one_based)) if kind == "indices" else np.array(table.rows, object)
-        )
-    values: tuple[Rational, ...] = (0,) * len(rows)
+    values: tuple[Rational, ...] = (0,) * len(table.rows)
     if thresholds is not None:
-        values, threshold_table = read_thresholds(thresholds, len(rows), header)
-        require_same_rows(threshold_table, table)
+        values, threshold_table = read_thresholds(thresholds, table, header)
         notes.append(threshold_table.describe("row"))
+    if kind == "data":
+        found, line = _from_data(table, shape, "trig" if features is None else features, data_range, values)
+        notes.insert(0, line)
+    elif features is not None or data_range is not None:
+        raise InputError(f"features and a range apply to data only: give the file as {spelt('data')}")
+    else:
+        held = None if kind == "indices" else _held_as_doubles(table, row_width(kind, shape))
+        table = held or sample.numbers
+        _require_width(table, kind, shape)
+        if kind == "indices":
+            rows = _index_rows(table, shape, int(one_based and not table.is_sparse))
+        else:
+            rows = held.rows if held else np.array(table.rows, object)
+        found = Points(kind, shape, rows, values)
     if note:
         for line in (table.describe("point"), *notes, *sample.notes):
             note(line)
-    return Points(kind, shape, rows, values)
+    return found
 
 
+@checked_arguments
 def points(
     network: Network,
     *,
@@ -188,6 +176,7 @@ def points(
     thresholds: Any = None,
     one_based: bool = False,
     header: bool | None = None,
+    skip_rows: int = 0,
     note: Callable[[str], None] | None = None,
 ) -> Points:
     """Exact points for a network, from `indices`, `factors`, `dense` or `data`: a path or nested numbers.
@@ -197,7 +186,8 @@ def points(
     the feature map `features` ("trig", the default, or "linear") turns it into a vector of doubles.
 
     `columns` chooses columns, as "2-5,age" or "^id", and `label_column` is one to leave out. `header` says
-    whether a file's first row is a header, where that is in doubt. `note` gets lines on what was read.
+    whether a file's first row is a header, where that is in doubt. The first `skip_rows` lines of the file
+    of points are no data, though they may name its columns. `note` gets lines on what was read.
 
     >>> from shatter import network
     >>> points(network("matrix", d=2, r=1), indices=[(0, 0), (1, 1)])
@@ -205,15 +195,13 @@ def points(
     >>> points(network("matrix", d=2, r=1), data=[(0, 70), (255, 90), (51, 70)], features="linear")
     <3 points: factors, zero thresholds>
     """
-    require_network(network)
-    require_flags(one_based=one_based, header=False if header is None else header)
-    require_callbacks(note=note)
     sources = {"indices": indices, "factors": factors, "dense": dense, "data": data}
     given = [kind for kind, source in sources.items() if source is not None]
     if len(given) != 1:
         raise InputError("give exactly one of indices, factors or dense points, or data")
+    (kind,) = given
     sample = read_sample(
-        given[0], sources[given[0]], columns=columns, label_column=label_column, header=header
+        kind, sources[kind], columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
     )
     return points_in(
         sample,
@@ -253,7 +241,8 @@ def all_entries(network: Network) -> Points:
 
 def rows_text(rows: np.ndarray, first: bool = True) -> str:
     """Points as CSV. If the `first` rows of a file could be taken to have a header, they get a real one."""
-    lines = [",".join(map(str, row)) for row in rows.tolist()]
-    if first and doubt_about([line.split(",") for line in lines]):
+    cells = [list(map(str, row)) for row in rows.tolist()]
+    lines = list(map(",".join, cells))
+    if first and (counts_up(cells[0], [0]) or gives_sizes(cells)):
         lines.insert(0, ",".join(f"x{column}" for column in range(rows.shape[1])))
     return "\n".join(lines)

@@ -1,17 +1,21 @@
 """A user's table of points, cut down to the chosen columns, with the signs that its labels give."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from shatter.inputs.cells import is_word
 from shatter.inputs.columns import Columns, chosen_columns, column_items, one_column, require_coordinates
+from shatter.inputs.delimited import Reading
 from shatter.inputs.labels import read_labels, signs_in
-from shatter.inputs.tables import Table, as_cells, exact_table, require_rectangular
+from shatter.inputs.pairing import with_keys
+from shatter.inputs.tables import Table, exact_table, read_cells
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
-from shatter.runtime.arguments import require_flags
+from shatter.runtime.options import checked_arguments, spelt
 
 SOURCES = {"indices": "indices", "factors": "factors", "points": "dense", "data": "data"}
 """The kind of sample that each option, or key of a job, names."""
@@ -30,7 +34,7 @@ class Sample:
     @cached_property
     def numbers(self) -> Table:
         """The cells as exact numbers."""
-        return require_rectangular(exact_table(self.table))
+        return exact_table(self.table)
 
 
 def read_sample(
@@ -40,28 +44,38 @@ def read_sample(
     columns: Columns | None = None,
     label_column: str | None = None,
     header: bool | None = None,
+    skip_rows: int = 0,
     labels: Any = None,
     positive: Any = None,
     signed: bool = False,
 ) -> Sample:
-    """Read `source`, a path or nested values, and if `signed` also its labels.
+    """Read `source`, a path, nested values or a sample that was read before, and if `signed` also its labels.
 
     `label_column` is a column of `labels` if those are given, and otherwise of `source`. The other keywords
     are those of `shatter.points` and `shatter.labels`.
     """
+    if isinstance(source, Sample):
+        return source
     if positive is not None and labels is None and label_column is None:
-        raise InputError("--positive needs --labels or --label-column")
+        raise InputError(f"{spelt('positive')} needs {spelt('labels')} or {spelt('label_column')}")
     own = label_column if labels is None else None
     items = None if columns is None else column_items(columns)
     wanted = [item.removeprefix("^") for item in (*(items or ()), own) if isinstance(item, str) and item]
-    table = as_cells(source, header, wanted)
-    found = None
-    if items is not None or own is not None:
-        table = require_rectangular(table, padding=True)
-        position = None if own is None else one_column(table, own)
-        if signed and position is not None:
-            found = signs_in(table, position, positive)
-        table = table.take(chosen_columns(table, items, position))
+    table = read_cells(
+        source, Reading("indices" if kind == "indices" else "numbers", header, skip_rows, wanted)
+    )
+    if not wanted and kind != "factors" and table.cell_shape and math.prod(table.cell_shape) != table.width:
+        cause = "its items are nested unevenly, as in a pair [normal, constant]; write flat rows"
+        raise table.error(0, None, f"{cause}, and give any constants, negated, as {spelt('thresholds')}")
+    position = None if own is None else one_column(table, own)
+    if position is not None and header is None and table.is_text and not table.names:
+        first, *others = table.column(position)
+        if is_word(first) and first not in others and len(set(others)) > 1:
+            advice = f"say which with {spelt('header', True)} or {spelt('header', False)}"
+            raise table.error(0, position, f"{first[:40]!r} may be a header or a class of one row; {advice}")
+    found = signs_in(table, position, positive) if signed and position is not None else None
+    chosen = chosen_columns(table, ["row", "column"] if table.is_sparse and not items else items, position)
+    table = with_keys(table, chosen, position).take(chosen)
     if items is None and kind != "indices":
         require_coordinates(table, labelled=kind == "data" or labels is not None)
     if labels is not None:
@@ -69,12 +83,14 @@ def read_sample(
     return Sample(kind, table, found[0], found[1:]) if found else Sample(kind, table)
 
 
+@checked_arguments
 def coordinates(
     source: Any,
     *,
     columns: Columns | None = None,
     label_column: str | None = None,
     header: bool | None = None,
+    skip_rows: int = 0,
 ) -> list[tuple[Rational, ...]]:
     """The exact rows of a path or of nested values, for half-spaces and general position.
 
@@ -83,7 +99,7 @@ def coordinates(
     >>> coordinates([[7, 1, 2, "cat"], [8, 3, 4, "dog"]], columns="2-", label_column="4")
     [(1, 2), (3, 4)]
     """
-    require_flags(header=False if header is None else header)
-    return read_sample(
-        "dense", source, columns=columns, label_column=label_column, header=header
-    ).numbers.rows
+    sample = read_sample(
+        "dense", source, columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
+    )
+    return sample.numbers.rows

@@ -75,7 +75,9 @@ OPTIONS = {
     "pattern": Option(TEXT, "one sign per point; write --pattern=-+- with the ="),
     "labels": Option(INPUT, "one label per point: numbers or text", "FILE"),
     "positive": Option(
-        WORD, "the label that gets +, or several as 0,2,4 (default: the later of two)", "VALUE"
+        WORD,
+        "the label that gets +, several as 0,2,4, or a test as '>0' (default: the later of two)",
+        "VALUE",
     ),
     "signs": Option(INPUT, "for matrix: rows of + and -, or 1 and -1, with empty cells free", "FILE"),
     # What is asked

@@ -69,13 +69,13 @@ def test_columns(columns, first):
 @pytest.mark.parametrize(
     ("text", "keywords", "message"),
     [
-        (TABLE, {"label_column": "kind"}, "'id' may only identify the rows.*--columns"),
+        (TABLE, {"label_column": "kind"}, "'id' may only identify the rows.*columns="),
         ("PatientID,x\n5,1\n6,1\n", {}, "'PatientID' may only identify"),
         (TABLE, {"columns": "wieght"}, "did you mean 'weight'"),
         (TABLE, {"columns": "0-3"}, "no column 0: they go from 1 to 5"),
         (TABLE, {"columns": "4-2"}, "backwards"),
         (TABLE, {"columns": [1, 2]}, "counted from 1"),
-        (TABLE, {"columns": "3-"}, "row 2, column 5: 'cat' is not a finite number.*--label-column"),
+        (TABLE, {"columns": "3-"}, "row 2, column 5: 'cat' is not a finite number.*label_column="),
         ("x,y\n1,\n3,\n", {"columns": "x,y"}, "row 2, column 2: the cell is empty"),
         ("1,5\n3,4\n", {"columns": "age"}, "no header"),
         ("a,a\n1,5\n", {"columns": "a"}, "2 columns named 'a'"),
@@ -100,7 +100,7 @@ def test_what_is_ambiguous_or_wrong_is_named(file, text, keywords, message):
         ("0,1,2,y\n5,6,7,a\n", {"label_column": "y", "columns": "0-1"}, [(5, 6)]),
         (",x,y\n0,5,6\n1,7,8\n", {"columns": "3"}, [(6,), (8,)]),
         ('name,x,note\n"Doe, J",5,late\nRoe,7,\n', {"columns": "x"}, [(5,), (7,)]),
-        ("X,Y,kind\n(m),(s),\n5,6,a\n", {"columns": "y", "label_column": "kind"}, [(6,)]),
+        ("X,Y,kind\n(m),(s),\n5,6,a\n", {"columns": "y", "label_column": "kind", "skip_rows": 2}, [(6,)]),
         ("site_id,x\n1,5\n1,7\n", {}, [(1, 5), (1, 7)]),
     ],
 )
@@ -133,14 +133,14 @@ def test_files_of_labels(file, text):
 @pytest.mark.parametrize(
     ("text", "positive", "message"),
     [
-        ("1\n1\n1\n1\n", None, r"1 distinct label \(1\), not two.*--positive"),
+        ("1\n1\n1\n1\n", None, r"1 distinct label \(1\), not two.*positive="),
         ("1\n2\n3\n1\n", None, r"3 distinct labels \(1, 2, 3\), not two"),
         ("1\n2\n3\n1\n", "4", "no label in file.csv is '4'"),
         ("1\n0\n0\n", None, "3 labels for 4 points"),
         ("1\n0\n0\n1\n1\n", None, "5 labels for 4 points"),
         ("a\nb\nb\na\na\n", None, "5 labels for 4 points"),
         ("y\n0\n0\n1\n", "1", "3 labels for 4 points"),
-        ("0\n1\n0\n0\n1\n", None, "if 0 is a header, add --header"),
+        ("0\n1\n0\n0\n1\n", None, "row 1: .* may be pandas' header.*header=True"),
         ("1\nNA\n0\n1\n", "1", "row 2, column 1: the label is missing"),
         ("NA\n1\n0\n1\n", "1", "row 1, column 1: the label is missing"),
         ("1\n(1)\n(1)\n1\n", None, "not a plain number"),

@@ -7,7 +7,7 @@ import pytest
 from scipy import io, sparse
 
 from shatter import InputError
-from shatter.inputs.tables import as_table
+from tests.support.tables import as_table
 
 BIG = 2**70 + 1
 MARKET = "%%MatrixMarket matrix "

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import shatter
 from shatter.inputs.cores import read_cores
 from shatter.inputs.pointsets import rows_text
-from shatter.inputs.tables import as_table
 from tests.conftest import CASES
+from tests.support.tables import as_table
 
 LINEAR = shatter.network("rank-one", d=3, p=1)
 MATRIX = shatter.network("matrix", d=3, r=2)
@@ -53,8 +53,6 @@ def read(tmp_path):
         '"a" "b" "c"\n"51" 0.1 -2 3\n"7" 4 0.5 600\n',
         "a\tb\tc\nMazda RX4\t0.1\t-2\t3\nFiat\t4\t0.5\t600\n",
         "My points\n0.1 -2 3\n4 0.5 600\n",
-        ",a,b,c\nunit,m,m,s\n51,0.1,-2,3\n7,4,0.5,600\n",
-        "a,b,c\n,m,s\n0.1,-2,3\n4,0.5,600\n",
         ",a,b,c,notes\n51,0.1,-2,3,\n7,4,0.5,600,\n",
         "[Run 7]\nr,theta,phi\n0.1,-2,3\n4,0.5,600\n",
         "x(1),sqrt(area),e3\n0.1,-2,3\n4,0.5,600\n",
@@ -71,24 +69,24 @@ def test_layouts_of_the_same_points(read, text):
         ("0,1;2;3\n4;5;6\n", "row 1, column 1: '0,1' has a decimal comma"),
         ("1\t2,5\t3\n4\t5\t6\n", "row 1, column 2: '2,5' has a decimal comma"),
         ("1,5 2,5 3,5\n", "row 1, column 2: .* decimal comma"),
-        (",a,b,c\nA,,,\nB,4,5,6\n", "but row 2 has"),
-        (",a,b,c\nA,1,,\nB,4,5,6\n", "but row 2 has"),
-        ("a b c\n51 1 2 3\n7 4 5 6\n", "row 1: .*one name short.*--header"),
-        ("a,b,c\n0.5,1,2,3\n0.5,4,5,6\n", "row 1: .*one name short.*--header"),
-        ("     a b c\n-0.5 1 2 3\n-0.5 4 5 6\n", "row 1: .*one name short.*--header"),
-        ("a b c\nMazda RX 4x 1 2 3\nFiat 4 5 6\n", "row 2, column 1: 'Mazda'"),
+        (",a,b,c\nA,,,\nB,4,5,6\n", "row 2, column 2: the cell is empty"),
+        (",a,b,c\nA,1,,\nB,4,5,6\n", "row 2, column 3: the cell is empty"),
+        ("a b c\n51 1 2 3\n7 4 5 6\n", "row 1: .*one name short.*header=True"),
+        ("a,b,c\n0.5,1,2,3\n0.5,4,5,6\n", "row 1: .*one name short.*header=True"),
+        ("     a b c\n-0.5 1 2 3\n-0.5 4 5 6\n", "row 1: .*one name short.*header=True"),
+        ("a b c\nMazda RX 4x 1 2 3\nFiat 4 5 6\n", "4 cells, but row 2 has 6"),
         ("# name: A\n# type: sparse matrix\n1 1 5\n2 2 7\n", "Octave"),
         ("0,1,2,4\n1,4,5,6\n", "row 1, column 1: .*pandas' index"),
-        ("0,1,2\n4,5,6\n", "row 1: .*--header or --no-header"),
+        ("0,1,2\n4,5,6\n", "row 1: .*header=True or header=False"),
         ("1,2,3\n\n4,,6\n", "row 3, column 2: the cell is empty"),
         ("1\t2\t3\n4\t\t6\n", "row 2, column 2: the cell is empty"),
-        ("1,2,3\n4,5\n", "row 2, column 3: 2 numbers, but row 1 has 3"),
+        ("1,2,3\n4,5\n", "row 2, column 3: 2 cells, but row 1 has 3"),
         ("nan,nan,nan\n1,2,3\n", "row 1, column 1: 'nan' is not a finite number"),
         ("1,2,3\n#N/A,5,6\n", "row 2, column 1"),
         ("1,2,3\n4,5,#DIV/0!\n", "row 2, column 3"),
         ("1.0D+00 2.0D+00 3.0D+00\n4 5 6\n", "row 1, column 1"),
         ("l,2,3\n4,5,6\n", "row 1, column 1: 'l' is not"),
-        ("1,2,3\ntotal,,\n", "row 2, column 1"),
+        ("1,2,3\ntotal,,\n", "row 2: 'total' may sum up"),
         ("1,2,1/0\n", "divides by zero"),
         ("1,2,1e999999999\n", "past the limit"),
         ("1,2\n3,4\n5,6\n", "are the points in columns"),
@@ -116,7 +114,7 @@ def test_cases_that_were_misread():
     assert count("r-row-names.txt") == 8
     assert (count("size-line.txt", header=True), count("size-line.txt", header=False)) == (8, 10)
     for name, message in {
-        "size-line.txt": "row 1: .*size.*--header or --no-header",
+        "size-line.txt": "row 1: .*size.*header=True or header=False",
         "first-row-sqrt.csv": "row 1, column 1: .*sqrt",
         "empty-cell.csv": "row 2, column 1: the cell is empty",
     }.items():
@@ -128,7 +126,7 @@ def test_cases_that_were_misread():
 def test_a_size_line_is_skipped_only_if_asked(read, top):
     text = top + "\n0.1 -2 3\n4 0.5 600\n"
     assert read(text, header=True).rows.tolist() == ROWS
-    with pytest.raises(shatter.InputError, match=r"size.*--header"):
+    with pytest.raises(shatter.InputError, match=r"size.*header=True"):
         read(text)
 
 
@@ -152,7 +150,7 @@ def test_a_header_one_name_short_is_settled_by_the_user(read):
         "cos(pi/5)",
         "½",
         "=A1",
-        "TRUE",
+        "<LOD",
     ],
 )
 def test_a_first_row_of_expressions_is_not_a_title(read, cell):
@@ -163,9 +161,7 @@ def test_a_first_row_of_expressions_is_not_a_title(read, cell):
 def test_the_note_names_the_columns(read):
     notes = []
     read(",a,b,c\n51,1,2,3\n", note=notes.append)
-    assert notes[0].endswith(
-        ", in 3 columns (a, b, c), after 1 title or header row, without 1 column of row labels."
-    )
+    assert notes[0].endswith(", in 3 columns (a, b, c), without the row labels, skipping row 1 (header).")
 
 
 def test_printed_points_are_not_taken_for_a_size_line(read):
@@ -177,7 +173,7 @@ def test_indices(read):
     assert read("2.0,0\n1.000000000000000000e+00,1\n", "indices", MATRIX).rows.tolist() == [[2, 0], [1, 1]]
     assert read("3,1\n2,2\n", "indices", MATRIX, one_based=True).rows.tolist() == [[2, 0], [1, 1]]
     for text, message in {
-        "1,1\n2,3\n": "row 2, column 2: .*--one-based",
+        "1,1\n2,3\n": "row 2, column 2: .*one_based=True",
         "1,-1\n": "row 1, column 2: index -1 is out of range 0…2",
         "1,0.5\n": "whole number",
         "1,1e400\n": "out of range",
@@ -198,8 +194,8 @@ def test_thresholds(read, tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("1\n", "1 thresholds for 2"),
-        ("0\n1\n2\n", "--header"),
+        ("1\n", "1 threshold for 2"),
+        ("0\n1\n2\n", "header=True"),
         ("1,5\n2,5\n", "decimal comma"),
         ('t\n1\n""\n2\n', "row 3, column 1: the cell is empty"),
         ('t\n""\n1\n2\n', "row 2, column 1: the cell is empty"),

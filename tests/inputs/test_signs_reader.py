@@ -6,7 +6,7 @@ from scipy.io import mmwrite, savemat
 from scipy.sparse import coo_array
 
 from shatter import InputError
-from shatter.inputs.signs import read_signs
+from shatter.inputs.labels import read_signs
 
 MATRIX = [[0, -1, 1, 1], [-1, 1, 0, -1], [1, 1, -1, 0]]
 WITH_NAN = np.where(MATRIX, MATRIX, np.nan)
@@ -61,12 +61,12 @@ def test_the_line_says_what_zero_means():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("+ - +\n+ -\n", "row 2: 2 cells, but row 1 has more"),
+        ("+ - +\n+ -\n", "row 2, column 3: 2 cells, but row 1 has 3"),
         ("1,-1\n1,2.5\n", "row 2, column 2: '2.5' is not a sign"),
         ("+,x,y\n+,-,-\n", "row 1, column 2: 'x' is not a sign"),
         ("2,3\n1,-1\n", "row 1, column 1: '2' is not a sign"),
         ("1,-1\n-,1\n", "row 2, column 1: among numbers, a dash"),
-        ("0,1\n1,-1\n", "--header or --no-header"),
+        ("0,1\n1,-1\n", "header=True or header=False"),
         ("?,?\n", "no sign"),
         ("a,b\n", "no rows of signs"),
         ("", "no rows of signs"),
