@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import importlib
-import itertools
-import os
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from shatter.commands.table import LABELS, NETWORK, POINTS, SOURCES, Command, Form, Values, command_named
+from shatter.commands.table import LABELS, NETWORK, POINTS, SOURCES, Form, Values, command_named
 from shatter.model.errors import InputError
-from shatter.runtime.kinds import INPUT, OUTPUT, Kind
 from shatter.runtime.options import require_option, spelt
 from shatter.runtime.stopping import Progress
 
@@ -115,18 +112,6 @@ def require_one_question(command: str, form: Form, values: Values) -> None:
             raise InputError(f"{spelt(name)} needs points: {_listed(sources)}")
 
 
-def _require_inputs_spared(command: Command, values: Values) -> None:
-    """The guard of outputs would refuse these too, but only once the input had been read."""
-
-    def paths(kind: Kind) -> list[tuple[str, Any]]:
-        return [(name, path) for name, path in values.items() if command.option(name).kind is kind]
-
-    cores = [("fix", source) for source in values.get("fix", {}).values() if not isinstance(source, tuple)]
-    for (name, path), (output, target) in itertools.product(paths(INPUT) + cores, paths(OUTPUT)):
-        if os.path.realpath(path) == os.path.realpath(target):
-            raise InputError(f"{spelt(name)} and {spelt(output)} name the same file")
-
-
 def call(command: str, values: Values, **more: Any) -> Any:
     """Check the options of a command, run it, and return its `Report` or `Printout`.
 
@@ -142,7 +127,6 @@ def call(command: str, values: Values, **more: Any) -> Any:
     form = row.form_for(values)
     require_taken(command, form, values)
     require_at_most_one(values, _FORMATS)
-    _require_inputs_spared(row, values)
     require_one_question(command, form, values)
     module, function = form.function.split(":")
     run = getattr(importlib.import_module(f"shatter.{module}"), function)

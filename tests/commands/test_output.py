@@ -320,7 +320,7 @@ def test_a_construction_is_checked_once_on_its_way_to_a_file(tmp_path, monkeypat
         "verify matrix --d 2 --r 1 --indices {} --out",
         "verify matrix --r 1 --data {} --out",
         "verify matrix --d 2 --r 2 --fix 0={} --out",
-        "realise matrix --d 2 --r 1 --labels {} --out",
+        "realise matrix --d 2 --r 1 --indices two.csv --labels {} --label-column 1 --out",
         "count halfspaces --points {} --plot",
     ],
 )
