@@ -1,5 +1,7 @@
 """Checking a certificate. No verdict here rests on an unbounded rounding error, or on a compiled kernel."""
 
+import json
+import textwrap
 import time
 from typing import Any
 
@@ -10,18 +12,27 @@ from shatter.checker.reading import (
     document_of,
     read_bytes,
 )
+from shatter.commands.calling import Printout, Request
 from shatter.commands.result import Result
-from shatter.runtime.arguments import require_callbacks, require_path
+from shatter.model.errors import InputError, InvalidCertificate, NotConfirmed
+from shatter.model.polling import poll, watched_by
+from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.stopping import Progress
+from shatter.runtime.options import checked_arguments
+from shatter.runtime.report import BAD_INPUT, NO, OK, UNDECIDED
+from shatter.runtime.stopping import Overdue, Progress, Stop, current_stop, stopping
+from shatter.runtime.wording import printable
 
 
-def check(source: PathLike | Certificate, *, progress: Progress | None = None) -> Any:
-    """What a file proves: a `Result` for a certificate, or a `Derived` for a derivation from `bounds`.
+class NotChecked(Overdue):
+    """A stop came before the check's end, so the file is known neither to be valid nor to be invalid."""
 
-    Raises `InvalidCertificate` if it does not prove what it claims.
-    """
-    require_callbacks(progress=progress)
+    def __str__(self) -> str:
+        return "nothing was checked, since the run was stopped first"
+
+
+def _checked(source: PathLike | Certificate, progress: Progress | None) -> Any:
+    poll()
     began = time.perf_counter()
     if not isinstance(source, Certificate):
         require_path("a source that is not a Certificate", source)
@@ -35,3 +46,72 @@ def check(source: PathLike | Certificate, *, progress: Progress | None = None) -
         source = certificate_of(document)
         del document  # The text takes several times the memory of what was read from it.
     return Result(source, check_certificate(source, progress), time.perf_counter() - began, method="check")
+
+
+def check_until(stop: Stop, source: PathLike | Certificate, progress: Progress | None) -> Any:
+    """As `check`. It ends as soon as the stop is due, since part of a check is worth nothing."""
+
+    def require_time() -> None:
+        if stop.due():
+            raise Overdue
+
+    def work() -> Any:
+        with watched_by(require_time):
+            return _checked(source, progress)
+
+    try:
+        return stop.wait_for(work)
+    except Overdue:
+        raise NotChecked from None
+
+
+@checked_arguments
+def check(
+    source: PathLike | Certificate, *, timeout: float | None = None, progress: Progress | None = None
+) -> Any:
+    """What a file proves: a `Result` for a certificate, or a `Derived` for a derivation from `bounds`.
+
+    Raises `InvalidCertificate` if it does not prove what it claims. After `timeout` seconds it raises
+    `Overdue`, which says nothing about the file.
+    """
+    if timeout is None:
+        return _checked(source, progress)
+    with stopping(timeout) as stop:
+        return check_until(stop, source, progress)
+
+
+def _check_one(request: Request, path: str) -> tuple[int, dict[str, Any], str]:
+    """The exit status, the JSON entry and the text for one file."""
+    try:
+        checked = check_until(current_stop(), path, request.progress)
+    except (InputError, NotChecked) as error:
+        valid = None if isinstance(error, NotChecked | NotConfirmed) else False
+        entry = {"valid": valid, "k": None, "verdict": None, "error": str(error)}
+        if isinstance(error, NotChecked):
+            return UNDECIDED, entry, f"undecided: {error}"
+        if isinstance(error, InvalidCertificate):
+            return NO, entry, f"invalid: {printable(str(error))}"
+        request.complain(f"{path}: {error}")
+        return BAD_INPUT, entry, ""
+    entry = {"valid": True, **checked.as_json()}
+    text = textwrap.indent(str(checked), "  ")
+    expected = request.values.get("expect", checked.verdict)
+    if checked.verdict != expected:
+        return NO, entry, f"valid, but {checked.verdict} where {expected} was expected\n{text}"
+    return OK, entry, f"valid\n{text}"
+
+
+def run(request: Request) -> Printout:
+    """Each file's verdict as soon as it is known. The exit status is the worst of theirs."""
+    as_json = "json" in request.values
+    worst = OK
+    entries = []
+    for path in request.values["files"]:
+        status, entry, text = _check_one(request, path)
+        worst = max(worst, status)
+        entries.append({"file": path, **entry})
+        if text and not as_json:
+            yield f"{printable(path)}: {text}\n"
+    if as_json:
+        yield json.dumps({"results": entries}) + "\n"
+    return worst

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from shatter.commands.calling import Printout, Request, require_at_most_one
-from shatter.commands.check import check
+from shatter.commands.check import check_until
 from shatter.commands.realise import Realisation
 from shatter.commands.result import Result
 from shatter.commands.table import SHOWN_PARTS
@@ -16,6 +16,7 @@ from shatter.model.errors import InputError, InvalidCertificate
 from shatter.networks.born import squared_inputs
 from shatter.runtime.options import spelt
 from shatter.runtime.report import NO, OK
+from shatter.runtime.stopping import current_stop
 
 
 def _rows(kind: str, tables: Iterable[Any], as_json: bool) -> Iterator[str]:
@@ -76,7 +77,7 @@ def _realisation(request: Request, checked: Any) -> Realisation:
     return Realisation(pattern_text(signs), "realised", checked.exact_cores(signs), (), checked)
 
 
-def run(request: Request) -> Printout:
+def _shown(request: Request, checked: Any) -> Printout:
     values = request.values
 
     def printed(text: object, document: Any) -> str:
@@ -85,15 +86,6 @@ def run(request: Request) -> Printout:
     def printed_report(report: Any) -> str:
         return f"{json.dumps(report.as_json()) if 'json' in values else report}\n"
 
-    require_at_most_one(values, SHOWN_PARTS)
-    for name in request.given("label_column", "positive"):
-        if "labels" not in values:
-            raise InputError(f"{spelt(name)} needs {spelt('labels')}")
-    try:
-        checked = check(values["file"], progress=request.progress)
-    except InvalidCertificate as error:
-        request.complain(f"{values['file']} is invalid: {error}")
-        return NO
     if "points" in values:
         yield from _points(request, checked)
     elif "thresholds" in values:
@@ -115,3 +107,23 @@ def run(request: Request) -> Printout:
     else:
         yield printed_report(checked)
     return OK
+
+
+def run(request: Request) -> Printout:
+    """A stop ends the check, and also the work on each piece that is printed after it."""
+    values = request.values
+    require_at_most_one(values, SHOWN_PARTS)
+    for name in request.given("label_column", "positive"):
+        if "labels" not in values:
+            raise InputError(f"{spelt(name)} needs {spelt('labels')}")
+    stop = current_stop()
+    try:
+        pieces = _shown(request, check_until(stop, values["file"], request.progress))
+    except InvalidCertificate as error:
+        request.complain(f"{values['file']} is invalid: {error}")
+        return NO
+    try:
+        while True:
+            yield stop.wait_for(next, pieces)
+    except StopIteration as end:
+        return int(end.value)

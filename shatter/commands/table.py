@@ -292,7 +292,7 @@ COMMANDS = {
     "check": Command(
         "re-check certificate files in exact arithmetic",
         ("proof.json --expect shattered",),
-        (Form("commands.check_files:run", ("files", "expect", "json")),),
+        (Form("commands.check:run", ("files", "expect", "timeout", "json")),),
         own={
             "files": Option(
                 kinds.INPUTS, "certificates or derivations, plain or gzipped", "FILE", positional=True
@@ -310,7 +310,7 @@ COMMANDS = {
         (
             Form(
                 "commands.show:run",
-                ("file", *SHOWN_PARTS, "positive", "label_column", "header", "json"),
+                ("file", *SHOWN_PARTS, "positive", "label_column", "header", "timeout", "json"),
                 notes="comments",
             ),
         ),

@@ -17,7 +17,7 @@ from shatter.counting.vectors import Coordinates, circuit, direction, modulo
 from shatter.counting.walk.census import Census
 from shatter.counting.walk.schedule import SECOND, Schedule
 from shatter.counting.walk.tree import walk_tree
-from shatter.counting.walk.walker import Coincidence, Residues, Unlucky, Walker, attempts, tree_work
+from shatter.counting.walk.walker import Coincidence, ModularVectors, Unlucky, Walker, attempts, tree_work
 from shatter.runtime.apart import apart_if_long, elimination_work
 from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, NO, OK, UNDECIDED, Report
@@ -144,7 +144,7 @@ def _zero_or_parallel(vectors: Iterable[Coordinates]) -> tuple[int, ...] | None:
 
 def _search(vectors: Sequence[Coordinates], size: int, attempt: int, schedule: Schedule) -> bool:
     """Raise `Coincidence` at up to `size` vectors that look dependent, or say whether all were examined."""
-    residues, census = Residues(vectors, size, attempt), Census(len(vectors), size)
+    residues, census = ModularVectors(vectors, size, attempt), Census(len(vectors), size)
     if size == 2:
         Walker(residues).homes(census.layer.bases)
         return True
@@ -170,7 +170,7 @@ def _search_dual(vectors: Sequence[Coordinates], d: int, attempt: int, schedule:
     """Search the Gale dual, n vectors of rank n − d: d vectors are a basis iff the others' duals are one."""
     n = len(vectors)
     # The duals mean something only modulo the prime that the search will use.
-    (prime,) = Residues(vectors, d, attempt).primes
+    (prime,) = ModularVectors(vectors, d, attempt).primes
     duals = apart_if_long(elimination_work(vectors, exact=False), _duals, vectors, prime)
     if (nullity := len(duals[0])) != n - d:
         raise Unlucky

@@ -13,7 +13,7 @@ from shatter.counting.vectors import Coordinates, essential, minor_bound, summan
 from shatter.counting.walk.census import Census, Layer
 from shatter.counting.walk.schedule import SECOND, Schedule
 from shatter.counting.walk.tree import walk_tree
-from shatter.counting.walk.walker import DEEPEST, Residues, Unlucky, Walker, tree_work
+from shatter.counting.walk.walker import DEEPEST, ModularVectors, Unlucky, Walker, tree_work
 from shatter.model.errors import InputError
 
 _LONGEST_SHORTCUT = 3600.0
@@ -92,11 +92,11 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
     n, rank = census.n, census.rank
 
     @functools.cache
-    def small() -> Residues:
+    def small() -> ModularVectors:
         from shatter.counting.symmetry.coordinates import with_small_minors
 
         bound, rows = with_small_minors(vectors)
-        return Residues(rows, rank, census.attempt, bound)
+        return ModularVectors(rows, rank, census.attempt, bound)
 
     # Looking for symmetries compares every pair of vectors.
     if not census.settled and rank > 3 and tree_work(n, rank) > _WORTH_SYMMETRY + 1000 * n * n:
@@ -117,7 +117,9 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
     elif not schedule.stop.due():
         # Below the empty flat, the shape of the tree may depend on the coordinates.
         residues = (
-            small() if census.layer.rank else Residues(vectors, rank, census.attempt, minor_bound(vectors))
+            small()
+            if census.layer.rank
+            else ModularVectors(vectors, rank, census.attempt, minor_bound(vectors))
         )
         walk_tree(residues, census, schedule)
 

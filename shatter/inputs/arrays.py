@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from shatter.model import limits
+from shatter.model.doubles import widened_if_subnormal
 from shatter.model.errors import InputError
 
 
@@ -59,7 +60,7 @@ def exact_array(values: Any, name: str) -> np.ndarray:
     elif hasattr(values, "itertuples") and len(set(values.dtypes)) > 1:
         # pandas would round a column of large integers to the doubles of the column beside it.
         values = values.astype(object)
-    return real_array(values, name)
+    return widened_if_subnormal(real_array(values, name))
 
 
 def entries(values: Any, name: str) -> Iterator[Any]:

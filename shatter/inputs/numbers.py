@@ -10,7 +10,7 @@ import numpy as np
 
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
-from shatter.model.doubles import exact_value
+from shatter.model.doubles import exact_value, widened_if_subnormal
 from shatter.model.errors import InputError
 
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}  # in either case
@@ -60,6 +60,8 @@ def exact_number(value: object) -> Rational:
     if isinstance(value, float | np.floating):
         if not np.isfinite(value):
             raise InputError(f"{value} is not a finite number")
+        if isinstance(value, np.float32):
+            return exact_value(widened_if_subnormal(np.array([value])).item())
         return _simplest(Fraction(*value.as_integer_ratio()))
     if isinstance(value, np.timedelta64):  # NumPy counts it as an integer
         raise InputError("expected a real number, got a duration")

@@ -51,3 +51,16 @@ def exact_value(double: float) -> Rational:
         if size := bits & _ALL_BUT_SIGN:
             return Fraction(size if bits > 0 else -size, 2**-LEAST_EXPONENT)
     return int(double) if double.is_integer() else Fraction(double)
+
+
+def widened_if_subnormal(numbers: np.ndarray) -> np.ndarray:
+    """The array itself, unless it has subnormals of single precision: a later conversion might lose those, so
+    it is made here."""
+    if numbers.dtype.kind != "f" or numbers.itemsize != 4:
+        return numbers
+    bits = numbers.astype(np.float32, copy=False).view(np.int32)
+    sizes = bits & 2**31 - 1
+    subnormal = (sizes > 0) & (sizes < 2**23)
+    if not subnormal.any():
+        return numbers
+    return np.where(subnormal, np.sign(bits) * sizes * 2.0**-149, numbers.astype(float))

@@ -146,5 +146,5 @@ def test_blocks_that_fill_early_hide_no_hole(holes):
     missed = rng.integers(2 ** (k - 1), size=holes)
     member[missed[:, None] ^ patterns] = False
     words = np.packbits(member, bitorder="little").view("<u8")
-    found = bitsets.Patterns(k, words, listed=False).times(patterns)
+    found = bitsets.PatternSet(k, words, listed=False).times(patterns)
     assert np.flatnonzero(~found.holds(np.arange(2 ** (k - 1)))).tolist() == sorted(missed)

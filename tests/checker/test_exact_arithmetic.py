@@ -167,3 +167,20 @@ def test_threads_take_turns_with_the_precision():
         seen.append(ctx.prec)
     thread.join()
     assert seen == [1000, 64] and ctx.prec == before
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [[-TINY, 1.5]],
+        np.array([[-TINY, 1.5]]),
+        np.array([[-(2.0**-140), 1.5]], np.float32),
+        [[np.float32(-(2.0**-140)), 1.5]],
+    ],
+    ids=["list", "doubles", "singles", "scalars"],
+)
+def test_a_users_subnormals_are_read_exactly(given):
+    expected = [Fraction(float(number)) for number in given[0]]
+    with flushed():
+        rows = shatter.points(shatter.network("rank-one", shape=(2,)), factors=given).rows
+    assert rows.tolist() == [expected]

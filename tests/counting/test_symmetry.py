@@ -18,7 +18,7 @@ from shatter.counting.symmetry.proof import SymmetryCheck
 from shatter.counting.vectors import essential, minor_bound
 from shatter.counting.walk import tree, walker
 from shatter.counting.walk.modular import nth_prime
-from shatter.counting.walk.walker import Residues
+from shatter.counting.walk.walker import ModularVectors
 from shatter.model.errors import LimitError
 from shatter.runtime.stopping import Stop, current_stop
 from tests.support import arrangements as known
@@ -28,7 +28,7 @@ from tests.support.ctrl_c import press_ctrl_c
 
 def group_of(rows):
     vectors = essential(read_arrangement(rows, False).vectors)
-    residues = Residues(vectors, len(vectors[0]), 0, minor_bound(vectors))
+    residues = ModularVectors(vectors, len(vectors[0]), 0, minor_bound(vectors))
     return find_symmetries(vectors, lambda: residues, 10, Stop())
 
 
@@ -104,7 +104,7 @@ def test_what_only_looks_symmetric_is_not_merged(monkeypatch):
 
 def test_a_symmetry_modulo_one_prime_is_not_enough():
     vectors = [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (1, 1 + nth_prime(0), 5)]
-    residues, swap = Residues(vectors, 3, 0, minor_bound(vectors)), np.array([1, 0, 2, 3, 4])
+    residues, swap = ModularVectors(vectors, 3, 0, minor_bound(vectors)), np.array([1, 0, 2, 3, 4])
     primes = residues.primes
     assert SymmetryCheck(residues.modulo(primes[:1]), primes[:1])(swap)
     assert not SymmetryCheck(residues.modulo(primes), primes)(swap)

@@ -12,7 +12,7 @@ from shatter.counting.symmetry.group import MOST_VECTORS, Group
 from shatter.counting.symmetry.proof import SymmetryCheck
 from shatter.counting.symmetry.search import find_group
 from shatter.counting.vectors import Coordinates, as_rational, echelon
-from shatter.counting.walk.walker import Residues
+from shatter.counting.walk.walker import ModularVectors
 from shatter.runtime.apart import elimination_work
 from shatter.runtime.stopping import Stop
 
@@ -22,7 +22,7 @@ _MOST_WORK = 3 * 10**7  # of the first exact elimination; past it, the change of
 
 
 def find_symmetries(
-    vectors: Sequence[Coordinates], residues: Callable[[], Residues], seconds: float, stop: Stop
+    vectors: Sequence[Coordinates], residues: Callable[[], ModularVectors], seconds: float, stop: Stop
 ) -> Group | None:
     """Symmetries of essential vectors, as far as about so many seconds allow; None if none is found.
 

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeVar
 
-from shatter.counting.walk.walker import Residues, Walker
+from shatter.counting.walk.walker import ModularVectors, Walker
 from shatter.model.errors import LimitError
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.wording import plural
@@ -43,7 +43,7 @@ def duration(seconds: Fraction) -> str:
 
 
 def _do_bundle(
-    bundle: tuple[Residues, Callable[..., Result], list[Arguments]], stop: Stop
+    bundle: tuple[ModularVectors, Callable[..., Result], list[Arguments]], stop: Stop
 ) -> tuple[list[Result], float]:
     """The results of the pieces that come before the stop, and their seconds. A thread keeps its walker."""
     residues, work, pieces = bundle

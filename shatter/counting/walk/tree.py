@@ -9,7 +9,14 @@ from fractions import Fraction
 
 from shatter.counting.walk.census import Census, Layer
 from shatter.counting.walk.schedule import SECOND, Arguments, Schedule
-from shatter.counting.walk.walker import WORKSPACE_BYTES, Residues, Branches, Walker, tree_work, workspace_bytes
+from shatter.counting.walk.walker import (
+    WORKSPACE_BYTES,
+    Branches,
+    ModularVectors,
+    Walker,
+    tree_work,
+    workspace_bytes,
+)
 
 _WORTH_PROBING = 3600 * SECOND
 _PROBING_SECONDS = 0.5
@@ -69,7 +76,7 @@ class WalkEstimate:
         self._samples += 1
 
 
-def _planner(residues: Residues, layer: Layer, schedule: Schedule) -> Walker:
+def _planner(residues: ModularVectors, layer: Layer, schedule: Schedule) -> Walker:
     """A walker, unless the walk is too long."""
     n, rank, primes = len(residues.vectors), residues.rank, len(residues.primes)
     if workspace_bytes(n, rank) > WORKSPACE_BYTES:
@@ -83,7 +90,9 @@ def _planner(residues: Residues, layer: Layer, schedule: Schedule) -> Walker:
     return walker
 
 
-def _cut(walker: Walker, layer: Layer, pending: list[Branches]) -> Iterator[tuple[tuple[Branches, ...], Arguments]]:
+def _cut(
+    walker: Walker, layer: Layer, pending: list[Branches]
+) -> Iterator[tuple[tuple[Branches, ...], Arguments]]:
     """Each piece, labelled with the spans that come after it."""
     # A confirmed merge costs more with every prime.
     work = _PIECE // (1 + len(walker.residues.primes) // 8)
@@ -95,7 +104,7 @@ def _cut(walker: Walker, layer: Layer, pending: list[Branches]) -> Iterator[tupl
             pending.extend(reversed(walker.split(layer.bases, span)))
 
 
-def walk_tree(residues: Residues, census: Census, schedule: Schedule) -> None:
+def walk_tree(residues: ModularVectors, census: Census, schedule: Schedule) -> None:
     """Walk what is left of the tree below the census's layer, until it is finished or the stop falls due."""
     layer = census.layer
     walker = _planner(residues, layer, schedule)

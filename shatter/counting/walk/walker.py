@@ -54,7 +54,7 @@ def attempts(vectors: Sequence[Coordinates], first: int = 0) -> Iterator[int]:
 
 
 @dataclass(frozen=True)
-class Residues:
+class ModularVectors:
     """Vectors in `rank` random coordinates, modulo primes. `attempt` picks the coordinates and primes.
 
     The primes' product exceeds `bound`, which must be no less than any maximal minor. Without a bound nothing
@@ -149,9 +149,9 @@ def workspace_bytes(n: int, rank: int, lanes: int = 0) -> int:
 
 
 class Walker:
-    """One thread's access to the tree. All walkers of one `Residues` see the same tree."""
+    """One thread's access to the tree. All walkers of one `ModularVectors` see the same tree."""
 
-    def __init__(self, residues: Residues) -> None:
+    def __init__(self, residues: ModularVectors) -> None:
         self.residues = residues
         trusted = residues.bound is not None and len(residues.primes) == 1
         # Most points with large entries have no coincidence at all, so the lanes wait for the first one.
