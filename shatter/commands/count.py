@@ -39,6 +39,7 @@ from shatter.runtime.wording import (
 from shatter.search.decide import decide
 from shatter.search.obstacle import MOST_EXCESS, Obstacle
 from shatter.search.question import Question, Run
+from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 
 _MOST_ENTRIES = 512
 _TRIAL_SECONDS = 4.0  # modelled, for a tree that may or may not be small
@@ -68,13 +69,17 @@ class Count(PatternCount):
         return self.evidence.obstacle if self.evidence is not None and self.lower < self.upper else None
 
     @property
+    def _caveat(self) -> Caveat:
+        return NO_CAVEAT if self.evidence is None else self.evidence.caveat
+
+    @property
     def exit_status(self) -> int:
         return OK if self.lower == self.upper else UNDECIDED
 
     def as_json(self) -> JSON:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
         keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
-        return keys | (self._obstacle.as_json() if self._obstacle else {})
+        return keys | (self._obstacle.as_json() if self._obstacle else {}) | self._caveat.as_json()
 
     def summary(self) -> str:
         counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
@@ -90,7 +95,8 @@ class Count(PatternCount):
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
         heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
         lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
-        return [*lines, *(self._obstacle.lines() if self._obstacle else ()), *self.note.splitlines()]
+        lines += self._obstacle.lines() if self._obstacle else []
+        return [*lines, *self._caveat.lines(), *self.note.splitlines()]
 
 
 def _warren(network: Network, k: int) -> int | None:

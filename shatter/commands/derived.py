@@ -13,7 +13,6 @@ from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
 from shatter.capacity.explicit_sets.following import explicit_set
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN
-from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model import limits
@@ -24,6 +23,7 @@ from shatter.networks.born import name_of
 from shatter.networks.notation import classes_in_words, classes_of
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import big_number, plural, table
+from shatter.search.doubles import with_signs
 
 _CHUNK = 2 * 10**6  # numbers
 
@@ -115,7 +115,7 @@ class Derived(Report):
     def cores(self, pattern: Pattern) -> list[np.ndarray]:
         """Cores in doubles, confirmed as those of any result are. The points must fit in one table."""
         signs = parse_pattern(pattern, len(self.points))
-        return SignedCores.of(self.exact_cores(signs), self.points, signs).floats
+        return with_signs(self.exact_cores(signs), self.points, signs).floats
 
     def explain(self, latex: bool = False) -> str:
         """The proof, step by step."""

@@ -98,9 +98,11 @@ def resumed_certificate(path: PathLike, network: Network, points: Points | None)
     check_certificate(certificate)
     if not is_about(network, certificate.network, certificate.points):
         raise InputError(f"{path} is a certificate for another network")
-    if points is not None and not same_points(points, certificate.points):
+    if points is None:
+        return certificate
+    if not same_points(points, certificate.points):
         raise InputError(f"{path} is a certificate for other points")
-    return certificate
+    return replace(certificate, points=points)  # which may know the raw data that they came from
 
 
 def checkpointing(file: ProofFile | None, run: Run) -> Run:

@@ -148,7 +148,7 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
     search = BondSearch(question, run, ceiling, first_with_dim, improved=partial(_store, files))
     for end, file in files.items():
         if file.proved is not None:
-            search.take(question.bond_of(file.proved.network) or 1, file.proved, is_refuted=end == "lower")
+            search.resume(file.proved, is_refuted=end == "lower")
     search.narrow()
     stopped = run.stop.due()
     stored = _store(files, search, final=True)
@@ -167,6 +167,7 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
         stopped=stopped,
         files=stored,
         notes=tuple(notes),
+        obstacle=None if lower in (None, search.upper) else search.obstacle,
     )
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 
 from shatter.checker.sentences import rows_text
 from shatter.commands.result import Result
-from shatter.commands.signed_cores import SignedCores
+from shatter.inputs.core_values import Cores
 from shatter.model.points import KIND_WORDS
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 from shatter.search.bonds import BondQuestion
+from shatter.search.obstacle import Obstacle
+from shatter.search.rounding.screens import Caveat
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,7 +19,8 @@ class RankInterval(Report):
     bond will do. `below` refutes the bond `lower` − 1, unless that is 0, and `above` proves `upper`.
 
     `by_counting` is a larger lower bound that a theorem gives, with no certificate, if there is one. `files`
-    names the certificate that was written for each end. `stopped` says that a stop cut the run short.
+    names the certificate that was written for each end. `stopped` says that a stop cut the run short,
+    and `obstacle` that a gap is left because of rounding.
     """
 
     question: BondQuestion
@@ -30,6 +33,7 @@ class RankInterval(Report):
     stopped: bool = False
     files: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    obstacle: Obstacle | None = None
 
     topic = "Smallest bond"
     columns = ("k", "lower", "upper")
@@ -40,7 +44,7 @@ class RankInterval(Report):
         return "refuted" if self.lower is None else "exact" if self.lower == self.upper else "undecided"
 
     @property
-    def cores(self) -> SignedCores | None:
+    def cores(self) -> Cores | None:
         """Cores of the bond `upper` that give the labels or signs. For a matrix, U and V of U Vᵀ."""
         pattern = self.question.pattern
         return None if self.above is None or pattern is None else self.above.exact_cores(pattern)
@@ -86,7 +90,9 @@ class RankInterval(Report):
     def as_json(self) -> JSON:
         ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
         asked = {"network": self._family, "k": len(self.question.points)}
-        return asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
+        keys = asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
+        keys |= self.obstacle.as_json() if self.obstacle else {}
+        return keys | Caveat.of(self.question.points).as_json()
 
     def summary(self) -> str:
         return f"{self._family}: smallest bond {self._answer}"
@@ -122,9 +128,11 @@ class RankInterval(Report):
         lines.append(table(ends, "<<<"))
         if self.below is not None:
             lines.append(f"The refutation uses {self._cause(self.below)} (counted from 0).")
-        if self.verdict == "undecided":
+        if self.obstacle:
+            lines += ["Each end is only what has a certificate.", *self.obstacle.lines()]
+        elif self.verdict == "undecided":
             remedy = "The run was stopped first" if self.stopped else "A larger --budget may narrow the gap"
             lines.append(f"Each end is only what has a certificate. {remedy}.")
         if self.by_counting:
             lines.append(f"A count of patterns, which has no certificate, gives at least {self.by_counting}.")
-        return [*lines, *map(printable, self.notes)]
+        return [*lines, *Caveat.of(points).lines(), *map(printable, self.notes)]

@@ -14,7 +14,7 @@ from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
-from shatter.commands.signed_cores import SignedCores
+from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
 from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
@@ -27,6 +27,7 @@ from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import printable
 from shatter.search.decide import decide
+from shatter.search.doubles import with_signs
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
 
@@ -42,7 +43,7 @@ class Realisation(Report):
 
     pattern: str
     verdict: str
-    cores: SignedCores | None
+    cores: Cores | None
     culprits: tuple[int, ...]
     evidence: Result
     note: str = ""
@@ -56,7 +57,7 @@ class Realisation(Report):
         signs = parse_pattern(pattern, evidence.k)
         cores = Realiser(evidence.certificate).cores(signs)
         if cores is not None:
-            signed = SignedCores.of(cores, evidence.points, signs)
+            signed = with_signs(cores, evidence.points, signs)
             return Realisation(pattern_text(signs), "realised", signed, (), evidence)
         if refutation := evidence.refutation(signs):
             return Realisation(pattern_text(signs), "refuted", None, refutation.culprits, evidence)
@@ -66,6 +67,7 @@ class Realisation(Report):
         details = self.cores.as_json() if self.cores else {"culprits": self.culprits}
         if self.verdict == "undecided" and self.evidence.obstacle:
             details |= self.evidence.obstacle.as_json(resumable=False)
+        details |= self.evidence.caveat.as_json()
         details |= {"note": self.note} if self.note else {}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
@@ -79,6 +81,7 @@ class Realisation(Report):
     def lines(self) -> list[str]:
         # The text is a file of cores that `verify --cores` reads, so a note is a comment in it.
         notes = [f"# {printable(self.note)}"] if self.note else []
+        notes += [f"# {line}" for line in self.evidence.caveat.lines()]
         return notes + self._account()
 
     def _account(self) -> list[str]:

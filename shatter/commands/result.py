@@ -19,7 +19,6 @@ from shatter.checker.rules.table import RULES
 from shatter.checker.sentences import pattern_text, refuted_lines, shattered_lines, undecided_lines
 from shatter.commands import questions
 from shatter.commands.output import proof_file
-from shatter.commands.signed_cores import SignedCores
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
@@ -30,8 +29,10 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import big_number, decimal_text, plural, table
+from shatter.search.doubles import with_signs
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision
+from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Result(Conclusion, Report):
     def _widest_path(self) -> Path | None:
         return self.enumeration.widest if self.enumeration else super()._widest_path()
 
-    def exact_cores(self, pattern: Pattern) -> SignedCores:
+    def exact_cores(self, pattern: Pattern) -> Cores:
         """Cores that give the points these signs, as exact numbers."""
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
@@ -107,7 +108,7 @@ class Result(Conclusion, Report):
         if cores is None:
             reason = "refutes" if self.refutation(signs) else "does not cover"
             raise InputError(f"the certificate {reason} this pattern")
-        return SignedCores.of(cores, self.points, signs)
+        return with_signs(cores, self.points, signs)
 
     def cores(self, pattern: Pattern, *, like: object = None) -> Any:
         """Balanced cores in doubles, in tensorly's shapes, that give these signs when contracted in doubles.
@@ -118,20 +119,13 @@ class Result(Conclusion, Report):
         found = self.exact_cores(pattern)
         return found.floats if like is None else found.like(like)
 
-    def centre(self) -> SignedCores:
+    def centre(self) -> Cores:
         """The θ of the first box, rank or ball, with the signs that it fixes: a construction's cores."""
         for path, leaf in self.certificate.walk():
             if isinstance(leaf, Box | Rank | Ball):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
-                return SignedCores.of(cores, self.points, signs_of(path, self.k))
+                return with_signs(cores, self.points, signs_of(path, self.k))
         raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
-
-    def as_proof(self) -> "Result":
-        return self
-
-    @property
-    def is_empty(self) -> bool:
-        return not self.settled
 
     def _question(self) -> questions.Question:
         if self.largest_of:
@@ -169,12 +163,20 @@ class Result(Conclusion, Report):
         """How the verdict was reached, in a few words."""
         return f"{self.method}: {', '.join(self.pieces)}"
 
+    @cached_property
+    def caveat(self) -> Caveat:
+        """What an answer on a user's own doubles rests on. A certificate does not say that they are that."""
+        if self.method == "check" or self.witness or self.largest_of or not self.settled:
+            return NO_CAVEAT
+        return Caveat.of(self.points)
+
     def explanation(self) -> list[str]:
         """What follows, in plain words."""
         if self.verdict == "shattered":
-            return shattered_lines(self, "Confirmed one by one" if self.enumeration else "Certified")
+            standing = "Confirmed one by one" if self.enumeration else "Certified"
+            return [*shattered_lines(self, standing), *self.caveat.lines()]
         if self.verdict == "refuted":
-            return refuted_lines(self)
+            return [*refuted_lines(self), *self.caveat.lines()]
         return [*undecided_lines(self), *(self.obstacle.lines() if self.obstacle else ())]
 
     @property
@@ -197,7 +199,7 @@ class Result(Conclusion, Report):
                 "upper": decimal_text(self.tally.upper),
                 "thresholds": self.points.has_thresholds,
             }
-        return keys
+        return keys | self.caveat.as_json()
 
     def summary(self) -> str:
         return f"{self._name}: {plural(self.k, 'point')} {self.verdict} ({self.proof})"

@@ -20,7 +20,9 @@ from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
+from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
+from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 from shatter.search.sampling import consistent_labellings, shatters_distinct_points, try_labellings
 
 _PLOTTED_SIZES = 16
@@ -30,6 +32,7 @@ class Draw(NamedTuple):
     """Of `asked` labellings of k points, `sampled` were tried before any stop, and `realised` were realised.
 
     `shattered` says that one proof covered all 2^k labellings, so that none needed a search of its own.
+    `obstacle` says that rounding kept some labellings from being counted.
     """
 
     k: int
@@ -37,6 +40,7 @@ class Draw(NamedTuple):
     sampled: int
     realised: int
     shattered: bool = False
+    obstacle: Obstacle | None = None
 
     def lower_bound(self, confidence: float) -> float:
         """Clopper and Pearson's one-sided bound on the share of all labellings that can be realised: the
@@ -67,11 +71,13 @@ class SampledCount(Report):
     sampled: int
     realised: int
     shattered: bool
+    obstacle: Obstacle | None
     confidence: float
     share_lower: float
     seconds: float
     curve: tuple[Draw, ...] = ()
     note: str = ""
+    caveat: Caveat = NO_CAVEAT
 
     topic = "Random labellings"
     columns = ("k", "sampled", "realised", "share_lower")
@@ -82,7 +88,7 @@ class SampledCount(Report):
 
     @property
     def exit_status(self) -> int:
-        return OK if self.sampled == self.asked else UNDECIDED
+        return OK if self.sampled == self.asked and self.obstacle is None else UNDECIDED
 
     @classmethod
     def headline(cls, stored: JSON) -> str:
@@ -96,7 +102,8 @@ class SampledCount(Report):
         counts = ("k", "asked", "sampled", "realised", "shattered")
         names = (*counts, "share", "share_lower", "confidence", "seconds", "note")
         curve = [{"k": each.k, "sampled": each.sampled, "realised": each.realised} for each in self.curve]
-        return {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
+        keys = {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
+        return keys | (self.obstacle.as_json() if self.obstacle else {}) | self.caveat.as_json()
 
     def summary(self) -> str:
         return f"{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised"
@@ -113,11 +120,13 @@ class SampledCount(Report):
         ]
         if self.shattered:
             lines.append("  In fact all can: one proof shatters these points, and verify writes it.")
+        elif self.obstacle:
+            lines += ["  The others are undecided.", *self.obstacle.lines()]
         elif self.realised < self.sampled:
             lines.append("  No cores were found for the others, which proves nothing about them.")
         if self.sampled < self.asked:
             lines.append(f"  Stopped short of {plural(self.asked, 'labelling')}; the bound allows for that.")
-        return [*lines, *self.note.splitlines()]
+        return [*lines, *self.caveat.lines(), *self.note.splitlines()]
 
 
 def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
@@ -130,11 +139,13 @@ def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
     else:
         return Draw(k, asked, asked, asked, True)
     sampled = realised = 0
-    for sampled, found in enumerate(outcomes, 1):
-        realised += found
+    obstacle = None
+    for sampled, outcome in enumerate(outcomes, 1):
+        realised += outcome.is_realised
+        obstacle = obstacle or outcome.rounding
         if run.progress:
             run.progress(sampled / asked)
-    return Draw(k, asked, sampled, realised)
+    return Draw(k, asked, sampled, realised, obstacle=obstacle)
 
 
 def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Draw, ...]:
@@ -200,10 +211,12 @@ def count_sample(
         whole = _draw(network, points, int(sample), run)
         if picture:
             _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)
-    bound, seconds = whole.lower_bound(confidence), time.perf_counter() - began
+    bound = whole.lower_bound(confidence)
+    seconds = time.perf_counter() - began
+    caveat = Caveat.of(points) if whole.realised else NO_CAVEAT
     note = picture.note if picture else ""
     return stop.deliver(
-        SampledCount(network, points.kind, *whole, float(confidence), bound, seconds, curve, note)
+        SampledCount(network, points.kind, *whole, float(confidence), bound, seconds, curve, note, caveat)
     )
 
 

@@ -29,6 +29,7 @@ from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision, Question, Run
+from shatter.search.rounding.surviving import surviving
 
 _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
@@ -136,7 +137,7 @@ def _search(question: Question, run: Run) -> Decision:
     else:
         among = [method for method in METHODS if not method.slow or len(question.points) <= _FEW_POINTS]
         found = decide(question, replace(run, seconds=_HOPELESS_SECONDS), among)
-    if found.obstacle is None:
+    if found.obstacle is None or found.is_rounded:
         return found
     return replace(found, obstacle=found.obstacle._replace(cause="size", most=most))
 
@@ -151,7 +152,7 @@ def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result
         if tally is None:
             found = Decision(*question.tree.certificate(), Obstacle("time"))
         else:
-            found = Conclusion(given.hint, tally)
+            found = surviving(question, run, Conclusion(given.hint, tally))
     elif method == "enumerate":
         from shatter.commands.enumerating import enumerate_patterns
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ def _significant_digits(values: np.ndarray) -> np.ndarray:
     return needed
 
 
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + values.size // _SAMPLED_CELLS]
+
+
+def looks_rounded(values: np.ndarray) -> bool:
+    """Whether some of the numbers are neither whole nor short."""
+    fractional = values[values != np.rint(values)]
+    sample = _sample(fractional).tolist()
+    return any(float(f"{number:.{_EXACT_DIGITS}g}") != number for number in sample)
+
+
 def column_errors(values: np.ndarray, span: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """How far rounding may have moved a number of each column, as a share of the column's `span`.
 
@@ -44,7 +56,7 @@ def column_errors(values: np.ndarray, span: np.ndarray, dtype: np.dtype) -> np.n
     """
     least, greatest = values.min(axis=0), values.max(axis=0)
     largest = np.maximum(-least, greatest)
-    sample = values[:: 1 + values.size // _SAMPLED_CELLS]
+    sample = _sample(values)
     with np.errstate(all="ignore"):
         digits = _significant_digits(sample)
         errors = _DOUBLE * largest
@@ -73,7 +85,9 @@ def near_ties(values: np.ndarray, span: np.ndarray, errors: np.ndarray) -> tuple
     is_whole = (values == np.rint(values)).all(axis=0) & (errors * span < 0.5)
     for column in np.flatnonzero((span > 0) & ~is_whole).tolist():
         gaps = np.diff(np.unique(values[:, column])) / span[column]
-        closest = gaps.min(initial=np.inf)
+        if not len(gaps):
+            continue
+        closest = gaps.min()
         expected_by_chance = closest * len(gaps) ** 2 * values.shape[1]
         is_noise = errors[column] >= _NOISE
         if closest <= 2 * errors[column] and (expected_by_chance < _UNLIKELY or is_noise):
@@ -99,6 +113,11 @@ class DataPoints(Points):
         rows = list(rows)
         thresholds = tuple(self.thresholds[i] for i in rows)
         return replace(self, numbers=self.numbers[rows], thresholds=thresholds, cells=self.cells[rows])
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """For what is worked out about these very rows, which many questions may share."""
+        return {}
 
     @property
     def mode_errors(self) -> np.ndarray:

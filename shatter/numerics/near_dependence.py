@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from shatter.model.arithmetic import chunks
 from shatter.numerics import lapack
 from shatter.numerics.lapack import Doubles
 
 _RESOLVED = 1e-6  # the least ‖Σ c_i X_i‖ with ‖c‖ = 1 that a Gram matrix in doubles tells from 0
 _GROUP = 2000  # points that are examined together
-_MERGED_WIDTH = 32  # of the outer product of some blocks, up to which one matrix product beats several
+_MERGED_WIDTH = 16  # of the outer product of some blocks, up to which one matrix product beats several
+_STRIP = 64  # rows of a Gram matrix, which stay in the cache
 _MOST_WORK = 2 * 10**10  # points cubed times blocks, for `singular_values`: some seconds
 _ISOLATED = 0.1  # the sum of a point's inner products with all the others
 _MANY_BLOCKS = 100  # from which it pays to set the isolated points aside
@@ -40,10 +42,15 @@ def _merged(blocks: Sequence[Doubles]) -> Iterator[Doubles]:
 def gram(blocks: Sequence[Doubles]) -> Doubles:
     """⟨X_i, X_j⟩."""
     k = len(blocks[0])
-    product, factor = np.ones((k, k)), np.empty((k, k))
-    for block in _merged(blocks):
-        product *= np.matmul(block, block.T.copy(), out=factor)
-    return product
+    merged = list(_merged(blocks))
+    found = np.empty((k, k))
+    for rows in chunks(k, _STRIP):
+        strip = np.ones((len(found[rows]), min(k, rows.stop)))
+        for block in merged:
+            strip *= block[rows] @ block[: rows.stop].T
+        found[rows, : rows.stop] = strip
+        found[: rows.stop, rows] = strip.T
+    return found
 
 
 def singular_values(blocks: Sequence[Doubles]) -> Doubles:

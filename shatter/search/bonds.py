@@ -12,7 +12,9 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.families import Family
 from shatter.search.decide import METHODS, Method, decide
 from shatter.search.factorising import is_sign_matrix
-from shatter.search.question import Question, Run
+from shatter.search.obstacle import Obstacle
+from shatter.search.question import Goal, Question, Run
+from shatter.search.rounding.surviving import surviving
 
 _SECONDS = 4.0  # modelled, for one method at one bond
 _LIKELY_BONDS = (2, 4)
@@ -56,7 +58,7 @@ class BondQuestion:
         return self.constraints.on(replace(self.family, ranks=(bond,) * len(self.family.ranks)).network)
 
     def at(self, bond: int) -> Question:
-        goal = "shatter" if self.pattern is None else "realise"
+        goal: Goal = "shatter" if self.pattern is None else "realise"
         return Question.of(goal, self.network(bond), self.points, self.pattern)
 
     def bond_of(self, network: Network) -> int | None:
@@ -71,7 +73,7 @@ class BondSearch:
 
     No bond past `ceiling` is tried. `first_with_dim(n)` is the least bond at which dim may reach n.
     `improved` is called whenever an end has moved. The run's `progress` gets the share of the bonds that are
-    settled.
+    settled. `obstacle` is set once an answer was withdrawn for rounding.
     """
 
     def __init__(
@@ -88,6 +90,7 @@ class BondSearch:
         self.below: Conclusion | None = None
         self.above: Conclusion | None = None
         self.no_bond_will_do = False
+        self.obstacle: Obstacle | None = None
         self._ceiling = ceiling
         self._first_with_dim = first_with_dim
         self._improved = improved
@@ -102,7 +105,7 @@ class BondSearch:
         """The open bonds run from `lower` to just under this."""
         if self._run.stop.due() or self.no_bond_will_do:
             return 0
-        return self.upper or self._ceiling + 1
+        return self._ceiling + 1 if self.upper is None else min(self.upper, self._ceiling + 1)
 
     def take(self, bond: int, found: Conclusion, is_refuted: bool) -> None:
         """Move an end to a bond at which the question is settled."""
@@ -115,6 +118,12 @@ class BondSearch:
             self.above = found
         self._asked = {r: asked for r, asked in self._asked.items() if self.lower <= r < self._top}
 
+    def resume(self, found: Conclusion, is_refuted: bool) -> None:
+        """As `take`, for a checked certificate from an earlier run, which may not have been on raw data."""
+        bond = self.question.bond_of(found.network) or 1
+        if surviving(self.question.at(bond), self._run, found).obstacle is None:
+            self.take(bond, found, is_refuted)
+
     def _try(self, method: Method, bond: int) -> None:
         """Unless the bond is settled, or has had this method."""
         if not self.lower <= bond < self._top or (method.name, bond) in self._tried:
@@ -122,10 +131,17 @@ class BondSearch:
         self._tried.add((method.name, bond))
         if bond not in self._asked:
             self._asked[bond] = self.question.at(bond)
-        found = decide(self._asked[bond], self._run, [method])
+        question = self._asked[bond]
+        found = decide(question, self._run, [method])
         if found.obstacle is None:
             self.take(bond, found, found.verdict == "refuted")
             self._improved(self)
+        elif found.is_rounded and question.withdrawn is not None:
+            self.obstacle = found.obstacle
+            # Wider bonds would only give the doubles the same answer again.
+            withdrawn = question.withdrawn
+            if withdrawn.verdict != "refuted" or withdrawn.refutes_every_bond(question.pattern):
+                self._ceiling = bond
         if self._progress:
             self._progress(1 - max(0, self._top - self.lower) / self._ceiling)
 

@@ -4,11 +4,13 @@ import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from shatter.inputs.raw_data import DataPoints
 from shatter.model.errors import InputError, LimitError
 from shatter.runtime.stopping import Overdue
 from shatter.search import methods
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision, Goal, Question, Run
+from shatter.search.rounding.surviving import Survival
 
 _BALL_SHARE = 0.6  # of dim, past which a ball mostly fails, and slowly
 _PAST_DIM = 12  # points that a short tree search can prove; each one doubles the number of boxes
@@ -122,6 +124,8 @@ METHODS = (
 )
 """In the order in which they are tried: by what they cost, and how often they succeed."""
 
+_TRAINING = Method("training", ("realise",), methods.by_brief_training, proves=True)
+
 
 def _attempt(method: Method, question: Question, run: Run) -> Decision | None:
     def work() -> Decision | None:
@@ -146,8 +150,22 @@ def _attempt(method: Method, question: Question, run: Run) -> Decision | None:
 def decide(question: Question, run: Run, among: Iterable[Method] = METHODS) -> Decision:
     """The first decision that settles the question; or else the tree so far, with its obstacle.
 
-    The methods are tried in turn. A stop ends that early, and is no error.
+    The methods are tried in turn. A stop ends that early, and is no error. On raw data, the decision and the
+    checkpoints have only the leaves that survive rounding.
     """
+    if not isinstance(question.points, DataPoints):
+        return _first_decision(question, run, among)
+    survival = Survival(question, run)
+    found = survival.of(_first_decision(question, survival.run, among))
+    was_realised = question.withdrawn is not None and question.withdrawn.tally.lower > 0
+    if found.is_rounded and was_realised and question.goal == "realise":
+        # Real labels mostly have sturdy cores, even where other patterns need every digit of the data.
+        trained = survival.of(_first_decision(question, survival.run, [_TRAINING]))
+        return trained if trained.obstacle is None else found
+    return found
+
+
+def _first_decision(question: Question, run: Run, among: Iterable[Method]) -> Decision:
     if question.earlier is not None and question.tree.nodes:
         so_far = Decision(*question.tree.certificate())
         if question.is_settled_by(so_far):

@@ -8,6 +8,8 @@ the solver. Whatever the source, the doubles are balanced, contracted in doubles
 import contextlib
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +17,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.arithmetic import chunks, magnitude_bits
-from shatter.model.errors import LimitError
+from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
@@ -213,16 +215,24 @@ def _gives_signs_safely(evaluator: Evaluator, theta: Vector, signs: np.ndarray) 
     )
 
 
-def confirmed_doubles(cores: Cores, points: Points, signs: np.ndarray) -> list[Doubles] | None:
-    """Balanced cores in doubles that give the points these signs, or None if none are found.
-
-    `cores` give the signs exactly. A sign of 0 claims nothing, and then only `cores` themselves are tried.
-    """
+def _confirmed_doubles(points: Points, signs: np.ndarray, cores: Cores) -> list[Doubles]:
     evaluator = Evaluator(cores.network, points)
-    if not np.isfinite(rounded(points.thresholds)).all() or not np.isfinite(rounded_numbers(points)).all():
-        return None
-    with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
-        for theta in candidates(cores, points, signs):
-            if _gives_signs_safely(evaluator, Vector.of(theta), signs):
-                return cores.network.layout.cores(theta)
-    return None
+    if np.isfinite(rounded(points.thresholds)).all() and np.isfinite(rounded_numbers(points)).all():
+        with np.errstate(all="ignore"), contextlib.suppress(OverflowError, LimitError):
+            for theta in candidates(cores, points, signs):
+                if _gives_signs_safely(evaluator, Vector.of(theta), signs):
+                    return cores.network.layout.cores(theta)
+    raise InputError(
+        "found no cores in doubles that safely give these signs; use the exact cores: "
+        "result.exact_cores(pattern).fractions, or realisation.cores.fractions"
+    )
+
+
+def with_signs(cores: Cores, points: Points, signs: np.ndarray) -> Cores:
+    """Cores that give the points these signs exactly, as users are handed them.
+
+    Their `floats` are balanced, and give the same signs when they are contracted in doubles. They need not be
+    near the exact ones, and `InputError` is raised if none are found. A sign of 0 claims nothing, and then
+    only `cores` themselves are tried.
+    """
+    return replace(cores, to_doubles=partial(_confirmed_doubles, points, signs))

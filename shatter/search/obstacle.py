@@ -7,7 +7,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
 
-Cause = Literal["time", "budget", "size", "resistance"]
+Cause = Literal["time", "budget", "size", "resistance", "rounding"]
 
 _WORDS: dict[Cause, tuple[str, str]] = {
     "time": ("the time ran out", "Allow more time."),
@@ -19,6 +19,11 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     "resistance": (
         "some patterns resist, with neither cores nor a refutation found",
         "They may be impossible. Give a --budget to try them ever harder, or another --seed.",
+    ),
+    "rounding": (
+        "the answer may be an effect of rounding",
+        "To ask about the features as exact doubles, give them as --factors: `show FILE --points` "
+        "prints them from the file of `verify --out FILE`. In Python they are `points.numbers`.",
     ),
 }
 _PAST_THE_BOUND = (
@@ -39,6 +44,7 @@ class Obstacle(NamedTuple):
 
     The rank rule would serve about `reach` of the points. They are at least `excess` past dim, which bars a
     proof. The network shatters at `most` so many. The search had `stalled`: it was hardly gaining any more.
+    `doubt` says how rounding may matter.
     """
 
     cause: Cause
@@ -46,6 +52,7 @@ class Obstacle(NamedTuple):
     excess: int = 0
     most: int | None = None
     stalled: bool = False
+    doubt: str = ""
 
     def explained(self, network: Network, points: Points, reach: int, shattering: bool) -> "Obstacle":
         """With the `reach` of the rank rule if it is worth saying and, for `shattering`, the excess."""
@@ -58,6 +65,8 @@ class Obstacle(NamedTuple):
 
     def _advice(self, resumable: bool) -> str:
         advice = _WORDS[self.cause][1]
+        if self.doubt:
+            return f"Here {self.doubt}. {advice}"
         if self.most is not None:
             return _PAST_THE_BOUND.format(most=self.most)
         if self.excess:

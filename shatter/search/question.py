@@ -51,6 +51,11 @@ class Decision(Conclusion):
 
     obstacle: Obstacle | None = None
 
+    @property
+    def is_rounded(self) -> bool:
+        """Whether an answer was withdrawn because it may be an effect of rounding."""
+        return self.obstacle is not None and self.obstacle.cause == "rounding"
+
 
 @dataclass(eq=False)
 class Question:
@@ -61,6 +66,7 @@ class Question:
 
     The methods leave notes. `reach` is how many of the points the rank rule would serve. The tree search
     notes its `obstacle`, the modelled `seconds` that it has spent, and the paths that were `resisting`.
+    On raw data, `withdrawn` is an answer for the doubles that was not shown to survive rounding.
     `kept` has what one method hands on to a later one.
     """
 
@@ -72,6 +78,7 @@ class Question:
     obstacle: Obstacle | None = None
     seconds: float = 0.0
     resisting: dict[Path, None] = field(default_factory=dict)
+    withdrawn: Conclusion | None = None
     kept: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from shatter.model.points import Points
 from shatter.runtime.stopping import Stop, stopping
 from shatter.runtime.workers import Workers
 from shatter.search.decide import METHODS, decide
+from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
 
 _SECONDS = 2.0  # modelled, for one labelling by default
@@ -34,14 +36,21 @@ class _Task:
     budget: int | None
 
 
+class Outcome(NamedTuple):
+    """For one labelling. `rounding` is the obstacle of an answer that was withdrawn on raw data."""
+
+    is_realised: bool
+    rounding: Obstacle | None = None
+
+
 def _labelling(seed: int, k: int, number: int) -> tuple[np.ndarray, int]:
     """The signs of the labelling with this number, and a seed for its search."""
     rng = np.random.default_rng([seed, k, number])
     return rng.choice(np.array([-1, 1], np.int8), k), int(rng.integers(2**63))
 
 
-def _work(task: _Task, stop: Stop) -> list[bool]:
-    """Whether each labelling was realised, or after a stop the first few."""
+def _work(task: _Task, stop: Stop) -> list[Outcome]:
+    """For each labelling, or after a stop the first few."""
     evaluator = Evaluator(task.network, task.points)
     outcomes = []
 
@@ -49,9 +58,10 @@ def _work(task: _Task, stop: Stop) -> list[bool]:
         for number in task.numbers:
             signs, seed = _labelling(task.seed, len(task.points), number)
             run = Run(seed, 1, task.budget, stop, seconds=_SECONDS)
-            is_realised = decide(Question("sample", evaluator, signs), run).tally.lower > 0
+            found = decide(Question("sample", evaluator, signs), run)
+            is_realised = found.tally.lower > 0
             if is_realised or not stop.due():
-                outcomes.append(is_realised)
+                outcomes.append(Outcome(is_realised, found.obstacle if found.is_rounded else None))
             if stop.due():
                 return
 
@@ -68,17 +78,22 @@ def shatters_distinct_points(question: Question, run: Run) -> bool:
     return found.verdict == "shattered"
 
 
-def consistent_labellings(question: Question, count: int, run: Run) -> Iterator[bool]:
+def consistent_labellings(question: Question, count: int, run: Run) -> Iterator[Outcome]:
     """As `try_labellings`, where the distinct points are known to be shattered. A labelling is then realised
     unless it gives two signs to a repeated point."""
     for number in range(count):
         if run.stop.due():
             return
         signs, _ = _labelling(run.seed, len(question.points), number)
-        yield np.array_equal(signs, signs[question.first_copies])
+        if np.array_equal(signs, signs[question.first_copies]):
+            yield Outcome(True)
+        else:
+            # On raw data, the two points with opposite signs may be the same only after rounding.
+            found = decide(Question("sample", question.evaluator, signs), run)
+            yield Outcome(False, found.obstacle if found.is_rounded else None)
 
 
-def try_labellings(question: Question, count: int, run: Run) -> Iterator[bool]:
+def try_labellings(question: Question, count: int, run: Run) -> Iterator[Outcome]:
     """For each of `count` random labellings in turn, whether it was realised. A stop ends them early."""
     from shatter.search.effort import Prices
 
