@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from shatter.model.arithmetic import chunks
+from shatter.model.polling import poll
 from shatter.numerics import lapack
 from shatter.numerics.lapack import Doubles
 
@@ -61,6 +62,7 @@ def singular_values(blocks: Sequence[Doubles]) -> Doubles:
     """
     rows: Doubles = np.ones((len(blocks[0]), 1))
     for block in blocks:
+        poll()
         rows = _outer(rows, _narrowed(block))
         rows = _narrowed(rows)
     found = lapack.singular_values(rows)
@@ -93,13 +95,14 @@ def _neighbourhoods(vectors: Doubles, rows: np.ndarray, rng: np.random.Generator
         yield from _neighbourhoods(vectors, half, rng)
 
 
-def _crowded(blocks: Sequence[Doubles]) -> np.ndarray:
-    """Which points are not nearly orthogonal to all the others. With no negative entries, one matrix product
-    bounds all the inner products, since Π c ≤ exp Σ (c − 1) for c ≥ 0."""
-    vectors = np.hstack(blocks, dtype=np.float32)
-    if len(blocks) < _MANY_BLOCKS or vectors.min() < 0:
+def _crowded(vectors: Doubles, blocks: int) -> np.ndarray:
+    """Which points are not nearly orthogonal to all the others. A row has a point's blocks side by side.
+
+    With no negative entries, one matrix product bounds all inner products: Π c ≤ exp Σ (c − 1) for c ≥ 0.
+    """
+    if blocks < _MANY_BLOCKS or vectors.min() < 0:
         return np.ones(len(vectors), bool)
-    exponents = vectors @ vectors.T - len(blocks)
+    exponents = vectors @ vectors.T - blocks
     np.fill_diagonal(exponents, -np.inf)
     return np.exp(exponents.clip(min=-60)).sum(axis=1) > _ISOLATED
 
@@ -127,8 +130,10 @@ def nearly_dependent(blocks: Sequence[Doubles], tolerance: float) -> bool:
     k = len(blocks[0])
     if k > math.prod(block.shape[1] for block in blocks):
         return True
-    for rows in _neighbourhoods(np.hstack(blocks), np.arange(k), np.random.default_rng(0)):
-        crowded = rows[_crowded([block[rows] for block in blocks])]
+    vectors = np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
+    for rows in _neighbourhoods(vectors, np.arange(k), np.random.default_rng(0)):
+        poll()
+        crowded = rows[_crowded(vectors[rows], len(blocks))]
         if len(crowded) and _has_tiny_combination([block[crowded] for block in blocks], tolerance):
             return True
     return False

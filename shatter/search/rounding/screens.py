@@ -38,7 +38,7 @@ def tolerance_for(k: int, errors: Doubles) -> float:
 
 def unit_blocks(points: Points) -> list[Doubles]:
     """The points' blocks in doubles, with rows of norm 1."""
-    numbers = rounded_numbers(points)
+    numbers = np.asfortranarray(rounded_numbers(points))  # so that each block lies together in memory
     return [unit_rows(numbers[:, span]) for span in points.spans]
 
 
