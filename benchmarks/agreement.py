@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 
 import shatter
-from shatter.inputs.patterns import pattern_text
+from shatter.checker.sentences import pattern_text
 from shatter.model.points import KINDS
 from tests.support.oracles import FAMILIES, agreement_on_blocks, random_instance, z3_answers
 

@@ -12,7 +12,7 @@ from shatter.certificates.storing import stored_bytes
 from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.reading import decode_certificate, read_certificate
-from shatter.commands.questions import Question, same_points
+from shatter.commands.questions import Subject, same_points
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -31,14 +31,14 @@ def _with_grace(stop: Stop) -> Stop:
     return Stop(time.time() + _CHECKING_SECONDS - GRACE_SECONDS) if stop.due() else stop
 
 
-def _claim(question: Question, data: bytes) -> Conclusion:
+def _claim(subject: Subject, data: bytes) -> Conclusion:
     """What a file's certificate proves, provided that it passes `_passes`."""
     try:
         certificate = decode_certificate(data)
         old = Conclusion(certificate, claimed_tally(certificate))
     except InputError:
         raise InputError("it is not a certificate that can be read") from None
-    if objection := question.objection(old):
+    if objection := subject.objection(old):
         raise InputError(objection)
     return old
 
@@ -52,13 +52,13 @@ def _passes(stop: Stop, old: Conclusion) -> bool:
 
 def proof_file(
     path: PathLike,
-    question: Question,
+    subject: Subject,
     stop: Stop,
     force: bool = False,
     resume: PathLike | None = None,
     parents: bool = False,
 ) -> ProofFile:
-    """The file for the certificate that answers `question`.
+    """The file for the certificate about `subject`.
 
     A certificate that is there is refused if it is false. It is checked for as long as `stop` allows, and is
     then the file's `proved`. `resume` names a file that the caller has checked already.
@@ -73,9 +73,9 @@ def proof_file(
         return Output(
             path,
             encode,
-            partial(_claim, question),
-            question.includes,
-            as_good=question.as_good,
+            partial(_claim, subject),
+            subject.includes,
+            as_good=subject.as_good,
             check=partial(_passes, stop),
             force=force,
             parents=parents,
@@ -126,7 +126,7 @@ class Destination:
         self,
         out: PathLike | None,
         names: list[str | None],
-        question: Question,
+        subject: Subject,
         stop: Stop,
         force: bool,
         resume: PathLike | None,
@@ -136,9 +136,9 @@ class Destination:
         if out is not None and self._in_folder:
             for name in names:
                 path = Path(out, f"{name or 'points'}.json")
-                self._files[name] = proof_file(path, question, stop, force, resume, parents=True)
+                self._files[name] = proof_file(path, subject, stop, force, resume, parents=True)
         elif out is not None:
-            self._files[None] = proof_file(out, question, stop, force, resume)
+            self._files[None] = proof_file(out, subject, stop, force, resume)
 
     def checkpointing(self, name: str | None, run: Run) -> Run:
         return checkpointing(self._files.get(name if self._in_folder else None), run)

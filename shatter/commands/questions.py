@@ -15,8 +15,9 @@ from shatter.runtime.stopping import Stop
 Order = Callable[[Conclusion, Conclusion], bool]
 
 
-class Question(NamedTuple):
-    """`objection` says why a certificate is about something else, if it is. See `Output` for the rest."""
+class Subject(NamedTuple):
+    """What a file of certificates is about. `objection` says why one is about something else, if it is.
+    The two orders are those of `Output`."""
 
     objection: Callable[[Conclusion], str | None]
     includes: Order
@@ -68,17 +69,17 @@ def _bounds_as_much(a: Conclusion, b: Conclusion) -> bool:
     return a.k >= b.k and KINDS.index(a.points.kind) <= KINDS.index(b.points.kind)
 
 
-def patterns(network: Network, points: Points) -> Question:
+def patterns(network: Network, points: Points) -> Subject:
     """How many patterns do these points have?"""
-    return Question(lambda old: _other_points(old, network, points), _is_as_tight, _is_as_tight)
+    return Subject(lambda old: _other_points(old, network, points), _is_as_tight, _is_as_tight)
 
 
-def shattering(network: Network, points: Points) -> Question:
+def shattering(network: Network, points: Points) -> Subject:
     """Are these points shattered?"""
-    return Question(lambda old: _other_points(old, network, points), _finishes, _is_as_decided)
+    return Subject(lambda old: _other_points(old, network, points), _finishes, _is_as_decided)
 
 
-def one_pattern(network: Network, points: Points, pattern: np.ndarray) -> Question:
+def one_pattern(network: Network, points: Points, pattern: np.ndarray) -> Subject:
     """Can these points have the signs in `pattern`?"""
 
     def objection(old: Conclusion) -> str | None:
@@ -88,10 +89,10 @@ def one_pattern(network: Network, points: Points, pattern: np.ndarray) -> Questi
             return "it is about other patterns"
         return None
 
-    return Question(objection, _is_as_tight, _is_as_tight)
+    return Subject(objection, _is_as_tight, _is_as_tight)
 
 
-def largest_set(network: Network, inputs: str, any_kind: bool = False) -> Question:
+def largest_set(network: Network, inputs: str, any_kind: bool = False) -> Subject:
     """How many points of the kind `inputs`, or a narrower kind, are shattered at zero thresholds?
 
     With `any_kind`, a larger set replaces one of a narrower kind, whose bound on that kind is then lost.
@@ -106,12 +107,12 @@ def largest_set(network: Network, inputs: str, any_kind: bool = False) -> Questi
             return "it does not shatter its points at zero thresholds"
         return None
 
-    return Question(objection, _is_as_large if any_kind else _bounds_as_much, _is_as_large)
+    return Subject(objection, _is_as_large if any_kind else _bounds_as_much, _is_as_large)
 
 
 def largest_construction(
     network: Network, seed: int, budget: int | None, stop: Stop, known: Points | None = None
-) -> Question:
+) -> Subject:
     """How many points does a construction shatter? `seed`, `budget` and `stop` are those of the run.
 
     `known` are points that are known to be a construction's.
@@ -140,12 +141,12 @@ def largest_construction(
             return _is_as_decided(a, b)
         return a.verdict == "shattered" and (b.verdict != "shattered" or a.k >= b.k)
 
-    return Question(objection, includes, as_good)
+    return Subject(objection, includes, as_good)
 
 
 def end_of_bonds(
     end: str, bond_of: Callable[[Network], int | None], points: Points, pattern: np.ndarray | None
-) -> Question:
+) -> Subject:
     """How large a bond is refuted, if the `end` is `lower`? Or else how small a bond is proved?
 
     That is for `pattern`, or for all the patterns. `bond_of` is None for a network outside the family.
@@ -173,4 +174,4 @@ def end_of_bonds(
         covers = end == "lower" or a.tally.lower >= b.tally.lower
         return covers and _keeps_pattern(a, b) and as_good(a, b)
 
-    return Question(objection, includes, as_good)
+    return Subject(objection, includes, as_good)

@@ -8,14 +8,14 @@ import numpy as np
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
-from shatter.checker.sentences import refuted_lines, shown_pattern
+from shatter.checker.sentences import pattern_text, refuted_lines, shown_pattern
 from shatter.commands import questions
 from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
 from shatter.inputs.core_values import Cores
-from shatter.inputs.patterns import Pattern, parse_pattern, pattern_text
+from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -131,8 +131,8 @@ def realise(
         raise InputError("give a witness or points, not both")
     with stopping(timeout) as stop:
 
-        def guarded(question: questions.Question) -> ProofFile | None:
-            return None if out is None else proof_file(out, question, stop, force)
+        def guarded(subject: questions.Subject) -> ProofFile | None:
+            return None if out is None else proof_file(out, subject, stop, force)
 
         evidence = nothing_known(network, points)
         try:

@@ -127,7 +127,7 @@ class Result(Conclusion, Report):
                 return with_signs(cores, self.points, signs_of(path, self.k))
         raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
 
-    def _question(self) -> questions.Question:
+    def _subject(self) -> questions.Subject:
         if self.largest_of:
             return questions.largest_set(self.network, self.largest_of)
         if self.witness:
@@ -143,7 +143,7 @@ class Result(Conclusion, Report):
         """
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate streams its patterns, so it has no certificate to save")
-        proof_file(path, self._question(), Stop(), force).save(self)
+        proof_file(path, self._subject(), Stop(), force).save(self)
 
     @property
     def pieces(self) -> list[str]:

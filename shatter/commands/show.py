@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from shatter.checker.sentences import pattern_text
 from shatter.commands.calling import Printout, Request, require_at_most_one
 from shatter.commands.check import check_until
 from shatter.commands.realise import Realisation
 from shatter.commands.result import Result
 from shatter.commands.table import SHOWN_PARTS
 from shatter.inputs.labels import read_labels
-from shatter.inputs.patterns import parse_pattern, pattern_text
+from shatter.inputs.patterns import parse_pattern
 from shatter.inputs.pointsets import rows_text
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.networks.born import squared_inputs

@@ -9,7 +9,7 @@ import pytest
 import shatter
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.reading import decode_certificate
-from shatter.inputs.patterns import pattern_text
+from shatter.checker.sentences import pattern_text
 from shatter.runtime.stopping import Stop
 from shatter.search.boxes.alternating import alternate
 from shatter.search.boxes.fitting import Fitter
