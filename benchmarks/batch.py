@@ -1,7 +1,7 @@
 """The cost of a batch: overhead for each job, the driver's memory, and what a second worker gains.
 
-Run `python -m benchmarks.batch`, and add `--long` for a dask cluster on 127.0.0.1 and for one hard job. Each
-batch is a fresh `shatter batch` process. Times are wall-clock and include start-up, so use a quiet machine.
+Run `python -m benchmarks.batch`, with the names of some measures or else all. dask runs on 127.0.0.1. Each
+batch is a fresh `shatter batch` process. Times are wall-clock and include start-up: use a quiet machine.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,7 +62,9 @@ def plain_loop_seconds(count: int) -> float:
     return time.perf_counter() - began
 
 
-def overhead(where: str, cost: Cost, plain: float) -> Row:
+def overhead(where: str, workers: int, *options: str) -> Row:
+    plain = plain_loop_seconds(1000) / workers
+    cost = run_batch(SMALL, 1000, "--jobs", str(workers), *options)
     figure = (
         f"{cost.seconds - plain:.1f} ms a job ({cost.seconds:.1f} s against {plain:.1f} s in a plain loop)"
     )
@@ -70,13 +72,13 @@ def overhead(where: str, cost: Cost, plain: float) -> Row:
     return f"overhead of 1,000 small jobs, {where}", figure + cpu, "at most 10 ms"
 
 
-def speed_up(what: str, job: str, count: int, target: str) -> Row:
-    one, two = (run_batch(job, count, "--jobs", workers) for workers in "12")
+def speed_up(what: str, job: str, count: int, *options: str) -> Row:
+    one, two = (run_batch(job, count, "--jobs", workers, *options) for workers in "12")
     figure = f"{one.seconds / two.seconds:.2f} times ({one.seconds:.1f} s to {two.seconds:.1f} s"
     return (
         f"two workers against one, {what}",
         f"{figure}; {two.cpu_seconds / two.seconds:.2f} cores busy)",
-        target,
+        "at least 1.7",
     )
 
 
@@ -90,26 +92,37 @@ def dask_cluster() -> Iterator[str]:
         yield cluster.scheduler_address
 
 
-def rows(long: bool) -> Iterator[Row]:
-    run_batch(MEDIUM, 1)  # fills the Numba cache
-    plain, thousand = plain_loop_seconds(1000), run_batch(SMALL, 1000, "--jobs", "1")
-    yield overhead("one process", thousand, plain)
-    peaks = f"{thousand.megabytes:.0f} MB and {run_batch(SMALL, 10_000).megabytes:.0f} MB"
-    yield "the driver's peak memory at 1,000 and 10,000 jobs", peaks, "flat"
-    yield speed_up("400 counts", MEDIUM, 400, "at least 1.7")
-    if long:
-        yield speed_up("one hard count", HARD, 1, "")
-        with dask_cluster() as address:
-            yield overhead("two dask workers", run_batch(SMALL, 1000, "--scheduler", address), plain / 2)
+def overhead_on_dask() -> Row:
+    with dask_cluster() as address:
+        return overhead("two dask workers", 2, "--scheduler", address)
+
+
+def memory() -> Row:
+    few, many = (run_batch(SMALL, count).megabytes for count in (1000, 10_000))
+    return "the driver's peak memory at 1,000 and 10,000 jobs", f"{few:.0f} MB and {many:.0f} MB", "flat"
+
+
+MEASURES: dict[str, Callable[[], Row]] = {
+    "overhead": lambda: overhead("one process", 1),
+    "overhead-loky": lambda: overhead("two loky workers", 2, "--backend", "loky"),
+    "overhead-dask": overhead_on_dask,
+    "memory": memory,
+    "many": lambda: speed_up("400 counts", MEDIUM, 400),
+    "hard": lambda: speed_up("one hard count", HARD, 1),
+    "hard-loky": lambda: speed_up("one hard count on loky", HARD, 1, "--backend", "loky"),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--long", action="store_true", help="add a dask cluster and one hard job")
-    long = parser.parse_args().long
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=", ".join(MEASURES))
+    names = parser.parse_args().measures or list(MEASURES)
+    if unknown := set(names) - set(MEASURES):
+        parser.error(f"there is no measure {unknown.pop()}")
+    run_batch(MEDIUM, 1)  # fills the Numba cache
     print("| Measure | Result | Target |\n|---|---|---|")
-    for row in rows(long):
-        print("| " + " | ".join(row) + " |", flush=True)
+    for name in names:
+        print("| " + " | ".join(MEASURES[name]()) + " |", flush=True)
 
 
 if __name__ == "__main__":
