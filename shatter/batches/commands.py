@@ -42,7 +42,7 @@ class Answer:
     lower_certificate: Certificate | None = None
 
 
-def _saves_on_the_way(job: Job) -> bool:
+def saves_on_the_way(job: Job) -> bool:
     """Whether the work has a checkpoint. A construction's own box, an enumeration and a theorem have none."""
     if job.kind == "verify":
         method = job.arguments["method"]
@@ -68,7 +68,7 @@ def _result(job: Job, setting: Setting) -> Any:
         values["jobs"] = setting.jobs
     if setting.timeout is not None:
         values["timeout"] = setting.timeout
-    if _saves_on_the_way(job):
+    if saves_on_the_way(job):
         values["out"] = setting.out
     if setting.resume and job.kind in ("verify", "count", "halfspaces"):
         values = {key: value for key, value in values.items() if key not in ("witness", "cores")}

@@ -170,5 +170,5 @@ class Folder:
             record["lower_certificate"] = self._stored(f"certificates/{job.id}.lower.json", lower)
         write_atomically(self._record(job), with_checksum(record))
         if outcome.status in FINISHED:
-            for suffix in (OUT, LOWER, UPPER):
+            for suffix in (OUT, LOWER, UPPER) if job.kind == "rank" else (OUT,):
                 (self.path / f"checkpoints/{job.id}{suffix}").unlink(missing_ok=True)

@@ -65,27 +65,6 @@ class Reply:
     search: bytes = b""
 
 
-def _encoded(certificate: Certificate | None) -> bytes | None:
-    data = encode_certificate(certificate) if certificate else None
-    limits.require_within(len(data or b""), limits.FILE_BYTES, "bytes in the certificate")
-    return data
-
-
-def _final_reply(order: Order, answer: Answer, seconds: float, saved: Saved) -> Reply:
-    spent = order.spent + seconds
-    result = answer.result | ({"seconds": spent} if order.spent and "seconds" in answer.result else {})
-    outcome = Outcome("done", result, seconds=spent, resumed=bool(order.saved))
-    if answer.final or seconds < order.time_left:
-        ends = _encoded(answer.certificate), _encoded(answer.lower_certificate)
-        return Reply(replace(outcome, certificate=ends[0], lower_certificate=ends[1]))
-    outcome = replace(outcome, status="timeout", message=f"stopped after {order.job.timeout:g} s")
-    if order.job.kind in ("rank", "halfspaces"):
-        return Reply(replace(outcome, lower_certificate=saved.get(LOWER)), saved)
-    if result.get("verdict") == "shattered":  # a settled tree has nothing to resume
-        return Reply(outcome)
-    return Reply(replace(outcome, certificate=_encoded(answer.certificate)))
-
-
 class _Outputs:
     """The files that a command writes in `folder`, which starts with those that are `given`."""
 
@@ -97,7 +76,9 @@ class _Outputs:
         self._seen = self._stamps()
 
     def _stamps(self) -> dict[Path, int]:
-        return {path: path.stat().st_mtime_ns for path in self._folder.glob("out.*")}
+        return {
+            path: path.stat().st_mtime_ns for path in self._folder.iterdir() if path.name.startswith("out.")
+        }
 
     def have_changed(self) -> bool:
         """Since this was last asked."""
@@ -130,6 +111,28 @@ def _copying(outputs: _Outputs, checkpoints: Checkpoints, job: Job) -> Iterator[
     finally:
         ended.set()
         thread.join()
+
+
+def _encoded(certificate: Certificate | None) -> bytes | None:
+    data = encode_certificate(certificate) if certificate else None
+    limits.require_within(len(data or b""), limits.FILE_BYTES, "bytes in the certificate")
+    return data
+
+
+def _final_reply(order: Order, answer: Answer, seconds: float, outputs: _Outputs) -> Reply:
+    spent = order.spent + seconds
+    result = answer.result | ({"seconds": spent} if order.spent and "seconds" in answer.result else {})
+    outcome = Outcome("done", result, seconds=spent, resumed=bool(order.saved))
+    if answer.final or seconds < order.time_left:
+        ends = _encoded(answer.certificate), _encoded(answer.lower_certificate)
+        return Reply(replace(outcome, certificate=ends[0], lower_certificate=ends[1]))
+    outcome = replace(outcome, status="timeout", message=f"stopped after {order.job.timeout:g} s")
+    if order.job.kind in ("rank", "halfspaces"):
+        saved = outputs.read()
+        return Reply(replace(outcome, lower_certificate=saved.get(LOWER)), saved)
+    if result.get("verdict") == "shattered":  # a settled tree has nothing to resume
+        return Reply(outcome)
+    return Reply(replace(outcome, certificate=_encoded(answer.certificate)))
 
 
 def _run_slice(order: Order, paths: dict[str, Path], folder: Path, progress: Progress | None) -> Reply:
@@ -174,7 +177,7 @@ def _run_slice(order: Order, paths: dict[str, Path], folder: Path, progress: Pro
         except (SliceOver, KeyboardInterrupt):
             spent = order.spent + time.perf_counter() - began - compiling()
             return Reply(None, outputs.read(), spent, this.search)
-    return _final_reply(order, answer, time.perf_counter() - began, outputs.read())
+    return _final_reply(order, answer, time.perf_counter() - began, outputs)
 
 
 def _when_warm(order: Order, paths: dict[str, Path], progress: Progress | None) -> Reply:
@@ -224,7 +227,7 @@ def perform(order: Order, progress: Progress | None = None) -> Reply:
         order = replace(order, checkpoints=None)
     elif not order.search:  # a process that died of this order may have got further
         order = replace(order, saved=order.checkpoints.read(job))
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() if order.files else contextlib.nullcontext("") as folder:
         paths = {key: Path(folder, key + Path(job.arguments[key]).suffix) for key in order.files}
         for key, path in paths.items():
             path.write_bytes(order.files[key])

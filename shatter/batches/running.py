@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from shatter.batches.commands import saves_on_the_way
 from shatter.batches.folder import Checkpoints, Folder, read_or_empty
 from shatter.batches.job import Job, Outcome
 from shatter.batches.perform import SLICED, Order, Reply, perform
@@ -88,7 +89,9 @@ class Run:
         # A count of half-spaces runs on threads, which can have this machine's spare cores from the start.
         has_threads = job.kind == "halfspaces" and self.backend.is_local
         jobs = max(1, self.backend.size // self.total) if has_threads else 1
-        order: Order | None = Order(job, files, self.checkpoints.read(job), self.checkpoints, jobs=jobs)
+        order: Order | None = Order(job, files, jobs=jobs)
+        if job.kind != "verify" or saves_on_the_way(job):  # a grid may have a million quick constructions
+            order = Order(job, files, self.checkpoints.read(job), self.checkpoints, jobs=jobs)
         while order:
             with self._lock:
                 if (order.spent or job.kind not in SLICED) and self._should_spread(order):

@@ -77,20 +77,24 @@ class _SafeCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+class _Clock(event.TimingListener):
+    def __init__(self, on_each: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_each = on_each
+
+    def on_end(self, happening: Any) -> None:
+        if self._depth:  # or else the step began before the clock did
+            super().on_end(happening)
+        self._on_each()
+
+
 @contextlib.contextmanager
 def compiling_clock(on_each: Callable[[], None] = lambda: None) -> Iterator[Callable[[], float]]:
     """Gives the seconds that this process has since spent on compiling or loading kernels.
 
     `on_each` is called whenever a step of that ends.
     """
-
-    class Clock(event.TimingListener):
-        def on_end(self, happening: Any) -> None:
-            if self._depth:  # else the step began before the clock did
-                super().on_end(happening)
-            on_each()
-
-    with event.install_listener("numba:compiler_lock", clock := Clock()):
+    with event.install_listener("numba:compiler_lock", clock := _Clock(on_each)):
         yield lambda: clock.duration if clock.done else 0.0
 
 

@@ -133,6 +133,7 @@ class _Child:
         )
         watch = [sys.executable, "-ISc", _WATCH, str(self.process.pid), self._scratch]
         self.watcher: Any = subprocess.Popen(watch, stdin=subprocess.PIPE, bufsize=0)
+        self.thread = ThreadPoolExecutor(1)  # which waits on the pipes, so that a caller can give up
         _children.add(self)
 
     def exchange(self, call: bytes, limit: float) -> bytes | None:
@@ -177,12 +178,11 @@ def call_in_child(call: bytes, limit: float, wanted: Wanted) -> bytes:
         child = _idle_or_new_child()
         began = time.monotonic()
         answer = None
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                answer = wait_while_wanted(thread.submit(child.exchange, call, limit), wanted)
-            finally:
-                if answer is None:
-                    child.close()
+        try:
+            answer = wait_while_wanted(child.thread.submit(child.exchange, call, limit), wanted)
+        finally:
+            if answer is None:
+                child.close()
         if answer is not None:
             _idle.append(child)
             return answer
