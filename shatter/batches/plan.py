@@ -27,7 +27,7 @@ from shatter.commands.reading import DATA_MODE_SIZE, counts_columns, is_sized_by
 from shatter.commands.table import CELLS, COMMANDS, SOURCES, Form
 from shatter.constructions.catalogue import witnesses_of
 from shatter.inputs.cores import read_core
-from shatter.inputs.tables import read_text
+from shatter.inputs.formats import read_text
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError

@@ -72,11 +72,11 @@ def is_like(cell: str, column: Sequence[str]) -> bool:
     return not is_missing(cell) and (not is_word(cell) or cell in column)
 
 
-def stands_out(cell: str, column: Sequence[str]) -> bool:
+def stands_out(cell: str, column: Sequence[str], has_labels: bool) -> bool:
     """Whether a cell is a word above values or above a few other classes, or is a name such as `id`."""
     if not is_word(cell) or is_like(cell, column):
         return False
     present = [other for other in column if not is_missing(other)]
     is_known = bool(LABEL_NAME.fullmatch(cell) or IDENTIFIER_NAME.fullmatch(cell))
-    are_classes = 2 <= len(set(present)) <= 2 * len(present) / 3
+    are_classes = 2 <= len(set(present)) <= len(present) * (1 if has_labels else 2 / 3)
     return is_known or are_classes or 2 * sum(map(is_value, present)) >= len(present) > 0

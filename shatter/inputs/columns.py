@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from shatter.inputs.cells import IDENTIFIER_NAME, LABEL_NAME
-from shatter.inputs.tables import Table
+from shatter.inputs.tables import Table, abridged
 from shatter.model.errors import InputError
 from shatter.runtime.arguments import wrong_type
 from shatter.runtime.options import spelt
@@ -36,12 +36,14 @@ def _find(table: Table, item: str) -> int | None:
 
 
 def _unknown(table: Table, item: str) -> InputError:
-    if not table.names:
+    if table.is_text and item in table.rows[0]:
+        advice = f"if row {table.lines[0]} is the header, add {spelt('skip_rows', table.lines[0] - 1)}"
+    elif not table.names:
         advice = "it has no header, so give a number, counted from 1"
     elif nearest := difflib.get_close_matches(item, table.names, 1):
         advice = f"did you mean {nearest[0]!r}?"
     else:
-        advice = f"it has {table.some_names}"
+        advice = f"it has {abridged(table.names)}"
     return InputError(f"{table.source} has no column named {item[:40]!r}; {advice}")
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
 from shatter.inputs.delimited import Reading
-from shatter.inputs.formats import Sparse
+from shatter.inputs.formats import Sparse, file_content, read_text
 from shatter.inputs.numbers import exact_number, parse_number
-from shatter.inputs.tables import array_cells, exact_table, file_content, read_cells, read_text, text_cells
+from shatter.inputs.tables import array_cells, exact_table, read_cells, text_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
@@ -63,7 +63,7 @@ def read_core(network: Network, core: int, source: Any) -> tuple[Rational, ...]:
         if isinstance(source, Sparse):
             source = read_cells(source, _READING, name).rows
         elif isinstance(source, str):
-            source = list(exact_table(text_cells(source, name, _READING)).rows)
+            source = exact_table(text_cells(source, name, _READING)).rows
             widths = {math.prod(shape[axis:]) for axis in range(len(shape) + 1)}
             if len(set(map(len, source))) == 1 and len(source[0]) in widths:
                 source = [value for row in source for value in row]

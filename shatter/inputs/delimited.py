@@ -29,6 +29,7 @@ class Reading:
     header: bool | None = None  # the user's word on a first row that is in doubt
     skip_rows: int = 0
     wanted: Collection[str] = ()  # the names of columns that were asked for
+    label: str | None = None  # the one among them that has labels
     count: int | None = None  # of the rows, where another file tells it
 
     def wants(self, cells: Sequence[str]) -> bool:
@@ -42,22 +43,21 @@ class Row(NamedTuple):
     cells: list[str]
 
     def error(self, column: int | None, message: str) -> InputError:
-        return cell_error(self.source, self.number, column, message)
-
-
-def cell_error(source: str, line: int, column: int | None, message: str) -> InputError:
-    """An error that names its place. `line` counts from 1, and `column` from 0."""
-    return InputError(f"{source}, row {line}{'' if column is None else f', column {column + 1}'}: {message}")
+        place = "" if column is None else f", column {column + 1}"
+        return InputError(f"{self.source}, row {self.number}{place}: {message}")
 
 
 def filled(cells: Sequence[str]) -> int:
     """The number of cells, without the empty ones at the end."""
-    return next((n for n in range(len(cells), 0, -1) if cells[n - 1] != ""), 0)
+    length = len(cells)
+    while length and cells[length - 1] == "":
+        length -= 1
+    return length
 
 
 def _usual_length(rows: Sequence[Row]) -> int:
     """The most common number of cells in the later half of the rows, where there are no titles."""
-    return mode([len(row.cells) for row in reversed(rows[len(rows) // 2 :])] or [0])
+    return mode([len(row.cells) for row in rows[len(rows) // 2 :][::-1][:_SAMPLE_ROWS]] or [0])
 
 
 def _tidy(line: str, separator: str) -> str:
@@ -66,16 +66,17 @@ def _tidy(line: str, separator: str) -> str:
     return line if separator == ";" else line.rstrip(" ;")
 
 
-def cut(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], int]:
+def _cells(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], int]:
     """The cells of the row that begins at `lines[start]`, and the number of lines that it takes."""
     line = _tidy(lines[start], separator)
     if '"' not in line or (_SPACED_MARK.match(line) and line.count('"') % 2):
         # The same as `csv` gives, but sooner: there may be millions of cells.
-        is_padded = not line.isascii() or any(space in line for space in " \t" if space != separator)
-        return [cell.strip() for cell in line.split(separator)] if is_padded else line.split(separator), 1
+        cells = line.split(separator)
+        is_padded = not line.isascii() or " " in line or ("\t" in line and separator != "\t")
+        return list(map(str.strip, cells)) if is_padded and separator != " " else cells, 1
     following = (_tidy(lines[n], separator) + "\n" for n in range(start, len(lines)))
     reader = csv.reader(following, delimiter=separator, skipinitialspace=True)
-    cells = [cell.strip() for cell in next(reader)]
+    cells = list(map(str.strip, next(reader)))
     if reader.line_num > 1:  # A stray quote must not swallow the rows below it.
         taken = [_tidy(line, separator) for line in lines[start : start + reader.line_num]]
         next(csv.reader(taken, delimiter=separator, skipinitialspace=True, strict=True))
@@ -84,24 +85,24 @@ def cut(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], in
     return cells, reader.line_num
 
 
-def _rows(lines: Sequence[str], separator: str, source: str) -> Iterator[Row]:
+def cut(lines: Sequence[str], separator: str, source: str) -> Iterator[Row]:
     start = 0
     while start < len(lines):
         try:
-            cells, taken = cut(lines, start, separator)
+            cells, taken = _cells(lines, start, separator)
         except csv.Error as error:
-            raise cell_error(source, start + 1, None, f"is a quote left open? ({error})") from None
+            raise InputError(f"{source}, row {start + 1}: is a quote left open? ({error})") from None
         if cells not in ([""], ["\x1a"]) or '"' in lines[start]:
             yield Row(source, start + 1, lines[start], cells)
         start += taken
 
 
-def _fit(lines: Sequence[str], separator: str, reading: Reading) -> tuple[int, int, bool, float]:
+def _fit(lines: Sequence[str], separator: str, reading: Reading) -> tuple[int, bool, int, float]:
     """How well a separator makes a table. The lines in rows of one length with values count first, and then
     all lines in such rows. Text in a cell may have any separator, but hardly as often in every row."""
     rows: list[Row] = []
     with contextlib.suppress(InputError):  # If this is the separator, the error comes again.
-        sample = islice(_rows(lines, separator, ""), _SAMPLE_ROWS)
+        sample = islice(cut(lines, separator, ""), _SAMPLE_ROWS)
         rows.extend(row for row in sample if row.cells[1:] and not _SPACED_MARK.match(row.text))
     length = _usual_length(rows)
     fitting = [row.cells[:_SAMPLE_CELLS] for row in rows if len(row.cells) == length]
@@ -109,9 +110,11 @@ def _fit(lines: Sequence[str], separator: str, reading: Reading) -> tuple[int, i
     values = [sum(is_value(x) or bool(WITH_COMMA.fullmatch(x)) for x in cells) for cells in fitting]
     with_values = sum(n for n, count, cells in zip(heights, values, fitting) if count and filled(cells) > 1)
     share = sum(values) / max(1, sum(cell != "" for cells in fitting for cell in cells))
-    # Spaces are so common in text that they win a tie only in a table of nothing but values.
-    is_plain = separator != " " or (not reading.wanted and all(all(map(is_value, x)) for x in fitting[-1:]))
-    return with_values, sum(heights), is_plain, share
+    # Spaces are common in text. Unless they leave nothing but values, they lose a tie, and must beat tabs by
+    # more than the one row that a title may add.
+    is_plain = (share == 1 and not reading.wanted) if separator == " " else with_values > 0
+    handicap = separator == " " and not is_plain and any("\t" in row.text for row in rows[-1:])
+    return with_values - handicap, is_plain, sum(heights), share
 
 
 def _separator(lines: Sequence[str], reading: Reading, source: str) -> str:
@@ -128,10 +131,10 @@ def _separator(lines: Sequence[str], reading: Reading, source: str) -> str:
 
 def _without_remark(row: Row, separator: str, length: int) -> Row:
     """A row without the comment at its end, unless that would take cells from a row of the table's length."""
-    found = _REMARK.search(row.text) if "#" in row.text and not _MARK.match(row.text) else None
+    found = None if _MARK.match(row.text) else _REMARK.search(row.text)
     if not found or row.text.count('"', 0, found.start()) % 2:
         return row
-    cells, _ = cut([row.text[: found.start()]], 0, separator)
+    cells, _ = _cells([row.text[: found.start()]], 0, separator)
     return row if separator != " " and len(cells) < len(row.cells) == length else row._replace(cells=cells)
 
 
@@ -143,8 +146,7 @@ def _is_comment(row: Row, others: Sequence[Row], length: int) -> bool:
     if is_missing(first) or (first == "#" and not is_spaced and filled(row.cells) > 1):
         return False
     on_top = bool(others) and row.number < others[0].number
-    later = others[len(others) // 2 :][:_SAMPLE_ROWS]
-    among_values = bool(later) and all(is_value(other.cells[0]) for other in later)
+    among_values = bool(others) and all(is_value(others[n].cells[0]) for n in (len(others) // 2, -1))
     has_numbers = any(is_number(cell) or (sign_in(cell) and not cell.isalpha()) for cell in row.cells)
     if not has_numbers and (on_top or among_values or (is_spaced and filled(row.cells) == 1)):
         return True
@@ -159,12 +161,13 @@ def _is_comment(row: Row, others: Sequence[Row], length: int) -> bool:
 def split_rows(lines: Sequence[str], source: str, reading: Reading) -> tuple[list[Row], list[Row], str]:
     """The rows that are not blank, the comments, and the separator."""
     separator = _separator(lines, reading, source)
-    rows = list(_rows(lines, separator, source))
-    length = _usual_length([row for row in rows if not _MARK.match(row.text)])
-    rows = [_without_remark(row, separator, length) for row in rows]
-    others = [row for row in rows if not _MARK.match(row.text) and any(row.cells)]
+    rows = list(cut(lines, separator, source))
+    marked = {row.number: row for row in rows if _MARK.match(row.text)}
+    length = _usual_length([row for row in rows if row.number not in marked])
+    rows = [_without_remark(row, separator, length) if "#" in row.text else row for row in rows]
+    others = [row for row in rows if row.number not in marked and any(row.cells)]
     length = _usual_length(others or rows)
-    found = {row.number: row for row in rows if _MARK.match(row.text) and _is_comment(row, others, length)}
+    found = {number: row for number, row in marked.items() if _is_comment(row, others, length)}
     return [row for row in rows if row.number not in found], list(found.values()), separator
 
 
@@ -178,18 +181,15 @@ def gives_sizes(rows: Sequence[Sequence[str]]) -> bool:
     first, height, width = list(rows[0][: filled(rows[0])]), str(len(rows) - 1), str(filled(rows[-1]))
     if len(rows) > 6 and first[2:] == [height] and width == "3":  # In fewer rows, this happens by chance.
         places = [(cell, size) for row in rows for cell, size in zip(row[:2], first)]
-        return all(
-            cell.isdecimal() and len(cell) < 10 and 0 < int(cell) <= int(size) for cell, size in places
-        )
+        return all(x.isdecimal() and len(x) < 10 and 0 < int(x) <= int(size) for x, size in places)
     return len(rows) > 2 and first in ([height], [height, width], [width, height])
 
 
 def _ask(row: Row, reading: Reading, doubt: str, column: int | None = None) -> bool:
     """Whether a row that is in doubt is a header. Only the user can say."""
     if reading.header is None:
-        raise row.error(
-            column, f"{doubt}; say which with {spelt('header', True)} or {spelt('header', False)}"
-        )
+        advice = f"say which with {spelt('header', True)} or {spelt('header', False)}"
+        raise row.error(column, f"{doubt}; {advice}")
     return reading.header
 
 
@@ -198,7 +198,8 @@ def _titles(rows: Sequence[Row], width: int, reading: Reading) -> int:
     cell. With no header, it must also begin with a word, and be unlike a damaged row."""
     if width == 1:  # Only the number of rows, or a blank line, can tell a title from a header.
         column = [row.cells[0] for row in rows]
-        words = len(list(takewhile(lambda x: is_word(x) and column.count(x) == 1, column[:_SAMPLE_CELLS])))
+        lone = takewhile(lambda x: x == "" or (is_word(x) and column.count(x) == 1), column[:_SAMPLE_CELLS])
+        words = filled(list(lone))
         if reading.count is not None:
             return max(0, min(words, len(rows) - reading.count) - 1)
         return max((n for n in range(1, words) if rows[n].number > rows[n - 1].number + 1), default=0)
@@ -211,9 +212,7 @@ def _titles(rows: Sequence[Row], width: int, reading: Reading) -> int:
     def is_title(cells: list[str]) -> bool:
         if len(cells) == length:
             return is_word(cells[0]) and among_values and not reading.wants(cells)
-        return is_word("".join(cells[:2]) if cells[0] == "" else cells[0]) and (
-            among_values or is_names(cells)
-        )
+        return is_names(cells) or (is_word(cells[0]) and among_values)
 
     short = list(takewhile(is_short, (row.cells for row in rows[:-1])))
     top = rows[len(short)].cells
@@ -234,9 +233,9 @@ def _numerals_are_names(cells: list[str], firsts: list[str], holds: str) -> bool
     if corner == "" and any(firsts) and rest and all(map(is_number, rest)):
         return True if counts_up(rest, [0]) and counts_up(firsts, [0]) else None
     numerals = list(filter(is_number, cells))
-    if numerals[1:] and counts_up(numerals, range(1900, 2100)):  # years
-        return None
-    return None if counts_up(numerals, [0]) and len(numerals) >= min(3, sum(map(bool, cells))) else False
+    are_years = len(numerals) > 1 and counts_up(numerals, range(1900, 2100))
+    are_places = len(numerals) >= min(3, sum(map(bool, cells))) and counts_up(numerals, [0])
+    return None if are_years or are_places else False
 
 
 def _is_header(row: Row, below: Sequence[Row], reading: Reading) -> bool:
@@ -245,7 +244,8 @@ def _is_header(row: Row, below: Sequence[Row], reading: Reading) -> bool:
     if reading.wants(cells) or not below:
         return reading.wants(cells) or (is_names(cells) and reading.holds != "labels")
     columns = list(zip(*(other.cells for other in below[:_SAMPLE_ROWS])))
-    name = next((n for n, pair in enumerate(zip(cells, columns)) if stands_out(*pair)), None)
+    has_labels = [reading.label in (str(n + 1), str(n - len(cells))) for n in range(len(cells))]
+    name = next((n for n, each in enumerate(zip(cells, columns, has_labels)) if stands_out(*each)), None)
     is_like_data = any(map(is_like, cells, columns))
     numerals = _numerals_are_names(cells, [other.cells[0] for other in below], reading.holds)
     if numerals or (name is not None and not is_like_data and (cells[1:] or any(map(is_value, columns[0])))):
@@ -267,12 +267,14 @@ def _is_header(row: Row, below: Sequence[Row], reading: Reading) -> bool:
 def _names_all_but_first(above: Row, body: Sequence[Row], reading: Reading) -> bool:
     """Whether a row that is one cell short is a header that leaves out the row labels, as R's does. It may
     also be a title that happens to have so many words."""
+    if is_names(body[0].cells):  # the true header
+        return False
     firsts = [row.cells[0] for row in body]
     are_quoted = all(row.text.startswith('"') and row.text.count('"') < 2 * len(row.cells) for row in body)
-    is_printed_frame = counts_up(above.cells, [0]) and counts_up(firsts, [0])
-    if are_quoted or is_printed_frame or reading.wants(above.cells) or (body[1:] and is_names(firsts)):
-        return True
     is_sentence = above.text.startswith(" ".join(above.cells)) and is_word(above.cells[0])
+    are_row_names = is_names(firsts) or (counts_up(firsts) and not is_sentence)
+    if are_quoted or reading.wants(above.cells) or (are_row_names and (body[1:] or not is_sentence)):
+        return True
     are_serials = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
     if len(above.cells) == 1 or (is_sentence and not are_serials):
         return False
@@ -288,11 +290,7 @@ def find_head(rows: Sequence[Row], reading: Reading, separator: str) -> tuple[li
         start += 1  # pandas prints its columns' numbers so
     roles, names = ["title"] * start, list[str]()
     is_one_short = start > 0 and len(cells[start - 1]) == width - 1 < len(cells[start])
-    if (
-        is_one_short
-        and not is_names(cells[start])
-        and _names_all_but_first(rows[start - 1], rows[start:], reading)
-    ):
+    if is_one_short and _names_all_but_first(rows[start - 1], rows[start:], reading):
         return [*roles[1:], "header"], ["", *cells[start - 1]]
     if not gives_sizes(cells[start:]) and _is_header(rows[start], rows[start + 1 :], reading):
         roles, names = [*roles, "header"], cells[start]

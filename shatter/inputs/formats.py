@@ -1,27 +1,30 @@
-"""Files with a structure of their own: `.npy`, `.mat`, MatrixMarket, bracketed lists, and a few more."""
+"""Opening a user's file, and the formats with a structure of their own, such as `.npy` and MatrixMarket."""
 
 import io
 import json
 import math
+import os
 import re
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shatter.model import limits
 from shatter.model.errors import InputError
+from shatter.runtime.files_used import remember_input
 
-MATRIX_MARKET = re.compile(r"\s*%+MatrixMarket", re.IGNORECASE)
+_MATRIX_MARKET = re.compile(r"\s*%+MatrixMarket", re.IGNORECASE)
 # A title such as [Run 7] or a header such as [m],[s] is not the start of a list.
-BRACKETED = re.compile(r"(?:\s*#.*\n)*\s*(?:[\[{]\s*[\[{(\"\d.+−-]|\(\s*[(\[][^()\n]*,)")
+_BRACKETED = re.compile(r"(?:\s*#.*\n)*\s*(?:[\[{]\s*[\[{(\"\d.+−-]|\(\s*[(\[][^()\n]*,)")
 
 _ITEM = re.compile(r'"[^"\n]*"|#.*|[(){}]|,(?=\s*[\])}])|([^\s,:"()\[\]{}]+(?:\([^()\n]*\)[^\s,)\]}]*)?)')
 _SQUARE = dict(zip("(){}", "[][]"))
 _DEEPEST = 100
 _INDEX = re.compile(r"[0-9]{1,18}")
 _BELOW_DIAGONAL = {"general": None, "symmetric": 0, "skew-symmetric": 1}  # where the listed triangle starts
-_TRIANGULATION = re.compile(r"(?<=\])\s*\{\s*\{[\d\s,{}]*$")
+_TRIANGULATION = re.compile(r"(?<=\])\s*\{\s*\{[\d\s,{}]*$")  # as TOPCOM writes it last
 _OCTAVE_STRUCTURE = re.compile(r"# (type: .*(sparse|diagonal|permutation|range)|ndims: )")
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|\S+)""", re.IGNORECASE)
 
@@ -32,20 +35,17 @@ class Sparse(NamedTuple):
 
 
 def drop_structure(lines: list[str], path: str) -> dict[int, str]:
-    """The role of each line of an ARFF, OFF or extended FROSTT file that is no row, by its number.
-
-    ARFF's line `@data` is replaced by a header.
-    """
+    """The role of each line of ARFF, OFF or extended FROSTT that is no row, by its number from 1."""
     if any(map(_OCTAVE_STRUCTURE.match, lines)) or sum(line.startswith("# type: ") for line in lines) > 1:
         raise InputError(f"{path} is in Octave's own format and is not one full matrix; save it with -v7")
     numbers = [n for n, line in enumerate(lines, 1) if line.lstrip()[:1] not in ("", "#", "%")]
-    first, second, third, *_ = [lines[n - 1].lower().split() for n in numbers[:3]] + [[""]] * 3
+    first, second, third, *_ = [lines[n - 1].lower().split("#")[0].split() for n in numbers[:3]] + [[""]] * 3
     if first[0] == "@relation":
         end = next((n for n in numbers if lines[n - 1].strip().lower() == "@data"), len(lines))
         names = (found[1].strip("'\"") for found in map(_ATTRIBUTE.match, lines[:end]) if found)
-        lines[end - 1] = ",".join(map(json.dumps, names))
+        lines[end - 1] = ",".join(map(json.dumps, names))  # a header in place of @data
         return dict.fromkeys(range(1, end), "ARFF header")
-    if first == ["off"] and re.fullmatch(r"\d{1,9} \d+ \d+", " ".join(second)):
+    if first == ["off"] and len(second) == 3 and _INDEX.fullmatch(second[0]):
         faces = numbers[2 + int(second[0]) :]
         if len(numbers) - 2 < int(second[0]) or str(len(faces)) not in ("0", second[1]):
             raise InputError(f"{path} does not have the vertices and faces that its OFF header states")
@@ -54,17 +54,16 @@ def drop_structure(lines: list[str], path: str) -> dict[int, str]:
     return dict.fromkeys(numbers[:2], "FROSTT sizes") if is_frostt else {}
 
 
-def read_npy(path: str) -> np.ndarray:
+def _read_npy(path: str) -> np.ndarray:
     """The array of a `.npy` file, mapped and not yet loaded. Nothing is unpickled."""
+    remember_input(path)
     try:
         return np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception as error:  # NumPy's header parser raises many kinds
-        raise InputError(f"{path} is not a .npy array of plain numbers: {error}") from None
+        raise InputError(f"cannot read {path} as a .npy array of plain numbers: {error}") from None
 
 
-def read_mat(content: bytes, path: str) -> Any:
+def _read_mat(content: bytes, path: str) -> Any:
     """The one variable of a MATLAB file, as an array or a sparse matrix."""
     from scipy.io import loadmat, whosmat
 
@@ -84,12 +83,12 @@ def read_mat(content: bytes, path: str) -> Any:
         raise InputError(f"cannot read {path} as a MATLAB file: {error}") from None
 
 
-def read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
+def _read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
     """The matrix, with its numbers as text. SciPy would round them to doubles, and read 1/3 as 1."""
 
-    def require(condition: object, fault: str) -> None:
+    def require(condition: object, fault: str, *entry: str) -> None:
         if not condition:
-            raise InputError(f"cannot read {path} as MatrixMarket: {fault}")
+            raise InputError(f"cannot read {path} as MatrixMarket: {fault} {' '.join(entry)[:40]}".strip())
 
     banner, *rest = text.strip().lower().split("\n")
     _, _, layout, field, symmetry = (banner.split() + [""] * 5)[:5]
@@ -98,21 +97,21 @@ def read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
     has_sizes = len(sizes) == 2 + (layout == "coordinate") and all(map(_INDEX.fullmatch, sizes))
     require(symmetry in _BELOW_DIAGONAL and has_sizes, "the banner or the line of sizes is incomplete")
     height, width, *stated = map(int, sizes)
-    limits.require_within(0 if stated else height + width, limits.COORDINATES, f"rows and columns in {path}")
     below = _BELOW_DIAGONAL[symmetry]
     require(below is None or height == width, f"a {symmetry} matrix must be square")
-    needed = (
-        stated[0] if stated else height * width if below is None else height * (height + 1 - 2 * below) // 2
+    in_array = height * width if below is None else height * (height + 1 - 2 * below) // 2
+    needed = stated[0] if stated else in_array
+    require(
+        len(lines) == needed > 0, f"it has {len(lines)} entries, and its sizes call for {needed or 'some'}"
     )
-    require(len(lines) == needed, f"it has {len(lines)} entries, and its sizes call for {needed}")
     by_columns = ((i, j) for j in range(width) for i in range(0 if below is None else j + below, height))
     listed: dict[tuple[int, int], Any] = {}
     for words in lines:
         *place, value = [*words, "1"] if field == "pattern" else words
         is_entry = len(place) == 2 * len(stated) and all(map(_INDEX.fullmatch, place))
-        require(is_entry, f"{' '.join(words)[:40]!r} is not an entry of a {layout} {field} matrix")
+        require(is_entry, "this is not an entry of such a matrix:", *words)
         i, j = (int(place[0]) - 1, int(place[1]) - 1) if stated else next(by_columns)
-        require(0 <= i < height and 0 <= j < width, f"the entry {i + 1} {j + 1} is out of bounds")
+        require(0 <= i < height and 0 <= j < width, "an entry is out of bounds:", *words)
         require((i, j) not in listed, "it gives an entry twice")
         listed[i, j] = value
         if below is not None and i != j:
@@ -129,7 +128,7 @@ def _as_json(item: re.Match[str]) -> str:
     return item[0] if item[0].startswith('"') else _SQUARE.get(item[0], "")
 
 
-def read_bracketed(text: str, path: str) -> Any:
+def _read_bracketed(text: str, path: str) -> Any:
     """Nested lists of the numbers' text, from JSON, TOPCOM, Python or Mathematica."""
     limits.require_within(sum(map(text.count, "[({")), limits.FILE_LISTS, f"lists in {path}")
     limits.require_within(text.count(","), limits.COORDINATES, f"numbers in {path}")
@@ -141,14 +140,44 @@ def read_bracketed(text: str, path: str) -> Any:
     try:
         rows, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}: not a list such as [[1, 0], [2, 5]]: {error.msg}"
-        ) from None
-    # TOPCOM follows the points with a list of their symmetries, each a permutation of the rows, and
-    # perhaps with a triangulation.
+        cause = f"not a list such as [[1, 0], [2, 5]]: {error.msg}"
+        raise InputError(f"{path}, line {error.lineno}: {cause}") from None
+    # TOPCOM follows the points with a list of their symmetries, each a permutation of the rows.
     after = "".join(text[end:].split()).replace('"', "").rstrip(";")
     everyone = sorted(map(str, range(len(rows))))
     symmetries = (sorted(each.split(",")) == everyone for each in after[2:-2].split("],["))
     if after not in ("", "[]") and not (after.startswith("[[") and all(symmetries)):
         raise InputError(f"{path} goes on after its first list; put all the rows in one list")
     return rows
+
+
+def _read_bytes(path: str | os.PathLike[str]) -> bytes:
+    remember_input(path)
+    try:
+        limits.require_within(os.stat(path).st_size, limits.FILE_BYTES, f"bytes in {path}")
+        with open(path, "rb") as stream:
+            content = stream.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path}")
+    return content
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A text file within the limit of size."""
+    if b"\0" in (content := _read_bytes(path)):
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV (UTF-8) or .npy")
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+
+
+def file_content(path: str) -> Any:
+    """A file's text if it has one row per line, and otherwise its array, sparse matrix or nested lists."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".npy":
+        return _read_npy(path)
+    if suffix == ".mat" and b"\0" in (content := _read_bytes(path)):  # Text is saved under this suffix too.
+        return _read_mat(content, path)
+    text = read_text(path)
+    if _MATRIX_MARKET.match(text):
+        return _read_matrix_market(text, path)
+    return _read_bracketed(text, path) if _BRACKETED.match(text) else text

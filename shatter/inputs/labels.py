@@ -1,12 +1,12 @@
 """Signs for the points: from class labels, from real values, or from a matrix of signs."""
 
-import math
 import operator
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -25,7 +25,7 @@ from shatter.inputs.cells import (
 from shatter.inputs.delimited import Reading
 from shatter.inputs.numbers import TRUTHS, exact_number, is_number
 from shatter.inputs.pairing import paired_column, with_keys
-from shatter.inputs.tables import Table, read_cells
+from shatter.inputs.tables import Table, abridged, read_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
@@ -37,14 +37,11 @@ Label = Rational | str
 
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le, "!=": operator.ne}
 _COMPARISON = re.compile(r"\s*([<>]=?|!=)\s*(\S+)\s*")
-_MOST_SHOWN = 10
 _MOST_SIGNS = 4 * 10**6
 
 
 def _label(cell: Any) -> Label | None:
     """A number by its value, so that 1 and 1.0 are one label, and all else as text. None if it is missing."""
-    if cell is None or (isinstance(cell, float | np.floating) and not math.isfinite(cell)):
-        return None
     if not isinstance(cell, str | bytes | Real | Decimal | np.bool_) and not is_missing(str(cell)):
         raise wrong_type("a label", "a number or text", cell)
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
@@ -64,17 +61,13 @@ def _listed(found: Iterable[Label]) -> str:
         repr(label[:30]) if isinstance(label, str) else f"{label}" if label % 1 == 0 else f"{float(label)}"
         for label in sorted(found, key=_order)
     ]
-    return ", ".join(shown[:_MOST_SHOWN] + ["..."] * (len(shown) > _MOST_SHOWN))
-
-
-def _meaning(label: Label | None) -> Label | None:
-    return TRUTHS.get(label.lower(), label) if isinstance(label, str) else label
+    return abridged(shown)
 
 
 def _positive_labels(present: set[Label], positive: Any, source: str) -> set[Label]:
     """The labels that get +. `positive` is one, a list of them, a comparison such as ">0", or None."""
     # Among other classes, Y and N are letters.
-    meanings: dict[Label, Any] = {label: _meaning(label) for label in present}
+    meanings: dict[Label, Any] = {label: TRUTHS.get(str(label).lower(), label) for label in present}
     are_truths = set(meanings.values()) <= {0, 1}
     if positive is None and are_truths and len(set(meanings.values())) == 2:
         positive = 1
@@ -97,22 +90,18 @@ def _positive_labels(present: set[Label], positive: Any, source: str) -> set[Lab
         positive = positive.split(",")
     plus = set()
     for value in one_or_more(positive) or [""]:
-        wanted = _label(value)
-        found = {x for x in present if x == wanted or (are_truths and meanings[x] == _meaning(wanted))}
-        if not found:
+        wanted = TRUTHS.get(str(value).lower(), _label(value)) if are_truths else _label(value)
+        if not (found := {x for x in present if wanted == (meanings[x] if are_truths else x)}):
             raise InputError(f"no label in {source} is {str(value)[:40]!r}; it has {_listed(present)}")
         plus |= found
     return plus
 
 
-def signs_in(table: Table, position: int, positive: Any) -> tuple[np.ndarray, str]:
+def signs_in(table: Table, positive: Any, position: int = 0) -> tuple[np.ndarray, str]:
     """The signs of the labels in one column of a table of cells, and the words for which got which."""
-    found: list[Label] = []
-    for row, cell in enumerate(table.column(position)):
-        if (label := _label(cell)) is None:
-            raise table.error(row, position, "the label is missing")
-        found.append(label)
-    present = set(found)
+    found: list[Any] = list(map(cache(_label) if table.is_text else _label, table.column(position)))
+    if None in (present := set(found)):
+        raise table.error(found.index(None), position, "the label is missing")
     plus = _positive_labels(present, positive, table.source)
     signs = np.array([1 if label in plus else -1 for label in found], np.int8)
     sides = [
@@ -124,21 +113,9 @@ def signs_in(table: Table, position: int, positive: Any) -> tuple[np.ndarray, st
     return signs, f"Read {plural(len(found), 'label')} from {source}: {' and '.join(sides)}."
 
 
-def read_labels(
-    source: Any,
-    k: int | None,
-    column: str | None,
-    positive: Any,
-    header: bool | None,
-    points: Table | None = None,
-    skip_rows: int = 0,
-) -> tuple[np.ndarray, str]:
-    """As `signs_in`, for the arguments of `labels`. There must be k of them, unless k is None. `points`
-    is the table whose rows they label."""
-    reading = Reading(
-        "labels" if column is None else "numbers", header, skip_rows, [str(column)] if column else [], k
-    )
-    return signs_in(paired_column(source, "label", reading, points, column), 0, positive)
+def read_labels(source: Any, k: int, column: Any, positive: Any, header: Any) -> tuple[np.ndarray, str]:
+    """As `signs_in`, for k points that come from no table."""
+    return signs_in(paired_column(source, Reading("labels", header, count=k), column), positive)
 
 
 @checked_arguments
@@ -165,7 +142,9 @@ def labels(
     [1, -1, -1]
     """
     rows = None if points is None else with_keys(read_cells(points, Reading(header=header)), [0])
-    signs, line = read_labels(source, None, column, positive, header, rows, skip_rows)
+    signs, line = signs_in(
+        paired_column(source, Reading("labels", header, skip_rows), column, rows), positive
+    )
     if note:
         note(line)
     return signs
@@ -177,9 +156,8 @@ def _without_row_names(table: Table, positive: Any) -> Table:
     others = sum(sign_in(cell) is None and not is_missing(cell) for cell in firsts)
     are_distinct = bool(table.names) and len(set(firsts)) == len(firsts) and "-1" not in firsts
     are_numerals = positive is None and others > 0 and (counts_up(firsts) or (are_distinct and others > 1))
-    are_words = (
-        others == len(firsts) and not any(map(is_value, firsts)) and any(map(is_value, table.rows[-1]))
-    )
+    are_words = all(map(is_word, firsts)) and not any(map(is_value, firsts))
+    are_words &= any(map(is_value, table.rows[-1]))  # Otherwise all the cells are labels.
     if are_numerals or are_words or (table.names and IDENTIFIER_NAME.fullmatch(table.names[0])):
         rest = table.take(list(range(1, table.width)))
         return replace(rest, margin=table.margin + 1, places=(), keys={"": firsts})
@@ -195,9 +173,7 @@ def _written_signs(table: Table, rows: list[list[str]]) -> tuple[dict[str, int],
 
     found = {cell: sign_in(cell) for cell in set().union(*rows) if not is_missing(cell)}
     if wrong := {cell for cell, sign in found.items() if sign is None}:
-        advice = (
-            f"write + and -, or 1 and -1, or leave it empty; for real values, add {spelt('positive', '>0')}"
-        )
+        advice = f"write + and -, or 1 and -1, or for real values add {spelt('positive', '>0')}"
         raise error(wrong, "{!r} is not a sign; " + advice)
     dashes = {cell for cell in found if MARKS.get(cell) == -1}
     if dashes and any(sign and "1" in cell for cell, sign in found.items()):

@@ -16,7 +16,6 @@ from shatter.model.errors import InputError
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}  # in either case
 _NUMBER = re.compile(r"[-+]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[-+]?\d+))?)", re.ASCII)
 WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
-_COMMA_AND_SPACE = re.compile(r"\d+\s+[-+]?\d+")
 
 
 def _simplest(value: Fraction) -> Rational:
@@ -38,8 +37,6 @@ def parse_number(text: str) -> Rational:
             raise InputError("the cell is empty")
         if WITH_COMMA.fullmatch(text):
             raise InputError(f"{shown} has a decimal comma or a thousands separator; write 1.5 or 1500")
-        if _COMMA_AND_SPACE.fullmatch(text):
-            raise InputError(f"{shown} mixes commas and spaces; for a decimal comma, write a point")
         raise InputError(f"{shown} is not a finite number")
     if len(text) > limits.DIGITS or len(text) + abs(int(match["exponent"] or 0)) > limits.DIGITS:
         raise InputError(f"{shown} is past the limit of {limits.DIGITS:,} digits")

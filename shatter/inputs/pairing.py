@@ -20,15 +20,14 @@ def with_keys(table: Table, used: Collection[int], label: int | None = None) -> 
     for position, first in enumerate(map(str, table.rows[0])):
         name = table.names[position] if table.names else f"column {table.margin + position + 1}"
         is_spare = is_word(first) or (first.isdecimal() and position not in used)
-        if position != label and (
-            IDENTIFIER_NAME.fullmatch(name) or (is_spare and _are_distinct(table, position))
-        ):
+        is_id = IDENTIFIER_NAME.fullmatch(name)
+        if position != label and (is_id or (is_spare and _are_distinct(table, position))):
             keys[name] = table.column(position)
     return replace(table, keys=keys)
 
 
 def _are_distinct(table: Table, position: int) -> bool:
-    seen: dict[str, int] = {}
+    seen: dict[str, int] = {}  # It stops at the first repeat, for there may be hundreds of columns.
     return all(seen.setdefault(str(row[position]), n) == n for n, row in enumerate(table.rows))
 
 
@@ -50,10 +49,7 @@ def _require_same_rows(table: Table, points: Table) -> None:
 
 
 def _only_column(table: Table, noun: str, keys: Collection[str]) -> Table:
-    """The values of a file that has nothing else: in one row, or in one column, perhaps beside a key.
-
-    The points have these `keys`.
-    """
+    """The values of a file that has only those, in a row or a column, and perhaps a key such as `keys`."""
     if len(table.rows) == 1 and not table.keys and not table.names[1:]:
         cells = list(table.rows[0])
         if table.is_text and len(cells) == 1 and not table.names:
@@ -66,33 +62,26 @@ def _only_column(table: Table, noun: str, keys: Collection[str]) -> Table:
     is_key = (noun == "label" and table.is_text) or (name and name in keys) or IDENTIFIER_NAME.fullmatch(name)
     if table.width == 2 and len(keyed.keys) > len(table.keys) and (is_key or is_word(str(table.rows[0][0]))):
         return keyed.take([1])
-    if noun == "label":
-        advice = f"name that of the labels with {spelt('label_column')}"
-        raise InputError(f"{table.source} has {table.width} columns; {advice}")
-    raise table.error(0, 1, f"expected one {noun} per row; is there a decimal comma or an index column?")
+    advice = f"name theirs with {spelt('label_column')}" if noun == "label" else "is there a decimal comma?"
+    raise InputError(f"{table.source} has {table.width} columns, not one of {noun}s; {advice}")
 
 
-def paired_column(
-    source: Any, noun: str, reading: Reading, points: Table | None, column: str | None
-) -> Table:
-    """A table of one column, with a `noun` for each of the `points`, or for each of `reading.count` rows.
-
-    It is the `column` of `source`, or all that `source` has.
-    """
-    if points is not None:
-        reading = replace(reading, count=len(points.rows))
-    table = read_cells(source, reading, f"the {noun}s")
+def paired_column(source: Any, reading: Reading, column: Any, points: Table | None = None) -> Table:
+    """The `column` of `source`, or all that it has: a cell for each of the `points`, if they are known."""
+    noun = "label" if reading.holds == "labels" else "threshold"
+    k = reading.count if points is None else len(points.rows)
     if column is None:
+        table = read_cells(source, replace(reading, count=k), f"the {noun}s")
         table = _only_column(table, noun, points.keys if points else ())
     else:
+        reading = replace(reading, holds="numbers", wanted=[str(column)], label=column, count=k)
+        table = read_cells(source, reading, f"the {noun}s")
         position = one_column(table, column)
         table = with_keys(table, [position], position).take([position])
-    if reading.count not in (None, len(table.rows)):
+    if k is not None and len(table.rows) != k:
         if "" in (cells := table.column(0)):
             raise table.error(cells.index(""), 0, "the cell is empty")
-        raise InputError(
-            f"{table.source} has {plural(len(cells), noun)} for {plural(reading.count or 0, 'point')}"
-        )
+        raise InputError(f"{table.source} has {plural(len(cells), noun)} for {plural(k, 'point')}")
     if points is not None:
         _require_same_rows(table, points)
     return table

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from shatter.inputs.arrays import entries, nested_shape
+from shatter.inputs.cells import MARKS
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model.errors import InputError
 
 Pattern = str | Iterable[int]
-_SIGNS = {"+": 1, "-": -1, "−": -1}
 
 
 def _sign(item: Any) -> int:
-    if isinstance(item, str) and item in _SIGNS:
-        return _SIGNS[item]
+    if isinstance(item, str) and item in MARKS:
+        return MARKS[item]
     # True equals 1, but it may as well mark the negative points.
     if isinstance(item, bool | np.bool_):
         raise InputError(
@@ -32,7 +32,7 @@ def _sign(item: Any) -> int:
 
 def _items(text: str) -> list[str]:
     words = re.findall(r"[^\s,;]+", text.strip().strip("[]()"))
-    signs = {word for word in words if set(word) <= set(_SIGNS)}
+    signs = {word for word in words if set(word) <= set(MARKS)}
     if signs and any(map(is_number, words)):  # "- 1" could be one sign or two
         raise InputError("write a pattern either as + and -, or as 1 and -1 with commas between them")
     return [item for word in words for item in (word if word in signs else [word])]

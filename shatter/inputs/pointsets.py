@@ -71,7 +71,7 @@ def read_thresholds(
     source: Any, points: Table, header: bool | None, number: Callable[[Any], Any] = exact_number
 ) -> tuple[tuple[Rational, ...], Table]:
     """One threshold for each of the points, and the table that they came from. `number` reads a cell."""
-    table = exact_table(paired_column(source, "threshold", Reading(header=header), points, None), number)
+    table = exact_table(paired_column(source, Reading(header=header), None, points), number)
     return tuple(table.column(0)), table
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.cells import is_word
 from shatter.inputs.columns import Columns, chosen_columns, column_items, one_column, require_coordinates
 from shatter.inputs.delimited import Reading
-from shatter.inputs.labels import read_labels, signs_in
-from shatter.inputs.pairing import with_keys
+from shatter.inputs.labels import signs_in
+from shatter.inputs.pairing import paired_column, with_keys
 from shatter.inputs.tables import Table, exact_table, read_cells
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
@@ -61,25 +60,19 @@ def read_sample(
     own = label_column if labels is None else None
     items = None if columns is None else column_items(columns)
     wanted = [item.removeprefix("^") for item in (*(items or ()), own) if isinstance(item, str) and item]
-    table = read_cells(
-        source, Reading("indices" if kind == "indices" else "numbers", header, skip_rows, wanted)
-    )
+    holds: Any = "indices" if kind == "indices" else "numbers"
+    table = read_cells(source, Reading(holds, header, skip_rows, wanted, own))
     if not wanted and kind != "factors" and table.cell_shape and math.prod(table.cell_shape) != table.width:
         cause = "its items are nested unevenly, as in a pair [normal, constant]; write flat rows"
         raise table.error(0, None, f"{cause}, and give any constants, negated, as {spelt('thresholds')}")
     position = None if own is None else one_column(table, own)
-    if position is not None and header is None and table.is_text and not table.names:
-        first, *others = table.column(position)
-        if is_word(first) and first not in others and len(set(others)) > 1:
-            advice = f"say which with {spelt('header', True)} or {spelt('header', False)}"
-            raise table.error(0, position, f"{first[:40]!r} may be a header or a class of one row; {advice}")
-    found = signs_in(table, position, positive) if signed and position is not None else None
+    found = signs_in(table, positive, position) if signed and position is not None else None
     chosen = chosen_columns(table, ["row", "column"] if table.is_sparse and not items else items, position)
     table = with_keys(table, chosen, position).take(chosen)
     if items is None and kind != "indices":
         require_coordinates(table, labelled=kind == "data" or labels is not None)
     if labels is not None:
-        found = read_labels(labels, len(table.rows), label_column, positive, header, table)
+        found = signs_in(paired_column(labels, Reading("labels", header), label_column, table), positive)
     return Sample(kind, table, found[0], found[1:]) if found else Sample(kind, table)
 
 
@@ -99,7 +92,5 @@ def coordinates(
     >>> coordinates([[7, 1, 2, "cat"], [8, 3, 4, "dog"]], columns="2-", label_column="4")
     [(1, 2), (3, 4)]
     """
-    sample = read_sample(
-        "dense", source, columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
-    )
-    return sample.numbers.rows
+    choice: dict[str, Any] = {"columns": columns, "label_column": label_column}
+    return read_sample("dense", source, header=header, skip_rows=skip_rows, **choice).numbers.rows

@@ -1,7 +1,6 @@
 """The one reader: a user's file or nested values as a table of cells. It drops and invents no row."""
 
 import contextlib
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import count, takewhile
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,11 +15,10 @@ import numpy as np
 from shatter.inputs import formats
 from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
 from shatter.inputs.cells import counts_up, is_word, numerals, parted, sign_in
-from shatter.inputs.delimited import Reading, Row, cell_error, cut, filled, find_head, is_names, split_rows
+from shatter.inputs.delimited import Reading, Row, cut, filled, find_head, is_names, split_rows
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
 from shatter.model.errors import InputError
-from shatter.runtime.files_used import remember_input
 from shatter.runtime.options import spelt
 from shatter.runtime.wording import plural
 
@@ -32,6 +29,11 @@ _MOST_SHARED = 2**16
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|mean|average", re.IGNORECASE)
 _MOST_OTHER_LINES = 10_000
+
+
+def abridged(names: Sequence[str]) -> str:
+    shown = names if len(names) <= _MOST_NAMES_SHOWN else [*names[: _MOST_NAMES_SHOWN - 2], "...", names[-1]]
+    return ", ".join(name[:40] for name in shown)
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,6 @@ class Table:
     @property
     def width(self) -> int:
         return len(self.rows[0])
-
-    @property
-    def some_names(self) -> str:
-        names = [name[:40] for name in self.names]
-        if len(names) > _MOST_NAMES_SHOWN:
-            names[_MOST_NAMES_SHOWN - 2 : -1] = ["..."]
-        return ", ".join(names)
 
     def column(self, position: int) -> list[Any]:
         return [row[position] for row in self.rows]
@@ -93,7 +88,7 @@ class Table:
         """One line on what was read. `noun` is what a row stands for."""
         text = f"Read {plural(len(self.rows), noun)} from {self.source}, in {plural(self.width, 'column')}"
         if self.names:
-            text += f" ({self.some_names})"
+            text += f" ({abridged(self.names)})"
         text += self.omissions + ("; each double means its exact binary value." if self.binary else ".")
         if len(self.rows) >= _MANY_ROWS and self.width > 1 and counts_up(numerals(self.column(0))):
             text += f" The first column only counts the rows; {spelt('columns')} can leave it out."
@@ -102,7 +97,7 @@ class Table:
     def error(self, row: int, column: int | None, message: str) -> InputError:
         if column is not None:
             column = self.margin + (self.places[column] if self.places else column)
-        return cell_error(self.source, self.lines[row], column, message)
+        return Row(self.source, self.lines[row], "", []).error(column, message)
 
 
 def exact_table(cells: Table, number: Callable[[Any], Any] = exact_number) -> Table:
@@ -157,44 +152,6 @@ def doubles_of(cells: Table) -> np.ndarray:
         raise InputError(f"{cells.source} has a number that is too large for a double") from None
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
-    remember_input(path)
-    try:
-        limits.require_within(os.stat(path).st_size, limits.FILE_BYTES, f"bytes in {path}")
-        with open(path, "rb") as stream:
-            content = stream.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path}")
-    return content
-
-
-def _decoded(content: bytes, source: str) -> str:
-    if b"\0" in content:
-        raise InputError(f"{source} is not UTF-8 text; save it as CSV (UTF-8) or .npy")
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """A text file within the limit of size."""
-    return _decoded(_read_bytes(path), str(path))
-
-
-def file_content(path: str) -> Any:
-    """A file's text if it has one row per line, and otherwise its array, sparse matrix or nested lists."""
-    suffix = Path(path).suffix.lower()
-    if suffix == ".npy":
-        remember_input(path)
-        return formats.read_npy(path)
-    content = _read_bytes(path)
-    if suffix == ".mat" and b"\0" in content:  # MATLAB and Octave also save text under this suffix
-        return formats.read_mat(content, path)
-    text = _decoded(content, path)
-    if formats.MATRIX_MARKET.match(text):
-        return formats.read_matrix_market(text, path)
-    return formats.read_bracketed(text, path) if formats.BRACKETED.match(text) else text
-
-
 def _names(found: list[str], unread: list[list[str]], comments: list[Row], reading: Reading) -> list[str]:
     """The columns' names: the header that was `found`, or else one among the rows that the user had skipped,
     or a comment with a wanted name in it, as `numpy.savetxt` writes."""
@@ -209,11 +166,11 @@ def _table_of(body: Sequence[Row], names: list[str], reading: Reading, skipped: 
     """The rows without the empty columns on their right, and the margin on their left."""
     rows, source = [row.cells for row in body], body[0].source
     limits.require_within(len(rows), limits.POINTS, f"rows in {source}")
-    firsts = [next(filter(None, cells), "") for cells in rows]
-    if rows[1:] and rows[-1][1:] and _TOTAL.fullmatch(firsts[-1]) and firsts.count(firsts[-1]) == 1:
-        raise body[-1].error(None, f"{firsts[-1]!r} may sum up the other rows; remove or rename that row")
-    # An empty column may be the one that was asked for, or have free signs.
-    keeps_empty = bool(reading.wanted) or reading.holds.endswith("signs")
+    last = next(filter(None, rows[-1]), "")
+    if rows[1:] and rows[-1][1:] and _TOTAL.fullmatch(last) and not any(last in cells for cells in rows[:-1]):
+        raise body[-1].error(None, f"{last!r} may sum up the other rows; remove or rename that row")
+    # An empty column may be the one that was asked for, or have missing labels or free signs.
+    keeps_empty = bool(reading.wanted) or reading.holds.endswith(("labels", "signs"))
     width = max(min(filled(names), len(rows[0])) if keeps_empty else 0, 1, *map(filled, rows))
     names = names[:width] if len(names) >= width else []
     is_indented = width > 1 and not any(cells[0] for cells in rows) and not (keeps_empty and names)
@@ -245,11 +202,10 @@ def text_cells(text: str, source: str, reading: Reading) -> Table:
         inside = (row for row in rows if body[0].number <= row.number <= body[-1].number)
         body = [row for row in inside if any(row.cells) or len(row.cells) >= filled(body[0].cells)]
     skipped |= dict.fromkeys({row.number for row in rows} - {row.number for row in body}, "empty")
-    skipped |= {row.number: role for row, role in zip(kept, roles)} | {
-        row.number: "comment" for row in comments
-    }
-    above = (cut([line], 0, separator)[0] for line in unread[:_MANY_ROWS])
-    as_wide = [cells for cells in above if len(cells) == len(body[0].cells)]
+    skipped |= {row.number: role for row, role in zip(kept, roles)}
+    skipped |= {row.number: "comment" for row in comments}
+    above = (row for line in unread[:_MANY_ROWS] for row in cut([line], separator, source))
+    as_wide = [row.cells for row in above if len(row.cells) == len(body[0].cells)]
     names = _names(names, as_wide, [row for row in comments if row.number < body[0].number], reading)
     return _table_of(body, names, reading, skipped)
 
@@ -294,7 +250,7 @@ def read_cells(values: Any, reading: Reading, name: str = "the array") -> Table:
     """The cells of a path, or of nested values that messages call `name`, in rows of one length."""
     is_path = isinstance(values, str | os.PathLike)
     source = str(values) if is_path else name
-    content = file_content(source) if is_path else values
+    content = formats.file_content(source) if is_path else values
     if hasattr(content, "todok") and content.ndim == 2 and reading.holds != "numbers":
         content = formats.Sparse(content.shape, dict(sorted(content.todok().items())))
     if is_path and isinstance(content, str):
@@ -305,10 +261,9 @@ def read_cells(values: Any, reading: Reading, name: str = "the array") -> Table:
         table = _sparse_cells(content, source, reading)
     else:
         table = array_cells(content, source)
-    for n, length in enumerate(map(len, table.rows)):
-        if length != table.width:
-            cause = f"{plural(length, 'cell')}, but row {table.lines[0]} has {table.width}"
-            raise table.error(
-                n, min(length, table.width), f"{cause}; is one missing, or is there a decimal comma?"
-            )
+    width = table.width
+    for n, length in enumerate(() if isinstance(table.rows, np.ndarray) else map(len, table.rows)):
+        if length != width:
+            cause = f"{plural(length, 'cell')}, but row {table.lines[0]} has {width}"
+            raise table.error(n, min(length, width), f"{cause}; is one missing, or is there a decimal comma?")
     return table

@@ -38,6 +38,7 @@ def read(tmp_path):
         "Points of run 7, saved in 2026,,\n,,\nx1,x2,x3\n0.1,-2,3\n,,\n4,0.5,600\n,,\n",
         "# 1 2 3\n% 4\n\n0.1 -2 3  # first\n\n   4   0.5  600\n",
         "My points\nx\ty\tz\n0.1\t-2\t3\t\n4\t0.5\t600\t\n",
+        "Run 7 results\n0.1\t-2\t3\n4\t0.5\t600\n",
         "Points of run 7\n0.1 -2 3\n4 0.5 600\n",
         "sep=;\n0.1;-2;3\n4;0.5;600\n",
         '"x","y","z"\n"0.1","-2","3"\n"4","0.5","600"\n',
@@ -68,7 +69,7 @@ def test_layouts_of_the_same_points(read, text):
     [
         ("0,1;2;3\n4;5;6\n", "row 1, column 1: '0,1' has a decimal comma"),
         ("1\t2,5\t3\n4\t5\t6\n", "row 1, column 2: '2,5' has a decimal comma"),
-        ("1,5 2,5 3,5\n", "row 1, column 2: .* decimal comma"),
+        ("1,5 2,5 3,5\n", "row 1, column 1: .* decimal comma"),
         (",a,b,c\nA,,,\nB,4,5,6\n", "row 2, column 2: the cell is empty"),
         (",a,b,c\nA,1,,\nB,4,5,6\n", "row 2, column 3: the cell is empty"),
         ("a b c\n51 1 2 3\n7 4 5 6\n", "row 1: .*one name short.*header=True"),

@@ -351,3 +351,27 @@ def test_data_frames_are_paired_as_files_are():
     ):
         with pytest.raises(shatter.InputError, match="its row label is '0'"):
             call()
+
+
+def test_a_second_header_is_pointed_out(file):
+    with pytest.raises(shatter.InputError, match="if row 2 is the header, add skip_rows=1"):
+        shatter.coordinates(file("Lengths,Masses,\nx,z,y\n1,2,3\n"), columns="y")
+
+
+def test_a_spreadsheets_empty_row_below_the_title_of_one_column(file):
+    path = file('Results\n""\nkind\ncat\ndog\ndog\n')
+    assert shatter.labels(path, points=[[1], [2], [3]]).tolist() == [-1, 1, 1]
+
+
+def test_ids_beside_an_empty_column_are_not_the_labels(file):
+    with pytest.raises(shatter.InputError, match="the label is missing"):
+        shatter.labels(file("id,y\n0,\n1,\n"))
+
+
+def test_the_faces_of_an_off_file_are_no_points(file):
+    assert shatter.coordinates(file("OFF\n3 1 0 # sizes\n1 0 0\n0 1 0\n0 0 1\n3 0 1 2\n"))[1:] == [
+        (0, 1, 0),
+        (0, 0, 1),
+    ]
+    with pytest.raises(shatter.InputError, match="OFF header"):
+        shatter.coordinates(file("OFF\n4 0 0\n1 0 0\n0 1 0\n0 0 1\n"))
