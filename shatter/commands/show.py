@@ -67,8 +67,8 @@ def _realisation(request: Request, checked: Any) -> Realisation:
     values = request.values
     k = checked.k if isinstance(checked, Result) else len(checked.named)
     if "labels" in values:
-        options = (values.get(name) for name in ("label_column", "positive", "header"))
-        pattern, line = read_labels(values["labels"], k, *options)
+        column, positive, header = map(values.get, ("label_column", "positive", "header"))
+        pattern, line = read_labels(values["labels"], k, column, positive, header)
         request.note(line)
     else:
         pattern = values["pattern"]
