@@ -8,6 +8,7 @@ from shatter.inputs.numbers import TRUTHS, is_number, parse_number
 
 MARKS = {"+": 1, "-": -1, "−": -1, "–": -1}
 IDENTIFIER_NAME = re.compile(r"(?i:#|id|idx|index|row|.*[_ .-]id|id[_ .-].*)|.*[a-z]I[dD]")
+YEARS = range(1900, 2100)
 LABEL_NAME = re.compile(r"label|labels|target|class", re.IGNORECASE)
 
 # Na is sodium. The last alternative is a spreadsheet's error, such as #DIV/0!.

@@ -9,7 +9,7 @@ from itertools import dropwhile, islice, takewhile
 from statistics import mode
 from typing import Literal, NamedTuple
 
-from shatter.inputs.cells import counts_up, is_like, is_missing, is_value, is_word, sign_in, stands_out
+from shatter.inputs.cells import YEARS, counts_up, is_like, is_missing, is_value, is_word, sign_in, stands_out
 from shatter.inputs.numbers import WITH_COMMA, is_number
 from shatter.model.errors import InputError
 from shatter.runtime.options import spelt
@@ -233,7 +233,7 @@ def _numerals_are_names(cells: list[str], firsts: list[str], holds: str) -> bool
     if corner == "" and any(firsts) and rest and all(map(is_number, rest)):
         return True if counts_up(rest, [0]) and counts_up(firsts, [0]) else None
     numerals = list(filter(is_number, cells))
-    are_years = len(numerals) > 1 and counts_up(numerals, range(1900, 2100))
+    are_years = len(numerals) > 1 and counts_up(numerals, YEARS)
     are_places = len(numerals) >= min(3, sum(map(bool, cells))) and counts_up(numerals, [0])
     return None if are_years or are_places else False
 
@@ -276,7 +276,7 @@ def _names_all_but_first(above: Row, body: Sequence[Row], reading: Reading) -> b
     if are_quoted or reading.wants(above.cells) or (are_row_names and (body[1:] or not is_sentence)):
         return True
     are_serials = len(set(firsts)) == len(firsts) and all(map(str.isdecimal, firsts))
-    if len(above.cells) == 1 or (is_sentence and not are_serials):
+    if is_sentence and (len(above.cells) == 1 or not are_serials):
         return False
     return _ask(above, reading, "it is one name short: a header above row labels, or else a title")
 

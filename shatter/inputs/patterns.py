@@ -52,8 +52,3 @@ def parse_pattern(pattern: Pattern, k: int) -> np.ndarray:
     if len(signs) != k:
         raise InputError(f"the pattern has {len(signs)} signs for {k} points")
     return signs
-
-
-def pattern_text(signs: Iterable[int]) -> str:
-    """A free point, whose sign does not matter, is written as +."""
-    return "".join("-" if sign < 0 else "+" for sign in signs)

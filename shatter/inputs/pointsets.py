@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.cells import counts_up
+from shatter.inputs.cells import YEARS, counts_up, numerals
 from shatter.inputs.columns import Columns
 from shatter.inputs.delimited import Reading, gives_sizes
-from shatter.inputs.features import FEATURE_MAPS
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.pairing import paired_column
 from shatter.inputs.raw_data import data_points
@@ -22,7 +21,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
 from shatter.networks.born import as_posed
-from shatter.runtime.arguments import require_network, wrong_type
+from shatter.runtime.arguments import require_network
 from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.wording import plural
 
@@ -38,8 +37,7 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
     limits.require_within(width, limits.COORDINATES, f"numbers in one {kind} point")
     if found != width:
         message = f"{found} numbers, but a row here is {_ROW_MEANS[kind]}: {width} numbers"
-        first = [row[0] for row in table.rows]
-        if found == width + 1 and first in (list(range(len(first))), list(range(1, len(first) + 1))):
+        if found == width + 1 and counts_up(numerals(table.column(0))):
             raise table.error(0, 0, f"{message}; the first column looks like pandas' index (use index=False)")
         if len(table.rows) == width:
             message += "; are the points in columns?"
@@ -49,9 +47,8 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
     natural = {"dense": shape, "factors": (len(shape), shape[0]), "indices": (len(shape),)}[kind]
     cell, natural = ([size for size in sizes if size > 1] for sizes in (table.cell_shape, natural))  # type: ignore[assignment]
     if len(cell) > 1 and cell != natural:
-        raise InputError(
-            f"{table.source}: each point has shape {table.cell_shape}, but {tuple(natural)} is needed"
-        )
+        cause = f"each point has shape {table.cell_shape}, but {tuple(natural)} is needed"
+        raise InputError(f"{table.source}: {cause}")
 
 
 def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
@@ -84,9 +81,8 @@ def _ends(table: Table, values: np.ndarray, data_range: Any) -> tuple[np.ndarray
         raise InputError("the range must be two numbers, the smaller first, such as 0,255")
     if len(outside := np.argwhere((values < ends[0]) | (values > ends[1]))):
         row, column = outside[0].tolist()
-        raise table.error(
-            row, column, f"{values[row, column]:g} is outside the range {ends[0]:g} to {ends[1]:g}"
-        )
+        cause = f"{values[row, column]:g} is outside the range {ends[0]:g} to {ends[1]:g}"
+        raise table.error(row, column, cause)
     return ends[0], ends[1]
 
 
@@ -94,8 +90,6 @@ def _from_data(
     table: Table, shape: tuple[int, ...], features: str, data_range: Any, thresholds: tuple[Rational, ...]
 ) -> tuple[Points, str]:
     """The points that a feature map makes of raw data, and a line that says how."""
-    if not isinstance(features, str) or features not in FEATURE_MAPS:
-        raise wrong_type("features", f"one of {', '.join(FEATURE_MAPS)}", features)
     values = doubles_of(table)
     if table.width != len(shape):
         raise InputError(
@@ -243,6 +237,6 @@ def rows_text(rows: np.ndarray, first: bool = True) -> str:
     """Points as CSV. If the `first` rows of a file could be taken to have a header, they get a real one."""
     cells = [list(map(str, row)) for row in rows.tolist()]
     lines = list(map(",".join, cells))
-    if first and (counts_up(cells[0], [0]) or gives_sizes(cells)):
+    if first and (counts_up(cells[0], [0, *YEARS]) or gives_sizes(cells)):
         lines.insert(0, ",".join(f"x{column}" for column in range(rows.shape[1])))
     return "\n".join(lines)

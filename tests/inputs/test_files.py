@@ -72,6 +72,7 @@ def test_layouts_of_the_same_points(read, text):
         ("1,5 2,5 3,5\n", "row 1, column 1: .* decimal comma"),
         (",a,b,c\nA,,,\nB,4,5,6\n", "row 2, column 2: the cell is empty"),
         (",a,b,c\nA,1,,\nB,4,5,6\n", "row 2, column 3: the cell is empty"),
+        ("   a\n51 1\n7 4\n", "row 1: .*one name short"),
         ("a b c\n51 1 2 3\n7 4 5 6\n", "row 1: .*one name short.*header=True"),
         ("a,b,c\n0.5,1,2,3\n0.5,4,5,6\n", "row 1: .*one name short.*header=True"),
         ("     a b c\n-0.5 1 2 3\n-0.5 4 5 6\n", "row 1: .*one name short.*header=True"),
@@ -163,6 +164,11 @@ def test_the_note_names_the_columns(read):
     notes = []
     read(",a,b,c\n51,1,2,3\n", note=notes.append)
     assert notes[0].endswith(", in 3 columns (a, b, c), without the row labels, skipping row 1 (header).")
+
+
+def test_printed_years_are_not_taken_for_a_header(read):
+    rows = [[2019, 2020, 2021], [1, 0, 5]]
+    assert read(rows_text(shatter.points(LINEAR, dense=rows).rows)).rows.tolist() == rows
 
 
 def test_printed_points_are_not_taken_for_a_size_line(read):
