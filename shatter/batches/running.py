@@ -92,9 +92,11 @@ class Run:
         order: Order | None = Order(job, files, jobs=jobs)
         if job.kind != "verify" or saves_on_the_way(job):  # a grid may have a million quick constructions
             order = Order(job, files, self.checkpoints.read(job), self.checkpoints, jobs=jobs)
+        # A first slice shows whether a job is long. A count of half-spaces would refuse to be so on one core.
+        tries_a_slice = job.kind in SLICED and not (job.kind == "halfspaces" and "spread" in job.arguments)
         while order:
             with self._lock:
-                if (order.spent or job.kind not in SLICED) and self._should_spread(order):
+                if (order.spent or not tries_a_slice) and self._should_spread(order):
                     self._for_driver.append(order)
                     return
             order = self._next_order(order, partial(self._slice_on_a_worker, order))

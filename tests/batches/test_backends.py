@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import joblib
+import numpy as np
 import pytest
 
 import shatter
@@ -96,3 +97,10 @@ def test_grow_hands_back_a_larger_set_where_there_is_no_shared_disk(tmp_path, mo
     reply = perform.perform(order_for(job_file(tmp_path, text), checkpoints=elsewhere))
     (tmp_path / "set.json").write_bytes(reply.saved[".json"])
     assert reply.outcome is None and shatter.check(tmp_path / "set.json").verdict == "shattered"
+
+
+def test_a_count_of_half_spaces_that_is_to_spread_is_judged_by_all_the_workers(tmp_path):
+    np.savetxt(tmp_path / "many.csv", np.random.default_rng(0).integers(-99, 99, (300, 12)), "%d", ",")
+    text = '[[job]]\ncommand = "count"\nnetwork = "halfspaces"\npoints = "many.csv"\nspread = true'
+    (row,) = shatter.batch(job_file(tmp_path, text), backend="threading", jobs=3).rows()
+    assert row["status"] == "error" and "on 3 cores" in row["note"]

@@ -124,7 +124,7 @@ def test_bounds_keep_their_formulas(stick):
 
 
 def test_the_clock_of_a_command_covers_reading(stick, capsys):
-    stick("inputs.samples.read_sample")
+    stick("commands.reading.read_sample")
     command = "verify tt --d 3 --r 2 --p 4 --timeout 1000 --json --factors"
     assert main([*command.split(), str(FACTORS)]) == 3
     assert json.loads(capsys.readouterr().out)["verdict"] == "undecided"
