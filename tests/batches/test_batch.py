@@ -117,7 +117,7 @@ def test_a_rerun_does_only_what_is_missing_changed_or_damaged(tmp_path):
     assert (again.ran, again.missed, again.ok) == (0, 7, False)
 
     stamp = (tmp_path / "points.csv").stat().st_mtime_ns
-    (tmp_path / "points.csv").write_text("0,0\n0,1\n1,0\n#,1\n")
+    (tmp_path / "points.csv").write_text("0,0\n0,1\n1,0\n# 1\n")
     os.utime(tmp_path / "points.csv", ns=(stamp, stamp))
     proofs = [first.folder / row["certificate"] for row in again.rows()]
     records = [first.folder / "records" / proof.name for proof in proofs]
