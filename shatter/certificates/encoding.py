@@ -86,7 +86,7 @@ def encode_node(node: Node) -> str:
 def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
     tabled = _needs_tables(certificate.points)
-    versions = [node.since for node in certificate.tree if isinstance(node, Leaf)]
+    versions = [node.version for node in certificate.tree if isinstance(node, Leaf)]
     versions += [] if certificate.network.is_plain else [BLOCKS_SINCE]
     head = {
         "format": FORMAT,

@@ -24,6 +24,13 @@ def pattern_bits(signs: np.ndarray) -> np.ndarray:
     return (negative ^ negative[..., -1:]) @ (1 << np.arange(signs.shape[-1], dtype=np.int64))
 
 
+def first_missing(words: np.ndarray) -> int:
+    """The least pattern that is no member of a bitset, which must have one."""
+    word = int(np.argmax(words != _FULL))
+    lowest_clear_bit = int(words[word]) + 1 & ~int(words[word])
+    return 64 * word + lowest_clear_bit.bit_length() - 1
+
+
 def _word_count(k: int) -> int:
     return 1 << max(k - 7, 0)
 

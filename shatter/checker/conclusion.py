@@ -63,12 +63,12 @@ class Refutation(NamedTuple):
     """A leaf that rules out every pattern with these `signs`, of which 0 stands for either."""
 
     signs: np.ndarray
-    leaf: Refuting
+    leaf: Refuting | Multiplying
 
     @property
     def culprits(self) -> tuple[int, ...]:
-        """The rows whose signs are already impossible together."""
-        return tuple(self.leaf.points)
+        """The rows whose signs are already impossible together. A complete product needs them all."""
+        return tuple(self.leaf.points if isinstance(self.leaf, Refuting) else range(len(self.signs)))
 
 
 def _at_any_bond(network: Network, leaf: Leaf) -> Network | None:
@@ -131,19 +131,28 @@ class Conclusion:
         """The pattern, if just one is settled and its leaf fixes every sign, as in a proof of `realise`."""
         if self.settled == 1:
             for path, leaf in self.certificate.walk():
-                if isinstance(leaf, Realising | Refuting):
-                    return signs_of(path, self.k)
+                if len(path) == self.k and not isinstance(leaf, Open):
+                    signs = signs_of(path, self.k)
+                    if any(leaf.tally(self._evaluator, signs)):
+                        return signs
         return None
 
     def _refutations(self, pattern: np.ndarray | None) -> Iterator[Refutation]:
-        if pattern is None:
-            for path, leaf in self.certificate.walk():
-                if isinstance(leaf, Refuting):
-                    yield Refutation(signs_of(path, self.k), leaf)
-        else:
+        """A complete product rules out only the patterns that it misses, so one of those is named."""
+        if pattern is not None:
             place = place_of(self.certificate, pattern)
             if isinstance(place.leaf, Refuting):
                 yield Refutation(place.fixed, place.leaf)
+            elif isinstance(place.leaf, Multiplying) and self.verdict_on(pattern) == "refuted":
+                yield Refutation(place.flipped, place.leaf)
+            return
+        for path, leaf in self.certificate.walk():
+            if isinstance(leaf, Refuting):
+                yield Refutation(signs_of(path, self.k), leaf)
+            elif isinstance(leaf, Multiplying) and leaf.complete:
+                missed = leaf.missed(self._evaluator, signs_of(path, self.k))
+                if missed is not None:
+                    yield Refutation(missed, leaf)
 
     def refutation(self, pattern: np.ndarray | None = None) -> Refutation | None:
         """The one that rules out this pattern, or else the first. Its signs are those after the flips."""
@@ -172,15 +181,10 @@ class Conclusion:
             signs = signs_of(path, self.k)
             if isinstance(leaf, Open):
                 return signs
-            if isinstance(leaf, Multiplying):
-                free = self.k - len(path)
-                order, words = leaf.reached(self._evaluator, signs)
-                word = int(np.argmax(~words != 0))
-                lowest_clear_bit = int(words[word]) + 1 & ~int(words[word])
-                missing = 64 * word + lowest_clear_bit.bit_length() - 1
-                if missing < 1 << min(free, self.k - 1):
-                    signs[order[:free]] = [-1 if missing >> bit & 1 else 1 for bit in range(free)]
-                    return signs
+            if isinstance(leaf, Multiplying) and not leaf.complete:
+                missed = leaf.missed(self._evaluator, signs)
+                if missed is not None:
+                    return missed
         raise InvalidCertificate("the certificate leaves no pattern open")
 
     def _widest_path(self) -> Path | None:

@@ -45,6 +45,13 @@ def integer(value: Any, what: str) -> int:
     return integers([value], what)[0]
 
 
+def true(value: Any, what: str) -> bool:
+    """A key that is either true or left out."""
+    if value is not True:
+        raise InvalidCertificate(f"{what} must be true, or else be left out")
+    return True
+
+
 def array(whole: Any) -> np.ndarray:
     """int64 where the integers fit, which saves memory; else Python integers."""
     try:

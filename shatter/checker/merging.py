@@ -6,12 +6,15 @@ variables, one tensor per distinct share, the result is a small network on indic
 original can. So an identity for it holds for the original too.
 """
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 
+from shatter.checker.evaluator import Evaluator
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, bounded, total_bits
 from shatter.model.errors import InvalidCertificate
@@ -75,3 +78,32 @@ def merge_cores(
     sizes = (*(rows.max(axis=0) + 1).tolist(), *(network.sizes[index] for index in bonds))
     merged = Network(cores, tuple(range(len(indices))), sizes)
     return merged, Points("indices", merged.shape, rows, (0,) * len(points)), weights
+
+
+def cut_width(network: Network, groups: Sequence[int]) -> int:
+    """ρ, the product of the sizes of the indices that lie on both sides. `groups[c]` is core c's side."""
+    sides = group_indices(network, groups)
+    if len(sides) != 2 or sides[0] & sides[1] & set(network.output):
+        raise InvalidCertificate("a cut needs two groups, with no mode in both")
+    return math.prod(network.sizes[index] for index in sides[0] & sides[1])
+
+
+def cells_of(
+    evaluator: Evaluator, signs: np.ndarray, groups: Sequence[int], lines: Sequence[Sequence[int]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Across a cut, a point's value is its weight times ⟨a, b⟩, where a depends only on its share of side 0,
+    and b only on its share of side 1. A *line* has fixed points with one b, and all lines are equally long.
+
+    For each point of each line, this gives the number of its a, and the sign that ⟨a, b⟩ must have.
+    """
+    if not all(type(point) is int and 0 <= point < len(signs) and signs[point] for point in chain(*lines)):
+        raise InvalidCertificate("a line may use fixed points only")
+    if evaluator.points.has_thresholds:
+        raise InvalidCertificate("lines need all thresholds to be zero")
+    distinct = list(dict.fromkeys(chain(*lines)))
+    _, merged, weights = merge_cores(evaluator.network, evaluator.points.take(distinct), groups)
+    places = np.reshape(_numbered(chain(*lines)), (len(lines), -1))
+    first, second = merged.rows.T[:, places]
+    if (second != second[:, :1]).any():
+        raise InvalidCertificate("the points of a line must have one share of group 1")
+    return first, (signs[distinct] * [1 if weight > 0 else -1 for weight in weights])[places]

@@ -18,7 +18,7 @@ from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
 
-FORMAT, VERSION = "shatter-certificate", 2
+FORMAT, VERSION = "shatter-certificate", 3
 BLOCKS_SINCE = 2
 DERIVATION_FORMAT = "shatter-derivation"
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
@@ -31,15 +31,16 @@ def _node(value: Any, version: int) -> Node:
     if type(name) is not str or name not in RULES:
         raise InvalidCertificate(f"a node's rule must be one of split, {', '.join(RULES)}")
     rule = RULES[name]
-    if version < rule.since:
-        raise InvalidCertificate(f"the rule {name} needs a certificate of version {rule.since}")
     fields.keyed(
         value,
         f"a leaf of rule {name}",
         ("rule", *(k for k in rule.keys if k not in rule.optional)),
         rule.optional,
     )
-    return rule(**{key: read(value[key], key) for key, read in rule.keys.items() if key in value})
+    leaf = rule(**{key: read(value[key], key) for key, read in rule.keys.items() if key in value})
+    if version < leaf.version:
+        raise InvalidCertificate(f"this leaf of rule {name} needs a certificate of version {leaf.version}")
+    return leaf
 
 
 @contextlib.contextmanager

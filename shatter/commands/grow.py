@@ -16,7 +16,7 @@ from shatter.checker.certificate import Certificate
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
-from shatter.checker.rules.orders import Orders, is_rank_one
+from shatter.checker.rules.orders import Orders, has_separate_modes
 from shatter.commands.calling import Request
 from shatter.commands.check import check
 from shatter.commands.output import ProofFile, proof_file
@@ -216,7 +216,7 @@ def _search(state: Growing, known: int, records_are_free: bool) -> str:
         state.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
         _prove_records(state)
         state.seconds, state.spent = seconds, 0.0 if records_are_free else state.spent
-        if state.inputs == "factors" and is_rank_one(state.network):
+        if state.inputs == "factors" and has_separate_modes(state.network):
             _sweep_orders(state, known)
         climb(state)
     except Overdue:

@@ -36,6 +36,9 @@ VARIABLES = 10_000  # core entries in an expanded identity
 DEGREE = 10_000
 EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
 
+ORIENTATION_WIDTH = 16  # of the cut
+ORIENTATION_IDENTITIES = 10**5  # lines and exchanges of one leaf
+
 PRODUCT_POINTS = 33  # a bitset then takes 512 MiB
 PRODUCT_WORDS = 2**36  # 64-bit words read and written while collecting patterns, in all the leaves
 

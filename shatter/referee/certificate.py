@@ -8,7 +8,7 @@ from shatter.referee.fields import afford, integer, integers, items, keys, need,
 from shatter.referee.problem import Problem, read_network, read_problem
 from shatter.referee.rules.multiplying import orders_rule, product_rule
 from shatter.referee.rules.realising import Signs, ball_rule, box_rule, rank_rule
-from shatter.referee.rules.refuting import identity_rule, span_rule, square_rule
+from shatter.referee.rules.refuting import identity_rule, orientation_rule, span_rule, square_rule
 
 
 def open_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
@@ -31,6 +31,7 @@ RULES = {
     "orders": Rule(orders_rule, True, 2),
     "identity": Rule(identity_rule, False, 1),
     "span": Rule(span_rule, False, 2),
+    "orientation": Rule(orientation_rule, False, 3),
     "square": Rule(square_rule, False, 2),
 }
 
@@ -92,14 +93,14 @@ class Certificate:
         keys(document, "format version verdict network points pinned tree")
         one_of(document["format"], ["shatter-certificate"], "the format")
         self.version, self.tree = integer(document["version"], 1), document["tree"]
-        need(self.version <= 2, "this program knows versions 1 and 2")
+        need(self.version <= 3, "this program knows versions 1 to 3")
         self.verdict = one_of(document["verdict"], ("shattered", "refuted", "undecided"), "the verdict")
         with within("network"):
             network = read_network(document["network"])
         with within("points"):
             self.problem = read_problem(network, document["points"])
         later = {"blocks", "constants", "vectors"} & {*document["network"], *document["points"]}
-        need(self.version == 2 or not later, "blocks and tables need version 2")
+        need(self.version >= 2 or not later, "blocks and tables need version 2")
         with within("pinned"):
             self.pins = read_pins(self.problem, document["pinned"])
 
@@ -114,8 +115,14 @@ class Certificate:
             rule = RULES[leaf["rule"]]
             with within(f"node {number}, {leaf['rule']}"):
                 need(self.version >= rule.since, "it needs a later version")
+                need(self.version >= 3 or "complete" not in leaf, "a complete leaf needs version 3")
                 settled = rule.check(self.problem, leaf, fixed) << len(self.pins)
-            lower, upper = (lower + settled, upper) if rule.realises else (lower, upper - settled)
+            if rule.realises:
+                lower += settled
+            else:
+                upper -= settled
+            if "complete" in leaf:  # It rules out those of its patterns that it does not realise.
+                upper -= (everything >> len(fixed) << len(self.pins)) - settled
         proved = "shattered" if lower == everything else "refuted" if upper < everything else "undecided"
         need(proved == self.verdict, f"it claims {self.verdict}, but its leaves give {proved}")
         return lower, upper

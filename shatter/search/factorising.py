@@ -15,6 +15,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
 from shatter.model.vector import Vector
+from shatter.search.refute.orientations import most_rows, planar_order
 
 _SHARPNESS = (2, 5, 15, 50, 150, 500, 2000, 10_000)  # the reciprocals of the margins that a descent aims at
 _ITERATIONS = 150  # at each of them
@@ -69,11 +70,6 @@ class SignMatrix:
     columns: np.ndarray
     signs: np.ndarray
 
-    def part(self, cells: np.ndarray) -> "SignMatrix":
-        """These cells alone, without the rows and columns that they leave empty."""
-        rows, columns = (np.unique(x[cells], return_inverse=True)[1] for x in (self.rows, self.columns))
-        return SignMatrix((int(rows.max()) + 1, int(columns.max()) + 1), rows, columns, self.signs[cells])
-
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:
         """For each cell, the rows of the factors that meet in it."""
@@ -93,6 +89,10 @@ class SignMatrix:
         return scipy.sparse.csr_array(
             (values[numbers.data - 1], numbers.indices, numbers.indptr), numbers.shape
         )
+
+    def respread(self, spread: "scipy.sparse.csr_array", values: np.ndarray) -> None:
+        """Put other values into a result of `spread`. On a small matrix, a new one would take far longer."""
+        spread.data = values[self._numbers.data - 1]
 
     def margins(self, factors: np.ndarray) -> np.ndarray:
         """Each cell's value times its sign."""
@@ -138,15 +138,10 @@ def _chain(dense: np.ndarray) -> tuple[list[int], list[int]]:
     return order, flips
 
 
-def _by_polynomials(matrix: SignMatrix, rank: int) -> np.ndarray | None:
-    """Factors in which column t of some order is ±(1, 2t, (2t)², …), and each row is a polynomial with a root
+def _by_polynomials(dense: np.ndarray, rank: int, order: list[int], flips: list[int]) -> np.ndarray | None:
+    """Factors in which column t of the order is ±(1, 2t, (2t)², …), and each row is a polynomial with a root
     wherever its sign changes. That needs fewer than `rank` changes in a row, but no margin."""
-    if max(matrix.shape) > _MOST_ORDERED:
-        return None
-    dense = np.zeros(matrix.shape)
-    dense[matrix.rows, matrix.columns] = matrix.signs
-    order, flips = _chain(dense)
-    factors = np.zeros((sum(matrix.shape), rank), object)
+    factors = np.zeros((sum(dense.shape), rank), object)
     for polynomial, row in zip(factors, dense[:, order] * flips):
         filled = np.flatnonzero(row)
         changes = filled[1:][np.diff(row[filled]) != 0].tolist()
@@ -156,8 +151,21 @@ def _by_polynomials(matrix: SignMatrix, rank: int) -> np.ndarray | None:
         for t in changes:
             polynomial[:] = np.roll(polynomial, 1) - (2 * t - 1) * polynomial
     for t, (column, flip) in enumerate(zip(order, flips)):
-        factors[matrix.shape[0] + column] = [flip * (2 * t) ** power for power in range(rank)]
+        factors[len(dense) + column] = [flip * (2 * t) ** power for power in range(rank)]
     return factors
+
+
+def _by_orientation(dense: np.ndarray) -> np.ndarray | None:
+    """Factors of rank 2, which are found if any exist and one side of the matrix has few filled lines."""
+    height, width = dense.any(axis=1).sum(), dense.any(axis=0).sum()
+    if height < width:
+        transposed = _by_orientation(dense.T)
+        return None if transposed is None else np.roll(transposed, len(dense), axis=0)
+    filled = np.flatnonzero(dense.any(axis=0))
+    if width <= 2:
+        return _by_polynomials(dense, 2, filled.tolist(), [1] * len(filled))
+    found = planar_order(dense[:, filled].T.astype(np.int8)) if width <= most_rows(2) else None
+    return None if found is None else _by_polynomials(dense, 2, filled[found[0]].tolist(), found[1])
 
 
 def _unit(factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -179,6 +187,7 @@ def _descend(matrix: SignMatrix, factors: np.ndarray, on_sphere: bool) -> np.nda
     """L-BFGS on each cell's shortfall from a margin. `on_sphere` keeps the rows at length 1 while the margin
     shrinks, which suits regular matrices. Otherwise rows may grow, and a large shortfall counts linearly."""
     shape = factors.shape
+    slopes = matrix.spread(np.zeros(len(matrix.signs)))
 
     def loss(flat: np.ndarray, sharpness: float) -> tuple[float, np.ndarray]:
         poll()
@@ -187,7 +196,8 @@ def _descend(matrix: SignMatrix, factors: np.ndarray, on_sphere: bool) -> np.nda
             raise _Fitted(seen)
         short = np.maximum(1 - sharpness * margins, 0)
         bend = np.sqrt(1 + short**2) if not on_sphere else np.ones(1)
-        slope = matrix.spread(-sharpness * short / bend * matrix.signs) @ seen
+        matrix.respread(slopes, -sharpness * short / bend * matrix.signs)
+        slope = slopes @ seen
         if on_sphere:
             slope = (slope - seen * (slope * seen).sum(axis=1, keepdims=True)) / lengths
         return float((short**2 / (1 + bend)).sum()), slope.ravel()
@@ -221,24 +231,9 @@ def factorise(matrix: SignMatrix, rank: int, tries: int, rng: np.random.Generato
         factors = _by_parity(matrix)
         return factors if matrix.margins(factors).min() > 0 else None
     found = next(_by_descent(matrix, rank, tries, rng), None)
-    return _by_polynomials(matrix, rank) if found is None else found
-
-
-def resisting_block(matrix: SignMatrix, rank: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
-    """The cells that are left when runs of rows and of columns, and then single ones, have been dropped for
-    as long as the rest cannot be fitted. Failed fits may take these modelled seconds in all."""
-    cells = np.arange(len(matrix.signs))
-    run = max(matrix.shape) // 2
-    while run and seconds > 0:
-        for lines in (matrix.rows, matrix.columns):
-            present = rng.permutation(np.unique(lines[cells]))
-            for first in range(0, len(present), run):
-                kept = cells[~np.isin(lines[cells], present[first : first + run])]
-                if not 0 < len(kept) < len(cells) or seconds < 0:
-                    continue
-                part = matrix.part(kept)
-                if factorise(part, rank, 4, rng) is None:
-                    cells = kept
-                    seconds -= part.descent_seconds(rank)
-        run //= 2
-    return cells
+    if found is not None or max(matrix.shape) > _MOST_ORDERED:
+        return found
+    dense = np.zeros(matrix.shape)
+    dense[matrix.rows, matrix.columns] = matrix.signs
+    found = _by_polynomials(dense, rank, *_chain(dense))
+    return _by_orientation(dense) if found is None and rank == 2 else found

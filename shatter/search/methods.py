@@ -16,8 +16,7 @@ from shatter.checker.certificate import check_certificate
 from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
-from shatter.checker.rules.leaf import Refuting
-from shatter.checker.rules.orders import is_rank_one
+from shatter.checker.rules.orders import has_separate_modes
 from shatter.model import limits
 from shatter.model.blas import one_thread
 from shatter.model.network import Network
@@ -30,6 +29,7 @@ from shatter.search.rank.leaf import RankSearch, widths
 from shatter.search.rank.patterns import narrowed
 from shatter.search.rank.plain import shortened
 from shatter.search.refute import dependence
+from shatter.search.refute.orientations import orientation_leaf
 from shatter.search.refute.spans import span_leaf, span_refutation
 from shatter.search.refute.squares import square_leaf
 
@@ -44,10 +44,12 @@ _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pat
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
 _BRIEF_SECONDS = 1.5  # modelled, for one run of training
 _LONG_SECONDS = 120.0  # the same, and for a tree
-_MATRIX_SECONDS = 3.0  # modelled, for the descents on a sign matrix, and for a long search for a span
+_MATRIX_SECONDS = 3.0  # modelled, for descents on a sign matrix, a long search for a span, or orientations
 _STEPS_PER_DESCENT = 1000  # of a budget
-_MOST_BLOCK_RANK = 3  # past which no identity has few enough terms to be found
-_MOST_BLOCK_CELLS = 64
+_ORIENTATION_STEP_SECONDS = 1e-4  # that each step of a budget buys
+_ORIENTED_FIRST = 256  # cells, up to which an orientation is sought before the long descents
+_QUICK_SECONDS = 0.3  # modelled: less than it takes to load the tree search
+_BOX_SECONDS = 0.02  # modelled, for finding and checking one box of a rank-one network
 
 
 def is_constrained(question: Question, run: Run) -> bool:
@@ -59,7 +61,7 @@ def is_linear(question: Question, run: Run) -> bool:
 
 
 def is_product(question: Question, run: Run) -> bool:
-    return is_rank_one(question.network)
+    return has_separate_modes(question.network)
 
 
 def has_many_points(question: Question, run: Run) -> bool:
@@ -105,17 +107,27 @@ def affords_tree(question: Question, run: Run) -> bool:
     return Prices.of(question.network, question.points).steps(run.seconds) >= _FEWEST_STEPS
 
 
+def suits_orientation(question: Question, run: Run) -> bool:
+    """Once a quick fit has failed. Elsewhere the tree search seeks an orientation, if the signs resist."""
+    if factorising.is_sign_matrix(question.network, question.points):
+        return len(question.points) <= _ORIENTED_FIRST
+    return suits_brief_training(question, run)
+
+
+def suits_large_orientation(question: Question, run: Run) -> bool:
+    return is_large_sign_matrix(question, run) and not suits_orientation(question, run)
+
+
 def suits_small_tree(question: Question, run: Run) -> bool:
-    """In a short run, a sign matrix of high rank is left to factorising, since no identity is found there."""
+    """In a short run, a sign matrix is left to factorising and to orientations."""
     is_short = run.seconds is not None and not run.budget
-    is_matrix = factorising.is_sign_matrix(question.network, question.points)
-    if is_short and is_matrix and factorising.rank_of(question.network) > _MOST_BLOCK_RANK:
+    if is_short and factorising.is_sign_matrix(question.network, question.points):
         return False
     return not has_many_points(question, run) and affords_tree(question, run)
 
 
 def suits_large_tree(question: Question, run: Run) -> bool:
-    """In a short run, a large sign matrix has had its tree search on the resisting block."""
+    """In a short run, a large sign matrix gets no tree, whatever the budget."""
     if run.seconds is not None and is_large_sign_matrix(question, run):
         return False
     return has_many_points(question, run) and affords_tree(question, run)
@@ -178,8 +190,37 @@ def by_span(question: Question, run: Run) -> Decision | None:
     return question.by_leaf(span_leaf(question.network, question.points, question.pattern))
 
 
+def by_orientation(question: Question, run: Run) -> Decision | None:
+    seconds = max(_MATRIX_SECONDS, (run.budget or 0) * _ORIENTATION_STEP_SECONDS)
+    rng = np.random.default_rng(run.seed)
+    leaf, _ = orientation_leaf(question.network, question.points, question.signs, seconds, rng)
+    return question.by_leaf(leaf)
+
+
 def by_product(question: Question, run: Run) -> Decision | None:
-    return question.by_root(product_leaf(question.network, question.points, run.stop))
+    """Unless a tree is likely to be quicker: it needs twice the boxes for each point past dim."""
+    network, points = question.network, question.points
+    past_dim = len(points) - (sum(network.shape) - len(network.shape) + 1)
+    tree_seconds = _BOX_SECONDS * 2 ** min(past_dim, limits.PRODUCT_POINTS)
+    leaf = product_leaf(network, points, max(_QUICK_SECONDS, tree_seconds))
+    found = question.by_root(leaf)
+    if leaf is None or found is None or found.verdict != "shattered":
+        return found
+    # There is nothing to refute, and without that claim the file needs no new version.
+    return replace(found, certificate=replace(found.certificate, tree=(leaf.without_refutations(),)))
+
+
+def by_one_product(question: Question, run: Run, seconds: float = _QUICK_SECONDS) -> Decision | None:
+    """For one pattern. If it is a product, its cores are a shorter proof than the lists."""
+    found = question.by_leaf(product_leaf(question.network, question.points, seconds))
+    if found is None or not found.tally.lower:
+        return found
+    cores = Realiser(found.certificate).cores(question.signs)
+    return None if cores is None else _by_cores(question, cores.theta, cores.denominator)
+
+
+def by_long_product(question: Question, run: Run) -> Decision | None:
+    return by_one_product(question, run, run.seconds or math.inf)
 
 
 def by_rank(question: Question, run: Run) -> Decision | None:
@@ -272,23 +313,11 @@ def by_long_factorising(question: Question, run: Run) -> Decision | None:
     return by_factorising(question, run, _descents(question, run))
 
 
-def by_resisting_block(question: Question, run: Run) -> Decision | None:
-    """A longer search for a span, and then the tree search on a small block that resists factorising."""
-    matrix = _sign_matrix(question)
+def by_long_span(question: Question, run: Run) -> Decision | None:
     rank = factorising.rank_of(question.network)
-    seconds = _descents(question, run) * matrix.descent_seconds(rank)
+    seconds = _descents(question, run) * _sign_matrix(question).descent_seconds(rank)
     with one_thread():
-        span = span_leaf(question.network, question.points, question.signs, seconds)
-        if span is not None or rank > _MOST_BLOCK_RANK:
-            return question.by_leaf(span)
-        cells = factorising.resisting_block(matrix, rank, _MATRIX_SECONDS, np.random.default_rng(run.seed))
-    if len(cells) > _MOST_BLOCK_CELLS:
-        return None
-    rows = question.distinct_rows[cells]
-    quiet = replace(run, jobs=1, progress=None, checkpoint=None, seconds=run.seconds or _LONG_SECONDS)
-    nodes = by_tree(question.on_rows(rows), quiet).certificate.tree
-    leaf = next((node for node in nodes if isinstance(node, Refuting)), None)
-    return None if leaf is None else question.by_leaf(dependence.renumbered(leaf, rows.tolist()))
+        return question.by_leaf(span_leaf(question.network, question.points, question.signs, seconds))
 
 
 def by_restarts(question: Question, run: Run) -> Decision | None:

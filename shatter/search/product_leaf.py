@@ -1,70 +1,88 @@
 """One leaf for a rank-one network on product inputs: each mode gives its half-space dichotomies."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from shatter.checker.bitsets import require_collectable
+from shatter.checker.merging import merge_cores
 from shatter.checker.rules.multiplying import Multiplying
-from shatter.checker.rules.orders import Orders, curve_of, is_rank_one
+from shatter.checker.rules.orders import Orders, curve_of, has_separate_modes
 from shatter.checker.rules.product import Product
+from shatter.counting.dichotomies import dichotomies
 from shatter.counting.formulas import cover
 from shatter.model import limits
-from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.runtime.stopping import Stop
+from shatter.model.polling import poll
 
-_MOST_DICHOTOMIES = 4000
-_FEWEST_PAST_DIM = 5  # closer to dim, a few boxes are cheaper than a bitset
-_ALWAYS_CHEAP = 20  # points, for an orders leaf
+_WORD_SECONDS = 1.5e-9  # modelled, for one word of the table of patterns
+_REALISER_SECONDS = 1e-4  # and for one realiser
+
+
+def product_seconds(patterns: int, k: int) -> float:
+    """The modelled time of a leaf whose lists have so many patterns in all."""
+    return patterns * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (k - 7))
 
 
 def _gray_rank(pattern: str) -> int:
     """Where a pattern comes in Gray order, which keeps neighbours close and so the checker's work small."""
-    bits, rank = int(pattern.replace("+", "0").replace("-", "1"), 2), 0
+    bits = int(pattern.replace("+", "0").replace("-", "1"), 2)
+    rank = 0
     while bits:
-        rank, bits = rank ^ bits, bits >> 1
+        rank ^= bits
+        bits >>= 1
     return rank
 
 
-def _orders(points: Points) -> Orders | None:
+def _realisers(vectors: np.ndarray) -> list[tuple[int, ...]]:
+    """One for each two opposite dichotomies."""
+    found = {}
+    for each in dichotomies(vectors):
+        poll()
+        if each.pattern[0] == "+":
+            found[each.pattern] = each.separator
+    return [found[pattern] for pattern in sorted(found, key=_gray_rank)]
+
+
+def _orders(points: Points, seconds: float) -> Orders | None:
     """For vectors on moment curves, whose dichotomies need no listing."""
-    leaf = Orders(tuple(min(size, len(points)) - 1 for size in points.shape))
-    Orders.require_affordable([leaf], len(points))
+    k = len(points)
+    leaf = Orders(tuple(min(size, k) - 1 for size in points.shape), complete=True)
+    if product_seconds(k * sum(leaf.degrees), k) > seconds:
+        return None
     blocks = zip(points.integral.blocks, leaf.degrees)
     return leaf if all(curve_of(block[:, : degree + 1]) for block, degree in blocks) else None
 
 
-def _listed(network: Network, points: Points, stop: Stop) -> Product | None:
-    """For any vectors, if each mode has few dichotomies and core c is that of mode c."""
-    k, shape = len(points), network.shape
-    if network.layout.carriers != tuple(range(len(network.cores))):
-        return None
-    counts = [cover(k, d) // 2 for d in shape]
-    if sum(counts) > _MOST_DICHOTOMIES:
-        return None
-    require_collectable(counts, k)
-    from shatter.counting.dichotomies import dichotomies
-
-    parts = []
-    for span in points.spans:
-        found = {
-            each.pattern: each.separator
-            for each in dichotomies(points.rows[:, span])
-            if each.pattern[0] == "+"
-        }
-        if not found or stop.due():
-            return None
-        parts.append(tuple(tuple(found[pattern]) for pattern in sorted(found, key=_gray_rank)))
-    return Product(tuple(range(len(parts))), tuple(parts))
+def _with_scalars(realiser: tuple[int, ...], carrier: int, cores: Sequence[int]) -> tuple[int, ...]:
+    """The realiser of a part whose other `cores` are scalars, which are all 1."""
+    return (*(1 for core in cores if core < carrier), *realiser, *(1 for core in cores if core > carrier))
 
 
-def product_leaf(network: Network, points: Points, stop: Stop) -> Multiplying | None:
-    """Every pattern that the network has, as one leaf, where that is far cheaper than a tree of boxes."""
-    k, dim = len(points), sum(network.shape) - len(network.shape) + 1
-    if points.kind != "factors" or points.has_thresholds or not is_rank_one(network):
+def _listed(network: Network, points: Points, seconds: float) -> Product | None:
+    """For any vectors. Each mode is a part, and cores with no mode join the first."""
+    carriers = network.layout.carriers
+    groups = tuple(carriers.index(core) if core in carriers else 0 for core in range(len(network.cores)))
+    directions = merge_cores(network, points, groups)[1].shape
+    most = [cover(count, size) // 2 for count, size in zip(directions, network.shape)]
+    if product_seconds(sum(most), len(points)) > seconds:
         return None
-    far = k >= dim + _FEWEST_PAST_DIM
-    if k > limits.PRODUCT_POINTS or not (far or dim < k <= _ALWAYS_CHEAP):
+    require_collectable(most, len(points))
+    parts = [_realisers(points.rows[:, span]) for span in points.spans]
+    if not all(parts):
         return None
-    try:
-        return _orders(points) or (_listed(network, points, stop) if far else None)
-    except LimitError:
+    first = [core for core, group in enumerate(groups) if group == 0]
+    parts[0] = [_with_scalars(realiser, carriers[0], first) for realiser in parts[0]]
+    is_complete = list(map(len, parts)) == most
+    return Product(groups, tuple(map(tuple, parts)), complete=is_complete or None)
+
+
+def product_leaf(network: Network, points: Points, seconds: float) -> Multiplying | None:
+    """Every pattern that the network has, as one leaf, if that takes at most these modelled seconds. It is
+    complete if each mode's directions are in general position."""
+    if points.kind != "factors" or points.has_thresholds or not has_separate_modes(network):
         return None
+    if len(points) > limits.PRODUCT_POINTS:
+        return None
+    return _orders(points, seconds) or _listed(network, points, seconds)

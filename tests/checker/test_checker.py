@@ -38,6 +38,7 @@ from tests.support.certificates import (
     SCALARS,
     TRUE,
     TWO_BONDS,
+    UNIT_PRODUCT,
     VERSION_1,
     WRAP,
     accepted,
@@ -45,6 +46,7 @@ from tests.support.certificates import (
     ball,
     box,
     claims,
+    completed,
     crossed,
     dense,
     document,
@@ -56,6 +58,7 @@ from tests.support.certificates import (
     on_line,
     on_scalars,
     on_twins,
+    oriented,
     packed,
     product,
     rank,
@@ -70,13 +73,16 @@ from tests.support.certificates import (
 HADAMARD = {"cores": [[0], [0]], "output": [0], "sizes": [2]}
 
 
+LATER = [[[1], [0, 2]], [[], [6, 1, 3]]]  # as in `oriented`, after one more line
+
+
 def with_network(**changes):
     return on_entries([OPEN], [[0, 0]], RANK_ONE | changes)
 
 
 FALSE = {
     "format": on_entries([OPEN]) | {"format": "other"},
-    "version": on_entries([OPEN]) | {"version": 3},
+    "version": on_entries([OPEN]) | {"version": 4},
     "version 0": on_entries([OPEN]) | {"version": 0},
     "version as true": on_entries([OPEN]) | {"version": True},
     "unknown key": on_entries([OPEN]) | {"family": "tt"},
@@ -285,6 +291,38 @@ FALSE = {
         rows=[[*row, 0] for row in ENTRIES],
         network={"cores": [[0, 2], [1, 2]], "output": [0, 1, 2], "sizes": [2, 2, 1]},
     ),
+    "orientation in version 2": oriented() | {"version": 2},
+    "orientation of a free point": oriented("+++"),
+    "orientation of signs that cores give": oriented("++++"),
+    "orientation with a threshold": oriented(thresholds=[0, 0, 0, 1]),
+    "orientation of dense points": oriented(kind="dense", rows=np.eye(4, dtype=int).tolist()),
+    "orientation that ignores a weight": oriented(kind="factors", rows=MULTIPLES),
+    "orientation across a wider bond": oriented(network=RANK_TWO),
+    "orientation with no line": oriented(lines=[]),
+    "orientation with two columns in a line": oriented(
+        rows=[*ENTRIES[:3], [1, 2]], network=RANK_ONE | {"sizes": [2, 3]}
+    ),
+    "orientation with one vector twice in a line": oriented(
+        lines=[[0, 2], [1, 3], [0, 0]], resolutions=LATER
+    ),
+    "exchange across a cut of width 1": oriented(exchanges=[[0, 1, 2]]),
+    "no resolution": oriented(resolutions=[]),
+    "resolutions that stop short": oriented(resolutions=[[[1], [0, 2]]]),
+    "resolution with no hint": oriented(resolutions=[[[], []]]),
+    "resolution that cites itself": oriented(resolutions=[[[], [4]]]),
+    "resolution with a negative hint": oriented(resolutions=[[[1], [0, 2]], [[], [-1, 1, 3]]]),
+    "hint that forces nothing": oriented(resolutions=[[[], [0, 1, 2, 3]]]),
+    "last hint that is not false": oriented(resolutions=[[[1], [0, 2]], [[], [4, 1]]]),
+    "resolution with the literal 0": oriented(resolutions=[[[1, 0], [0, 2]], [[], [4, 1, 3]]]),
+    "complete product in version 2": completed(on_entries([UNIT_PRODUCT])) | {"version": 2},
+    "complete product that lacks a pattern": completed(on_entries([product([0, 1], [[[1, 1]], [[1, 1]]])])),
+    "complete product with opposite patterns": completed(
+        on_entries([product([0, 1], [[[1, 1], [-1, -1]], [[1, 1], [1, -1]]])])
+    ),
+    "complete as 1": completed(on_entries([UNIT_PRODUCT]), 1),
+    "complete as false": completed(on_entries([UNIT_PRODUCT]), False),
+    "complete orders of a low degree": completed(on_curves([1, 1])),
+    "complete box": completed(on_line(box([1], [2]), 0)),
     "orders in version 1": on_curves([2, 1]) | {"version": 1},
     "orders with a threshold": on_curves([2, 1], thresholds=[0, 0, 0, 1]),
     "orders of entries": on_curves([0, 0]) | {"points": {"kind": "indices", "rows": [[1, 1]]}},

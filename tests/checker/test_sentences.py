@@ -99,6 +99,14 @@ def with_verdict(points, pinned, tree):
     return replace(certificate, verdict=claimed_tally(certificate).verdict)
 
 
+def completed(certificate):
+    """With every other product or orders leaf replaced by a complete product."""
+    complete = Product((0, 1), (tuple(CORES[certificate.points.kind]),) * 2, complete=True)
+    leaves = itertools.cycle([complete, None])
+    tree = [(isinstance(node, Product | Orders) and next(leaves)) or node for node in certificate.tree]
+    return with_verdict(certificate.points, certificate.pinned, tree)
+
+
 def random_certificate(rng):
     points = random_points(rng)
     rows = rng.sample(range(len(points)), rng.choice([0, 0, 1, 2]))
@@ -153,8 +161,9 @@ def true_sentences(text, truth, k):
 
 def test_every_sentence_is_true_of_random_certificates():
     rng, sentences, rules = random.Random(0), Counter(), Counter()
-    for number in range(100):
-        certificate = random_certificate(rng)
+    drawn = [random_certificate(rng) for _ in range(100)]
+    with_products = [each for each in drawn if {Product, Orders} & set(map(type, each.tree))]
+    for number, certificate in enumerate([*drawn, *map(completed, with_products)]):
         points, k = certificate.points, len(certificate.points)
         cores = itertools.product(CORES[points.kind], repeat=2)
         truth = {pattern_of(points, left, right) for left, right in cores}

@@ -51,7 +51,7 @@ def test_the_signed_identity_has_sign_rank_3(n):
 
 def test_other_known_matrices():
     assert interval(hadamard(8), budget=200) == (4, 5)
-    assert shatter.rank("matrix", signs=FANO, budget=200).lower == 3
+    assert shatter.rank("matrix", signs=FANO, budget=200).lower == 4
     assert interval(disguised(2 * np.tri(30, 20, dtype=int) - 1, np.random.default_rng(0))) == (2, 2)
     assert interval(np.array([[1, -1, 1]])) == (1, 1)
 
@@ -81,10 +81,10 @@ def test_a_cycle_has_no_span_and_is_refuted_by_an_identity():
     assert (found.lower, found.upper) == (2, 2) and "1 identity" in found.below.proof
 
 
-def test_a_block_with_no_span_is_refuted_by_an_identity():
+def test_a_block_with_no_span_is_refuted_by_an_orientation():
     signs = ["-+--?", "-+--?", "+-?++", "????+", "?---+", "++-++"]
     found = shatter.rank("matrix", signs=signs)
-    assert (found.lower, found.upper) == (3, 3) and "1 identity" in found.below.proof
+    assert (found.lower, found.upper) == (3, 3) and "1 orientation leaf" in found.below.proof
 
 
 def test_small_intervals_agree_with_realise_and_the_second_checker():

@@ -93,7 +93,7 @@ def test_nothing_that_is_proved_for_plain_networks_is_used_on_another():
         assert gauge.reduced(network) == network
         assert not gauge.is_rank_one(network) and gauge.tree_dimension(network) is None
         curve = np.tile(np.arange(1, 13)[:, None] ** np.arange(2), len(network.shape))
-        assert product_leaf(network, shatter.points(network, factors=curve), Stop()) is None
+        assert product_leaf(network, shatter.points(network, factors=curve), 1.0) is None
         assert not is_linear(network, shatter.points(network, dense=rng.normal(size=(2, network.entries))))
         for rule in (rule for rule in RULES.values() if rule.needs_plain):
             with pytest.raises(InvalidCertificate, match="no tied or constant"):

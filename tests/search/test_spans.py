@@ -7,15 +7,14 @@ import pytest
 from scipy.linalg import hadamard
 
 import shatter
-from shatter.checker.certificate import check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.span import Span
 from shatter.inputs.pointsets import all_entries
-from shatter.model.errors import InvalidCertificate
 from shatter.model.vector import Vector
 from shatter.networks.graph import cuts
 from shatter.search.refute.spans import span_leaf
 from tests.support.certificates import accepted_by_referee
+from tests.support.grids import grid_of_factors, passes
 from tests.support.mutations import as_content, check_mutants
 
 NETWORKS = [
@@ -26,23 +25,6 @@ NETWORKS = [
     shatter.network("cp", d=3, p=3, r=2),
     shatter.network("tucker", d=3, p=3, r=2),
 ]
-
-
-def grid_of_factors(network, rng):
-    """Products of a few vectors in each mode, each times a number of either sign."""
-    vectors = [rng.integers(-9, 10, (size, size)) for size in network.shape]
-    rows = [
-        np.concatenate([v * rng.choice([-2, -1, 3]) for v in each]) for each in itertools.product(*vectors)
-    ]
-    return shatter.points(network, factors=rows)
-
-
-def passes(evaluator, signs, leaf):
-    try:
-        check_leaf(evaluator, signs, leaf)
-    except InvalidCertificate:
-        return False
-    return True
 
 
 @pytest.mark.parametrize("network", NETWORKS, ids=range(len(NETWORKS)))

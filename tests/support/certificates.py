@@ -156,6 +156,27 @@ def spanned_wide(signs="+++++-+-+-++", lines=([0, 1, 2], [3, 4, 5], [6, 7, 8], [
     return spanned(signs, lines, rows=rows, **{"network": RANK_TWO | {"sizes": [3, 4, 2]}} | more)
 
 
+def oriented(signs="+++-", groups=(0, 1), rows=ENTRIES, network=RANK_ONE, **more):
+    """As `spanned`. The lines give the clauses (1, −2), (−1, 2), (1, 2) and (−1, −2)."""
+    leaf = {
+        "rule": "orientation",
+        "groups": list(groups),
+        "lines": more.pop("lines", [[0, 2], [1, 3]]),
+        "exchanges": more.pop("exchanges", []),
+        "resolutions": more.pop("resolutions", [[[1], [0, 2]], [[], [4, 1, 3]]]),
+    }
+    return document(network, more.pop("kind", "indices"), rows, under(signs, leaf), **more) | {"version": 3}
+
+
+def completed(content, complete=True):
+    """With its product or orders leaves claimed to be complete."""
+    tree = [
+        node if node["rule"] in ("split", "open") else node | {"complete": complete}
+        for node in content["tree"]
+    ]
+    return content | {"version": 3, "tree": tree}
+
+
 PARITY = identity([[1, [0, 1, 2, 3]]], [[[1, [0, 1, 2, 3]]]])
 GORDAN = identity([[1, [0]], [1, [1]]])
 PRODUCT = product([0, 1], [[[1, 1], [1, -2]], [[1, 1]]])
@@ -233,6 +254,13 @@ TRUE = {
     "span across two bonds": (spanned_wide(network=TWO_BONDS), 0, 4095),
     "span with a negative weight": (spanned("++++", kind="factors", rows=MULTIPLES), 0, 15),
     "span under a pin": (spanned("+++", pinned=[[3, -1]]), 0, 14),
+    "orientation": (oriented(), 0, 15),
+    "orientation with a negative weight": (oriented("++++", kind="factors", rows=MULTIPLES), 0, 15),
+    "orientation under a pin": (oriented("+++", pinned=[[3, -1]]), 0, 14),
+    "complete product": (completed(on_entries([UNIT_PRODUCT])), 8, 8),
+    "complete product under a split": (completed(on_entries(under("-+", UNIT_PRODUCT))), 2, 14),
+    "complete product under a pin": (completed(on_entries([UNIT_PRODUCT], pinned=[[3, -1]])), 8, 8),
+    "complete orders": (completed(on_curves([1], [[1, 0], [1, 1], [-2, -4]], PLANE)), 6, 6),
     "orders": (on_curves([2, 1]), 16, 16),
     "orders of one mode": (on_curves([2, 0]), 14, 16),
     "orders under a split and a pin": (on_curves([0, 1], signs="-", pinned=[[3, 1]]), 6, 16),

@@ -28,15 +28,22 @@ class Leaf(ABC):
     """A rule is a frozen dataclass of its evidence. `nouns` name one leaf and several, for people.
 
     `keys` has the reader, from `fields.py`, for each field. A field named in `optional` may be None. `since`
-    is the first version of the format that has the rule. A rule `needs_plain` networks unless it is proved
-    for tied and constant cores too.
+    is the first version of the format that has the rule, and `keys_since` that of each optional key which
+    came later. A rule `needs_plain` networks unless it is proved for tied and constant cores too.
     """
 
     nouns: ClassVar[tuple[str, str]]
     keys: ClassVar[dict[str, Callable[[Any, str], Any]]]
     optional: ClassVar[tuple[str, ...]] = ()
     since: ClassVar[int] = 1
+    keys_since: ClassVar[dict[str, int]] = {}
     needs_plain: ClassVar[bool] = True
+
+    @property
+    def version(self) -> int:
+        """The first version of the format that can hold this leaf."""
+        later = (since for key, since in self.keys_since.items() if getattr(self, key) is not None)
+        return max(later, default=self.since)
 
     @abstractmethod
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:

@@ -36,7 +36,7 @@ class Curve(NamedTuple):
         return np.where(ranks < np.arange(len(ranks))[:, None], -1, 1).astype(np.int8)
 
 
-def is_rank_one(network: Network) -> bool:
+def has_separate_modes(network: Network) -> bool:
     """Whether each mode has a free core to itself, and each other index has size 1. Scalars may occur."""
     modes = set(network.output)
     return (
@@ -66,9 +66,10 @@ class Orders(Multiplying):
     is realised, and so is its negative."""
 
     degrees: tuple[int, ...]
+    complete: bool | None = None
 
     nouns = ("orders leaf", "orders leaves")
-    keys = {"degrees": fields.integers}
+    keys = {"degrees": fields.integers, "complete": fields.true}
     since = 2
 
     @classmethod
@@ -84,7 +85,7 @@ class Orders(Multiplying):
         if self in evaluator.memo:
             return evaluator.memo[self]
         points, curves = evaluator.points, []
-        if points.kind != "factors" or points.has_thresholds or not is_rank_one(evaluator.network):
+        if points.kind != "factors" or points.has_thresholds or not has_separate_modes(evaluator.network):
             raise InvalidCertificate("an orders leaf needs a rank-one network, factors, and zero thresholds")
         if len(self.degrees) != len(points.shape) or any(m >= d for m, d in zip(self.degrees, points.shape)):
             raise InvalidCertificate("an orders leaf needs one degree for each mode, less than its size")
@@ -100,6 +101,9 @@ class Orders(Multiplying):
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         self.require_affordable([self], len(signs))
         self.curves(evaluator)
+        largest = tuple(min(size, len(signs)) - 1 for size in evaluator.points.shape)
+        if self.complete and tuple(self.degrees) != largest:
+            raise InvalidCertificate("a complete orders leaf needs the largest degree in every mode")
 
     def sign_lists(self, evaluator: Evaluator) -> list[np.ndarray]:
         """The product of the signs of the c_i, then each mode's cuts once for each of its factors."""

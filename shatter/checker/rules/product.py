@@ -1,5 +1,6 @@
 """The product rule: if the network falls into parts, the patterns of the parts multiply."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from shatter.checker import fields
-from shatter.checker.bitsets import require_collectable
+from shatter.checker.bitsets import pattern_bits, require_collectable
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.merging import group_indices
+from shatter.checker.merging import group_indices, merge_cores
 from shatter.checker.rules.multiplying import Multiplying
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
@@ -45,9 +46,10 @@ class Product(Multiplying):
 
     groups: tuple[int, ...]
     realisers: tuple[tuple[tuple[int, ...], ...], ...]
+    complete: bool | None = None
 
     nouns = ("product", "products")
-    keys = {"groups": fields.integers, "realisers": _realisers}
+    keys = {"groups": fields.integers, "realisers": _realisers, "complete": fields.true}
 
     @classmethod
     def require_affordable(cls, leaves: Sequence["Product"], k: int) -> None:
@@ -82,3 +84,17 @@ class Product(Multiplying):
         for group, found in enumerate(self.sign_lists(evaluator)):
             if not np.all(found):
                 raise InvalidCertificate(f"a realiser of part {group} is zero on a point")
+        if self.complete:
+            self._require_all_patterns(evaluator)
+
+    def _require_all_patterns(self, evaluator: Evaluator) -> None:
+        """A part's tensor is a linear form on R^D, where D is the product of its modes' sizes. So on n
+        directions it has at most Cover's number of patterns, which is twice Σ_{j<D} binom(n − 1, j)."""
+        network = evaluator.network
+        directions = merge_cores(network, evaluator.points, self.groups)[1].shape
+        parts = zip(group_indices(network, self.groups), directions, self.sign_lists(evaluator))
+        for group, (own, n, found) in enumerate(parts):
+            entries = math.prod(network.sizes[index] for index in network.output if index in own)
+            pairs = sum(math.comb(n - 1, j) for j in range(min(entries, n)))
+            if len(np.unique(pattern_bits(found))) != pairs:
+                raise InvalidCertificate(f"part {group} of a complete product needs {2 * pairs:,} patterns")

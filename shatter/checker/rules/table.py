@@ -6,6 +6,7 @@ from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
+from shatter.checker.rules.orientation import Orientation
 from shatter.checker.rules.product import Product
 from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.span import Span
@@ -17,6 +18,7 @@ RULES: dict[str, type[Leaf]] = {
     "box": Box,
     "identity": Identity,
     "span": Span,
+    "orientation": Orientation,
     "square": Square,
     "product": Product,
     "orders": Orders,

@@ -13,7 +13,7 @@ from shatter.referee.contraction import values_at
 from shatter.referee.fields import afford, integers, items, keys, need
 from shatter.referee.problem import Network, Problem
 from shatter.referee.rules.realising import Signs
-from shatter.referee.rules.refuting import indices_of_groups
+from shatter.referee.rules.refuting import indices_of_groups, share
 
 LOW_BITS = 17
 Factor = tuple[list[int], bool]  # a list of patterns, and whether two are taken from it rather than one
@@ -93,9 +93,14 @@ def count_products(k: int, given: list[Factor], fixed: Signs) -> int:
     return count
 
 
+def is_complete(leaf: Any) -> bool:
+    need(leaf.get("complete", True) is True, "complete must be true, or be left out")
+    return "complete" in leaf
+
+
 def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """F_i is a product of one value from each part, and the parts have no parameter in common."""
-    keys(leaf, "rule groups realisers")
+    keys(leaf, "rule groups realisers", "complete")
     network, factors = problem.network, []
     need(network.plain, "a product needs a plain network")
     need(not any(problem.thresholds) and problem.kind != "dense", "it needs products and zero thresholds")
@@ -112,12 +117,18 @@ def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
         values = [values_at(own, dict(enumerate(integers(each, part.N))), range(own.k)) for each in realisers]
         need(all(map(all, values)), "a realiser is zero on a point")
         factors.append((list(map(pattern_of, values)), False))
+        if is_complete(leaf):
+            n = len({share(problem, i, held[g]) for i in range(problem.k)})
+            D = network.size(network.output[m] for m in modes)
+            cover = 2 * sum(math.comb(n - 1, j) for j in range(min(D, n)))
+            patterns = {pattern_of(side * x for x in each) for each in values for side in (1, -1)}
+            need(len(patterns) == cover, "a part does not have Cover's number of patterns")
     return count_products(problem.k, factors, fixed)
 
 
 def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """A polynomial of degree m can have any signs that are a product of m cuts, each negative on a prefix."""
-    keys(leaf, "rule degrees")
+    keys(leaf, "rule degrees", "complete")
     network, k = problem.network, problem.k
     need(network.plain, "orders need a plain network")
     need(not any(problem.thresholds) and problem.kind == "factors", "orders need factors and zero thresholds")
@@ -129,6 +140,8 @@ def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     )
     degrees = integers(leaf["degrees"], len(network.shape))
     need(all(0 <= m < min(size, k) for m, size in zip(degrees, network.shape)), "a degree is out of range")
+    if is_complete(leaf):
+        need(degrees == [min(size, k) - 1 for size in network.shape], "a degree is less than it could be")
     signs, singles, pairs = 0, [], []
     for mode, m in enumerate(degrees):
         vectors = [row[mode].numerators for row in problem.rows]

@@ -1,16 +1,16 @@
-"""Leaves that rule out all their patterns (certificate.md, "Identity", "Span" and "Square")."""
+"""Leaves that rule out all their patterns (certificate.md, from "Identity" to "Square")."""
 
 import math
 import operator
 from collections import defaultdict
 from collections.abc import Hashable
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 from shatter.referee.arithmetic import Polynomial, terms_of
 from shatter.referee.contraction import values_at
-from shatter.referee.fields import afford, distinct, integers, items, keys, need, place, places
+from shatter.referee.fields import afford, distinct, integer, integers, items, keys, need, place, places
 from shatter.referee.problem import Network, Problem
 from shatter.referee.rules.realising import Signs
 
@@ -146,14 +146,19 @@ def identity_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     return settled
 
 
+def cut_of(problem: Problem, groups: Any) -> tuple[list[set[int]], int]:
+    """The indices on each side of a cut, and its width rho."""
+    need(not any(problem.thresholds) and problem.kind != "dense", "a cut needs products and zero thresholds")
+    held = indices_of_groups(problem.network, groups)
+    need(len(held) == 2, "a cut needs two groups")
+    need(held[0].isdisjoint(held[1].intersection(problem.network.output)), "a mode lies in both groups")
+    return held, problem.network.size(held[0] & held[1])
+
+
 def span_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """F_i = w_i <a, b> in R^rho. Any rho + 1 vectors a have a relation, which forbids a pair of patterns."""
     keys(leaf, "rule groups lines")
-    need(not any(problem.thresholds) and problem.kind != "dense", "a span needs products and zero thresholds")
-    held = indices_of_groups(problem.network, leaf["groups"])
-    need(len(held) == 2, "a span needs two groups")
-    need(held[0].isdisjoint(held[1].intersection(problem.network.output)), "a mode lies in both groups")
-    rho = problem.network.size(held[0] & held[1])
+    held, rho = cut_of(problem, leaf["groups"])
     need(rho < 64, "there are too few lines")
     lines = [places(line, problem.k, rho + 1) for line in items(leaf["lines"], 2**rho)]
     patterns = set()
@@ -165,6 +170,57 @@ def span_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     for position in zip(*lines):
         need(len({share(problem, i, held[0]) for i in position}) == 1, "a position has two shares of group 0")
     need(len(patterns) == len(lines), "two lines have equal or opposite patterns")
+    return 2 ** (problem.k - len(fixed))
+
+
+def replay(clauses: list[set[int]], resolutions: Any) -> None:
+    """Each new clause is true wherever the earlier ones are, and the last, which is empty, is never true."""
+    for resolution in items(resolutions):
+        afford(0)
+        clause, hints = items(resolution, 2)
+        need(all(distinct([abs(literal) for literal in integers(clause)])), "a literal is 0")
+        need(places(hints, len(clauses)), "a resolution has no hints")
+        false = set(clause)
+        for hint in hints[:-1]:
+            forced = clauses[hint] - false
+            need(len(forced) == 1, "a hint does not force one literal")
+            false.add(-forced.pop())
+        need(clauses[hints[-1]] <= false, "the last hint is not false")
+        clauses.append(set(clause))
+    need(resolutions and not clauses[-1], "the resolutions do not end with the empty clause")
+
+
+def orientation_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
+    """The determinants of generic vectors a in R^rho have signs, but no signs fit all these identities."""
+    keys(leaf, "rule groups lines exchanges resolutions")
+    held, rho = cut_of(problem, leaf["groups"])
+    lines = [places(line, problem.k, rho + 1) for line in items(leaf["lines"])]
+    points = dict.fromkeys(i for line in lines for i in line)
+    need(points and all(i in fixed for i in points), "the leaf needs lines, of fixed points only")
+    afford(Fraction((len(lines) + len(items(leaf["exchanges"]))) * rho**3, 10**7))
+    numbers: dict[Hashable, int] = {}
+    a = {i: numbers.setdefault(share(problem, i, held[0]), len(numbers)) for i in points}
+    b = {i: share(problem, i, held[1]) for i in points}
+    sign = {i: 1 if fixed[i] * weight(problem, i) > 0 else -1 for i in points}
+    variables: dict[frozenset[int], int] = {}
+    clauses: list[set[int]] = []
+
+    def det(vectors: list[int]) -> int:
+        swaps = sum(1 for u, v in combinations(vectors, 2) if u > v)
+        return (-1) ** swaps * variables.setdefault(frozenset(vectors), len(variables) + 1)
+
+    for line in lines:
+        need(all(b[i] == b[line[0]] for i in line), "a line has two shares of group 1")
+        distinct([a[i] for i in line])
+        terms = [(-1) ** t * sign[i] * det([a[j] for j in line if j != i]) for t, i in enumerate(line)]
+        clauses += [{side * term for term in terms} for side in (1, -1)]
+    for exchange in leaf["exchanges"]:
+        need(rho >= 2, "an exchange needs a cut of width 2 or more")
+        *first, p, q, r, s = (integer(u, 0) for u in distinct(integers(exchange, rho + 2)))
+        d = [det([*first, *last]) for last in ([p, q], [r, s], [p, r], [q, s], [p, s], [q, r])]
+        for c, x, y, z in product((1, -1), repeat=4):
+            clauses.append({x * d[0], c * x * d[1], y * d[2], -c * y * d[3], z * d[4], c * z * d[5]})
+    replay(clauses, leaf["resolutions"])
     return 2 ** (problem.k - len(fixed))
 
 

@@ -11,10 +11,9 @@ from shatter.model.points import Points
 from shatter.search.decide import decide
 from shatter.search.effort import Prices
 from shatter.search.growth.state import Growing
+from shatter.search.product_leaf import product_seconds
 from shatter.search.question import Decision, Question, Run
 
-_WORD_SECONDS = 1.5e-9  # modelled, for one word of a product's table of patterns
-_REALISER_SECONDS = 1e-4  # and for one of its realisers
 _LONGEST = 1e9  # seconds, which stand for no limit
 
 
@@ -33,11 +32,13 @@ def _seconds(question: Question, found: Decision) -> float:
     if not isinstance(root, Multiplying):
         return question.seconds + Prices.of(question.network, question.points).leaf
     patterns = sum(map(len, root.sign_lists(question.evaluator)))
-    return patterns * (_REALISER_SECONDS + _WORD_SECONDS * 2 ** (found.k - 7))
+    return product_seconds(patterns, found.k)
 
 
 def _hard_paths(question: Question, found: Decision) -> list[Path]:
     """The signs that were refuted, and then those that still resist."""
+    if isinstance(found.certificate.tree[0], Multiplying) and (refutation := found.refutation()):
+        return [tuple(enumerate(refutation.signs.tolist()))]
     refuted = [
         tuple((row, sign) for row, sign in path if row in leaf.points)
         for path, leaf in found.certificate.walk()

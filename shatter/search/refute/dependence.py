@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -14,8 +13,6 @@ from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
 from shatter.checker.residues import Residues, point_residues, primes, product, reduce, residues_of
 from shatter.checker.rules.identity import Identity, gram_matrix
-from shatter.checker.rules.leaf import Refuting
-from shatter.checker.rules.span import Span
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -115,15 +112,6 @@ def clash_refutation(first: np.ndarray, signs: np.ndarray) -> Refutation | None:
     for row in np.flatnonzero(signs != signs[first])[:1].tolist():
         pair = int(first[row]), row
         return tuple((i, int(signs[i])) for i in pair), Identity(tuple((1, (i,)) for i in pair))
-    return None
-
-
-def renumbered(leaf: Refuting, rows: list[int]) -> Refuting | None:
-    """A refutation of the points `rows`, which are in order, as one of all the points."""
-    if isinstance(leaf, Span):
-        return replace(leaf, lines=tuple(tuple(rows[n] for n in line) for line in leaf.lines))
-    if isinstance(leaf, Identity):
-        return replace(leaf, terms=tuple((c, tuple(rows[n] for n in own)) for c, own in leaf.terms))
     return None
 
 

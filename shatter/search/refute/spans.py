@@ -1,93 +1,20 @@
-"""Finding span leaves.
-
-Across a cut of the network, the points are cells of a matrix: a row for each share of one side, and a column
-for each share of the other. A span is ρ + 1 rows, with 2^ρ columns that show every pattern up to its sign.
-"""
-
-import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+"""Finding span leaves: ρ + 1 rows of a grid, with 2^ρ columns that show every pattern up to its sign."""
 
 import numpy as np
 
 from shatter.checker.certificate import Path
-from shatter.checker.merging import merge_cores
-from shatter.checker.rules.span import Span, cut_width
-from shatter.model.errors import InputError
+from shatter.checker.rules.span import Span
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
-from shatter.networks.graph import cuts
+from shatter.search.refute.grids import grids
 
-_MOST_COORDINATES = 5 * 10**5  # of points whose shares are worked out, in exact arithmetic
-_MOST_LINES = 1500  # rows, and columns, of a matrix that is searched
 _STEP_SECONDS, _CELL_SECONDS = 4e-5, 3e-10  # modelled: for adding a row, and for each cell that it compares
 _SECONDS = 0.3  # modelled, for a search that is made once
-_GRIDS: WeakKeyDictionary[Points, tuple[Network, list["_Grid"]]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class _Grid:
-    """The matrix of a cut of this `width`. `cells` has the point in each place, or −1 where there is none,
-    and `weights` the sign of that point's weight, or 0."""
-
-    groups: tuple[int, ...]
-    width: int
-    cells: np.ndarray
-    weights: np.ndarray
-
-
-def _crowded(rows: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
-    """The points that are left once all rows and columns with too few for a span are gone."""
-    kept = np.arange(len(rows))
-    for _ in range(20):
-        fits = np.ones(len(kept), bool)
-        for shares, least in ((rows, 1 << width), (columns, width + 1)):
-            _, line, counts = np.unique(shares[kept], return_inverse=True, return_counts=True)
-            fullest = np.argsort(np.argsort(-counts, kind="stable")) < _MOST_LINES
-            fits &= ((counts >= least) & fullest)[line]
-        kept = kept[fits]
-        if fits.all():
-            break
-    return kept
-
-
-def _find_grids(network: Network, points: Points) -> Iterator[_Grid]:
-    narrow = []
-    for groups in cuts(network):
-        with contextlib.suppress(InputError):  # A mode lies on both sides.
-            if (width := cut_width(network, groups)) < 20 and (width + 1) << width <= len(points):
-                narrow.append((width, groups))
-    if not narrow:
-        return
-    _, merged, weights = merge_cores(network, points, range(len(network.cores)))
-    signs = np.array([1 if weight > 0 else -1 for weight in weights] + [0], np.int8)
-    # A side's share is a hash of its cores' shares. A collision would only make a leaf that fails its check.
-    hashes = merged.rows * np.random.default_rng(0).integers(2**62, size=len(network.cores))
-    seen = set()
-    for width, groups in sorted(narrow):
-        for sides in (np.array(groups), 1 - np.array(groups)):
-            shares = [hashes[:, sides == side].sum(axis=1) for side in (0, 1)]
-            if len(kept := _crowded(shares[0], shares[1], width)):
-                rows, columns = (np.unique(each[kept], return_inverse=True)[1] for each in shares)
-                cells = np.full((rows.max() + 1, columns.max() + 1), -1)
-                cells[rows, columns] = kept
-                if (key := (width, cells.shape, cells.tobytes())) not in seen:
-                    seen.add(key)
-                    yield _Grid(tuple(sides.tolist()), width, cells, signs[cells])
-
-
-def _grids(network: Network, points: Points) -> list[_Grid]:
-    """The matrices that are full enough to hold a span. A search asks at many nodes, so they are kept."""
-    if points.has_thresholds or points.kind == "dense" or points.numbers.size > _MOST_COORDINATES:
-        return []
-    if (known := _GRIDS.get(points)) is None or known[0] != network:
-        found: list[_Grid] = []
-        with contextlib.suppress(InputError):  # These points cannot be merged.
-            found += _find_grids(network, points)
-        _GRIDS[points] = known = network, found
-    return known[1]
+def _cells_in_a_row(width: int) -> int:
+    return 1 << width
 
 
 class _RowSearch:
@@ -153,10 +80,10 @@ def _find(
     network: Network, points: Points, signs: np.ndarray | None, seconds: float
 ) -> tuple[Span, np.ndarray] | None:
     """A span, and the signs of the weights of its lines' points. With no `signs`, any may be chosen."""
-    grids = _grids(network, points)
-    for grid in grids:
-        matrix = np.abs(grid.weights) if signs is None else grid.weights * signs[grid.cells]
-        if found := _RowSearch(matrix, grid.width, signs is None, seconds / len(grids)).find():
+    full = grids(network, points, _cells_in_a_row)
+    for grid in full:
+        matrix = np.abs(grid.weights) if signs is None else grid.matrix(signs)
+        if found := _RowSearch(matrix, grid.width, signs is None, seconds / len(full)).find():
             block = np.ix_(np.array(found[0]), found[1])
             return Span(grid.groups, tuple(map(tuple, grid.cells[block].T.tolist()))), grid.weights[block].T
     return None

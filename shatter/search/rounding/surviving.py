@@ -9,6 +9,7 @@ from shatter.certificates.partial_tree import Tree
 from shatter.checker.certificate import Certificate, Path, signs_of
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.rules.leaf import Leaf, Refuting
+from shatter.checker.rules.multiplying import Multiplying
 from shatter.checker.rules.open import Open
 from shatter.inputs.raw_data import DataPoints
 from shatter.model.polling import poll
@@ -71,14 +72,22 @@ class Survival:
             self._doubt = doubt
         return survives
 
+    def _claim(self, leaf: Leaf) -> Leaf:
+        """A complete product refutes by the signs of determinants, which rounding may have changed."""
+        if isinstance(leaf, Multiplying) and leaf.complete and not self._holds(realising.only_orders_matter):
+            self._doubt = _ONLY_REFUTED_ROUNDED
+            return leaf.without_refutations()
+        return leaf
+
     def _pruned(self, certificate: Certificate) -> Tree | None:
         """The tree of the leaves that survive, or None if all do."""
-        leaves = [(tuple(path), leaf) for path, leaf in certificate.walk() if not isinstance(leaf, Open)]
+        given = [(tuple(path), leaf) for path, leaf in certificate.walk() if not isinstance(leaf, Open)]
+        leaves = [(path, self._claim(leaf)) for path, leaf in given]
         for path, leaf in leaves:
             if (path, leaf) not in self._judged:
                 self._judged[path, leaf] = self._survives(path, leaf)
         kept = [each for each in leaves if self._judged[each]]
-        if len(kept) == len(leaves):
+        if kept == given:
             return None
         tree = Tree(self._question.evaluator, certificate.pinned if kept else ())
         for path, leaf in kept:

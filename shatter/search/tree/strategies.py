@@ -14,6 +14,7 @@ from shatter.search.boxes.high_precision import few_cores
 from shatter.search.boxes.newton import CENTRED, IGNORED
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
+from shatter.search.refute.orientations import orientation_leaf
 from shatter.search.refute.spans import span_leaf
 from shatter.search.refute.squares import square_leaf
 from shatter.search.tree.solver import Solution, Solver
@@ -23,6 +24,7 @@ Strategy = Callable[[Solver, np.ndarray, np.ndarray | None, Effort], Attempts]
 
 _FIRST_TRIES, _MORE_TRIES = 16, 200
 _MOST_COMPLETED, _COMPLETIONS = 12, 4  # free points, and random choices of their signs
+_ORIENTATION_SECONDS = (30, 120), (0.1, 3.0)  # at so many fixed points, these modelled seconds
 
 
 def _fixed_only(signs: np.ndarray) -> np.ndarray:
@@ -103,6 +105,15 @@ def _few_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, ef
     )
 
 
+def _orientation(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    """The more signs are fixed, the more a refutation costs, and the more it saves."""
+    seconds = float(np.interp(np.count_nonzero(signs), *_ORIENTATION_SECONDS)) * 8**effort.level
+    leaf, spent = orientation_leaf(solver.network, solver.points, signs, seconds, effort.rng)
+    effort.spent += solver.prices.steps(spent) if spent else 0
+    if leaf:
+        yield solver.refute(signs, [leaf], effort)
+
+
 def _identities(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     """Drop runs of fixed points, then single ones, while the rest still resist. Then seek an identity."""
     from shatter.search.refute.identities import propose_identities
@@ -144,6 +155,7 @@ STRATEGIES: tuple[Strategy, ...] = (
     _span,
     _few_restarts,
     _span_below,
+    _orientation,
     _identities,
     _stubborn,
 )
