@@ -138,21 +138,10 @@ def certificate_of(document: Any) -> Certificate:
     return Certificate(network, points, pinned, nodes, verdict)
 
 
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with open(path, "rb") as stream:
-            limits.require_within(os.fstat(stream.fileno()).st_size, limits.FILE_BYTES, "bytes in the file")
-            data = stream.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file")
-    return data
-
-
 def decode_certificate(data: bytes) -> Certificate:
     return certificate_of(document_of(data))
 
 
 def read_certificate(path: str | os.PathLike[str]) -> Certificate:
     """Read a certificate, plain or gzipped. `check_certificate` decides whether it proves anything."""
-    return decode_certificate(read_bytes(path))
+    return decode_certificate(limits.read_bytes(path))

@@ -10,11 +10,11 @@ from shatter.checker.reading import (
     DERIVATION_FORMAT,
     certificate_of,
     document_of,
-    read_bytes,
 )
 from shatter.commands.calling import Printout, Request
 from shatter.commands.result import Result
 from shatter.model.errors import InputError, InvalidCertificate, NotConfirmed
+from shatter.model.limits import read_bytes
 from shatter.model.polling import poll, watched_by
 from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike

@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shatter.checker.reading import read_bytes
 from shatter.counting.regions import Regions
 from shatter.counting.vectors import Coordinates, parts_of, radicand_of
 from shatter.counting.walk.census import Census, Layer, Slicing
@@ -23,6 +22,7 @@ from shatter.counting.walk.walker import Branches
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError
+from shatter.model.limits import read_bytes
 from shatter.runtime.atomic import PathLike, checksum, with_checksum
 from shatter.runtime.guard import Output
 from shatter.runtime.slices import SLICE, SliceOver

@@ -56,7 +56,6 @@ def drop_structure(lines: list[str], path: str) -> dict[int, str]:
 
 def _read_npy(path: str) -> np.ndarray:
     """The array of a `.npy` file, mapped and not yet loaded. Nothing is unpickled."""
-    remember_input(path)
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except Exception as error:  # NumPy's header parser raises many kinds
@@ -151,31 +150,21 @@ def _read_bracketed(text: str, path: str) -> Any:
     return rows
 
 
-def _read_bytes(path: str | os.PathLike[str]) -> bytes:
-    remember_input(path)
-    try:
-        limits.require_within(os.stat(path).st_size, limits.FILE_BYTES, f"bytes in {path}")
-        with open(path, "rb") as stream:
-            content = stream.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    limits.require_within(len(content), limits.FILE_BYTES, f"bytes in {path}")
-    return content
-
-
 def read_text(path: str | os.PathLike[str]) -> str:
     """A text file within the limit of size."""
-    if b"\0" in (content := _read_bytes(path)):
+    remember_input(path)
+    if b"\0" in (content := limits.read_bytes(path)):
         raise InputError(f"{path} is not UTF-8 text; save it as CSV (UTF-8) or .npy")
     return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
 
 
 def file_content(path: str) -> Any:
     """A file's text if it has one row per line, and otherwise its array, sparse matrix or nested lists."""
+    remember_input(path)
     suffix = Path(path).suffix.lower()
     if suffix == ".npy":
         return _read_npy(path)
-    if suffix == ".mat" and b"\0" in (content := _read_bytes(path)):  # Text is saved under this suffix too.
+    if suffix == ".mat" and b"\0" in (content := limits.read_bytes(path)):  # It may be text, too.
         return _read_mat(content, path)
     text = read_text(path)
     if _MATRIX_MARKET.match(text):

@@ -1,6 +1,8 @@
 """Every limit on networks, points and certificates. `docs/certificate.md` states them for users."""
 
-from shatter.model.errors import LimitError
+import os
+
+from shatter.model.errors import InputError, LimitError
 
 CORES = 4096
 LEGS = 20_000  # indices, counted once for each core that they lie on
@@ -74,3 +76,15 @@ def require_values(count: int, bits: int) -> None:
 def require_entries(entries: int, what: str = "the data") -> None:
     """Refuse an array of doubles that would take more than 2 GiB."""
     require_within(entries, 2**28, f"numbers in {what}")
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    """The content of a file that is within `FILE_BYTES`. A pipe does not know its size beforehand."""
+    try:
+        with open(path, "rb") as stream:
+            require_within(os.fstat(stream.fileno()).st_size, FILE_BYTES, f"bytes in {path}")
+            data = stream.read(FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    require_within(len(data), FILE_BYTES, f"bytes in {path}")
+    return data

@@ -4,6 +4,7 @@ import csv
 import random
 import re
 
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -339,7 +340,7 @@ def test_keys_in_another_order_are_refused(option, ours, theirs, keys, file, cli
 
 
 def test_data_frames_are_paired_as_files_are():
-    frame = pytest.importorskip("pandas").DataFrame({"x": [1, 2, 3], "t": [0, 0, 1]})
+    frame = pd.DataFrame({"x": [1, 2, 3], "t": [0, 0, 1]})
     shuffled, network = frame.iloc[[2, 0, 1]], shatter.network("rank-one", d=2, p=1)
     assert shatter.points(network, dense=shuffled, thresholds=shuffled.t).thresholds == (1, 0, 0)
     for call in (
