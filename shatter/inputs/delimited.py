@@ -69,7 +69,7 @@ def _tidy(line: str, separator: str) -> str:
 def _cells(lines: Sequence[str], start: int, separator: str) -> tuple[list[str], int]:
     """The cells of the row that begins at `lines[start]`, and the number of lines that it takes."""
     line = _tidy(lines[start], separator)
-    if '"' not in line or (_SPACED_MARK.match(line) and line.count('"') % 2):
+    if '"' not in line or (separator == " " and _SPACED_MARK.match(line)):
         # The same as `csv` gives, but sooner: there may be millions of cells.
         cells = line.split(separator)
         is_padded = not line.isascii() or " " in line or ("\t" in line and separator != "\t")
