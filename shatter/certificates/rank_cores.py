@@ -5,7 +5,6 @@ fails it is solved for with as many bits as it takes.
 """
 
 import contextlib
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,21 +17,21 @@ from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.errors import LimitError
 from shatter.model.vector import Vector
-from shatter.numerics import lapack
 from shatter.numerics.conversion import exact_vector, rounded, rounded_vector
 from shatter.numerics.dense_doubles import linearise, values_at
-from shatter.numerics.lapack import Doubles
-from shatter.numerics.linear import approximate_solution, dense_jacobian
+from shatter.numerics.least_change import steps_to_signs
+from shatter.numerics.linear import dense_jacobian, precise_least_change
 
 _PROBES = 32  # points that show which columns matter
 _COLUMNS = 4  # for each point, at most
 _MOST_ENTRIES = 4 * 10**8  # of the Jacobian
-_SMALL = 1500  # points, up to which a singular value decomposition is quick
 
 
 def _moving_columns(leaf: Rank | Ball, evaluator: Evaluator, theta: Vector) -> np.ndarray:
     """The leaf's columns, and others that move W. The more there are, the shorter is the step."""
-    network, points, own = evaluator.network, evaluator.points, np.array(leaf.columns)
+    network = evaluator.network
+    points = evaluator.points
+    own = np.array(leaf.columns)
     plan = plan_for(network, points, theta, own)
     room = min(_COLUMNS * len(points) + 2000, _MOST_ENTRIES // len(points)) - len(own)
     others = np.setdiff1d(plan.positions(), own)
@@ -47,36 +46,14 @@ def _moving_columns(leaf: Rank | Ball, evaluator: Evaluator, theta: Vector) -> n
     return np.union1d(own, others[best[variety[best] >= 0]])
 
 
-def _steps(rows: Doubles, pattern: np.ndarray) -> Iterator[Doubles]:
-    """Short y with `rows` @ y of these signs. Overwrites the rows."""
-    import scipy.linalg
-
-    rows /= np.maximum(rows.max(axis=1), -rows.min(axis=1))[:, None]
-    units = np.sqrt(np.einsum("ij,ij->j", rows, rows))
-    units[units < 1e-12 * units.max()] = np.inf
-    rows /= units
-    if not np.isfinite(units).any() or not np.isfinite(rows.sum()):
-        return
-    gram = rows @ rows.T
-    gram[np.diag_indices(len(gram))] *= 1 + 1e-14 * math.sqrt(len(gram))
-    with contextlib.suppress(np.linalg.LinAlgError):
-        factor, step = scipy.linalg.cho_factor(gram.T, overwrite_a=True), np.zeros(len(units))
-        for _ in range(20):
-            step += scipy.linalg.cho_solve(factor, pattern - rows @ step) @ rows
-            if (rows @ step * pattern > 0.5).all():
-                yield step / units
-                break
-    if len(rows) <= _SMALL:
-        yield lapack.least_squares(rows, pattern.astype(float), 1e-15) / units
-
-
 def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, cone: bool) -> Iterator[Cores]:
     """For a leaf with no fixed point. In a `cone`, larger cores take the values past any thresholds."""
     network, points = evaluator.network, evaluator.points
     theta = rounded_vector(leaf.theta, leaf.denominator)
-    columns, thresholds = _moving_columns(leaf, evaluator, theta), rounded(points.thresholds)
+    columns = _moving_columns(leaf, evaluator, theta)
+    thresholds = rounded(points.thresholds)
     levels, beyond = (0.0, np.abs(thresholds)) if cone else (thresholds, 0.0)
-    for step in _steps(linearise(network, points, theta, columns)[1], pattern):
+    for step in steps_to_signs(linearise(network, points, theta, columns)[1], pattern):
         unit = np.abs(theta.values).max(initial=1.0) / np.abs(step).max()
         # W need not be linear along the step, so it shrinks until it is nearly so.
         for shrink in range(0, 40, 4):
@@ -94,7 +71,9 @@ def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, co
 def _exactly(
     leaf: Rank | Ball, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray, cone: bool
 ) -> Iterator[Cores]:
-    network, free, columns = evaluator.network, np.flatnonzero(fixed == 0), np.array(leaf.columns, np.int64)
+    network = evaluator.network
+    free = np.flatnonzero(fixed == 0)
+    columns = np.array(leaf.columns, np.int64)
     jacobian = evaluator.linearise(leaf.theta, moving=columns)[1]
     if isinstance(leaf, Rank):
         plan = plan_for(network, evaluator.points, leaf.theta, columns)
@@ -102,10 +81,12 @@ def _exactly(
     used = np.isin(jacobian.columns, columns)
     rows = dense_jacobian(Jacobian(*(part[used] for part in jacobian)), len(fixed), columns)[free]
     sides = pattern[free].astype(object)
+    wanted = (sides * np.abs(rows).max(axis=1))[:, None]
     for precision in (64 << n for n in range(10)):
-        step = approximate_solution(rows, sides * np.abs(rows).max(axis=1), precision)
-        if step is not None and (rows @ step * sides > 0).all():
-            break
+        with contextlib.suppress(ZeroDivisionError):
+            step = precise_least_change(rows, np.zeros(len(rows), object), wanted, precision)[:, 0]
+            if (rows @ step * sides > 0).all():
+                break
     else:
         raise LimitError("the cores for this pattern need numbers that are past the limits")
     size = int(np.abs(step).max()).bit_length()
@@ -116,14 +97,14 @@ def _exactly(
         ladder = [max(0, within + extra) for extra in (0, -8, 8, -16, -32, -64)]
     for bits in ladder:
         values = np.append(leaf.theta.values.astype(object) << bits, step)
-        theta, denominator = (
-            Vector.summing(np.append(leaf.theta.at, columns), values),
-            leaf.denominator << bits,
-        )
+        theta = Vector.summing(np.append(leaf.theta.at, columns), values)
+        denominator = leaf.denominator << bits
         if cone and evaluator.points.has_thresholds:
-            sizes, limit = np.maximum(np.abs(evaluator.values(theta)), 1), np.abs(evaluator.thresholds(1))
+            sizes = np.maximum(np.abs(evaluator.values(theta)), 1)
+            limit = np.abs(evaluator.thresholds(1))
             scale = -(-int((limit // sizes).max()).bit_length() // network.layout.degree)
-            theta, denominator = Vector(theta.at, theta.values << scale), 1
+            theta = Vector(theta.at, theta.values << scale)
+            denominator = 1
         yield Cores(network, theta, denominator)
 
 
@@ -134,9 +115,15 @@ def rank_cores(
     if fixed.all():
         yield Cores(evaluator.network, leaf.theta, leaf.denominator)
         return
-    if cone := not fixed.any():
+    cone = False
+    if not fixed.any():
         cone = leaf.aims_at_zero(evaluator) if isinstance(leaf, Ball) else leaf.gives_zeros(evaluator)
         proposals = _in_doubles(leaf, evaluator, pattern, cone)
-        while found := np.errstate(all="ignore")(next)(proposals, None):
+        while True:
+            # Only the proposing may overflow, and not what the caller does between two proposals.
+            with np.errstate(all="ignore"):
+                found = next(proposals, None)
+            if found is None:
+                break
             yield found
     yield from _exactly(leaf, evaluator, fixed, pattern, cone)

@@ -23,7 +23,8 @@ _CALL_SECONDS = 0.03
 @kernel
 def _rank(vectors: np.ndarray) -> int:
     """The rank over GF(2) of rows of bits, which are overwritten."""
-    rank, words = 0, vectors.shape[1]
+    rank = 0
+    words = vectors.shape[1]
     pivot = np.zeros(64 * words, np.int32)
     for n in range(len(vectors)):
         word = 0
@@ -47,14 +48,16 @@ def _score(
     arrays: Arrays, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, w: np.ndarray, g: np.ndarray
 ) -> int:
     """The entries go through the evaluator `_LANES` at a time, which keeps the workspaces in cache."""
-    n, slices = len(theta), 0
+    n = len(theta)
+    slices = 0
     for index in arrays.output:
         slices += arrays.sizes[index]
     load_theta(w, theta)
     # The Jacobian's columns and the flips touch different points, so one rank is the sum of the two.
     vectors = np.zeros((n + slices, (len(entries) + 63) // 64), np.uint64)
     for first in range(0, len(entries), _LANES):
-        count, slot = min(_LANES, len(entries) - first), n
+        count = min(_LANES, len(entries) - first)
+        slot = n
         w[n : n + slices] = 0.0
         for mode in range(entries.shape[1]):
             for i in range(count):
@@ -78,7 +81,8 @@ def _score(
 @kernel
 def _non_zero_in(theta: np.ndarray, start: int, end: int) -> int:
     """A random non-zero position in the range, or any position if there is none."""
-    chosen, seen = np.random.randint(start, end), 0
+    chosen = np.random.randint(start, end)
+    seen = 0
     for position in range(start, end):
         if theta[position]:
             seen += 1
@@ -90,8 +94,10 @@ def _non_zero_in(theta: np.ndarray, start: int, end: int) -> int:
 @kernel
 def _propose(arrays: Arrays, theta: np.ndarray, entries: np.ndarray) -> None:
     """Set, clear or move one core entry, or lay a path of ones through one entry of the tensor."""
-    kind, core = np.random.random(), np.random.randint(0, len(arrays.order))
-    start, end = arrays.bounds[core], arrays.bounds[core + 1]
+    kind = np.random.random()
+    core = np.random.randint(0, len(arrays.order))
+    start = arrays.bounds[core]
+    end = arrays.bounds[core + 1]
     if kind < 0.55:
         theta[_non_zero_in(theta, start, end)] = 0
     if 0.25 < kind < 0.85:
@@ -127,7 +133,8 @@ def _anneal(
     np.random.seed(seed)
     room = np.empty((0 if len(entries) else 4 * state.shape[1] + 64, len(arrays.output)), np.int64)
     theta, trial = state[0].copy(), state[0].copy()
-    slots, current = np.int64(steps[-1, 0]) + 1, -1.0
+    slots = np.int64(steps[-1, 0]) + 1
+    current = -1.0
     w, g = new_workspace(slots, _LANES), new_workspace(slots, _LANES)
     for move in range(moves):
         ones = 0
@@ -173,10 +180,13 @@ def annealing(
     With `entries` the score is on those index tuples; without, on the whole tensor. Runs start from
     `start`, cool, and start again, each longer than the last.
     """
-    arrays, steps = arrays_of(network), tape_for(network).steps
+    arrays = arrays_of(network)
+    steps = tape_for(network).steps
     given = np.empty((0, len(network.output)), np.int64) if entries is None else np.ascontiguousarray(entries)
     burst = min(250, max(4, int(_CALL_SECONDS / move_seconds(network, len(given) or 2 * network.parameters))))
-    state, record, length = np.array([start, start], np.int8), -1, 20.0 * network.parameters
+    state = np.array([start, start], np.int8)
+    record = -1
+    length = 20.0 * network.parameters
     while True:
         state[0] = start
         for temperature in np.geomspace(1.0, 0.2, max(2, int(length / burst))):

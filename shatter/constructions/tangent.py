@@ -41,16 +41,20 @@ def _annealed(
 ) -> Certificate:
     from shatter.constructions.anneal import annealing, move_seconds
 
-    network, box = best.network, best.tree[0]
+    network = best.network
+    box = best.tree[0]
     assert isinstance(box, Box)
     price = move_seconds(network, 2 * network.parameters)
     left = budget or int(_ANNEAL_SECONDS / price)
     patience = budget or min(left // 3, 1000 * network.parameters)
     if not budget and left < _FEWEST_MOVES:
         return best
-    record, waited = _size(best), 0
+    record = _size(best)
+    waited = 0
     for made, score, theta in annealing(network, None, box.theta.dense(network.parameters), target, rng):
-        left, waited, record = left - made, 0 if score > record else waited + made, max(record, score)
+        left -= made
+        waited = 0 if score > record else waited + made
+        record = max(record, score)
         if left <= 0 or waited > patience or score >= target or stop.due():
             found = tangent_at(network, theta) if score > _size(best) else None
             return found if found and _size(found) > _size(best) else best

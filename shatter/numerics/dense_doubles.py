@@ -38,12 +38,11 @@ def linearise(
     network: Network, points: Points, theta: Vector, columns: np.ndarray
 ) -> tuple[Doubles, Doubles]:
     """⟨W, X_i⟩ and these columns of its Jacobian, at a θ whose values are doubles."""
-    plan, numbers = plan_for(network, points, theta, columns), rounded_numbers(points)
-    cores, values, rows = (
-        plan.cores(theta.values, rounded),
-        np.zeros(len(points)),
-        np.zeros((len(points), len(columns))),
-    )
+    plan = plan_for(network, points, theta, columns)
+    numbers = rounded_numbers(points)
+    cores = plan.cores(theta.values, rounded)
+    values = np.zeros(len(points))
+    rows = np.zeros((len(points), len(columns)))
 
     def fill(start: int) -> None:
         part = slice(start, start + plan.chunk)
@@ -157,9 +156,11 @@ def _around(doubles: Doubles, moves: Doubles | float = 0.0) -> np.ndarray:
 def _multiply_balls(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A sum of n products errs by at most n roundings of the sum of their sizes, in any order."""
     error = _ROUNDING * (4 + a.shape[-1])
-    first, second = a.real.copy(), b.real.copy()
+    first = a.real.copy()
+    second = b.real.copy()
     middle = multiply(first, second)
-    first, second = np.abs(first, out=first), np.abs(second, out=second)
+    first = np.abs(first, out=first)
+    second = np.abs(second, out=second)
     radius = multiply(first, b.imag + error * second) + multiply(a.imag.copy(), second + b.imag)
     return _balls(middle, radius * (1 + error) + _TINY)
 
@@ -230,14 +231,17 @@ def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np
 
     On a large problem, long integers are spent only on the points that doubles and balls leave in doubt.
     """
-    network, points, doubtful = evaluator.network, evaluator.points, signs != 0
+    network = evaluator.network
+    points = evaluator.points
+    doubtful = signs != 0
     if is_long(network, points, theta):
         found = certain_signs(network, points, rounded_vector(theta, denominator))
         if (found * signs < 0).any():
             return False
         if not (doubtful := doubtful & (found == 0)).any():
             return True
-        evaluator, signs = Evaluator(network, points.take(np.flatnonzero(doubtful))), signs[doubtful]
+        evaluator = Evaluator(network, points.take(np.flatnonzero(doubtful)))
+        signs = signs[doubtful]
         with contextlib.suppress(InputError):
             Ball(theta, Vector.of(theta.at[:0]), denominator, _BALL_BITS).check(evaluator, signs)
             return True

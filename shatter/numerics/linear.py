@@ -3,7 +3,6 @@
 What is independent modulo a prime is independent, so a rank modulo a prime is never too large.
 """
 
-import contextlib
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -59,23 +58,31 @@ def null_vector(matrix: np.ndarray) -> tuple[int, ...] | None:
     return apart_if_long(elimination_work(rows, True), _null_vector, rows)
 
 
-def midpoints(matrix: Any, bits: int) -> np.ndarray:
+def _midpoints(matrix: Any, bits: int) -> np.ndarray:
     """An Arb matrix times 2^bits, in integers."""
     parts = [entry.mid().man_exp() for entry in matrix.entries()]
     values = [int(m) << int(e + bits) if e + bits >= 0 else int(m) >> int(-e - bits) for m, e in parts]
     return np.array(values, object).reshape(matrix.nrows(), matrix.ncols())
 
 
-def _solve(matrix: np.ndarray, target: np.ndarray, bits: int) -> np.ndarray | None:
-    with working_precision(bits), contextlib.suppress(ZeroDivisionError):
-        left, right = (arb_mat(x.tolist()) * 1 for x in (matrix, target[:, None]))  # The product rounds.
-        return midpoints(left.solve(right, algorithm="approx"), bits)[:, 0]
-    return None
+def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
+    a = fmpz_mat(rows.tolist())
+    if a.nrows() == a.ncols() and not slack.any():
+        with working_precision(bits):
+            rounded = arb_mat(a) * 1  # A product is rounded to the precision.
+            return _midpoints(rounded.solve(arb_mat(errors.tolist()) * 1, algorithm="approx"), bits)
+    # The normal equations lose twice as many bits.
+    gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
+    with working_precision(2 * bits + 64):
+        weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
+        return _midpoints(arb_mat(a.transpose()) * weights, bits)
 
 
-def approximate_solution(matrix: np.ndarray, target: np.ndarray, bits: int) -> np.ndarray | None:
-    """2^bits times the x with matrix @ x = target, found with that many bits; None if they are too few."""
-    return apart_if_long(len(matrix) ** 3 * (1 + product_cost(bits) // 64), _solve, matrix, target, bits)
+def precise_least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
+    """2^bits times Aᵀ (A Aᵀ + diag(slack))⁻¹ errors, for integers: the shortest change that gives the rows of
+    A those errors, the less strictly the larger their slack. Raises `ZeroDivisionError` for too few bits."""
+    work = len(rows) * rows.size * (1 + product_cost(bits) // 64)
+    return apart_if_long(work, _least_change, rows, slack, errors, bits)
 
 
 def dense_jacobian(jacobian: Jacobian, k: int, columns: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ import math
 import numpy as np
 
 from shatter.model.network import Network
-from shatter.networks.graph import bonds_agree
 from shatter.numerics import lapack
+from shatter.numerics.near_identity import passing_core
 
 # The variance of the noise that tells a bond's channels apart, in all cores together and at most in one.
 _TOTAL_NOISE, _CORE_NOISE = 2.0, 0.05
@@ -27,18 +27,6 @@ def _constant_direction(vectors: np.ndarray) -> tuple[np.ndarray, float, float]:
     return direction, explained, float(np.vdot(vectors, vectors)) / len(vectors) or 1.0
 
 
-def passing_core(
-    network: Network, core: int, directions: dict[int, np.ndarray], leak: float = 0.0
-) -> np.ndarray:
-    """A core that is 1 where its bonds are equal and `leak` elsewhere, times the vector of each of its
-    indices that has one in `directions`."""
-    values = np.where(bonds_agree(network, core), 1.0, leak)
-    for index, axis in zip(network.cores[core], np.indices(network.core_shapes[core], sparse=True)):
-        if index in directions:
-            values = values * directions[index][axis]
-    return values
-
-
 def starting_point(
     network: Network, dense: bool, rows: np.ndarray, rng: np.random.Generator, labelled: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -46,7 +34,9 @@ def starting_point(
 
     If the network is `labelled`, the rows leave out its last mode, which has the classes.
     """
-    directions, explained, energy = {}, {}, dict(enumerate(map(float, network.sizes)))
+    directions = {}
+    explained = {}
+    energy = dict(enumerate(map(float, network.sizes)))
     if not dense:
         ends = np.cumsum(network.shape[: -1 - labelled], dtype=int)
         modes = dict(zip(network.output, np.split(rows, ends, axis=1)))
@@ -66,7 +56,9 @@ def starting_point(
         final = next((core for core in untied if network.output[-1] in network.cores[core]), final)
     noise = min(_TOTAL_NOISE / count, _CORE_NOISE)
     passing = float(np.mean(list(explained.values()))) if explained else 0.0
-    cores, scales, carriers = [], [], dict(zip(network.output, network.layout.carriers))
+    cores = []
+    scales = []
+    carriers = dict(zip(network.output, network.layout.carriers))
     for core, (indices, shape) in enumerate(zip(network.cores, network.core_shapes)):
         # With entries of this size, a core keeps the variance of the values as it is.
         scale = math.prod(energy[index] ** (-0.5 / network.degrees[index]) for index in indices)

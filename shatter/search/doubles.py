@@ -30,7 +30,8 @@ from shatter.numerics.dense_doubles import (
     linearise,
     sum_of_terms,
 )
-from shatter.numerics.lapack import Doubles, least_squares
+from shatter.numerics.lapack import Doubles
+from shatter.numerics.least_change import steps_to_signs
 
 Scaled = tuple[Doubles, int]
 """(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
@@ -157,16 +158,11 @@ def _refitted(
     weak = margins(entries) < _WEAK
     if not weak.any() or not np.isfinite(slopes).all():
         return
-    # Scaling the columns and then the rows takes the user's units out of the problem.
-    units = np.abs(slopes[weak]).max(axis=0)
-    units[units == 0] = np.inf
-    rows = slopes[weak] / units
-    rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
-    step = least_squares(rows, signs[weak].astype(float), 1e-15) / units
-    moves = (np.ldexp(step, exponent_of(entries) - exponent_of(step) - n) for n in range(-4, 60))
-    refitted = theta.copy()
-    refitted[places] = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
-    yield refitted, 0
+    for step in steps_to_signs(slopes[weak], signs[weak]):
+        moves = (np.ldexp(step, exponent_of(entries) - exponent_of(step) - n) for n in range(-4, 60))
+        refitted = theta.copy()
+        refitted[places] = max((entries + move for move in moves), key=lambda moved: margins(moved).min())
+        yield refitted, 0
 
 
 def _solved(network: Network, points: Points, signs: np.ndarray, theta: Doubles) -> Iterator[Scaled]:

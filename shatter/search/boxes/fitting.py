@@ -48,7 +48,8 @@ class Fitter:
     def __init__(self, network: Network, points: Points) -> None:
         self.network, self.points = network, points
         self.problem, self.exponent = round_problem(network, points)
-        self.prices, self.starts = Prices.of(network, points), Starts(network, self.problem)
+        self.prices = Prices.of(network, points)
+        self.starts = Starts(network, self.problem)
         counts = np.diff(network.layout.bounds)
         self._entry_sizes = np.append(np.repeat(self.problem.norms / np.sqrt(counts), counts), 0.0)
 
@@ -62,7 +63,8 @@ class Fitter:
     def _typical(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Distances, the Jacobian, and the network on absolute values over the slopes, at a random state."""
         distance, jacobian = self.distances(self.starts.draw(np.random.default_rng(0)))
-        slopes, w = np.linalg.norm(self.problem.g[: self.network.parameters], axis=0), np.abs(self.problem.w)
+        slopes = np.linalg.norm(self.problem.g[: self.network.parameters], axis=0)
+        w = np.abs(self.problem.w)
         forward(self.problem.steps, w)
         return distance, jacobian, w[-1] / np.where(slopes > 0, slopes, np.inf)
 
@@ -93,7 +95,10 @@ class Fitter:
 
     def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
         """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""
-        signs, memory, outcome, taken = roles.copy(), np.array([self._margin, math.inf, 0.0]), GOING, 0
+        signs = roles.copy()
+        memory = np.array([self._margin, math.inf, 0.0])
+        outcome = GOING
+        taken = 0
         burst = min(_LONGEST_RUN, self.prices.steps(_CALL_SECONDS))
         while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
             outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst)
@@ -113,9 +118,11 @@ class Fitter:
 
     def descend(self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort) -> Fit | None:
         """Aim at `most` free points, then at fewer and fewer, until a box is found."""
-        state, m = state.copy(), most
+        state = state.copy()
+        m = most
         while not (found := self.fit(state, roles, m, effort)) and m and not effort.stop.due():
-            state, m = self.nudged(state, effort), max(0, m - 1 - (most - m) // 2)
+            state = self.nudged(state, effort)
+            m = max(0, m - 1 - (most - m) // 2)
         return found
 
     def realise(self, roles: np.ndarray, tries: int, effort: Effort) -> np.ndarray | None:
@@ -129,7 +136,8 @@ class Fitter:
 
     def enlarge(self, best: Fit, roles: np.ndarray, most: int, worth: float, effort: Effort) -> Fit:
         """Free more points, while that costs less than the leaves that it saves, each `worth` seconds."""
-        since, warm = effort.spent, True
+        since = effort.spent
+        warm = True
         while best.free < most and not effort.stop.due():
             if effort.spent - since > self.prices.steps(worth) * min(most - best.free, 3):
                 break
@@ -147,7 +155,8 @@ class Fitter:
         """
         if not self.problem.thresholds.any():
             return self.exponent
-        (fraction, exponent), layout = math.frexp(state[-1]), self.network.layout
+        (fraction, exponent) = math.frexp(state[-1])
+        layout = self.network.layout
         spare = 0 if layout.linear else (self.exponent - exponent) % layout.degree
         root = fraction if layout.linear else 2 ** ((math.log2(fraction) - spare) / layout.degree)
         for array in arrays:
@@ -156,7 +165,8 @@ class Fitter:
 
     def box(self, fit: Fit) -> Box:
         """The fit in integers, for the checker to judge."""
-        theta, moves = fit.state[:-1].copy(), fit.moves * fit.size
+        theta = fit.state[:-1].copy()
+        moves = fit.moves * fit.size
         shift = self.absorb_scale(fit.state, theta, moves)
         bits = math.ceil(math.log2(4 * (fit.free + 2) / fit.size))
         theta, moves = (np.rint(np.ldexp(array, bits)).astype(np.int64) for array in (theta, moves))

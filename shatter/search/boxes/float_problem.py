@@ -62,7 +62,8 @@ def _core_norms(network: Network) -> np.ndarray:
 
 def require_workspace(network: Network, points: Points) -> int:
     """The columns that the points take in the workspace. Raises `LimitError` if it would be too large."""
-    batch, what = -(-len(points) // 8) * 8, "numbers in the search's workspace"
+    batch = -(-len(points) // 8) * 8
+    what = "numbers in the search's workspace"
     limits.require_within(batch * max(network.parameters, batch), _WORKSPACE, what)
     limits.require_within(batch * tape_for(network, points.kind == "dense").slots, _WORKSPACE, what)
     return batch
@@ -70,7 +71,9 @@ def require_workspace(network: Network, points: Points) -> int:
 
 def _scaled_constants(network: Network, norms: np.ndarray) -> tuple[np.ndarray, Fraction]:
     """The constant blocks' entries at these norms of the cores, and the exact factor by which W grows."""
-    layout, blocks, gain = network.layout, {}, Fraction(1)
+    layout = network.layout
+    blocks = {}
+    gain = Fraction(1)
     for core in layout.constant_cores:
         whole, below = layout.constant(core)
         if (start := layout.spans[core].start) not in blocks:
@@ -82,8 +85,11 @@ def _scaled_constants(network: Network, norms: np.ndarray) -> tuple[np.ndarray, 
 
 def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     """The problem in doubles, and the e for which its thresholds are the unit points' divided by 2^e."""
-    tape, batch = tape_for(network, points.kind == "dense"), require_workspace(network, points)
-    (inputs, thresholds), layout, norms = _unit_inputs(points), network.layout, _core_norms(network)
+    tape = tape_for(network, points.kind == "dense")
+    batch = require_workspace(network, points)
+    (inputs, thresholds) = _unit_inputs(points)
+    layout = network.layout
+    norms = _core_norms(network)
     constants, gain = _scaled_constants(network, norms)
     thresholds = [threshold and threshold * gain for threshold in thresholds]
     exponent = max(
@@ -93,6 +99,7 @@ def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     w = tape.workspace(batch, constants)
     w[tape.parameters : tape.parameters + tape.inputs] = 0.0
     w[tape.parameters : tape.parameters + tape.inputs, : len(points)] = inputs.T
-    bounds, uses = np.array(layout.bounds, np.int64), np.array(layout.uses, np.int64)
+    bounds = np.array(layout.bounds, np.int64)
+    uses = np.array(layout.uses, np.int64)
     blocks = bounds, norms[[block.cores[0] for block in layout.free]], uses, layout.degree
     return FloatProblem(tape.steps, w, tape.workspace(batch), scaled, *blocks), exponent

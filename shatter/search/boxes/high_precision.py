@@ -10,14 +10,11 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
-from shatter.model.arithmetic import product_cost
 from shatter.model.errors import LimitError
-from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 from shatter.networks.graph import connected_order
 from shatter.numerics import lapack
-from shatter.numerics.linear import dense_jacobian, midpoints
-from shatter.runtime.apart import apart_if_long
+from shatter.numerics.linear import dense_jacobian, precise_least_change
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.shaping import scaled_box
 from shatter.search.effort import Effort
@@ -25,25 +22,17 @@ from shatter.search.effort import Effort
 _COARSE, _FINE = 24, 50  # bits of the cores that stay, and at first of those that move
 
 
-def _least_change(rows: np.ndarray, slack: np.ndarray, errors: np.ndarray, bits: int) -> np.ndarray:
-    from flint import arb_mat, fmpz_mat
-
-    a = fmpz_mat(rows.tolist())
-    gram = a * a.transpose() + fmpz_mat(np.diag(slack + 1).tolist())
-    with working_precision(2 * bits + 64):
-        weights = arb_mat(gram).solve(arb_mat(errors.tolist()), algorithm="approx")
-        return midpoints(arb_mat(a.transpose()) * weights, bits)
-
-
 def few_cores(fitter: Fitter, state: np.ndarray, signs: np.ndarray, effort: Effort) -> list[int]:
     """A short run of neighbouring cores that can move the centred points as well as all the cores can, with
     any that are tied to them."""
     layout = fitter.network.layout
-    spans, tied = layout.spans, {block.cores[0]: block.cores for block in layout.free}
+    spans = layout.spans
+    tied = {block.cores[0]: block.cores for block in layout.free}
     # With no linear block to make up the scale, all the blocks need numbers of one length.
     order = [core for core in connected_order(fitter.network) if core in tied] if layout.linear else []
     jacobian = fitter.distances(state.copy())[1][signs == 0]
-    rank, width = lapack.rank(jacobian, 1e-6), 1
+    rank = lapack.rank(jacobian, 1e-6)
+    width = 1
     while width < len(order):
         first = effort.rng.integers(len(order) - width + 1)
         part = np.hstack([jacobian[:, spans[c]] for c in order[first : first + width]])
@@ -57,7 +46,8 @@ class _Newton:
     """θ in integers, in the units of the floating-point search. The moving cores are over 2^`bits`."""
 
     def __init__(self, fitter: Fitter, evaluator: Evaluator, state: np.ndarray, cores: list[int]) -> None:
-        network, theta = fitter.network, state[:-1].copy()
+        network = fitter.network
+        theta = state[:-1].copy()
         shift = fitter.absorb_scale(state, theta)
         self.evaluator, self.cores, self.bits = evaluator, cores, _FINE
         self.moving = np.unique(np.r_[tuple(network.layout.spans[c] for c in cores)])
@@ -71,13 +61,12 @@ class _Newton:
 
     def box(self, shift: np.ndarray | int = 0, moves: np.ndarray | None = None) -> Box:
         """`shift` and the rows of `moves` are changes of the moving cores."""
-        theta, rows = (
-            self.theta.copy(),
-            np.zeros((0 if moves is None else len(moves), len(self.theta)), object),
-        )
+        theta = self.theta.copy()
+        rows = np.zeros((0 if moves is None else len(moves), len(self.theta)), object)
         theta[self.moving] += shift
         rows[:, self.moving] = 0 if moves is None else moves
-        exponent, evaluator = self._exponent + self.bits * len(self.cores), self.evaluator
+        exponent = self._exponent + self.bits * len(self.cores)
+        evaluator = self.evaluator
         return scaled_box(evaluator.network, theta, rows, exponent, evaluator.points.has_thresholds)
 
     def linearise(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,7 +78,8 @@ class _Newton:
         values = values - self.evaluator.thresholds(box.denominator)
         # Long division is slow, and only the leading bits matter.
         spare = np.array([max(0, slope.bit_length() - 2 * self.bits) for slope in slopes], object)
-        rows, short = rows >> spare[:, None], slopes >> spare
+        rows = rows >> spare[:, None]
+        short = slopes >> spare
         return (values >> spare) // short, (rows << self.bits) // short[:, None], slopes
 
     def steepness(self) -> int:
@@ -102,15 +92,11 @@ class _Newton:
             0, *(a.bit_length() - b.bit_length() - self.bits for a, b in zip(bounds, self.linearise()[2]))
         )
 
-    def least_change(self, rows: np.ndarray, slack: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        """Aᵀ (A Aᵀ + diag(slack))⁻¹ errors, with everything over 2^bits and the slack over its square."""
-        work = len(rows) * rows.size * product_cost(self.bits) // 64
-        return apart_if_long(work, _least_change, rows, slack, errors, self.bits)
-
 
 def _centre(newton: _Newton, signs: np.ndarray, price: int, effort: Effort) -> np.ndarray | None:
     """Bring the points of sign 0 to zero, holding the others loosely. Returns their rows of the Jacobian."""
-    zero, one = signs == 0, 1 << newton.bits
+    zero = signs == 0
+    one = 1 << newton.bits
     for _ in range(40):
         effort.spent += price
         distance, rows, _ = newton.linearise()
@@ -119,7 +105,8 @@ def _centre(newton: _Newton, signs: np.ndarray, price: int, effort: Effort) -> n
         errors = np.where(zero, -distance, 0)[:, None]
         if np.abs(errors).max() < 2**20:
             return rows[zero]
-        step = newton.least_change(rows, np.where(zero, 0, distance * distance // 10), errors)[:, 0]
+        slack = np.where(zero, 0, distance * distance // 10)
+        step = precise_least_change(rows, slack, errors, newton.bits)[:, 0]
         newton.theta[newton.moving] += step * one // max(one, 4 * np.abs(step).max())
     return None
 
@@ -148,7 +135,7 @@ def precise_boxes(
         if rows is None:
             return
         unit = np.eye(len(rows), dtype=object) << newton.bits
-        inverse = newton.least_change(rows, np.zeros(len(rows), object), unit).T
+        inverse = precise_least_change(rows, np.zeros(len(rows), object), unit, newton.bits).T
         widest = max(0, int(np.abs(inverse).sum(axis=0).max()).bit_length() - newton.bits)
         sides = held[signs == 0].astype(object)
         for extra in (16, 40):

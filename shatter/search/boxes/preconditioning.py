@@ -36,7 +36,8 @@ def _quality(unit: Doubles) -> float:
 
     The second part sees an offset that one outlier hides from the first.
     """
-    strengths, few = lapack.svd(unit)[1], unit[:: -(-len(unit) // _NEIGHBOURS)]
+    strengths = lapack.svd(unit)[1]
+    few = unit[:: -(-len(unit) // _NEIGHBOURS)]
     sides = np.where(few @ few.T < 0, -1.0, 1.0)[:, :, None]
     gaps = np.linalg.norm(few[:, None] - sides * few, axis=2) + 2 * np.eye(len(few))
     return math.log2(strengths[-1] / strengths[0] + _RESOLVED) + np.log2(gaps.min(axis=1) + 1e-16).mean()
@@ -45,7 +46,8 @@ def _quality(unit: Doubles) -> float:
 def _column_shifts(rows: np.ndarray) -> np.ndarray:
     """The bits by which to shift each column, so that typical entries of a row are equally long."""
     bits = np.frompyfunc(int.bit_length, 1, 1)(rows).astype(float)
-    used, levels = bits > 0, np.zeros(rows.shape[1])
+    used = bits > 0
+    levels = np.zeros(rows.shape[1])
     # Least squares for bits ≈ the row's level + the column's. Rows have scales of their own.
     for _ in range(8):
         own = ((bits - levels) * used).sum(axis=1) / np.maximum(used.sum(axis=1), 1)
@@ -58,13 +60,17 @@ def _whitening(unit: Doubles) -> tuple[Doubles, bool]:
 
     Whitening and normalising in turn (Tyler's iteration) need not converge, so it ends when it gains little.
     """
-    matrix, quality = np.eye(unit.shape[1]), -math.inf
+    matrix = np.eye(unit.shape[1])
+    quality = -math.inf
     for _ in range(_MOST_STEPS):
         _, strengths, directions = lapack.svd(unit)
         step = directions.T / np.maximum(strengths / strengths[0], _RESOLVED) @ directions
-        if (better := _quality(unit := unit_rows(unit @ step))) < quality + 0.25:
+        unit = unit_rows(unit @ step)
+        better = _quality(unit)
+        if better < quality + 0.25:
             break
-        matrix, quality = matrix @ step, better
+        matrix = matrix @ step
+        quality = better
         if np.abs(matrix).max() * unit.shape[1] > 1 / _RESOLVED:
             return matrix, False
     return matrix, True
@@ -88,7 +94,8 @@ def _basis(rows: np.ndarray, mixing: bool) -> np.ndarray | None:
         matrix, resolved = _whitening(unit)
         # No singular value of the matrix is under 1, so this rounding hardly changes it.
         whole: Any = np.frompyfunc(int, 1, 1)(np.rint(matrix * 16 * len(kept)))
-        unit = unit_rows(matrix_product(rows, basis := matrix_product(basis, whole)))
+        basis = matrix_product(basis, whole)
+        unit = unit_rows(matrix_product(rows, basis))
         if resolved:
             break
     if _quality(unit) < before + _WORTH:
@@ -147,9 +154,12 @@ def precondition(network: Network, points: Points) -> Preconditioner:
     """New bases for the modes that need them. With none, the points are the user's own."""
     if points.kind == "indices":
         return Preconditioner(network, points)
-    form, k, dense = points.integral, len(points), points.kind == "dense"
+    form = points.integral
+    k = len(points)
+    dense = points.kind == "dense"
     blocks = [form.blocks[0].reshape(k, *points.shape)] if dense else list(form.blocks)
-    bases, excess = {}, np.zeros(k)
+    bases = {}
+    excess = np.zeros(k)
     for number, (modes, _, _) in enumerate(network.layout.mode_axes):
         # The modes of tied cores change together.
         uses = Counter(modes)
@@ -164,7 +174,8 @@ def precondition(network: Network, points: Points) -> Preconditioner:
             bases[number] = np.array([1 << (unit.bit_length() - 1) // power for unit in basis], object)
             basis = bases[number] ** power
         for block, axis in places:
-            old, blocks[block] = blocks[block], _along(blocks[block], axis, basis)
+            old = blocks[block]
+            blocks[block] = _along(blocks[block], axis, basis)
             bound, size = (
                 np.abs(x).reshape(k, -1).sum(axis=1)
                 for x in (_along(abs(old), axis, abs(basis)), blocks[block])

@@ -20,10 +20,12 @@ def annealed_certificate(
 
     Sets that have such a box come close to it early, so a run that is still far off is given up.
     """
-    network, k = fitter.network, len(points)
+    network = fitter.network
+    k = len(points)
     if not network.is_plain:
         return None
-    price, start = move_seconds(network, k), np.zeros(network.parameters, np.int8)
+    price = move_seconds(network, k)
+    start = np.zeros(network.parameters, np.int8)
     seconds = min(seconds, 10_000 * network.parameters * price)
     done = 0
     for moves, score, theta in annealing(network, points.rows, start, k, effort.rng):

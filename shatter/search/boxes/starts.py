@@ -1,42 +1,32 @@
 """Random starting states for the solver."""
 
-import math
-
 import numpy as np
 
 from shatter.model.network import Network
-from shatter.networks.graph import bonds_agree
+from shatter.numerics.near_identity import PassingLinks, noise_sizes
 from shatter.search.boxes.float_problem import FloatProblem
 
-_SHORT_CHAIN = 6
+_SHORT_CHAIN = 6  # matrices, whose product keeps its rank well enough if they are merely random
+_TURN = 1.5  # radians
 
 
-def _identity_entries(network: Network, core: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """For a core with two bonds and at most one mode: the positions in θ where the bonds agree, and the
-    mode's value at each."""
-    indices, shape = network.cores[core], network.core_shapes[core]
-    modes = [axis for axis, index in enumerate(indices) if index in network.output]
-    bonds = [axis for axis, size in enumerate(shape) if size > 1 and axis not in modes]
-    if len(bonds) != 2 or len(modes) > 1:
-        return None
-    coordinates = dict(zip(indices, np.nonzero(bonds_agree(network, core))))
-    positions = network.layout.positions(core, coordinates, len(coordinates[indices[0]]))
-    return positions, coordinates[indices[modes[0]]] if modes else 0 * positions
+def _is_long_chain(network: Network) -> bool:
+    bonds = ([i for i in core if network.sizes[i] > 1 and i not in network.modes] for core in network.cores)
+    return sum(len(own) == 2 for own in bonds) > _SHORT_CHAIN
 
 
 class Starts:
-    """A long product of random matrices is nearly of rank one, which would hide all but one bond state.
-    So along a long chain, each slice starts near a multiple of the identity."""
+    """Along a long chain the links start near random multiples of the identity.
+
+    They are not near rotations, since those of the plane commute, which would cripple a ring of bond 2.
+    A short chain starts from noise alone.
+    """
 
     def __init__(self, network: Network, problem: FloatProblem) -> None:
-        self._problem, self._layout = problem, network.layout
-        links = {c: found for c in self._layout.free_cores if (found := _identity_entries(network, c))}
-        firsts = (block.cores[0] for block in self._layout.free)
-        self._links = {c: links[c] for c in firsts if c in links and len(links) > _SHORT_CHAIN}
-        self._noise = np.ones(network.parameters)
-        for c, (_, values) in self._links.items():
-            states = len(values) / (values.max() + 1)
-            self._noise[network.layout.spans[c]] = 1.5 / math.sqrt(len(links) * states)
+        self._network = network
+        self._problem = problem
+        self._links = PassingLinks(network) if _is_long_chain(network) else None
+        self._noise = np.ones(network.parameters) if self._links is None else noise_sizes(network, _TURN)
         self._thresholds = np.abs(problem.thresholds[np.abs(problem.thresholds) > 1e-100])
 
     def noise(self, rng: np.random.Generator) -> np.ndarray:
@@ -45,12 +35,15 @@ class Starts:
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """A random state (θ, τ). τ makes the largest threshold, or at times another, nearly a value."""
-        state, layout, sizes = self.noise(rng), self._layout, self._thresholds
-        for positions, values in self._links.values():
-            multiples = rng.uniform(-0.5, 0.5, values.max() + 1)
-            state[positions] += (multiples + np.copysign(0.75, multiples))[values]
+        network, layout = self._network, self._network.layout
+        state = self.noise(rng)
+        if self._links is not None:
+            directions = rng.uniform(-0.5, 0.5, sum(network.shape))
+            state[:-1] += self._links.along(directions + np.copysign(0.75, directions))
         state[:-1] *= np.repeat(self._problem.norms / layout.norms(state[:-1]), np.diff(layout.bounds))
         state[-1] = 1.0
-        if len(sizes):
-            state[-1] = 2 ** rng.uniform(-3, 1) / (rng.choice(sizes) if rng.random() < 0.25 else sizes.max())
+        if len(self._thresholds):
+            factor = 2 ** rng.uniform(-3, 1)
+            aim = rng.choice(self._thresholds) if rng.random() < 0.25 else self._thresholds.max()
+            state[-1] = factor / aim
         return state

@@ -58,14 +58,17 @@ def _bias(orders: np.ndarray, biases: np.ndarray) -> float:
     pairs = k * (k - 1) // 2
     # Each pair of points is a stretch of each order. The last pair is empty, which makes the sets of two.
     low, high = np.zeros((q, pairs + 1), np.int32), np.zeros((q, pairs + 1), np.int32)
-    places, terms, total = np.empty(k, np.int32), np.empty(pairs + 1), 0.0
+    places = np.empty(k, np.int32)
+    terms = np.empty(pairs + 1)
+    total = 0.0
     for mode in range(q):
         for place in range(k):
             places[orders[mode, place]] = place
         pair = 0
         for a in range(k):
             for b in range(a + 1, k):
-                low[mode, pair], high[mode, pair] = min(places[a], places[b]), max(places[a], places[b])
+                low[mode, pair] = min(places[a], places[b])
+                high[mode, pair] = max(places[a], places[b])
                 pair += 1
     pair = 0
     for a in range(k):
@@ -74,8 +77,11 @@ def _bias(orders: np.ndarray, biases: np.ndarray) -> float:
             own = terms[later:]
             own[:] = 1.0
             for mode in range(q):
-                x, y = low[mode, pair], high[mode, pair]
-                lows, highs, table = low[mode, later:], high[mode, later:], biases[mode]
+                x = low[mode, pair]
+                y = high[mode, pair]
+                lows = low[mode, later:]
+                highs = high[mode, later:]
+                table = biases[mode]
                 for n in range(len(own)):
                     shared = max(0, min(y, highs[n]) - max(x, lows[n]))
                     own[n] *= table[np.uint32(y - x + highs[n] - lows[n] - 2 * shared)]
@@ -88,7 +94,8 @@ def _bias(orders: np.ndarray, biases: np.ndarray) -> float:
 @kernel
 def _unfold(starts: np.ndarray, shifts: np.ndarray, successor: np.ndarray, orders: np.ndarray) -> None:
     """Fill in `orders`. The first of each run repeats its row of `starts`, adding its shift each time."""
-    (q, k), period = orders.shape, starts.shape[1]
+    (q, k) = orders.shape
+    period = starts.shape[1]
     run = q // len(starts)
     for mode in range(q):
         for place in range(k):
@@ -113,11 +120,14 @@ def _anneal(
 
     Move n is kept if it raises the bias by at most the share `slack[n]`.
     """
-    k, period = orders.shape[1], starts.shape[1]
+    k = orders.shape[1]
+    period = starts.shape[1]
     _unfold(starts, shifts, successor, orders)
     bias = _bias(orders, biases)
     for n in range(len(moves)):
-        row, a, b = starts[moves[n, 0]], min(moves[n, 1], moves[n, 2]), max(moves[n, 1], moves[n, 2])
+        row = starts[moves[n, 0]]
+        a = min(moves[n, 1], moves[n, 2])
+        b = max(moves[n, 1], moves[n, 2])
         before = row.copy()
         for place in range(a, b + 1):
             if moves[n, 4] != 0 or not a < place < b:
@@ -134,8 +144,10 @@ def _anneal(
 
 def _successor(k: int, symmetry: Symmetry, rng: np.random.Generator) -> np.ndarray:
     """A permutation of the points that respects the rotation, and whose power `run` is a rotation."""
-    (turns, run), period = symmetry, k // symmetry.turns
-    following, done = np.arange(period), 0
+    (turns, run) = symmetry
+    period = k // symmetry.turns
+    following = np.arange(period)
+    done = 0
     while done < period:
         length = max(n for n in range(1, min(run, period - done) + 1) if run % n == 0)
         following[done : done + length] = np.roll(following[done : done + length], -1)
@@ -151,13 +163,17 @@ def balanced_orders(
     k: int, degrees: np.ndarray, symmetry: Symmetry, effort: Effort
 ) -> tuple[np.ndarray, float]:
     """One order of the k points for each mode, with this symmetry and annealed, and their bias."""
-    rng, q, turns = effort.rng, len(degrees), symmetry.turns
-    rows, period = q // symmetry.run, k // turns
+    rng = effort.rng
+    q = len(degrees)
+    turns = symmetry.turns
+    rows = q // symmetry.run
+    period = k // turns
     starts = np.array(
         [rng.permutation(period) + period * rng.integers(turns, size=period) for _ in range(rows)]
     )
     shifts = period * rng.choice([n for n in range(1, turns + 1) if math.gcd(n, turns) == 1], rows)
-    successor, orders = _successor(k, symmetry, rng), np.empty((q, k), np.int64)
+    successor = _successor(k, symmetry, rng)
+    orders = np.empty((q, k), np.int64)
     biases = np.array([_mode_biases(k, degree) for degree in degrees.tolist()])
     count = _MOVES_PER_PAIR * rows * period * k
     moves = rng.integers(0, (rows, period, period, turns, 2), (count, 5))

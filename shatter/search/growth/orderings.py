@@ -37,7 +37,8 @@ class _Trial:
 def _changed(order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The cyclic order with one short stretch reversed or rotated, or with that stretch's ends swapped."""
     order = np.roll(order, rng.integers(len(order)))
-    part, kind = order[: 1 + rng.geometric(0.3)], rng.integers(4)
+    part = order[: 1 + rng.geometric(0.3)]
+    kind = rng.integers(4)
     if kind == 3:
         part[[0, -1]] = part[[-1, 0]]
     else:
@@ -48,7 +49,9 @@ def _changed(order: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _polish(orders: np.ndarray, degrees: np.ndarray, count: float, budget: float, effort: Effort) -> float:
     """Anneal one mode at a time against the holes of the others, from `count` holes. Returns those left."""
     q, k = orders.shape
-    mode, fewest, idle = int(effort.rng.integers(q)), count, 0
+    mode = int(effort.rng.integers(q))
+    fewest = count
+    idle = 0
 
     def going() -> bool:
         return count > 0 and effort.spent < budget and not effort.stop.due()
@@ -61,9 +64,11 @@ def _polish(orders: np.ndarray, degrees: np.ndarray, count: float, budget: float
                 break
             order = _changed(orders[mode], effort.rng)
             most = count + (0.3 + 0.02 * count) * effort.rng.exponential()
-            if (found := holes_left(holes, order, degrees[mode], most, effort)) <= most:
+            found = holes_left(holes, order, degrees[mode], most, effort)
+            if found <= most:
                 orders[mode], count = order, found
-        fewest, idle = min(fewest, count), 0 if count < fewest else idle + 1
+        idle = 0 if count < fewest else idle + 1
+        fewest = min(fewest, count)
     return count
 
 
@@ -72,12 +77,14 @@ def _search(
 ) -> np.ndarray | None:
     """`shattering_orders` for degrees that are sorted and at least 1."""
     trials = [_Trial(symmetry) for symmetry in symmetries(k, degrees)]
-    biases, polishing = set[float](), 0
+    biases: set[float] = set()
+    polishing = 0
     while effort.spent < budget and not effort.stop.due():
         report(effort.spent)
         # The symmetry with the n-th fewest holes gets a share 1 / n of the time.
         trial = min(trials, key=lambda own: own.spent * sum(other.holes <= own.holes for other in trials))
-        before, most = effort.spent, 2 * min(each.holes for each in trials) + 4
+        before = effort.spent
+        most = 2 * min(each.holes for each in trials) + 4
         orders, bias = balanced_orders(k, degrees, trial.symmetry, effort)
         # Orders with the same bias as earlier ones are nearly always those, with the points renamed.
         fresh = round(bias, 10) not in biases and bias <= _BIAS_RATIO * min(biases, default=bias)
@@ -86,7 +93,8 @@ def _search(
         trial.spent, trial.holes = trial.spent + effort.spent - before, min(trial.holes, count)
         # Polishing gets at most half of the time, and as a rule waits until every symmetry has been tried.
         if count <= _NEAR_MISS or (count < most and all(each.spent for each in trials)):
-            before, allowed = effort.spent, sum(each.spent for each in trials) - polishing
+            before = effort.spent
+            allowed = sum(each.spent for each in trials) - polishing
             count = _polish(orders, degrees, count, min(budget, before + allowed), effort)
             polishing += effort.spent - before
         if not count:

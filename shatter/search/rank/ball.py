@@ -21,13 +21,14 @@ from shatter.networks.variants import unsquared
 from shatter.numerics.conversion import exponent_of, fixed_point
 from shatter.numerics.dense_doubles import enclosed_values, linearise
 from shatter.numerics.dimension import dimension
+from shatter.numerics.least_change import equilibrate
 from shatter.runtime.stopping import Stop
 from shatter.search.rank.base_point import inner_positions
 from shatter.search.rank.data import describe_modes
 from shatter.search.rank.leaf import widths
 from shatter.search.rank.patterns import narrowed
 from shatter.search.rank.plain import lost_bits
-from shatter.search.rank.zeros import equilibrate, towards_zero
+from shatter.search.rank.zeros import towards_zero
 from shatter.search.refute.squares import gives_squares
 
 _EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
@@ -40,13 +41,19 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     """Newton's method on as many parameters as points, with precise values and one Jacobian in doubles.
 
     With `levels` it takes the values to the thresholds, and otherwise to 0.
+
+    Enclosures are 2^`lost` times too wide, and the inverse Jacobian has norm 2^`steep`. The slopes vary over
+    a box of radius 2^−`small`, so the ball rule needs 2^(lost + steep − small) far below 1. The centre must
+    then be a zero to 2^−(small + steep), which sets the `bits` of θ and the precision.
     """
-    network, k = evaluator.network, len(evaluator.points)
-    targets = [fmpq(t.numerator * levels, t.denominator) for t in evaluator.points.thresholds]
+    network = evaluator.network
+    k = len(evaluator.points)
+    targets = [fmpq(t.numerator, t.denominator) if levels else 0 for t in evaluator.points.thresholds]
     rows = linearise(network, evaluator.points, theta, theta.at)[1]
     slopes, units = equilibrate(rows, np.searchsorted(network.layout.bounds[1:], theta.at, "right"))
     moving = np.sort(np.argsort(scipy.linalg.lu(rows.T, p_indices=True)[0])[:k])
-    inverse, reach = np.linalg.inv(rows[:, moving]), 1 / units[moving]
+    inverse = np.linalg.inv(rows[:, moving])
+    reach = 1 / units[moving]
     # Each parameter moves in its own unit, and the largest unit is about the size of θ.
     scale = np.abs(theta.values).max() / reach.max()
     lost = lost_bits(enclosed_values(network, evaluator.points, theta)[1], slopes * scale)
@@ -54,11 +61,10 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     # A parameter that n cores read has n² terms in its second derivative.
     small = lost + steep + 16 + 4 * (max(network.layout.uses) - 1).bit_length()
     bits = small + steep + 24 + max(0, -math.frexp(scale * reach.min())[1])
-    values, radii = (
-        fixed_point(theta.values, bits),
-        Vector(theta.at[moving], fixed_point(scale * reach, bits - small)),
-    )
-    precision, last = small + steep + lost + 32, math.inf
+    values = fixed_point(theta.values, bits)
+    radii = Vector(theta.at[moving], fixed_point(scale * reach, bits - small))
+    precision = small + steep + lost + 32
+    last = math.inf
     for _ in range(30):
         leaf = Ball(Vector(theta.at, values.copy()), radii, 1 << bits, max(precision, 64))
         with working_precision(leaf.precision):
@@ -67,7 +73,8 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
                 for i, value, _ in leaf.enclosures(evaluator, False)
             ]
         step = inverse @ (gaps / slopes)
-        if not (size := np.abs(step).max()) < last:
+        size = np.abs(step).max()
+        if not size < last:
             break
         values[moving] -= fixed_point(step * scale * reach, bits - small)
         # Each step gains about as many bits as the last, so one more look would tell nothing.
@@ -90,10 +97,13 @@ def _networks(evaluator: Evaluator) -> list[Network]:
 
     So wider bonds cost nothing. If none is easy, the widest that can be afforded may still do.
     """
-    network, k, found = evaluator.network, len(evaluator.points), list[tuple[Network, float]]()
+    network = evaluator.network
+    k = len(evaluator.points)
+    found: list[tuple[Network, float]] = []
     easy = _EASY_POSITIVE if unsquared(network) else _EASY
     for width in widths(network, k):
-        if (narrow := narrowed(network, width)).parameters < k:
+        narrow = narrowed(network, width)
+        if narrow.parameters < k:
             continue
         if not _affordable(evaluator, narrow):
             break
@@ -106,14 +116,18 @@ def _networks(evaluator: Evaluator) -> list[Network]:
 
 def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -> Ball | None:
     """A leaf for all the patterns, which the checker has accepted, within `budget` steps."""
-    network, points, rng = evaluator.network, evaluator.points, np.random.default_rng(seed)
+    network = evaluator.network
+    points = evaluator.points
+    rng = np.random.default_rng(seed)
     if len(points) > min(limits.BALL_POINTS, network.parameters):
         return None
     # A network of squares has no zero with independent slopes, but it may meet positive thresholds.
-    if (levels := gives_squares(network, points)) and min(points.thresholds) <= 0:
+    levels = gives_squares(network, points)
+    if levels and min(points.thresholds) <= 0:
         return None
     narrow = _networks(evaluator)
-    modes, steps = describe_modes(network, points) if narrow else {}, min(budget or _MOST_STEPS, _MOST_STEPS)
+    modes = describe_modes(network, points) if narrow else {}
+    steps = min(budget or _MOST_STEPS, _MOST_STEPS)
     for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
         at = inner_positions(network, each)
         # Arrays that are not finite, and matrices that are singular, only end this attempt.
@@ -121,7 +135,8 @@ def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -
             for theta in towards_zero(
                 each, points, modes, turn, rng, np.zeros(len(points)) if levels else None
             ):
-                if (steps := steps - 1) < 0 or stop.due():
+                steps -= 1
+                if steps < 0 or stop.due():
                     return None
                 if theta is not None and (leaf := _enclosed(evaluator, Vector(at, theta), levels)):
                     check_leaf(evaluator, np.zeros(len(points), np.int8), leaf)

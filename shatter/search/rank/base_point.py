@@ -13,6 +13,7 @@ from shatter.model.network import Network
 from shatter.model.vector import Vector
 from shatter.numerics.conversion import exponent_of
 from shatter.numerics.lapack import Doubles
+from shatter.numerics.near_identity import links
 from shatter.search.rank.data import Mode
 from shatter.search.rank.patterns import Block, Pattern, Ranges
 
@@ -53,8 +54,9 @@ def block_values(
     heard = math.prod(len(block.ranges[bond]) for bond in bonds if bond != block.voice)
     size = min(0.5, 1 / math.sqrt(length))
     if block.voice is not None and heard > 1:
-        size = min(size / math.sqrt(heard), _GROWTH / (length * math.sqrt(heard) ** 2))
-    noise, least = size * rng.standard_normal([len(values) for values in block.ranges.values()]), size
+        size = min(size / math.sqrt(heard), _GROWTH / (length * heard))
+    noise = size * rng.standard_normal([len(values) for values in block.ranges.values()])
+    least = size
     for axis, spread in enumerate(modes[index].spread for index in own):
         if spread is not None:
             noise = np.moveaxis(np.tensordot(spread, noise, (1, axis)), 0, axis)
@@ -63,17 +65,11 @@ def block_values(
     return (steady + noise).ravel(), least
 
 
-def chain_length(network: Network) -> int:
-    """About how many cores multiply one after another: those that are no ends or forks of a tree."""
-    bonds = ([i for i in core if network.sizes[i] > 1 and i not in network.modes] for core in network.cores)
-    return max(1, sum(len(own) in (0, 2) or any(network.degrees[i] > 3 for i in own) for own in bonds))
-
-
 def base_point(
     network: Network, pattern: Pattern, modes: dict[int, Mode], rng: np.random.Generator
 ) -> tuple[Vector, int]:
     """θ as integers and their denominator."""
-    length = chain_length(network)
+    length = max(1, len(links(network)))
     drawn = [block_values(block, modes, length, rng) for block in pattern.blocks]
     bits = max([0, *(_NOISE_BITS - math.frexp(least)[1] for _, least in drawn)])
     at, values = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
@@ -85,6 +81,7 @@ def base_point(
         if (bond := pattern.paired) is not None:
             at.append(positions(network, core, ranges | {bond: [value + 1 for value in ranges[bond]]}))
             values.append(values[-1] * (-1 if core == network.layout.odd_core else 1))
-    order = np.argsort(every := np.concatenate(at))
+    every = np.concatenate(at)
+    order = np.argsort(every)
     order = order[np.concatenate(values)[order] != 0]
     return Vector(every[order], np.concatenate(values)[order]), 1 << bits

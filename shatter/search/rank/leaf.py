@@ -35,8 +35,11 @@ class RankSearch:
     """Once `find` has failed, `reach` is the largest rank that it saw or, with no attempt, expected."""
 
     def __init__(self, evaluator: Evaluator, seed: int) -> None:
-        self.evaluator, self.network, self.k = evaluator, evaluator.network, len(evaluator.points)
-        self.reach, self._rng = 0, np.random.default_rng(seed)
+        self.evaluator = evaluator
+        self.network = evaluator.network
+        self.k = len(evaluator.points)
+        self.reach = 0
+        self._rng = np.random.default_rng(seed)
         self._modes = describe_modes(self.network, evaluator.points)
         counts = ([self._modes[i].varying for i in core if i in self._modes] for core in self.network.cores)
         self._varying = [sum(own) if own else self.k for own in counts]
@@ -54,7 +57,8 @@ class RankSearch:
 
     def _candidates(self) -> Iterator[Pattern]:
         """Each is twice as large as the last, until those for the network's own bonds."""
-        network, wanted = self.network, _SLACK * self.k
+        network = self.network
+        wanted = _SLACK * self.k
         ranked: list[tuple[int, Pattern]] = []
         for width in widths(network, self.k):
             found = {self._estimate(x): x for x in reversed([*patterns(network, width, self._varying)])}
@@ -71,7 +75,8 @@ class RankSearch:
 
     def _columns(self, pattern: Pattern, wanted: int) -> tuple[int, ...]:
         """About this many useful ones: the root's, and then those of the cores where the data vary most."""
-        found, usable = [], self._usable(pattern)
+        found = []
+        usable = self._usable(pattern)
         for n in sorted(range(len(usable)), key=lambda n: (n > 0, -self._varying[pattern.corners[n].core])):
             core, ranges, redundant = pattern.corners[n]
             if wanted > 0 and usable[n]:
@@ -82,7 +87,8 @@ class RankSearch:
 
     def find(self, stop: Stop) -> Rank | None:
         """A leaf for all the patterns, which the checker has accepted."""
-        k, ranks = self.k, list[int]()
+        k = self.k
+        ranks: list[int] = []
         unused = primes()
         counts = k + k // 20 + 16, max(3 * k, _CHEAP_ENTRIES // k)
         for pattern, wanted in ((x, count) for x in self._candidates() for count in counts):

@@ -16,9 +16,11 @@ class Whitening:
     """
 
     def __init__(self, network: Network, points: Points, modes: dict[int, Mode]) -> None:
-        self._layout, self._axes = network.layout, []
+        self._layout = network.layout
+        self._axes = []
         self.numbers = rounded_numbers(points).copy()
-        self.steady, spans = {index: mode.steady for index, mode in modes.items()}, points.spans
+        self.steady = {index: mode.steady for index, mode in modes.items()}
+        spans = points.spans
         for axis in network.layout.mode_axes:
             indices = {mode: network.output[mode] for mode in axis.modes}
             spread = modes[indices[axis.modes[0]]].spread

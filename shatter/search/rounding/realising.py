@@ -21,6 +21,7 @@ from shatter.networks.gauge import is_rank_one
 from shatter.numerics.conversion import rounded
 from shatter.numerics.dense_doubles import enclose
 from shatter.numerics.lapack import Doubles
+from shatter.numerics.least_change import right_inverse
 from shatter.search.doubles import balanced_doubles, candidates
 from shatter.search.rounding.screens import vector_errors
 
@@ -84,14 +85,6 @@ def only_orders_matter(network: Network, points: DataPoints) -> bool:
     return True
 
 
-def _right_inverse(rows: Doubles) -> Doubles:
-    """A short B with `rows` @ B near the identity, in the units that each column has."""
-    units = np.abs(rows).max(axis=0)
-    units[units == 0] = np.inf
-    orthogonal, triangle = np.linalg.qr((rows / units).T)
-    return np.linalg.solve(triangle, orthogonal.T).T / units[:, None]
-
-
 def _box_holds(
     network: Network,
     points: DataPoints,
@@ -117,8 +110,7 @@ def _box_holds(
     if not free.any():
         return bool((np.isfinite(values) & (signs * values > doubt)).all())
 
-    steepness = np.abs(found.slopes[free]).max(axis=1)
-    box = _right_inverse(found.slopes[free] / steepness[:, None])
+    box, steepness = right_inverse(found.slopes[free])
     offsets = np.zeros(free.sum()) if vanishes else (np.abs(values) + doubt)[free]
     if not vanishes:
         box *= 2 * (offsets / steepness).max()
