@@ -21,9 +21,11 @@ class Polynomials:
     def __init__(self, evaluator: Evaluator, degree: int, exponent: int, bits: int) -> None:
         from flint import fmpz_mpoly_ctx
 
-        count, (_, inputs, input_bits) = evaluator.network.parameters, evaluator.inputs
+        count = evaluator.network.parameters
+        (_, inputs, input_bits) = evaluator.inputs
         limits.require_within(count, limits.VARIABLES, "variables in an identity")
-        program, layout = evaluator.program(np.arange(count)), evaluator.network.layout
+        program = evaluator.program(np.arange(count))
+        layout = evaluator.network.layout
         input_bits += layout.constant_bits
         # With 1 for every non-zero number, each entry of each tensor counts its own terms.
         ones = [np.ones(size, object) for size in layout.sizes] + list(map(np.ones_like, inputs))
@@ -35,7 +37,8 @@ class Polynomials:
         # FLINT stores every variable's exponent in every term.
         exponent *= max(layout.uses)
         bits += degree * (input_bits + written.bit_length()) + count * max(8, exponent.bit_length() + 1)
-        self._size, self._term_size = 0, 1 + bits // 512
+        self._size = 0
+        self._term_size = 1 + bits // 512
         self._write(count + 2 * written + len(evaluator.points))
         self._ring = fmpz_mpoly_ctx.get(("x", count))
         self.variables = np.fromiter(self._ring.gens(), object, count)

@@ -57,8 +57,10 @@ class MatrixWiring(NamedTuple):
     products: int
 
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        first, second = np.zeros(self.shape[:2], object), np.zeros(self.shape[1:], object)
-        first.ravel()[self.left], second.ravel()[self.right] = a, b
+        first = np.zeros(self.shape[:2], object)
+        second = np.zeros(self.shape[1:], object)
+        first.ravel()[self.left] = a
+        second.ravel()[self.right] = b
         return matrix_product(first, second).ravel()
 
 
@@ -68,11 +70,14 @@ Joined = tuple[Support, Wiring | MatrixWiring]
 def _keys(count: int, coordinates: Mapping[int, np.ndarray], sizes: Mapping[int, int]) -> np.ndarray:
     """One integer per entry, equal exactly where all the coordinates are. It is renumbered before it could
     overflow."""
-    keys, span = np.zeros(count, np.int64), 1
+    keys = np.zeros(count, np.int64)
+    span = 1
     for index, column in coordinates.items():
         if span * sizes[index] >= 2**62:
-            keys, span = np.unique(keys, return_inverse=True)[1], count
-        keys, span = keys * sizes[index] + column, span * sizes[index]
+            keys = np.unique(keys, return_inverse=True)[1]
+            span = count
+        keys = keys * sizes[index] + column
+        span = span * sizes[index]
     return keys
 
 
@@ -82,7 +87,8 @@ def _as_matrices(
     inner = [i for i in a.coordinates if i in b.coordinates]
     above, beside = ([i for i in tensor.coordinates if i not in inner] for tensor in (a, b))
     rows, middle, columns = shape = [math.prod(sizes[i] for i in axes) for axes in (above, inner, beside)]
-    numbers, count = (rows + columns) * middle + rows * columns, rows * columns
+    numbers = (rows + columns) * middle + rows * columns
+    count = rows * columns
     dense = rows * middle <= 4 * a.size and middle * columns <= 4 * b.size
     if not dense or keep != {*above, *beside} or count * middle < gain * numbers:
         return None

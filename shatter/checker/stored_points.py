@@ -18,7 +18,8 @@ TABLES_SINCE = 2
 def table_columns(widths: Sequence[int]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """Blocks of one width share a table. For each width, in order of first appearance: those blocks'
     numbers, and their columns in a point's row."""
-    starts, found = np.cumsum([0, *widths]), {}
+    starts = np.cumsum([0, *widths])
+    found = {}
     for width in dict.fromkeys(widths):
         blocks = np.flatnonzero(np.equal(widths, width))
         found[width] = blocks, (starts[blocks, None] + np.arange(width)).ravel()
@@ -57,18 +58,21 @@ def _table(value: Any, width: int, doubles: bool) -> np.ndarray:
 def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[Any]) -> np.ndarray:
     if kind == "indices":
         raise InvalidCertificate("indices have no tables of vectors")
-    width, doubles = row_width(kind, shape), all(type(table) is str for table in tables)
+    width = row_width(kind, shape)
+    doubles = all(type(table) is str for table in tables)
     require_room(len(rows), width, doubles)
     widths = shape if kind == "factors" else (width,)
     data = [_bytes(row, "a point with tables") for row in rows]
     if set(map(len, data)) not in ({len(widths)}, {2 * len(widths)}, {4 * len(widths)}):
         raise InvalidCertificate("every point needs one code for each vector, all of 1, 2 or 4 bytes")
     codes = np.frombuffer(b"".join(data), f"<u{len(data[0]) // len(widths)}").reshape(len(rows), -1)
-    numbers, places = np.empty((len(rows), width), float if doubles else object), table_columns(widths)
+    numbers = np.empty((len(rows), width), float if doubles else object)
+    places = table_columns(widths)
     for (size, (blocks, columns)), value in zip(
         places.items(), fields.listed(tables, "vectors", len(places))
     ):
-        table, own = _table(value, size, doubles), codes.take(blocks, axis=1)
+        table = _table(value, size, doubles)
+        own = codes.take(blocks, axis=1)
         if own.max() >= len(table):
             raise InvalidCertificate("a point names a vector that its table does not have")
         for row, vectors in zip(numbers, own):

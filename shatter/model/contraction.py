@@ -20,7 +20,8 @@ class Contraction:
 
     def __init__(self, network: Network, kind: str) -> None:
         limits.require_within(network.parameters, limits.PARAMETERS, "parameters")
-        modes, sizes = set(network.output), network.sizes
+        modes = set(network.output)
+        sizes = network.sizes
         cores = [frozenset(i for i in core if i in modes or sizes[i] > 1) for core in network.cores]
         loose = [i for core in cores for i in sorted(core) if network.degrees[i] == 1 and i not in modes]
         self.blocks = [network.output] if kind == "dense" else [(mode,) for mode in network.output]
@@ -33,7 +34,8 @@ class Contraction:
 
     def contract(self, a: int, b: int) -> int:
         """Multiply two unused tensors, sum each index that no other has, and return the result's number."""
-        first, second = self.indices[a], self.indices[b]
+        first = self.indices[a]
+        second = self.indices[b]
         limits.require_within(max(len(first), len(second)), limits.AXES, "axes of one tensor")
         poll()
         self.unused.remove(a)

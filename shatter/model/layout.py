@@ -58,8 +58,11 @@ class Layout:
         blocks: Sequence[int],
         constants: Mapping[int, Sequence[Rational]],
     ) -> None:
-        self._cores, self._output, self._extents = cores, output, dict(enumerate(sizes))
-        self._blocks, self._constants = blocks, constants
+        self._cores = cores
+        self._output = output
+        self._extents = dict(enumerate(sizes))
+        self._blocks = blocks
+        self._constants = constants
         self.shapes = tuple(tuple(sizes[index] for index in core) for core in cores)
         self.sizes = tuple(map(math.prod, self.shapes))
         readers = defaultdict(list)
@@ -70,8 +73,11 @@ class Layout:
         spans = dict(zip((*free, *constants), itertools.starmap(slice, itertools.pairwise(ends))))
         self.spans = tuple(spans[block] for block in blocks)
         self.free = tuple(FreeBlock(spans[block], tuple(readers[block])) for block in free)
-        self.bounds, self.uses = ends[: len(free) + 1], tuple(len(block.cores) for block in self.free)
-        self.size, self.degree, self._end = self.bounds[-1], sum(self.uses), ends[-1]
+        self.bounds = ends[: len(free) + 1]
+        self.uses = tuple(len(block.cores) for block in self.free)
+        self.size = self.bounds[-1]
+        self.degree = sum(self.uses)
+        self._end = ends[-1]
         self.free_cores = tuple(core for core, block in enumerate(blocks) if block not in constants)
         self.constant_cores = tuple(core for core, block in enumerate(blocks) if block in constants)
         first = {index: c for c, core in reversed(list(enumerate(cores))) for index in core}
@@ -170,7 +176,8 @@ class Layout:
     @cached_property
     def mode_axes(self) -> tuple[ModeAxis, ...]:
         """One for each tuple of modes that has any. In a plain network, number m is that of mode m."""
-        mode_of, found = {index: m for m, index in enumerate(self._output)}, dict[Any, ModeAxis]()
+        mode_of = {index: m for m, index in enumerate(self._output)}
+        found = dict[Any, ModeAxis]()
         for _, cores in self.free:
             for axis, indices in enumerate(zip(*(self._cores[core] for core in cores))):
                 if mode_of.keys() >= set(indices):

@@ -57,11 +57,14 @@ class Network:
             object.__setattr__(self, "blocks", () if distinct and not self.constants else self.block_numbers)
 
     def _require_blocks(self) -> None:
-        blocks, fixed = self.block_numbers, [block for block, _ in self.constants]
-        whole, count = all(type(block) is int for block in (*blocks, *fixed)), len(set(blocks))
+        blocks = self.block_numbers
+        fixed = [block for block, _ in self.constants]
+        whole = all(type(block) is int for block in (*blocks, *fixed))
+        count = len(set(blocks))
         if not whole or len(blocks) != len(self.cores) or list(dict.fromkeys(blocks)) != list(range(count)):
             raise InputError("blocks must give each core a number, counting from 0 in order of first use")
-        shapes, first = [tuple(self.sizes[i] for i in core) for core in self.cores], dict[int, int]()
+        shapes = [tuple(self.sizes[i] for i in core) for core in self.cores]
+        first = dict[int, int]()
         for core, block in enumerate(blocks):
             if shapes[other := first.setdefault(block, core)] != shapes[core]:
                 raise InputError(

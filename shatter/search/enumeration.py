@@ -47,13 +47,17 @@ def _walk(
     Within a block the low columns of B vary: `lanes` is θ with those added, and `wanted` has the signs.
     `moves` has the high columns; `columns[i]` says which of them point i follows, or is −1.
     """
-    n, k, width = len(lanes), len(wanted), w.shape[1]
-    code, shift = first ^ (first >> 1), np.zeros(n)
+    n = len(lanes)
+    k = len(wanted)
+    width = w.shape[1]
+    code = first ^ (first >> 1)
+    shift = np.zeros(n)
     for c in range(len(moves)):
         for j in range(n):
             shift[j] += moves[c, j] if code >> c & 1 else -moves[c, j]
     for block in range(first, last):
-        changed, code = code ^ block ^ (block >> 1), block ^ (block >> 1)
+        changed = code ^ block ^ (block >> 1)
+        code = block ^ (block >> 1)
         for c in range(len(moves)):
             if changed >> c & 1:
                 for j in range(n):
@@ -65,7 +69,10 @@ def _walk(
         confirmed = 0
         for i in range(k):
             side = -1.0 if columns[i] >= 0 and not code >> columns[i] & 1 else 1.0
-            values, signs, threshold, bound = w[len(w) - k + i], wanted[i], thresholds[i], bounds[i]
+            values = w[len(w) - k + i]
+            signs = wanted[i]
+            threshold = thresholds[i]
+            bound = bounds[i]
             for lane in range(width):
                 confirmed += side * signs[lane] * (values[lane] - threshold) > bound
         if confirmed != k * width:
@@ -82,9 +89,12 @@ class Confirmer:
     """Confirms the patterns of one problem, a cube of them at a time."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator, self.tape = evaluator, unroll(evaluator, shared_points=True)
-        points, form = evaluator.points, evaluator.points.integral
-        self._scales, inputs = form.weights.copy(), [np.ones(0)]
+        self.evaluator = evaluator
+        self.tape = unroll(evaluator, shared_points=True)
+        points = evaluator.points
+        form = evaluator.points.integral
+        self._scales = form.weights.copy()
+        inputs = [np.ones(0)]
         for block in form.blocks:
             tops = np.array(list(map(_top, block)), object)
             inputs.append((block / tops[:, None])[block != 0].astype(float))
@@ -100,7 +110,8 @@ class Confirmer:
         self.pattern_seconds = 1.5e-10 * (len(self.tape.steps) + self.tape.parameters + len(points))
 
     def _bounds(self, largest: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-        tape, w = self.tape, self.tape.workspace(2, np.abs(self._constants))
+        tape = self.tape
+        w = self.tape.workspace(2, np.abs(self._constants))
         np.maximum(w[:, 1], 1.0, out=w[:, 1])
         sizes = np.concatenate([largest, np.abs(self._inputs)])
         w[: len(sizes)] = np.stack([sizes, np.maximum(sizes, 1.0)], axis=1)
@@ -116,13 +127,16 @@ class Confirmer:
     def _in_doubles(self, numbers: np.ndarray, denominator: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Rows θ and Bᵀ with each core scaled by a power of 2, and thresholds to match; None unless every
         sum of those rows, with any signs, is exact in doubles."""
-        doubles, scale = np.zeros(numbers.shape), 1
+        doubles = np.zeros(numbers.shape)
+        scale = 1
         for span, cores in self.evaluator.network.layout.free:
             core = numbers[:, span]
-            top, common = 1 << int(np.abs(core).sum(axis=0).max()).bit_length(), math.gcd(*core.flat) or 1
+            top = 1 << int(np.abs(core).sum(axis=0).max()).bit_length()
+            common = math.gcd(*core.flat) or 1
             if top > (common & -common) << 51:
                 return None
-            doubles[:, span], scale = core / top, scale * top ** len(cores)
+            doubles[:, span] = core / top
+            scale = scale * top ** len(cores)
         pairs = zip(self.evaluator.thresholds(denominator), self._scales)
         return doubles, rounded([Fraction(offset, scale * own) for offset, own in pairs])
 
@@ -134,7 +148,8 @@ class Confirmer:
 
     def confirm(self, signs: np.ndarray, box: Box, stop: Stop) -> bool:
         """Whether every pattern that agrees with the non-zero `signs` has been given a confirmed realiser."""
-        free, n = np.flatnonzero(signs == 0), self.tape.parameters
+        free = np.flatnonzero(signs == 0)
+        n = self.tape.parameters
         numbers = np.vstack([box.theta.dense(n), box.moves.dense(n * len(free)).reshape(-1, n)])
         low = min(len(free), _LANE_BITS)
         sigmas = (np.arange(1 << _LANE_BITS) >> np.arange(low)[:, None] & 1) * 2 - 1
@@ -157,7 +172,8 @@ class Confirmer:
                 thresholds,
                 bounds,
             )
-        block, blocks = 0, 1 << (len(free) - low)
+        block = 0
+        blocks = 1 << (len(free) - low)
         while block < blocks:
             if stop.due():
                 return False

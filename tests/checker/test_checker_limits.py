@@ -1,5 +1,6 @@
 """Files past the limits are refused for the stated reason, and honest large ones are not."""
 
+import base64
 import gzip
 import json
 import subprocess
@@ -16,7 +17,7 @@ from shatter.checker.reading import decode_certificate
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
 from shatter.model.points import Points
-from tests.support.certificates import OPEN, accepted, box, document, identity, product, split
+from tests.support.certificates import OPEN, accepted, ball, box, document, identity, product, split
 
 HUGE = 10**3999
 
@@ -117,6 +118,36 @@ def many_denominators(k):
     return document(vectors(1), "indices", [[0]] * k, tree, thresholds=thresholds)
 
 
+def with_tables(network, kind, k, table, tree, **more):
+    """k points that all have the table's first vector in each block."""
+    row = base64.b64encode(bytes(len(network["output"]) if kind == "factors" else 1)).decode()
+    content = document(network, kind, [row] * k, tree, **more) | {"version": 2}
+    content["points"]["vectors"] = [table]
+    return content
+
+
+def long_constants(blocks, size):
+    network = {"cores": [[0]] + [[1]] * blocks, "output": [0], "sizes": [1, size]}
+    network["constants"] = [[1 + n, FRACTIONS + [1] * (size - len(FRACTIONS))] for n in range(blocks)]
+    return on_entry(network, box([1])) | {"version": 2}
+
+
+def wide_ball(r, precision):
+    leaf = ball([1], {n * r * r - 1: 1 for n in (1, 2, 3)}, precision=precision)
+    return on_entry(ring(3, r), leaf, k=4) | {"version": 2}
+
+
+def repeated_span():
+    network = {"cores": [[0, 2], [1, 2]], "output": [0, 1], "sizes": [10**4, 10**4, 12]}
+    leaf = {"rule": "span", "groups": [0, 1], "lines": [[0] * 13] * 2**12}
+    return with_tables(network, "factors", 1, [[1] * 10**4], [leaf], pinned=[[0, 1]])
+
+
+def long_thresholds(k):
+    return document(vectors(19, 1), "indices", [[0] * 19] * k, [box([], q=HUGE)], thresholds=[1] * k)
+
+
+FRACTIONS = [f"1/{HUGE + 2 * n + 1}" for n in range(19)]
 SQUARED = identity([[1, [0, 0]]])
 LOOSE = {"cores": [[0, 1]], "output": [0], "sizes": [1, 10**7]}
 PAST = {
@@ -143,6 +174,9 @@ PAST = {
         "bits",
     ),
     "many denominators": (lambda: packed(many_denominators(300)), "bits|work"),
+    "long thresholds": (lambda: packed(long_thresholds(10_000)), "held together"),
+    "wide ball": (lambda: text(wide_ball(2500, 4096)), "held together"),
+    "repeated span": (lambda: packed(repeated_span()), "coordinates"),
     "huge degree": (lambda: packed(on_entry(vectors(2), identity([[1, [0] * 10_001]]))), "degree"),
     "many variables": (lambda: text(on_entry(vectors(1, 10**9), SQUARED)), "variables"),
     "high power": (lambda: packed(on_entry(ring(4, 3), identity([[1, [0] * 5000]]))), "work"),
@@ -167,6 +201,7 @@ SLOW_TO_REFUSE = {
         lambda: packed(document(vectors(1), "indices", [[0]] * 50_001, [*map(split, range(50_001))])),
         "depth",
     ),
+    "long constants": (lambda: packed(long_constants(30, 10_000)), "constant blocks"),
 }
 
 
@@ -178,9 +213,9 @@ def test_a_file_past_a_limit_is_refused_for_that_reason(name):
     assert isinstance(refusal.value, LimitError) or "nested" in name or "UTF" in name
 
 
-def check_in_two_gigabytes(path):
-    script = 'ulimit -v 2000000; exec "$0" -m shatter check "$1"'
-    return subprocess.run(["sh", "-c", script, sys.executable, path], capture_output=True, text=True)
+def check_in_two_gigabytes(*arguments):
+    script = 'ulimit -v 2000000; exec "$0" -m shatter check "$@"'
+    return subprocess.run(["sh", "-c", script, sys.executable, *arguments], capture_output=True, text=True)
 
 
 @pytest.mark.slow
@@ -194,6 +229,21 @@ def test_the_command_refuses_in_one_line_under_a_memory_cap(name, tmp_path):
     assert any(word in line.replace(str(path), "") for word in reason.split("|"))
 
 
+ENDLESS = {
+    "costly plan": lambda: on_entry(star(1400), OPEN),
+    "costly boxes": lambda: costly_boxes(11, 5 * 10**6),
+    "costly ball": lambda: wide_ball(350, 4096),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ENDLESS)
+def test_a_timeout_ends_a_long_check_of_a_small_file(name, tmp_path):
+    (path := tmp_path / "file").write_bytes(packed(ENDLESS[name]()))
+    run = check_in_two_gigabytes(path, "--timeout", "1")
+    assert run.returncode == 3 and "nothing was checked" in run.stdout
+
+
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_the_size_is_limited_before_and_after_unpacking(pack, tmp_path, monkeypatch):
     content = text(on_entry(vectors(2), OPEN))
@@ -203,6 +253,14 @@ def test_the_size_is_limited_before_and_after_unpacking(pack, tmp_path, monkeypa
     path.write_bytes(pack(content.ljust(1001)))
     with pytest.raises(LimitError, match="bytes"):
         shatter.check(path)
+
+
+def test_the_points_are_limited_once_scaled_to_integers(monkeypatch):
+    monkeypatch.setattr(limits, "HELD_BITS", 2**22)
+    table = [FRACTIONS[:2] + [1] * 8]
+    assert accepted(with_tables(vectors(1, 10), "dense", 2, table, [box([1])])) is None
+    with pytest.raises(LimitError, match="held together"):
+        accepted(with_tables(vectors(1, 10), "dense", 100, table, [box([1])]))
 
 
 def test_a_padded_file_opens(tmp_path):

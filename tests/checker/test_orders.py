@@ -13,6 +13,7 @@ from shatter.certificates.encoding import encode_certificate
 from shatter.certificates.partial_tree import claimed_tally
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate
+from shatter.checker.conclusion import Conclusion
 from shatter.checker.reading import read_certificate
 from shatter.checker.rules.orders import Orders
 from shatter.counting.dichotomies import dichotomies
@@ -69,7 +70,7 @@ def test_every_counted_pattern_has_cores_and_the_open_one_has_none(seed):
             assert tuple(plain_signs(network, points, cores.theta.dense(network.parameters))) == pattern
             realised += 1
     assert realised == tally.lower
-    assert realised == 2**k or realiser.cores(realiser.open_pattern()) is None
+    assert realised == 2**k or realiser.cores(Conclusion(certificate, tally).open_pattern()) is None
 
 
 def test_a_large_record_gives_cores_for_random_patterns():

@@ -54,6 +54,13 @@ def test_one_bad_corner_among_a_thousand_is_caught():
     assert not confirms(network, points, [0] * 10 + [1], [0] * 10 + [10], np.eye(11, dtype=int)[:10])
 
 
+def test_overflow_is_not_believed():
+    chain = shatter.network("tt", d=1, r=4, p=600)
+    points = shatter.points(chain, indices=[[0] * 600])
+    theta = [255] * (chain.parameters - 4) + [200, 200, -255, -255]
+    assert confirms(chain, points, [-1], theta) and not confirms(chain, points, [1], theta)
+
+
 def test_rounding_and_underflow_are_not_believed():
     line = shatter.network("rank-one", d=3, p=1)
     # The exact value is 0, and in doubles it is not.
