@@ -6,6 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from shatter.checker import fields
@@ -16,11 +17,13 @@ from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 
 FORMAT, VERSION = "shatter-certificate", 3
 BLOCKS_SINCE = 2
 DERIVATION_FORMAT = "shatter-derivation"
+_LONG_TEXT = 2**24  # bytes that take up to half a second to parse
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 
 
@@ -91,11 +94,19 @@ def require_readable(data: bytes) -> None:
         raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
 
 
-def _parse(data: bytes) -> Any:
+def _number(kind: type, text: str) -> Any:
+    poll()
+    return kind(text)
+
+
+def _parse(data: bytes, polling: bool) -> Any:
     require_readable(data)
+    readers: dict[str, Any] = {"object_pairs_hook": _object}
+    if polling and len(data) > _LONG_TEXT:
+        readers |= {"parse_int": partial(_number, int), "parse_float": partial(_number, float)}
     try:
         # Left to itself, `json` would also take UTF-16, in which the scan sees no digits.
-        return json.loads(data.removeprefix(codecs.BOM_UTF8).decode("ascii"), object_pairs_hook=_object)
+        return json.loads(data.removeprefix(codecs.BOM_UTF8).decode("ascii"), **readers)
     except RecursionError:
         raise InvalidCertificate("the file's lists are nested too deeply") from None
     except ValueError as error:
@@ -114,9 +125,9 @@ def _unpacked(data: bytes) -> bytes:
     return text
 
 
-def document_of(data: bytes) -> Any:
-    """The JSON in a file's bytes, plain or gzipped."""
-    return _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data)
+def document_of(data: bytes, polling: bool = False) -> Any:
+    """The JSON in a file's bytes, plain or gzipped. `polling` is slower, but a stop can end it."""
+    return _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data, polling)
 
 
 def certificate_of(document: Any) -> Certificate:

@@ -1,6 +1,7 @@
 """Checking a certificate. No verdict here rests on an unbounded rounding error, or on a compiled kernel."""
 
 import json
+import math
 import textwrap
 import time
 from typing import Any
@@ -36,7 +37,7 @@ def _checked(source: PathLike | Certificate, progress: Progress | None) -> Any:
     began = time.perf_counter()
     if not isinstance(source, Certificate):
         require_path("a source that is not a Certificate", source)
-        document = document_of(read_bytes(source))
+        document = document_of(read_bytes(source), polling=current_stop().deadline < math.inf)
         if type(document) is dict and document.get("format") == DERIVATION_FORMAT:
             from shatter.checker.lemmas.derivation import check_derivation, derivation_of
             from shatter.commands.derived import Derived

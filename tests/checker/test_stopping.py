@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.checker import modular_rank
+from shatter.checker import modular_rank, reading
 from shatter.checker.reading import decode_certificate
 from shatter.checker.rules import ball
 from shatter.model import arithmetic, polling
@@ -41,6 +41,17 @@ def test_a_command_that_runs_out_of_time_is_undecided(cli, late_in_the_leaf, com
     done = cli(f"{command} --timeout 1000", PROOF)
     assert done.status == 3 and "nothing was checked" in done.out + done.err
     assert "valid" not in (done.out + done.err).replace(str(PROOF), "")
+
+
+def test_a_timeout_ends_the_parsing_of_a_long_file(monkeypatch):
+    monkeypatch.setattr(reading, "_LONG_TEXT", 0)
+    assert shatter.check(PROOF, timeout=1000).verdict == "shattered"
+    monkeypatch.setattr(
+        reading, "require_readable", lambda _: monkeypatch.setattr(stopping.Stop, "due", lambda _: True)
+    )
+    monkeypatch.setattr(reading, "_object", lambda _: pytest.fail("the parser went on"))
+    with pytest.raises(shatter.Overdue, match="nothing was checked"):
+        shatter.check(PROOF, timeout=1000)
 
 
 def test_files_that_were_checked_in_time_keep_their_answers(cli, late_in_the_leaf):
