@@ -41,11 +41,16 @@ EXPANSION = 10**7  # terms of polynomials, in units of 64 bytes
 ORIENTATION_WIDTH = 16  # of the cut
 ORIENTATION_IDENTITIES = 10**5  # lines and exchanges of one leaf
 
+CELL_VALUES = 10**5  # corners of a subdivision's cell, times its points
+
 PRODUCT_POINTS = 33  # a bitset then takes 512 MiB
 PRODUCT_WORDS = 2**36  # 64-bit words read and written while collecting patterns, in all the leaves
 
 STEPS = 10_000  # of a derivation, and its networks
 CERTIFICATES = 64  # inside a derivation
+EXHAUSTED_ENTRIES = 32  # of a tensor; a table of all their sets then takes 512 MiB
+REFUTED_SETS = 1000  # in one step of exhaustion
+IMAGES = 2**22  # of those sets, under its symmetries
 CITATION_DEPTH = 100  # steps in a chain where each cites the next
 PARAMETER_BITS = 2048  # in the number of parameters of a derivation's network
 

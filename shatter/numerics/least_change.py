@@ -20,7 +20,7 @@ _FEW_ROWS = 1500  # up to which a singular value decomposition is quick
 def _row_norms(rows: Doubles) -> Doubles:
     """Euclidean; or the largest entry, where squares would leave the range of doubles."""
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    extreme = ~((1e-140 < norms) & (norms < 1e140))
+    extreme = ~((norms > 1e-140) & (norms < 1e140))
     norms[extreme] = np.abs(rows[extreme]).max(axis=1)
     return norms
 

@@ -8,7 +8,13 @@ from shatter.referee.fields import afford, integer, integers, items, keys, need,
 from shatter.referee.problem import Problem, read_network, read_problem
 from shatter.referee.rules.multiplying import orders_rule, product_rule
 from shatter.referee.rules.realising import Signs, ball_rule, box_rule, rank_rule
-from shatter.referee.rules.refuting import identity_rule, orientation_rule, span_rule, square_rule
+from shatter.referee.rules.refuting import (
+    identity_rule,
+    orientation_rule,
+    span_rule,
+    square_rule,
+    subdivision_rule,
+)
 
 
 def open_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
@@ -32,6 +38,7 @@ RULES = {
     "identity": Rule(identity_rule, False, 1),
     "span": Rule(span_rule, False, 2),
     "orientation": Rule(orientation_rule, False, 3),
+    "subdivision": Rule(subdivision_rule, False, 3),
     "square": Rule(square_rule, False, 2),
 }
 

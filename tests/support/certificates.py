@@ -168,6 +168,18 @@ def oriented(signs="+++-", groups=(0, 1), rows=ENTRIES, network=RANK_ONE, **more
     return document(network, more.pop("kind", "indices"), rows, under(signs, leaf), **more) | {"version": 3}
 
 
+def subdivided(signs="+-", thresholds=(1, -1), network=SCALARS, **more):
+    """By default θ_0 θ_1 > 1 and 2 θ_0 θ_1 < −1, with one cell for each sign of θ_0."""
+    leaf = {
+        "rule": "subdivision",
+        "rows": more.pop("rows", [0, 1]),
+        "cuts": more.pop("cuts", [[0, 0, 1, 1, 1], [], []]),
+        "weights": more.pop("weights", [[1, 0], [0, 1]]),
+    }
+    content = dense(network, [[1], [2]], under(signs, leaf), thresholds=list(thresholds), **more)
+    return content | {"version": 3}
+
+
 def completed(content, complete=True):
     """With its product or orders leaves claimed to be complete."""
     tree = [
@@ -257,6 +269,8 @@ TRUE = {
     "orientation": (oriented(), 0, 15),
     "orientation with a negative weight": (oriented("++++", kind="factors", rows=MULTIPLES), 0, 15),
     "orientation under a pin": (oriented("+++", pinned=[[3, -1]]), 0, 14),
+    "subdivision": (subdivided(), 0, 3),
+    "subdivision with no cut": (subdivided(cuts=[[]], weights=[[2, 1]]), 0, 3),
     "complete product": (completed(on_entries([UNIT_PRODUCT])), 8, 8),
     "complete product under a split": (completed(on_entries(under("-+", UNIT_PRODUCT))), 2, 14),
     "complete product under a pin": (completed(on_entries([UNIT_PRODUCT], pinned=[[3, -1]])), 8, 8),

@@ -11,6 +11,7 @@ from shatter.checker.rules.product import Product
 from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.span import Span
 from shatter.checker.rules.square import Square
+from shatter.checker.rules.subdivision import Subdivision
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 
@@ -19,6 +20,7 @@ RULES: dict[str, type[Leaf]] = {
     "identity": Identity,
     "span": Span,
     "orientation": Orientation,
+    "subdivision": Subdivision,
     "square": Square,
     "product": Product,
     "orders": Orders,

@@ -10,7 +10,18 @@ from typing import Any
 
 from shatter.referee.arithmetic import Polynomial, terms_of
 from shatter.referee.contraction import values_at
-from shatter.referee.fields import afford, distinct, integer, integers, items, keys, need, place, places
+from shatter.referee.fields import (
+    afford,
+    distinct,
+    increasing,
+    integer,
+    integers,
+    items,
+    keys,
+    need,
+    place,
+    places,
+)
 from shatter.referee.problem import Network, Problem
 from shatter.referee.rules.realising import Signs
 
@@ -221,6 +232,51 @@ def orientation_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
         for c, x, y, z in product((1, -1), repeat=4):
             clauses.append({x * d[0], c * x * d[1], y * d[2], -c * y * d[3], z * d[4], c * z * d[5]})
     replay(clauses, leaf["resolutions"])
+    return 2 ** (problem.k - len(fixed))
+
+
+def subdivision_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
+    """W is linear in each core, so on a cell it is a sum of its values at the corners, times numbers >= 0.
+
+    A cell is held as the list of the s_i <W, X_i> at each of its corners.
+    """
+    keys(leaf, "rule rows cuts weights")
+    network, rows = problem.network, increasing(places(leaf["rows"], problem.k))
+    need(network.plain, "a subdivision needs a plain network")
+    need(rows and all(i in fixed for i in rows), "a subdivision needs points, and only fixed ones")
+    generators = []  # each is a position in theta and a sign
+    for c, core in enumerate(network.cores):
+        afford(Fraction(network.size(core) * math.prod(map(len, generators)) * len(rows), 10**4))
+        own = range(network.start[c], network.start[c] + network.size(core))
+        generators.append([(j, 1) for j in own] + [(j, -1) for j in reversed(own if c == 0 else own[1:])])
+    whole = {}
+    for corner in product(*(range(len(own)) for own in generators)):
+        values = values_at(problem, dict(own[g] for own, g in zip(generators, corner)), rows)
+        whole[corner] = [Fraction(fixed[i] * x, problem.scale(i)) for i, x in zip(rows, values)]
+    common = math.lcm(*(problem.scale(i) for i in rows))
+    waiting = [{corner: [int(x * common) for x in values] for corner, values in whole.items()}]
+    all_weights = items(leaf["weights"])[::-1]
+    for cut in items(leaf["cuts"]):
+        afford(0)
+        need(waiting, "there are too many cuts")
+        cell = waiting.pop()
+        if items(cut):
+            c, g, h, a, b = integers(cut, 5)
+            distinct(places([g, h], len(generators[place(c, len(generators))])))
+            need(a >= 1 and b >= 1, "a cut needs positive multiples")
+            first, second = dict(cell), dict(cell)
+            for corner in (corner for corner in cell if corner[c] == g):
+                other = (*corner[:c], h, *corner[c + 1 :])
+                first[corner] = second[other] = [a * x + b * y for x, y in zip(cell[corner], cell[other])]
+            waiting += [second, first]
+        else:
+            need(all_weights, "a cell has no weights")
+            weights = integers(all_weights.pop(), len(rows))
+            need(min(weights) >= 0 and any(weights), "weights must be >= 0, and not all 0")
+            level = sum(w * fixed[i] * problem.thresholds[i] for w, i in zip(weights, rows))
+            highest = max(sum(map(operator.mul, weights, values)) for values in cell.values())
+            need(highest <= 0 <= level, "the weights do not refute their cell")
+    need(not waiting and not all_weights, "cells or weights are left over")
     return 2 ** (problem.k - len(fixed))
 
 

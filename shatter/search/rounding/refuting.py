@@ -14,6 +14,7 @@ from flint import arb, arb_mat, fmpq
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Refuting
 from shatter.checker.rules.square import Square
+from shatter.checker.rules.subdivision import Subdivision
 from shatter.inputs.raw_data import DataPoints
 from shatter.model.network import Network
 from shatter.model.polling import poll
@@ -103,6 +104,8 @@ def leaf_survives(
     is enough that some pattern is."""
     if isinstance(leaf, Square) or (shattering and len(points) > network.entries):
         return True
+    if isinstance(leaf, Subdivision):
+        return False  # It uses every digit of the points.
     culprits = points.take(leaf.points)
     positions = culprits.exact_positions()
     if _merges_values(culprits, positions):

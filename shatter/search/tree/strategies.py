@@ -17,6 +17,7 @@ from shatter.search.refute.dependence import parity_identity
 from shatter.search.refute.orientations import orientation_leaf
 from shatter.search.refute.spans import span_leaf
 from shatter.search.refute.squares import square_leaf
+from shatter.search.refute.subdivisions import subdivision_leaf, suits_subdivision
 from shatter.search.tree.solver import Solution, Solver
 
 Attempts = Iterator[Solution | None]
@@ -25,6 +26,7 @@ Strategy = Callable[[Solver, np.ndarray, np.ndarray | None, Effort], Attempts]
 _FIRST_TRIES, _MORE_TRIES = 16, 200
 _MOST_COMPLETED, _COMPLETIONS = 12, 4  # free points, and random choices of their signs
 _ORIENTATION_SECONDS = (30, 120), (0.1, 3.0)  # at so many fixed points, these modelled seconds
+_SUBDIVISION_SECONDS = 1.0  # modelled
 
 
 def _fixed_only(signs: np.ndarray) -> np.ndarray:
@@ -132,6 +134,14 @@ def _identities(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effo
         yield solver.refute(signs, found, effort)
 
 
+def _subdivision(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    if signs.any() and suits_subdivision(solver.network, solver.points):
+        seconds = _SUBDIVISION_SECONDS * 8**effort.level
+        leaf, spent = subdivision_leaf(solver.network, solver.points, signs, seconds)
+        effort.spent += solver.prices.steps(spent)
+        yield leaf and solver.refute(signs, [leaf], effort)
+
+
 def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     """Many more restarts; on indices, annealed sparse cores; and linear programmes in one core at a time."""
     from shatter.search.boxes.alternating import alternate
@@ -157,6 +167,7 @@ STRATEGIES: tuple[Strategy, ...] = (
     _span_below,
     _orientation,
     _identities,
+    _subdivision,
     _stubborn,
 )
 
