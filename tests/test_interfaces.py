@@ -11,6 +11,7 @@ import pytest
 
 import shatter
 from shatter import labels, learn, network, points
+from shatter.batches.commands import Setting, answer_to
 from shatter.batches.keys import COMMAND_OF, SET_BY_THE_BATCH
 from shatter.batches.plan import read_plan
 from shatter.commands.table import COMMANDS
@@ -295,3 +296,12 @@ def test_the_help_of_an_experiment_has_its_defaults(name):
     for keyword, option in COMMANDS["experiment"].subcommands[name].own.items():
         default = ",".join(f"{value:g}" for value in np.ravel(parameters[keyword].default))
         assert option.help.endswith(f"(default {default})")
+
+
+def test_advice_names_an_option_as_it_would_be_given(cli):
+    with pytest.raises(shatter.InputError, match="one_based=True"):
+        points(MATRIX, indices="square.csv")
+    assert "--one-based" in cli("verify matrix --d 2 --r 1 --indices square.csv").err
+    job = only_job("verify", 'network = "matrix"; d = 2; r = 1; indices = "square.csv"')
+    with pytest.raises(shatter.InputError, match="one_based = true"):
+        answer_to(job, Setting({"indices": Path("square.csv")}, Path("out.json")))

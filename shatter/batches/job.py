@@ -9,7 +9,6 @@ from typing import Any
 
 from shatter.batches.keys import COMMAND_OF, CONSTRAINT_KEYS, NETWORK_KEYS, SCHEDULING_KEYS
 from shatter.commands.reading import network_of, with_data_sizes
-from shatter.commands.table import COMMANDS
 from shatter.model.arithmetic import Rational
 from shatter.model.network import Network
 from shatter.runtime.atomic import checksum
@@ -38,7 +37,8 @@ class Job:
 
     `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
     constructions of a `verify` that named none. `fixed` has what the files under `fix` hold. `columns` is
-    the width of the data, where that gives the number of modes.
+    the width of the data, where that gives the number of modes. `unused` keys are defaults that
+    its command is not given.
     """
 
     kind: str
@@ -49,6 +49,7 @@ class Job:
     implied: bool = False
     fixed: Fixed = ()
     columns: int = 0
+    unused: tuple[str, ...] = ()
 
     @property
     def command(self) -> str:
@@ -64,6 +65,8 @@ class Job:
         ignored = SCHEDULING_KEYS if self.kind == "grow" else (*SCHEDULING_KEYS, "timeout")
         facts = {key: value for key, value in self.arguments.items() if key not in ignored}
         facts |= {key: [content, PurePath(facts[key]).suffix.lower()] for key, content in self.files.items()}
+        if "signs" in facts and "positive" in facts and "positive" not in self.unused:
+            facts["positive"] = [facts["positive"], "of the signs"]  # unlike a default that is unused
         if self.fixed:
             facts["fix"] = [
                 [core, [f"{x.numerator:x}/{x.denominator:x}" for x in own]] for core, own in self.fixed
@@ -81,7 +84,7 @@ class Job:
     @property
     def values(self) -> dict[str, Any]:
         """The options for its command, with input files as the job file names them."""
-        taken = COMMANDS[self.command].form_for(self.arguments).options
+        taken = [key for key in self.arguments if key not in (*SCHEDULING_KEYS, *self.unused)]
         return self.given(*taken) | ({"fix": dict(self.fixed)} if self.fixed else {})
 
     @property

@@ -37,6 +37,8 @@ from shatter.runtime.files_used import remember_input
 from shatter.runtime.options import asked_through
 
 MOST_JOBS = 10**6
+# These defaults go to every job of rank, but one on a matrix of signs makes no use of them.
+_MEANT_FOR_POINTS = ("d", "p", "shape", "grid", "positive")
 _DEFAULTS = {"seed": 0, "method": "auto"}
 
 
@@ -54,6 +56,7 @@ class Grid:
     expect: Expectation
     files: dict[str, str]
     folder: Path
+    unused: tuple[str, ...] = ()
     _cores: dict[tuple[str, tuple[int, ...]], tuple[Rational, ...]] = field(default_factory=dict)
     _widths: dict[str, int] = field(default_factory=dict)
 
@@ -92,7 +95,7 @@ class Grid:
     def __iter__(self) -> Iterator[Job]:
         for arguments in self._points():
             files = {key: self.files[arguments[key]] for key in FILE_KEYS if key in arguments}
-            job = Job(self.kind, arguments, files, self.name, self.expect)
+            job = Job(self.kind, arguments, files, self.name, self.expect, unused=self.unused)
             job = self._with_fixed(self._with_columns(job))
             if self.kind == "verify" and not job.given("witness", *SOURCES):
                 for witness in witnesses_of(job.network):
@@ -140,8 +143,7 @@ def _inherited_keys(form: Form) -> set[str]:
     if form.kind == "bounds":
         keys.remove("inputs")  # There it is meant for grow.
     if "signs" in keys:
-        keys |= {"d", "p", "shape", "grid"}  # Every job of rank has them, and `values` drops them.
-        keys.remove("positive")  # There it is meant for labels.
+        keys.update(_MEANT_FOR_POINTS)
     return keys
 
 
@@ -180,7 +182,9 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
     if type(name := table.get("name", "")) is not str:
         raise InputError(f"name must be text, got {name!r:.60}")
     files = {file: _file_digest(folder / file) for key in FILE_KEYS for file in axes.get(key, ())}
-    return Grid(form.kind, axes, name, read_expectation(form.kind, table.get("expect", {})), files, folder)
+    unused = tuple(key for key in _MEANT_FOR_POINTS if "signs" in written and key not in table)
+    expect = read_expectation(form.kind, table.get("expect", {}))
+    return Grid(form.kind, axes, name, expect, files, folder, unused)
 
 
 def _count_jobs(grid: Grid) -> int:

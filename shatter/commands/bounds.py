@@ -6,7 +6,8 @@ from shatter.capacity.bounds import bounds
 from shatter.capacity.intervals import Bounds
 from shatter.capacity.plot import plot_bounds
 from shatter.commands.calling import Request
-from shatter.commands.reading import network_keywords, network_of
+from shatter.commands.table import NETWORK_KEYWORDS
+from shatter.inputs.network import network
 from shatter.model.errors import InputError
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
@@ -36,17 +37,17 @@ class Explained(Report):
 
 def _plot(request: Request) -> None:
     values = request.values
-    keywords = network_keywords(values) | request.given("vary", "values", "force", "budget")
+    keywords = request.given(*NETWORK_KEYWORDS, "vary", "values", "force", "budget")
     plot_bounds(values["plot"], values["network"], progress=request.progress, **keywords)
 
 
 def run(request: Request) -> Bounds | Explained:
     values = request.values
+    asked = network(values["network"], **request.given(*NETWORK_KEYWORDS))
 
     def report(found: Bounds) -> Bounds | Explained:
         return Explained(found) if "explain" in values else found
 
-    network = network_of(values)
     if "plot" in values:
         PlotFile(values["plot"], "force" in values)  # refuses before the work
         require_distinct(out=values.get("out"), plot=values["plot"])
@@ -54,7 +55,7 @@ def run(request: Request) -> Bounds | Explained:
         raise InputError(f"{spelt('vary')} and {spelt('values')} need {spelt('plot')}")
     found = None
     try:
-        found = bounds(network, **request.keywords("explain", "plot", "vary", "values"))
+        found = bounds(asked, **request.keywords("explain", "plot", "vary", "values"))
         if "plot" in values:
             _plot(request)
     except Interrupted as signal:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shatter.commands.table import LABELS, NETWORK, POINTS, SOURCES, Form, Values, command_named
 from shatter.model.errors import InputError
@@ -37,8 +36,7 @@ def _discard(line: str) -> None:
     """For a caller that has no use for the lines."""
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """What a command's function is given.
 
     `note` takes lines on what was read, and `complain` takes errors that do not end the command.

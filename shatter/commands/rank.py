@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -233,7 +232,7 @@ def run(request: Request) -> RankInterval:
     family = request.values["network"]
     require_bonds(family)
     # Any bond gives the points their shape.
-    _, points, labels = question_of(replace(request, values={**request.values, "r": 1}), signed=True)
+    _, points, labels = question_of(request._replace(values={**request.values, "r": 1}), signed=True)
     keywords = request.given("grid", "tie", "nonnegative") | request.keywords()
     return rank(family, points, labels=labels, progress=request.progress, **keywords)
 

@@ -6,6 +6,7 @@ from shatter.checker.sentences import rows_text
 from shatter.commands.result import Result
 from shatter.inputs.core_values import Cores
 from shatter.model.points import KIND_WORDS
+from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 from shatter.search.bonds import BondQuestion
@@ -131,7 +132,11 @@ class RankInterval(Report):
         if self.obstacle:
             lines += ["Each end is only what has a certificate.", *self.obstacle.lines()]
         elif self.verdict == "undecided":
-            remedy = "The run was stopped first" if self.stopped else "A larger --budget may narrow the gap"
+            remedy = (
+                "The run was stopped first"
+                if self.stopped
+                else f"A larger {spelt('budget')} may narrow the gap"
+            )
             lines.append(f"Each end is only what has a certificate. {remedy}.")
         if self.by_counting:
             lines.append(f"A count of patterns, which has no certificate, gives at least {self.by_counting}.")

@@ -1,10 +1,10 @@
 """From the values of options to the question that they ask: a network, points and signs."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shatter.commands.calling import Request
-from shatter.commands.table import CELLS, LABELS, NETWORK, Values
+from shatter.commands.table import CELLS, LABELS, NETWORK_KEYWORDS, Values
 from shatter.inputs.network import network
 from shatter.inputs.patterns import Pattern
 from shatter.inputs.pointsets import points_in
@@ -12,7 +12,6 @@ from shatter.inputs.samples import SOURCES, Sample, read_sample
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.families import modes_per_site
-from shatter.runtime.kinds import fixed_cores
 from shatter.runtime.stopping import current_stop
 
 DATA_MODE_SIZE = 2
@@ -26,16 +25,8 @@ class Asked(NamedTuple):
     pattern: Pattern | None
 
 
-def network_keywords(values: Values) -> dict[str, Any]:
-    """The keywords of `shatter.network`."""
-    keywords = {name: values[name] for name in NETWORK if name in values and name != "network"}
-    if "fix" in keywords:
-        keywords["fix"] = fixed_cores([(int(core), source) for core, source in keywords["fix"].items()])
-    return keywords
-
-
 def network_of(values: Values) -> Network:
-    return network(values["network"], **network_keywords(values))
+    return network(values["network"], **{name: values[name] for name in NETWORK_KEYWORDS if name in values})
 
 
 def sample_of(values: Values, signed: bool = False) -> Sample | None:

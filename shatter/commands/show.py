@@ -7,7 +7,6 @@ from typing import Any
 from shatter.checker.sentences import pattern_text
 from shatter.commands.calling import Printout, Request, require_at_most_one
 from shatter.commands.check import check_until
-from shatter.commands.realise import Realisation
 from shatter.commands.result import Result
 from shatter.commands.table import SHOWN_PARTS
 from shatter.inputs.labels import read_labels
@@ -16,7 +15,7 @@ from shatter.inputs.pointsets import rows_text
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.networks.born import squared_inputs
 from shatter.runtime.options import spelt
-from shatter.runtime.report import NO, OK
+from shatter.runtime.report import NO, OK, Report
 from shatter.runtime.stopping import current_stop
 
 
@@ -63,7 +62,9 @@ def _thresholds(checked: Any) -> list[str]:
     )
 
 
-def _realisation(request: Request, checked: Any) -> Realisation:
+def _realisation(request: Request, checked: Any) -> Report:
+    from shatter.commands.realise import Realisation  # which loads SciPy
+
     values = request.values
     k = checked.k if isinstance(checked, Result) else len(checked.named)
     if "labels" in values:

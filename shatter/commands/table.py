@@ -4,8 +4,8 @@ It imports none of those functions, so that `--help` is quick and a command load
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 from shatter.runtime import kinds
 from shatter.runtime.kinds import FLAG, INPUT, SIZE, SIZES, choice
@@ -14,8 +14,11 @@ from shatter.runtime.options import OPTIONS, Option
 Values = Mapping[str, Any]
 """The options that were given, by name."""
 
+_NONE: Mapping[str, Any] = MappingProxyType({})
+
 SIZE_OPTIONS = ("d", "r", "p", "shape", "grid", "sizes", "shapes")
-NETWORK = ("network", *SIZE_OPTIONS, "tie", "fix", "nonnegative")
+NETWORK_KEYWORDS = (*SIZE_OPTIONS, "tie", "fix", "nonnegative")
+NETWORK = ("network", *NETWORK_KEYWORDS)
 SOURCES = ("indices", "factors", "points", "data")
 CELLS = ("columns", "label_column", "header", "skip_rows")
 POINTS = (*SOURCES, "features", "range", "thresholds", "one_based", *CELLS)
@@ -31,8 +34,7 @@ _OUT = ("out", "force", "json")
 _PLOT = ("plot", "force", "json")
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     """One way to use a command. `function` is "module:name" within the package, and takes a `Request`.
 
     It applies if the options in `when` have those values, where True stands for any value. `kind` is its
@@ -43,22 +45,21 @@ class Form:
     function: str
     options: tuple[str, ...]
     kind: str = ""
-    when: Values = field(default_factory=dict)
+    when: Values = _NONE
     ignores: tuple[str, ...] = ()
     needs_points: bool = False
     notes: Literal["results", "comments", "stderr"] = "results"
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     """The first of the `forms` that applies is run. `own` has the options that are not as in the table."""
 
     summary: str
     examples: tuple[str, ...]
     forms: tuple[Form, ...] = ()
-    own: Mapping[str, Option] = field(default_factory=dict)
+    own: Mapping[str, Option] = _NONE
     required: tuple[str, ...] = ()
-    subcommands: Mapping[str, "Command"] = field(default_factory=dict)
+    subcommands: Mapping[str, "Command"] = _NONE
 
     def option(self, name: str) -> Option:
         return self.own.get(name) or OPTIONS[name]
@@ -86,7 +87,7 @@ class Command:
 
 def _meaning(name: str, help: str, metavar: str | None = None) -> dict[str, Option]:
     """An option of the table, with the help that it has in one command."""
-    return {name: replace(OPTIONS[name], help=help, metavar=metavar or OPTIONS[name].metavar)}
+    return {name: OPTIONS[name]._replace(help=help, metavar=metavar or OPTIONS[name].metavar)}
 
 
 def _experiment(name: str, summary: str, example: str, settings: dict[str, Option]) -> dict[str, Command]:

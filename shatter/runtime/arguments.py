@@ -57,56 +57,10 @@ def positive_integers(values: Any, name: str) -> tuple[int, ...]:
     return sizes
 
 
-def require_numbers(**values: Any) -> None:
-    """Each keyword's value must be a real number, or None."""
-    for name, value in values.items():
-        if value is not None and (isinstance(value, bool) or not isinstance(value, Real)):
-            raise wrong_type(name, "a number", value)
-
-
-def require_flags(**values: Any) -> None:
-    """Each keyword's value must be true or false. Text such as "no" would count as true."""
-    for name, value in values.items():
-        if getattr(value, "ndim", 0) != 0 or value not in (True, False):
-            raise wrong_type(name, "True or False", value)
-
-
-def require_callbacks(**values: Any) -> None:
-    """Each keyword's value must be a function, or None."""
-    for name, value in values.items():
-        if value is not None and not callable(value):
-            raise wrong_type(name, "a function", value)
-
-
 def require_path(name: str, value: Any) -> None:
     """For a path that is no option, such as that of `Result.save`."""
     if not PATH.accepts(value):
         raise wrong_type(name, PATH.words, value)
-
-
-def require_paths(**values: Any) -> None:
-    """Each keyword's value must be a path, or None."""
-    for name, value in values.items():
-        if value is not None:
-            require_path(name, value)
-
-
-def require_effort(
-    *,
-    seed: int = 0,
-    jobs: int | None = None,
-    budget: int | None = None,
-    timeout: float | None = None,
-    progress: object = None,
-) -> None:
-    """Check the keywords of a search. All but `seed` may be None; `jobs` may be −1, for every core."""
-    whole_number("the seed", seed, 0)
-    if jobs is not None and not (isinstance(jobs, Integral) and jobs == -1):
-        whole_number("jobs", jobs)
-    if budget is not None:
-        whole_number("the budget", budget)
-    require_numbers(timeout=timeout)
-    require_callbacks(progress=progress)
 
 
 def require_network(network: object) -> None:

@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from shatter.model.errors import InputError
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     """`accepts` tests a value, and `words` say what it must be.
 
     `parse` reads the text of a command line, and raises `ValueError` unless that is like the `example`.
@@ -65,6 +63,7 @@ def _list_of(item: Kind, words: str, example: str, separator: str = ",") -> Kind
 
 
 TEXT = Kind("text", lambda value: isinstance(value, str), rich=True)
+NAME = TEXT._replace(rich=False)
 WORD = Kind("text or a number", lambda value: isinstance(value, str | Real), rich=True)
 FLAG = Kind("true or false", _is_flag, None)
 FUNCTION = Kind("a function", callable)
@@ -90,8 +89,7 @@ NUMBERS = _list_of(NUMBER, "a list of numbers", "1,2.5,4")
 SIZES = _list_of(SIZE, "a list of integers of at least 1", "3,4,5")
 GRID = _list_of(SIZE, SIZES.words, "2x3", separator="x")
 SHAPES = _list_of(GRID, "a list of shapes, each of integers of at least 1", "3x2,4x2")
-RANKS = replace(
-    SIZES,
+RANKS = SIZES._replace(
     words="an integer of at least 1, or a list of them",
     accepts=lambda value: SIZE.accepts(value) or SIZES.accepts(value),
     whole=None,
@@ -105,9 +103,17 @@ ENDS = Kind(
 )
 
 _CORES = _list_of(integer(0), "lists of cores, such as [[0, 2], [1, 3]]", "0,2,4")
-TIES = replace(
-    _CORES,
-    accepts=lambda tie: _CORES.accepts(tie) or (isinstance(tie, list) and all(map(_CORES.accepts, tie))),
+
+
+def _are_ties(tie: Any) -> bool:
+    """One group of cores, or several. No group is empty, so that [[], [0, 2]] is a grid of two values."""
+    return _CORES.accepts(tie) or (
+        isinstance(tie, list) and all(_CORES.accepts(group) and group for group in tie)
+    )
+
+
+TIES = _CORES._replace(
+    accepts=_are_ties,
     gather=list,
 )
 
@@ -131,11 +137,11 @@ LETTER_SIZES = Kind(
 )
 
 
-def _parse_fixed_core(text: str) -> tuple[str, str]:
+def _parse_fixed_core(text: str) -> tuple[int, str]:
     core, path = text.split("=", 1)
     if not path or int(core) < 0:
         raise ValueError
-    return str(int(core)), path
+    return int(core), path
 
 
 def fixed_cores(pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:

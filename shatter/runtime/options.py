@@ -10,16 +10,14 @@ import inspect
 import json
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
 
 from shatter.runtime import kinds
 from shatter.runtime.arguments import require_network, wrong_type
 from shatter.runtime.kinds import CHANCE, FLAG, INPUT, OUTPUT, SIZE, SIZES, TEXT, WORD, Kind, choice, integer
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """`metavar` stands for the value in the help. A `positional` option has no flag, and may be `optional`.
 
     A flag that is false counts as not given, unless it is `negatable`.
@@ -112,7 +110,7 @@ OPTIONS = {
     "budget": Option(SIZE, "solver steps before giving up", "STEPS"),
     "timeout": Option(kinds.SECONDS, "stop after this long and report what is known", "SECONDS"),
     # Batches
-    "backend": Option(TEXT, "run on this joblib backend, such as loky or ray", "NAME"),
+    "backend": Option(kinds.NAME, "run on this joblib backend, such as loky or ray", "NAME"),
     "scheduler": Option(TEXT, "run on this dask.distributed cluster", "ADDRESS"),
     "dry_run": Option(FLAG, "list the jobs and their state, and run none"),
     "grace": Option(kinds.SECONDS, "how long past its timeout a job may run"),
