@@ -244,9 +244,9 @@ def subdivision_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     network, rows = problem.network, increasing(places(leaf["rows"], problem.k))
     need(network.plain, "a subdivision needs a plain network")
     need(rows and all(i in fixed for i in rows), "a subdivision needs points, and only fixed ones")
-    generators = []  # each is a position in theta and a sign
+    generators: list[list[tuple[int, int]]] = []  # each is a position in theta and a sign
     for c, core in enumerate(network.cores):
-        afford(Fraction(network.size(core) * math.prod(map(len, generators)) * len(rows), 10**4))
+        afford(Fraction(network.size(core) * math.prod(len(own) for own in generators) * len(rows), 10**4))
         own = range(network.start[c], network.start[c] + network.size(core))
         generators.append([(j, 1) for j in own] + [(j, -1) for j in reversed(own if c == 0 else own[1:])])
     whole = {}

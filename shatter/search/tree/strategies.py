@@ -139,7 +139,7 @@ def _subdivision(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, eff
         seconds = _SUBDIVISION_SECONDS * 8**effort.level
         leaf, spent = subdivision_leaf(solver.network, solver.points, signs, seconds)
         effort.spent += solver.prices.steps(spent)
-        yield leaf and solver.refute(signs, [leaf], effort)
+        yield solver.refute(signs, [leaf], effort) if leaf else None
 
 
 def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
