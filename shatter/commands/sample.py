@@ -139,13 +139,13 @@ def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
     else:
         return Draw(k, asked, asked, asked, True)
     sampled = realised = 0
-    obstacle = None
+    obstacle = question.obstacle
     for sampled, outcome in enumerate(outcomes, 1):
         realised += outcome.is_realised
         obstacle = obstacle or outcome.rounding
         if run.progress:
             run.progress(sampled / asked)
-    return Draw(k, asked, sampled, realised, obstacle=obstacle)
+    return Draw(k, asked, sampled, realised, obstacle=obstacle if realised < sampled else None)
 
 
 def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Draw, ...]:

@@ -70,11 +70,13 @@ def _work(task: _Task, stop: Stop) -> list[Outcome]:
 
 
 def shatters_distinct_points(question: Question, run: Run) -> bool:
-    """Whether one leaf gives all patterns to the points that are no repeats."""
+    """Whether one leaf gives all patterns to the points that are no repeats. If such a leaf is withdrawn
+    for rounding, that becomes the question's obstacle."""
     one_leaf = [method for method in METHODS if {"shatter", "realise"} <= set(method.goals) and method.proves]
     # A proof may be sought for long and in vain, so most of a timeout is kept for the labellings.
     with stopping(max((run.stop.deadline - time.time()) / 4, 1e-3)) as brief:
         found = decide(question.on_rows(question.distinct_rows), replace(run, stop=brief), one_leaf)
+    question.obstacle = found.obstacle if found.is_rounded else None
     return found.verdict == "shattered"
 
 

@@ -91,6 +91,7 @@ def test_a_sample_counts_no_labelling_that_needs_the_rounding():
         *on_train(shatter.coordinates(NANOSECONDS), 2, data_range=(0, 2e18)), sample=8
     )
     assert_withdrawn(found)
+    assert_withdrawn(shatter.count_sample(*on_train(IN_OTHER_UNITS[:18], 4), sample=2, budget=20))
 
 
 @pytest.mark.parametrize("features", ["trig", "linear"])
@@ -126,6 +127,15 @@ def test_a_dependence_that_scaling_made_does_not_refute():
     tenfold = [(x, 10 * x) for x in np.arange(1, 200) / 200 + 1e-9]
     data = [(x, y) for x, y in tenfold if y / 10 == x and Fraction(y) != 10 * Fraction(x)][:2]
     assert_withdrawn(verified([(0, 0), *data, (1, 10)], 2))
+
+
+def test_a_count_does_not_take_two_numbers_for_one():
+    network = shatter.network("rank-one", d=2, p=2)
+    data = [(2**60 + n, (3 * n) % 7) for n in range(7)]
+    counted = shatter.count(network, shatter.points(network, data=data), budget=2000)
+    spread = shatter.count(network, shatter.points(network, data=[(x - 2**60, y) for x, y in data]))
+    assert counted.lower <= spread.lower == spread.upper <= counted.upper
+    assert_withdrawn(verified([(2**60 + n, 1) for n in range(7)], 2))
 
 
 def test_sixty_evenly_spaced_numbers_are_flagged_and_survive():

@@ -12,7 +12,7 @@ from shatter.model.vector import Vector
 from shatter.numerics.conversion import unit_rows
 from shatter.numerics.dense_doubles import enclose, linearise
 from shatter.numerics.near_dependence import nearly_dependent, singular_values
-from shatter.search.rounding.realising import leaf_survives
+from shatter.search.rounding.realising import _box_holds, leaf_survives
 
 
 def random_blocks(k, count, seed=0):
@@ -57,3 +57,24 @@ def test_a_leaf_survives_small_errors_but_none_that_could_merge_two_rows(k, r, r
     assert type(leaf).__name__ == rule and leaf_survives(network, points, signs_of(path, k), leaf)
     coarse = replace(points, errors=np.full(len(network.shape), 0.2))
     assert not leaf_survives(network, coarse, signs_of(path, k), leaf)
+
+
+def test_cores_that_survive_keep_their_signs_when_the_data_move():
+    rng = np.random.default_rng(0)
+    network = shatter.network("tt", d=2, r=2, p=3)
+    data = rng.uniform(0.1, 0.9, (6, 3))
+    points = shatter.points(network, data=data, data_range=(0, 1))
+    cores = shatter.realise(network, "+-+--+", points).cores
+    signs = np.array([1, -1, 1, -1, -1, 1], np.int8)
+    theta = network.layout.theta(cores)
+    at = np.arange(len(theta))
+    held = []
+    for error in 10.0 ** -np.arange(1, 9):
+        coarse = replace(points, errors=np.full(3, error))
+        held.append(_box_holds(network, coarse, theta, signs, at[:0], np.zeros(6)))
+        for _ in range(20 if held[-1] else 0):
+            moved = shatter.points(
+                network, data=data + rng.choice([-error, error], (6, 3)), data_range=(0, 1)
+            )
+            assert (np.sign(linearise(network, moved, Vector(at, theta), at[:0])[0]) == signs).all()
+    assert held[-1] and not held[0]
