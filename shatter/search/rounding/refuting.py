@@ -102,14 +102,17 @@ def leaf_survives(
 ) -> bool:
     """Whether the leaf's signs are impossible for the raw numbers too. For the question of `shattering`, it
     is enough that some pattern is."""
-    if isinstance(leaf, Square) or (shattering and len(points) > network.entries):
+    if isinstance(leaf, Square):
         return True
-    if isinstance(leaf, Subdivision):
-        return False  # It uses every digit of the points.
     culprits = points.take(leaf.points)
     positions = culprits.exact_positions()
     if _merges_values(culprits, positions):
         return False
+    if shattering and len(points) > network.entries:
+        return True
+    if isinstance(leaf, Subdivision):
+        # It uses every digit of the points, so they must pass both screens.
+        return not _has_near_ties(culprits, positions) and _dependences_are_exact(culprits, positions)
     if not isinstance(leaf, Identity) or leaf.groups is not None:
         return True  # It uses only which vectors are equal.
     if all(len(set(own)) == 1 for own in positions):
