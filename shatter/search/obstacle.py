@@ -6,30 +6,29 @@ from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
-from shatter.runtime.options import asked_through, spelt
 
 Cause = Literal["time", "budget", "size", "resistance", "rounding"]
 
 _WORDS: dict[Cause, tuple[str, str]] = {
     "time": ("the time ran out", "Allow more time."),
-    "budget": ("the budget of solver steps was spent", "Raise {budget}."),
+    "budget": ("the budget of solver steps was spent", "Raise --budget."),
     "size": (
         "the exact numbers or the tables of the search would pass their limits",
         "Take fewer points or shorter coordinates; more time would not help.",
     ),
     "resistance": (
         "some patterns resist, with neither cores nor a refutation found",
-        "They may be impossible. Give a {budget} to try them ever harder, or another {seed}.",
+        "They may be impossible. Give a --budget to try them ever harder, or another --seed.",
     ),
     "rounding": (
         "the answer may be an effect of rounding",
-        "To ask about the features as exact doubles, give them as {factors}: `show FILE --points` "
+        "To ask about the features as exact doubles, give them as --factors: `show FILE --points` "
         "prints them from the file of `verify --out FILE`. In Python they are `points.numbers`.",
     ),
 }
 _PAST_THE_BOUND = (
     "By theorem, this network shatters no more than {most:,} such points (see bounds), so these are not "
-    "shattered. A certificate must name a pattern that is impossible; give a {budget} to search for one."
+    "shattered. A certificate must name a pattern that is impossible; give a --budget to search for one."
 )
 _STALLED = (
     "The second half of the search settled less than a hundredth of what is left, so going on is unlikely to "
@@ -65,12 +64,11 @@ class Obstacle(NamedTuple):
         )
 
     def _advice(self, resumable: bool) -> str:
-        options = {name: spelt(name) for name in ("budget", "seed", "factors")}
-        advice = _WORDS[self.cause][1].format(**options)
+        advice = _WORDS[self.cause][1]
         if self.doubt:
             return f"Here {self.doubt}. {advice}"
         if self.most is not None:
-            return _PAST_THE_BOUND.format(most=self.most, **options)
+            return _PAST_THE_BOUND.format(most=self.most)
         if self.excess:
             return (
                 f"The set is at least {self.excess:,} points past the network's dimension, so more effort "
@@ -79,7 +77,7 @@ class Obstacle(NamedTuple):
         if self.stalled:
             return _STALLED
         if resumable and self.cause in ("time", "budget"):
-            return f"{advice} With {spelt('resume')}, the search goes on from a saved certificate."
+            return advice + " With --resume, the search goes on from a saved certificate."
         return advice
 
     def lines(self, resumable: bool = True) -> list[str]:
@@ -92,5 +90,4 @@ class Obstacle(NamedTuple):
         return found
 
     def as_json(self, resumable: bool = True) -> dict[str, str]:
-        with asked_through("command line"):  # The JSON is the same for every interface.
-            return {"stopped_by": self.cause, "advice": " ".join(self.lines(resumable)[1:])}
+        return {"stopped_by": self.cause, "advice": " ".join(self.lines(resumable)[1:])}
