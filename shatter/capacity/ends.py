@@ -1,16 +1,26 @@
 """The *ends* of an interval are the steps with the best lower and upper bound. This picks and checks them."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from shatter.capacity.proving.lower import LowerBounds
 from shatter.capacity.proving.upper import upper_bounds
+from shatter.capacity.proving.widening import Encoder
 from shatter.capacity.stored_records import Record
 from shatter.checker.lemmas.born import holds_for_born
-from shatter.checker.lemmas.classes import ClassDifferences, TwoClasses, differences
+from shatter.checker.lemmas.classes import (
+    ClassDifferences,
+    LabelSlices,
+    TwoClasses,
+    differences,
+    has_own_label_core,
+)
+from shatter.checker.lemmas.constrained import plain_under
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import EmptySet
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, VC, Step
+from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.networks.born import is_born
 from shatter.runtime.stopping import Stop
@@ -29,6 +39,11 @@ def _natarajan_steps(classifier: Network, binary: Ends) -> Iterator[Step]:
         yield EmptySet().apply(classifier, quantity)
         if (lower := binary[vc][0]).value:
             yield TwoClasses().apply(classifier, quantity, lower)
+    with contextlib.suppress(InvalidCertificate):  # A tied network may have no free part.
+        plain = plain_under(classifier)
+        if has_own_label_core(classifier):
+            spelling, _ = Encoder(plain, plain.sizes).digits(plain.output[-1])
+            yield LabelSlices(spelling).apply(classifier, NATARAJAN[0])
     for step in upper_bounds(differences(classifier)):
         if step.quantity == "pseudo-dense":
             yield ClassDifferences().apply(classifier, NATARAJAN[-1], step)

@@ -5,7 +5,7 @@ The text is ASCII, so that it can be set in LaTeX. `docs/lemmas.md` proves each 
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from shatter.checker.lemmas import (
@@ -13,6 +13,7 @@ from shatter.checker.lemmas import (
     constrained,
     containment,
     counts,
+    dominant_terms,
     foundations,
     parts,
     random_orders,
@@ -38,43 +39,94 @@ def _powers(sizes: Iterable[int]) -> str:
     return "[" + " ".join(f"{size}^{n}" if n > 1 else f"{size}" for size, n in Counter(sizes).items()) + "]"
 
 
-def _atoms(step: Step) -> list[tuple[int, Step]]:
-    """The copies of each atom of a packing."""
-    lemma: Any = step.lemma
-    atoms, copies = (
-        step.premises[isinstance(lemma, parts.Packing) * (max(lemma.groups) + 1) :],
-        Counter[int](),
-    )
-    for placement in lemma.placements:
-        copies[placement.atom] += placement.copies
-    return [(count, atoms[number]) for number, count in copies.most_common()]
+def _copies(cited: Sequence[Step], copies: Iterable[tuple[int, int]]) -> list[tuple[int, Step]]:
+    """From pairs (an atom's number, copies), all the copies of each atom, the commonest first."""
+    totals: Counter[Step] = Counter()
+    for number, count in copies:
+        totals[cited[number]] += count
+    return [(count, atom) for atom, count in totals.most_common()]
 
 
-def _packing(step: Step) -> tuple[str, str]:
-    lemma: Any = step.lemma
-    atoms, count = _atoms(step), max(lemma.groups) + 1
-    short = " and ".join(
-        f"{n:,} x " * (n > 1)
-        + ("random orders" if isinstance(x.lemma, random_orders.RandomOrders) else _powers(x.network.shape))
-        for n, x in atoms[:2]
-    ) + " and more" * (len(atoms) > 2)
-    placed = ", ".join(
-        f"{plural(n, 'copy', 'copies')} of the atom {_powers(x.network.shape)}" for n, x in atoms
-    )
-    total = " + ".join(["1", *(f"{n:,} x {x.value - 1:,}" for n, x in atoms)])
+def _listed(atoms: list[tuple[int, Step]]) -> str:
+    placed = (f"{plural(n, 'copy', 'copies')} of the atom {_powers(x.network.shape)}" for n, x in atoms)
+    return ", ".join(placed) or "no atom"
+
+
+def _commonest(atoms: list[tuple[int, Step]]) -> str:
+    """The first two kinds of atom, in a few words."""
+    names = []
+    for count, atom in atoms[:2]:
+        is_random = isinstance(atom.lemma, random_orders.RandomOrders)
+        name = "random orders" if is_random else _powers(atom.network.shape)
+        names.append(f"{count:,} x {name}" if count > 1 else name)
+    if len(atoms) > 2:
+        names.append("more")
+    return " and ".join(names) or "one point"
+
+
+def _packing(step: Step, lemma: parts.Packing | parts.Counters) -> tuple[str, str]:
+    count = max(lemma.groups) + 1
+    where = plural(count, "part")
     if isinstance(lemma, parts.Counters):
+        cited = step.premises
+        where += " with counters"
         how = (
-            "In each, a few modes spell a number t and the others hold a narrower tree W', so that the part "
-            "gives W'(e) - t. Each free entry e of W' then acts as a mode of size 2."
+            "In each, a few modes hold the digits of a number t and the others hold a narrower tree W', so "
+            "that the part gives W'(e) - t. Each free entry e of W' then acts as a mode of size 2."
         )
     else:
+        cited = step.premises[count:]
         dims = _powers(premise.value for premise in step.premises[:count])
         how = f"They have dims {dims}. A part of dim D has room D - 1, and a mode of size d takes d - 1."
-    counters = " with counters" * isinstance(lemma, parts.Counters)
+    atoms = _copies(cited, (placement[:2] for placement in lemma.placements))
+    products = [f"{n:,} x {x.value - 1:,}" for n, x in atoms]
+    if step.network.is_plain:
+        total = f"They share one point, which makes {' + '.join(['1', *products])}."
+    else:
+        total = (
+            "A part needs only an open set of tensors, so its cores can be non-negative. The point that the "
+            f"atoms share then has one sign, and leaving it out makes {' + '.join(products) or 0}."
+        )
     return (
-        f"{short or 'one point'} in {plural(count, 'part')}{counters}",
-        f"Cut the network into {plural(count, 'part')}. {how} There is room for {placed or 'no atom'}. "
-        f"They share one point, which makes {total}.",
+        f"{_commonest(atoms)} in {where}",
+        f"Cut the network into {plural(count, 'part')}. {how} There is room for {_listed(atoms)}. {total}",
+    )
+
+
+def _dominant_terms(step: Step, lemma: dominant_terms.DominantTerms) -> tuple[str, str]:
+    network = step.network
+    rank = network.sizes[-1]
+    numbers = (placement.atom for placement in lemma.placements)
+    atoms = _copies(step.premises, zip(numbers, lemma.copies(network)))
+    atoms = [(n, x) for n, x in atoms if dominant_terms.gain(x.network.shape, x.value)]
+    dim = dominant_terms.entries_at_diagonal_cores(network.shape, rank)
+    gains = (f"{n:,} x {dominant_terms.gain(x.network.shape, x.value):,}" for n, x in atoms)
+    return (
+        f"{_commonest(atoms)} in {plural(rank, 'dominant term')}",
+        f"Let each factor matrix begin with the identity of size {rank:,}, so that {dim:,} entries each "
+        "have a parameter of their own. Divide the other rows into groups, and scale a group's entries by "
+        "powers of a small number, with exponents that are quadratic in the column in one mode and linear "
+        "in another. On inputs from a pair of such groups one rank-one term dominates the rest, and can "
+        "shatter an atom with parameters that no other pair uses. An atom that leaves out a mode needs no "
+        f"scaling, since that mode selects its term. There is room for {_listed(atoms)}. A copy of k points "
+        f"on modes of sizes D adds k - 1 - sum(D - 1), which makes {' + '.join([f'{dim:,}', *gains])}.",
+    )
+
+
+def _random_orders(lemma: random_orders.RandomOrders) -> tuple[str, str]:
+    drawn = "independent random places"
+    if lemma.cuts:
+        drawn = (
+            "a random set of distinct gaps between the points, of sizes "
+            f"{_powers(filter(None, lemma.cuts))} in the larger modes, and as often as the mode still "
+            "allows at independent random places"
+        )
+    return "random orders", (
+        f"Put the {lemma.points:,} points on the moment curve, in a random order in each mode but the last "
+        f"{lemma.flips}. In each such mode, let a polynomial change sign at {drawn}. Two such draws give "
+        "the same pattern with probability (1 + S)/2^n, where S sums the squared Fourier coefficients and "
+        "is bounded in interval arithmetic. So a share of at most S/(1 + S) of the patterns is missed. "
+        "Each further mode squares that share, until it is less than one pattern."
     )
 
 
@@ -91,7 +143,7 @@ def _count(step: Step) -> tuple[str, str]:
             f"Warren's count in {sum(free):,} free parameters",
             f"{gauge} (4evn/N)^N < 2^n at n = {lemma.points:,}.",
         )
-    count = f"(n + N)! {'m_1^N_1 ... m_v^N_v ' * tied}/ (n! N_1! ... N_v!)"
+    count = f"(n + N)! {'m_1^N_1 ... m_v^N_v ' if tied else ''}/ (n! N_1! ... N_v!)"
     enough = "" if step.quantity == PATTERN_BITS else ", which is less than 2^n"
     return (
         f"nearest points in {sum(free):,} free parameters",
@@ -166,13 +218,11 @@ def _words(step: Step) -> tuple[str, str]:
                 f"It contains the outer product of {patches}, whose sets share one point.",
             )
         case parts.Packing() | parts.Counters():
-            return _packing(step)
-        case random_orders.RandomOrders(_, flips):
-            return "random orders", (
-                f"With the points in a random order in each mode but the last {flips}, a share of at most "
-                "S/(1 + S) of the patterns is missed. Each further mode squares that share, until it is less "
-                "than one pattern."
-            )
+            return _packing(step, lemma)
+        case dominant_terms.DominantTerms():
+            return _dominant_terms(step, lemma)
+        case random_orders.RandomOrders():
+            return _random_orders(lemma)
         case counts.Gauge() | counts.NearestPoints() | counts.Warren():
             return _count(step)
         case counts.Entries():
@@ -205,6 +255,13 @@ def _words(step: Step) -> tuple[str, str]:
                 f"two of the classes ({cited})",
                 "Its last mode lists the classes. With slices that are positive multiples of one, the "
                 "sign of the cited network's value picks one of two classes.",
+            )
+        case classes.LabelSlices():
+            return (
+                "entries of the label core",
+                "Its last mode lists the classes. With zeros and ones in the other cores, each of these "
+                "entries reads its own entry of the core that holds the classes. Raising one class's slice "
+                "above another's there, or lowering it below, picks either class.",
             )
         case classes.ClassDifferences():
             return (

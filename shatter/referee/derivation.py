@@ -10,6 +10,7 @@ from shatter.referee.lemmas.lower import (
     counters,
     cross_interpolation,
     diagonal_cores,
+    dominant_terms,
     empty_set,
     inclusion,
     jacobian_rank,
@@ -34,6 +35,7 @@ from shatter.referee.lemmas.upper import (
 from shatter.referee.lemmas.variants import (
     class_differences,
     free_part,
+    label_slices,
     no_negative_entry,
     square_root,
     two_classes,
@@ -65,8 +67,9 @@ LEMMAS = {
     "blocks": Lemma(blocks_lemma, ">=", VC + DIM, 1, "copies"),
     "terms": Lemma(terms_lemma, ">=", VC + DIM, 1, "bond selectors"),
     "outer-product": Lemma(outer_product, ">=", VC + DIM, None, "groups"),
-    "packing": Lemma(packing, ">=", ("vc-factors", "vc-dense"), None, "groups placements"),
+    "packing": Lemma(packing, ">=", ("vc-factors", "vc-dense"), None, "groups placements", needs_plain=False),
     "counters": Lemma(counters, ">=", ("vc-indices",), None, "groups junctions placements"),
+    "dominant-terms": Lemma(dominant_terms, ">=", ("vc-factors",), None, "placements extra"),
     "random-orders": Lemma(random_orders, ">=", ("vc-factors",), 0, "points flips"),
     "entries": Lemma(entries_lemma, "<=", ("pseudo-dense", "dim"), needs_plain=False),
     "gauge": Lemma(gauge, "<=", DIM, 0, "edges", needs_plain=False),
@@ -82,6 +85,7 @@ LEMMAS = {
     "untying": Lemma(untying, "<=", CAPACITIES + DIM, 1, needs_plain=False),
     "no-negative-entry": Lemma(no_negative_entry, "<=", ("vc-indices",), needs_plain=False),
     "two-classes": Lemma(two_classes, ">=", NATARAJAN, 1, needs_plain=False),
+    "label-slices": Lemma(label_slices, ">=", ("natarajan-indices",), 0, "spelling", needs_plain=False),
     "class-differences": Lemma(class_differences, "<=", ("natarajan-dense",), 1, needs_plain=False),
 }
 
@@ -92,7 +96,8 @@ class Derivation:
     def __init__(self, document: Any) -> None:
         keys(document, "format version names_points networks steps")
         one_of(document["format"], ["shatter-derivation"], "the format")
-        need(integer(document["version"], 1) == 1, "this program knows version 1")
+        self.version = integer(document["version"], 1)
+        need(self.version <= 2, "this program knows versions 1 and 2")
         need(items(document["networks"]) and items(document["steps"]), "it needs a network and a step")
         with within("networks"):
             self.networks = list(map(read_network, document["networks"]))
@@ -109,7 +114,11 @@ class Derivation:
     def read_step(self, given: Any) -> Step:
         need(type(given) is dict, "a step must be an object")
         lemma = LEMMAS[one_of(given.get("lemma"), LEMMAS, "its lemma")]
-        keys(given, f"network quantity relation value lemma cites {lemma.keys}")
+        has_cuts = given["lemma"] == "random-orders" and "cuts" in given
+        keys(
+            given,
+            f"network quantity relation value lemma cites {lemma.keys} {'cuts blocks' if has_cuts else ''}",
+        )
         network = self.networks[place(given["network"], len(self.networks))]
         cited = [
             self.steps[n] for n in places(given["cites"], len(self.steps))
@@ -117,6 +126,9 @@ class Derivation:
         need(lemma.cites in (None, len(cited)), f"it must cite {lemma.cites} steps")
         plain = network.plain and all(step.network.plain for step in cited)
         need(plain or not lemma.needs_plain, "its lemma needs plain networks")
+        later = given["lemma"] in ("dominant-terms", "label-slices") or has_cuts
+        later = later or (given["lemma"] == "packing" and not network.plain)
+        need(self.version == 2 or not later, "it needs version 2")
         quantity = one_of(given["quantity"], lemma.quantities, "its quantity")
         relation = one_of(given["relation"], [lemma.relation], "its relation")
         return Step(network, quantity, relation, integer(given["value"], 0), cited, given)

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import math
+import random
 import tracemalloc
 
 import numpy as np
@@ -11,19 +12,24 @@ import pytest
 
 import shatter
 from shatter.capacity.ends import quick_ends
+from shatter.capacity.explicit_sets.following import explicit_set
+from shatter.capacity.explicit_sets.tree_modes import atom_modes
+from shatter.capacity.proving.widening import Encoder
 from shatter.checker.lemmas import counts
-from shatter.checker.lemmas.classes import differences
+from shatter.checker.lemmas.classes import LabelSlices, differences
 from shatter.checker.lemmas.constrained import free_part, has_no_negative_entry
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Step
+from shatter.checker.lemmas.sums import spelt
 from shatter.checker.lemmas.table import LEMMAS
 from shatter.checker.modular_rank import generic_rank_seconds
 from shatter.model.errors import InputError, InvalidCertificate
-from shatter.networks.variants import with_classes, without_classes
+from shatter.networks.variants import nonnegative_form, with_classes, without_classes
 from tests.conftest import STORED
 from tests.support.derivations import checked
+from tests.support.lemma_cases import atom
 from tests.support.mutations import corruptions, fields, with_field
-from tests.support.odd_networks import odd_networks
+from tests.support.odd_networks import odd_networks, tangled_network
 from tests.support.oracles import cores_at, full_tensor
 
 DERIVATION = STORED / "derivation-with-blocks.json"
@@ -140,6 +146,65 @@ def test_classes_are_picked_by_sign_and_their_differences_need_one_slice_less():
             outputs = np.array(full_tensor(classifier, wide), float)
             wide[core] = wide[core][..., 1:] - wide[core][..., :1]
             assert np.allclose(np.array(full_tensor(fewer, wide), float), outputs[..., 1:] - outputs[..., :1])
+
+
+def test_a_spelling_makes_entries_that_take_either_of_two_classes():
+    rng = random.Random(0)
+    tested = 0
+    for _ in range(80):
+        plain = tangled_network(rng)
+        core = rng.randrange(len(plain.cores))
+        root = with_classes(plain, 3, core)
+        spelling, _ = Encoder(root, root.sizes).digits(root.output[-1])
+        step = LabelSlices(spelling).apply(nonnegative_form(root), "natarajan-indices")
+        legs = plain.cores[core]
+        shown = spelt(legs, spelling, root.sizes, root.modes)
+        cores = [np.zeros(shape, int) for shape in root.core_shapes]
+        wanted = {}
+        for place in np.ndindex(*(shown[leg] for leg in legs)):
+            values = dict(zip(legs, place))
+            left = dict(values)
+            for digit, bond in spelling:
+                left[bond], values[digit] = divmod(left[bond], shown[digit])
+                left[digit] = values[digit]
+            for array, indices in zip(cores, plain.cores):
+                array[tuple(values.get(index, 0) for index in indices)] = 1
+            wanted[tuple(values.get(mode, 0) for mode in plain.output)] = (label := rng.randrange(2))
+            cores[core][place] = 1, 2 * label, 0
+        predicted = np.array(full_tensor(root, cores), int).argmax(axis=-1)
+        assert len(wanted) == step.value and all(predicted[x] == label for x, label in wanted.items())
+        tested += bool(spelling)
+    assert tested > 10
+
+
+@pytest.mark.parametrize("options", [{"name": "born"}, {"name": "tt", "nonnegative": True}])
+@pytest.mark.parametrize(("d", "r", "p", "least"), [(2, 4, 12, 32), (3, 5, 9, 75), (2, 9, 5, 32)])
+def test_networks_of_squares_shatter_their_label_core(options, d, r, p, least):
+    found = shatter.bounds(shatter.network(**options, d=d, r=r, p=p), classes=3).natarajan["indices"]
+    assert least == found.lower <= found.upper
+
+
+def test_positive_vectors_shatter_an_atom_but_for_its_first_point():
+    """The inputs are L^-T x, for a matrix L that makes every realiser (1, u) positive."""
+    eight = explicit_set(atom("2-3-k8"))
+    modes = atom_modes(eight)
+    size = 2**20  # L has the columns (size, size) and (0, 1).
+    inputs = [mode.vectors[1:] @ np.array([[1, 0], [-size, size]]) for mode in modes]
+    for pattern in itertools.product([-1, 1], repeat=7):
+        realisers = eight.propose(np.array([1, *pattern]), 24)
+        cores = [np.array([size, size + mode.slopes(u)[0]]) for mode, u in zip(modes, realisers)]
+        assert min(map(min, cores)) > 0
+        assert (np.sign(math.prod(x @ core for x, core in zip(inputs, cores))) == pattern).all()
+    assert shatter.bounds(shatter.network("rank-one", d=2, p=3, nonnegative=True)).vc["factors"].lower == 7
+
+
+@pytest.mark.parametrize("options", [{}, {"tie": [1, 2]}, {"fix": {0: -np.ones((1, 2, 2))}}])
+def test_a_non_negative_train_has_one_point_less_than_a_signed_one(options):
+    signed, nonnegative = (
+        shatter.bounds(shatter.network("tt", d=2, r=2, p=32, nonnegative=flag, **options)).vc
+        for flag in (False, True)
+    )
+    assert all(nonnegative[kind].lower == signed[kind].lower - 1 > 250 for kind in ("factors", "dense"))
 
 
 def test_a_linear_classifier_has_the_known_upper_bound():

@@ -47,8 +47,19 @@ def test_the_stored_derivation_of_version_1_stays_valid(tmp_path):
         assert (found.verdict, found.k, found.kind) == ("shattered", 9, "factors")
         assert (found.intervals["vc-factors"], found.intervals[DIM]) == ((9, 12), (None, 6))
     assert shatter.verify(found.network, found.points).verdict == "shattered"
-    blocks = json.loads(DERIVATION.with_name("derivation-with-blocks.json").read_text())
-    assert {each["lemma"] for each in CONTENT["steps"] + blocks["steps"]} == set(LEMMAS)
+    contents = (json.loads(path.read_text()) for path in STORED.glob("derivation*.json"))
+    assert {each["lemma"] for content in contents for each in content["steps"]} == set(LEMMAS)
+
+
+def test_a_file_has_the_least_version_that_holds_its_steps():
+    versions = []
+    for last in checked(json.loads((STORED / "derivation-2.json").read_text())).steps:
+        content = json.loads(encode_derivation(Derivation.of(last.network, [last])))
+        versions.append(content["version"])
+        if content["version"] == 2:
+            with pytest.raises(InvalidCertificate, match="need a derivation of version 2"):
+                checked(content | {"version": 1})
+    assert versions.count(2) == 4 and 1 in versions
 
 
 def test_the_pages_have_every_lemma_and_its_keys():

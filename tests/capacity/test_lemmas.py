@@ -13,7 +13,7 @@ from flint import fmpq_mat
 
 import shatter
 from shatter.capacity.proving.upper import gauge_edges, upper_bounds
-from shatter.capacity.stored_records import PROOFS, records
+from shatter.capacity.stored_records import records
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.lemmas import counts
 from shatter.checker.lemmas.foundations import CrossInterpolation, JacobianRank, PointSet, Tangent
@@ -21,7 +21,6 @@ from shatter.checker.lemmas.parts import Counters, OuterProduct, Packing, Placem
 from shatter.checker.lemmas.random_orders import RandomOrders, _block, enough_patterns
 from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Step
 from shatter.checker.lemmas.sums import Slices
-from shatter.checker.reading import read_certificate
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import InvalidCertificate
@@ -33,6 +32,7 @@ from tests.support.exact_terms import exact_terms
 from tests.support.lemma_cases import (
     CHOICES,
     accepted_steps,
+    atom,
     named,
     plain_rank,
     random_edges,
@@ -51,11 +51,6 @@ def true_dim(network):
 
 def cross(network, quantity="vc-indices"):
     return CrossInterpolation().apply(network, quantity)
-
-
-def atom(name):
-    certificate = read_certificate(PROOFS / f"rank-one-{name}.factors.json.gz")
-    return PointSet(certificate).apply(certificate.network, "vc-factors")
 
 
 def is_shattered(network, **points):

@@ -125,7 +125,8 @@ def test_bounds_hold_for_the_square():
     assert (found := shatter.bounds(network)).pseudo["factors"].upper >= 3
     assert found.pseudo["indices"].upper == 2
     found = shatter.bounds(shatter.network(BORN, tie=[1, 2]), classes=3)
-    assert {each.lower for each in (*found.vc.values(), *found.natarajan.values())} == {0}
+    assert {each.lower for each in found.vc.values()} == {0}
+    assert {each.lower for each in found.natarajan.values()} == {2}  # the last core, cut off by the tied ones
     assert "nearest points" in found.natarajan["factors"].upper_reason and "never negative" in str(found)
 
 

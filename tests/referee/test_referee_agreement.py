@@ -102,7 +102,7 @@ def is_valid(content):
 
 
 @pytest.mark.parametrize("share", [0.04, pytest.param(1, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", ["derivation.json", "derivation-with-blocks.json"])
+@pytest.mark.parametrize("name", ["derivation.json", "derivation-with-blocks.json", "derivation-2.json"])
 def test_mutants_of_each_stored_step(name, share):
     rng, outcomes = random.Random(0), Counter()
     for last in checked(json.loads((STORED / name).read_text())).steps:
@@ -173,6 +173,7 @@ def test_the_lemmas_for_blocks_and_classes_on_odd_networks(effort):
             (network, counts.NearestPoints(edges, n), "log2-patterns"),
             (network, counts.Warren(edges, n), "pseudo-dense"),
             (form, classes.TwoClasses(), "natarajan-dense", Step(network, "vc-factors", 5, EmptySet())),
+            (form, classes.LabelSlices(()), "natarajan-indices"),
             (form, classes.ClassDifferences(), "natarajan-dense", above),
         ]:
             applied[type(case[1])] += compare(*case)

@@ -12,12 +12,14 @@ from functools import cache
 import numpy as np
 from flint import nmod_mat
 
+from shatter.capacity.stored_records import PROOFS
 from shatter.checker.lemmas.containment import Containment
 from shatter.checker.lemmas.counts import Entries, Gauge
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
-from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, JacobianRank
+from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, JacobianRank, PointSet
 from shatter.checker.lemmas.parts import OuterProduct
 from shatter.checker.lemmas.sums import Blocks, Slices, Terms
+from shatter.checker.reading import read_certificate
 from shatter.commands.derived import Derived
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
@@ -47,6 +49,12 @@ def plain_rank(network):
         np.add.at(block, (rows, places[core]), others)
         blocks.append(block)
     return nmod_mat(np.hstack(blocks).tolist(), PRIME).rank()
+
+
+@cache
+def atom(name):
+    certificate = read_certificate(PROOFS / f"rank-one-{name}.factors.json.gz")
+    return PointSet(certificate).apply(certificate.network, "vc-factors")
 
 
 def named(step):

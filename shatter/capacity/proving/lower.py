@@ -18,12 +18,19 @@ from shatter.capacity.proving.dims import (
 from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import formats_in
 from shatter.capacity.proving.parts import Parts
-from shatter.capacity.proving.terms import by_terms
+from shatter.capacity.proving.terms import by_dominant_terms, by_terms
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import promise, with_blocks
 from shatter.capacity.stored_records import records
-from shatter.checker.lemmas.constrained import FreePart, SquareRoot, free_part, has_no_negative_entry
+from shatter.checker.lemmas.constrained import (
+    FreePart,
+    SquareRoot,
+    has_no_negative_entry,
+    is_nonnegative,
+    plain_under,
+)
 from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet, Tangent
+from shatter.checker.lemmas.parts import Packing
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import ConditionFails, InvalidCertificate, LimitError
 from shatter.model.network import Network
@@ -41,6 +48,11 @@ _MOST_WITH_HYPEREDGES = 6000  # their cores are designed, and need no annealing
 _MOST_EXPLICIT_WITH_HYPEREDGES = 606_000  # an explicit set has no formula to fall back on
 _QUICK_SECONDS = 0.2
 _WIDENED_MODES = 300  # in all the records that are tried for one format and capacity
+
+
+def _is_brief(network: Network) -> bool:
+    """The costly atoms would add a point or two to a small network, and a minute to a referee's check."""
+    return network.parameters <= _SMALL_PARAMETERS and not is_rank_one(network)
 
 
 @dataclass
@@ -75,12 +87,13 @@ class LowerBounds:
                     yield lifted(step, small, large, self.network, slices=not self.explicit)
 
     def _packings(self, quantities: list[str]) -> Iterator[Step | None]:
-        # The costly atoms would add a point or two to a small network, and a minute to a referee's check.
-        brief = self.network.parameters <= _SMALL_PARAMETERS and not is_rank_one(self.network)
+        brief = _is_brief(self.network)
         for large in formats_in(self.network):
             for quantity in quantities:
                 if large.name == "cp" and quantity != "vc-dense":
                     yield from by_terms(self.network, large, quantity, self.explicit, brief)
+            if large.name == "cp" and "vc-factors" in quantities and not self.explicit:
+                yield by_dominant_terms(self.network, large, brief)
         whole = fused(self.network)
         trees = [whole] if tree_dimension(whole) else inner_trees(whole)[:2]
         for inner in dict.fromkeys(trees if self.explicit else [*trees, whole]):
@@ -137,13 +150,24 @@ class LowerBounds:
         """The capacities of the cores that are neither tied nor fixed. A root gives its dim only."""
         root = root_of(self.network).network
         try:
-            inner = LowerBounds(root if root.is_plain else free_part(root), stop=self.stop)
+            inner = LowerBounds(plain_under(self.network), stop=self.stop, dims=self.dims)
         except InvalidCertificate:
             return
         inner.search(VC[-1] if root == self.network else DIM, computing)
         for step in inner.found:
             if root == self.network or step.quantity == DIM:
                 yield step if root.is_plain else FreePart().apply(root, step.quantity, step)
+
+    def _nonnegative_packings(self) -> Iterator[Step]:
+        """The packings of the plain network, each of which holds with one point less."""
+        try:
+            plain = plain_under(self.network)
+        except InvalidCertificate:
+            return
+        parts = Parts(plain, self.dims, brief=_is_brief(plain))
+        for quantity in Packing.quantities:
+            for step in filter(None, parts.steps(quantity)):
+                yield step.lemma.apply(self.network, quantity, *step.premises)
 
     def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
         """With tied or fixed cores: the free part, the rank of the Jacobian, and `tangent`."""
@@ -158,6 +182,8 @@ class LowerBounds:
             rows = quick_rows(root, WHOLE_SECONDS if computing else _QUICK_SECONDS, self.reached(DIM))
             if rows and (rank := JacobianRank(rows).apply(root, DIM)).value:
                 yield ours(rank)
+            if is_nonnegative(network):
+                yield from self._nonnegative_packings()
         worthwhile = self.budget or sum(network.layout.sizes) <= _MOST_PARAMETERS
         if computing and worthwhile and not has_no_negative_entry(network):
             yield self._tangent(network)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from shatter.capacity.proving.atoms import FEWEST_MODES, LARGEST_MODE, Atom, random_atom, stored_atoms
+from shatter.capacity.proving.atoms import Atom, stored_atoms
 from shatter.capacity.proving.cuts import Cutter, Groups
 from shatter.capacity.proving.dims import Dims
 from shatter.capacity.proving.packing import pack, placements
+from shatter.capacity.proving.random_atoms import random_atom
 from shatter.checker.lemmas.parts import Counters, Packing, counter_and_rest, counter_words, is_outer_product
 from shatter.checker.lemmas.step import Step
+from shatter.model import limits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.networks.cutting import cut
@@ -19,6 +21,7 @@ from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
+_FEWEST_MODES = 7  # With fewer, random orders are no match for the records.
 _COUNTS = (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))  # of parts, in the coarse scan
 
 
@@ -78,8 +81,8 @@ class Parts:
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
         allowed = (atom for atom in stored_atoms() if not (self.brief and atom.costly))
         found = [atom for atom in allowed if wide or max(atom.shape) == 2]
-        shape = tuple(sorted((min(each + 1, LARGEST_MODE) for each in room if each), reverse=True))
-        if len(shape) >= FEWEST_MODES and not self.explicit:
+        shape = tuple(sorted((min(each + 1, limits.SIZE) for each in room if each), reverse=True))
+        if len(shape) >= _FEWEST_MODES and not self.explicit:
             found += map(random_atom, {(2,) * len(shape), shape if wide else (2,) * len(shape)})
         return found
 

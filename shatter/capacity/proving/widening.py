@@ -15,7 +15,7 @@ from shatter.model.polling import poll
 from shatter.networks.graph import holders
 
 
-class _Encoder:
+class Encoder:
     """For each bond of a core, finds nearby modes to hold the digits of its value, as the `sizes` grow."""
 
     def __init__(self, network: Network, sizes: Sequence[int]) -> None:
@@ -73,7 +73,7 @@ def _moves(network: Network, sizes: tuple[int, ...]) -> tuple[Move, ...]:
 
     Small cores come first, as they need the fewest modes. Among equals a shuffled order keeps ways short.
     """
-    encoder = _Encoder(network, sizes)
+    encoder = Encoder(network, sizes)
     moves: list[Move] = []
     modes = [m for m in network.output if network.degrees[m] == 1 and sizes[m] < network.sizes[m]]
     random.Random(0).shuffle(modes)

@@ -23,6 +23,18 @@ def free_part(network: Network) -> Network:
     return part.network
 
 
+def is_nonnegative(network: Network) -> bool:
+    """Whether its tensors are those of its root at a non-negative θ."""
+    root, power = root_of(network)
+    return power == 1 and root != network
+
+
+def plain_under(network: Network) -> Network:
+    """The network's root if that is plain, and else the root's free part."""
+    root = root_of(network).network
+    return root if root.is_plain else free_part(root)
+
+
 @dataclass(frozen=True)
 class FreePart(Lemma):
     """The network gives every tensor of its `free_part`."""

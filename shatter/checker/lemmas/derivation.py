@@ -18,7 +18,7 @@ from shatter.model.network import Network
 from shatter.model.polling import nth_stage, reporting
 from shatter.networks.variants import without_classes
 
-DERIVATION_VERSION = 1
+VERSIONS = (1, 2)
 RELATIONS = {"lower": ">=", "upper": "<="}
 
 
@@ -53,6 +53,11 @@ class Derivation:
         """The form of `network` with classes, if a step bounds the Natarajan dimension of one: the first."""
         about = dict.fromkeys(step.network for step in self.steps if step.quantity in NATARAJAN)
         return next((each for each in about if without_classes(each) == self.network), None)
+
+    @property
+    def version(self) -> int:
+        """The first version of the file that can hold these steps."""
+        return max(step.lemma.version(step.network) for step in self.steps)
 
     @cached_property
     def holds_for_born(self) -> bool:
@@ -109,9 +114,8 @@ def _step(value: Any, networks: list[Network], earlier: list[Step]) -> Step:
         raise InvalidCertificate(f"a step's lemma must be one of {', '.join(LEMMAS)}")
     kind = LEMMAS[name]
     common = ("network", "quantity", "relation", "value", "cites", "lemma")
-    network, quantity, relation, bound, cites, *_ = fields.keyed(
-        value, f"a step of {name}", (*common, *kind.keys)
-    )
+    keys = kind.keys if kind.optional_keys.keys().isdisjoint(value) else kind.keys | kind.optional_keys
+    network, quantity, relation, bound, cites, *_ = fields.keyed(value, f"a step of {name}", (*common, *keys))
     if relation != RELATIONS[kind.side] or type(quantity) is not str:
         raise InvalidCertificate(
             f"a step of {name} needs a quantity, and the relation {RELATIONS[kind.side]}"
@@ -121,7 +125,7 @@ def _step(value: Any, networks: list[Network], earlier: list[Step]) -> Step:
         0 <= n < len(earlier) for n in cited
     ):
         raise InvalidCertificate("a step must name a network that is listed, and cite only earlier steps")
-    lemma = kind(**{key: read(value[key], key) for key, read in kind.keys.items()})
+    lemma = kind(**{key: read(value[key], key) for key, read in keys.items()})
     return Step(
         networks[network], quantity, fields.integer(bound, "value"), lemma, tuple(earlier[n] for n in cited)
     )
@@ -152,10 +156,10 @@ def _network(value: Any) -> Network:
 
 def derivation_of(document: Any) -> Derivation:
     """The derivation in a file's JSON. Only its form is checked here."""
-    if type(document.get("version")) is not int or document["version"] != DERIVATION_VERSION:
-        raise InvalidCertificate(f"this release reads derivations of version {DERIVATION_VERSION} only")
+    if type(document.get("version")) is not int or document["version"] not in VERSIONS:
+        raise InvalidCertificate(f"this release reads derivations of versions 1 to {VERSIONS[-1]} only")
     keys = ("format", "version", "names_points", "networks", "steps")
-    _, _, names_points, listed, written = fields.keyed(document, "a derivation", keys)
+    _, version, names_points, listed, written = fields.keyed(document, "a derivation", keys)
     if (
         type(names_points) is not bool
         or not fields.listed(listed, "networks")
@@ -171,4 +175,7 @@ def derivation_of(document: Any) -> Derivation:
         each.layout.bits_held for each in (*networks, *inside) if each.constants
     ):
         limits.require_held(held)
-    return Derivation(networks[0], steps, names_points)
+    derivation = Derivation(networks[0], steps, names_points)
+    if version < derivation.version:
+        raise InvalidCertificate(f"these steps need a derivation of version {derivation.version}")
+    return derivation

@@ -62,6 +62,12 @@ class CrossInterpolation(Lemma):
         return found or 0
 
 
+def is_cp(network: Network) -> bool:
+    """Whether core m is a matrix with the mode m for its rows, and the last index for its columns."""
+    p = len(network.shape)
+    return network.cores == tuple((mode, p) for mode in range(p)) and network.output == tuple(range(p))
+
+
 @dataclass(frozen=True)
 class DiagonalCores(Lemma):
     """CP of rank r on three or more modes, none smaller than r, has a tight box at Σ e_a ⊗ … ⊗ e_a."""
@@ -69,9 +75,9 @@ class DiagonalCores(Lemma):
     quantities = ("vc-indices", DIM)
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        p, rank = len(network.shape), network.sizes[-1]
-        is_cp = network.cores == tuple((mode, p) for mode in range(p)) and network.output == tuple(range(p))
-        require(is_cp and p >= 3 and rank <= min(network.shape), "CP with p >= 3 and r <= d")
+        p = len(network.shape)
+        rank = network.sizes[-1]
+        require(is_cp(network) and p >= 3 and rank <= min(network.shape), "CP with p >= 3 and r <= d")
         return rank * (1 + sum(network.shape) - p)
 
 

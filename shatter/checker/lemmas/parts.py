@@ -1,6 +1,6 @@
 """Lemmas about a network that is cut into parts, where `groups[c]` is the part of core c.
 
-An *atom* is a set of product inputs that a rank-one tensor shatters. A part stands in for one of its modes.
+An *atom* is a set of product inputs that a rank-one tensor shatters. A part plays one of its modes.
 """
 
 import math
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from shatter.checker import fields
+from shatter.checker.lemmas.constrained import is_nonnegative, plain_under
 from shatter.checker.lemmas.step import DIM, VC, Lemma, Step, require
 from shatter.model.network import Network
 from shatter.networks.cutting import LEFT_OUT, Part, cut
@@ -24,14 +25,14 @@ class Placement(NamedTuple):
     parts: tuple[int, ...]
 
 
-def _placements(value: Any, what: str) -> tuple[Placement, ...]:
-    found = [fields.listed(each, "a placement", 3) for each in fields.listed(value, what)]
-    return tuple(
-        Placement(
-            fields.integer(atom, "an atom"), fields.integer(copies, "copies"), fields.integers(parts, "parts")
-        )
-        for atom, copies, parts in found
-    )
+def _placement(value: Any) -> Placement:
+    atom, copies, parts = fields.listed(value, "a placement", 3)
+    atom, copies = fields.integers([atom, copies], "an atom and its copies")
+    return Placement(atom, copies, fields.integers(parts, "parts"))
+
+
+def read_placements(value: Any, what: str) -> tuple[Placement, ...]:
+    return tuple(map(_placement, fields.listed(value, what)))
 
 
 def is_outer_product(network: Network) -> bool:
@@ -39,11 +40,11 @@ def is_outer_product(network: Network) -> bool:
     return network.cores == tuple((mode,) for mode in network.output)
 
 
-def _packed(
+def take_room(
     placements: Sequence[Placement], atoms: Sequence[Step], room: list[int], wide: Sequence[bool]
 ) -> int:
-    """The points of atoms that share one. A mode of size d uses d − 1 of its part's `room`, and only a part
-    that is `wide` takes a mode larger than 2."""
+    """The points of atoms that share one. A mode of size d takes d − 1 out of its part's `room`, and only a
+    part that is `wide` takes a mode larger than 2."""
     total = 1
     for number, copies, parts in placements:
         require(0 <= number < len(atoms) and copies >= 1, "each placement to name an atom, and copies")
@@ -76,26 +77,38 @@ class OuterProduct(Lemma):
 
 @dataclass(frozen=True)
 class Packing(Lemma):
-    """A part of dim D has room for D − 1. The cited steps are the dim of each part, and then the atoms."""
+    """A part of dim D has room for D − 1. The cited steps are the dim of each part, and then the atoms.
+
+    With non-negative cores the parts are those of the plain network, and the point that the atoms share
+    is lost, since no core can be negated.
+    """
 
     groups: tuple[int, ...]
     placements: tuple[Placement, ...]
 
     quantities = ("vc-factors", "vc-dense")
     cites = None
-    keys = {"groups": fields.integers, "placements": _placements}
+    needs_plain = False
+    keys = {"groups": fields.integers, "placements": read_placements}
+
+    def version(self, network: Network) -> int:
+        return 1 if network.is_plain else 2
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        parts = [part.network for part in cut(network, self.groups)]
+        require(network.is_plain or is_nonnegative(network), "a plain network, or a non-negative form")
+        require(all(step.network.is_plain for step in premises), "cited steps about plain networks")
+        parts = [part.network for part in cut(plain_under(network), self.groups)]
         require(len(premises) >= len(parts), "one cited step for each part")
         room = [step.at_least(DIM, part) - 1 for step, part in zip(premises, parts)]
         wide = [quantity == "vc-dense" or (len(part.cores) == 1 and is_outer_product(part)) for part in parts]
-        return _packed(self.placements, premises[len(parts) :], room, wide)
+        points = take_room(self.placements, premises[len(parts) :], room, wide)
+        return points if network.is_plain else points - 1
 
 
 def counter_and_rest(part: Network, bond: int, core: int) -> tuple[list[int], Part]:
     """Cut a tree at `bond`: the cores on the side of `core`, and the other side with each bond less 1."""
-    ends, joined = bond_ends(part), Components()
+    ends = bond_ends(part)
+    joined = Components()
     require(core in ends.get(bond, ()), "each junction to be a bond of its part, and a core on it")
     for other in ends.keys() - {bond}:
         joined.merge(ends[other])
@@ -123,14 +136,15 @@ class Counters(Lemma):
 
     quantities = ("vc-indices",)
     cites = None
-    keys = {"groups": fields.integers, "junctions": fields.integer_lists, "placements": _placements}
+    keys = {"groups": fields.integers, "junctions": fields.integer_lists, "placements": read_placements}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        parts, room = cut(network, self.groups), []
+        parts = cut(network, self.groups)
+        room = []
         require([*map(len, self.junctions)] == [2] * len(parts), "a bond and a core for each part")
         most = max((atom.value for atom in premises), default=0)
         for part, junction in zip(parts, self.junctions):
             counter, rest = counter_and_rest(part.network, *junction)
             require(counter_words(part.network, counter) >= most, "a word for each point of an atom")
             room.append(tree_dimension(rest.network) or 0)
-        return _packed(self.placements, premises, room, [False] * len(parts))
+        return take_room(self.placements, premises, room, [False] * len(parts))

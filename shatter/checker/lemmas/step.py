@@ -12,7 +12,8 @@ from shatter.model.points import KINDS
 VC = tuple(f"vc-{kind}" for kind in KINDS)
 CAPACITIES = (*VC, *(f"pseudo-{kind}" for kind in KINDS))
 NATARAJAN = tuple(f"natarajan-{kind}" for kind in KINDS)
-DIM, PATTERN_BITS = "dim", "log2-patterns"
+DIM = "dim"
+PATTERN_BITS = "log2-patterns"
 
 
 def at_most(small: str, large: str) -> bool:
@@ -31,7 +32,8 @@ def require(holds: object, condition: str) -> None:
 
 
 class Lemma(ABC):
-    """A lemma is a frozen dataclass of the choices that it needs, and `keys` has the reader of each.
+    """A lemma is a frozen dataclass of the choices that it needs, and `keys` has the reader of each. A step
+    has all of its `optional_keys`, or else none, and then they are None.
 
     It bounds any of its `quantities` from one `side`, and cites that many steps, or any number if None. It
     `needs_plain` networks, in its premises too, unless it is proved for tied and constant cores.
@@ -42,6 +44,11 @@ class Lemma(ABC):
     cites: ClassVar[int | None] = 0
     needs_plain: ClassVar[bool] = True
     keys: ClassVar[dict[str, Callable[[Any, str], Any]]] = {}
+    optional_keys: ClassVar[dict[str, Callable[[Any, str], Any]]] = {}
+
+    def version(self, network: Network) -> int:
+        """The first version of the file that can hold this use of the lemma."""
+        return 1
 
     @abstractmethod
     def bound(self, network: Network, quantity: str, premises: Sequence["Step"]) -> int:

@@ -17,9 +17,14 @@ Spelling = tuple[tuple[int, ...], ...]
 Move = tuple[int, int, Spelling]
 
 
+def _move(value: Any) -> Move:
+    mode, size, spelling = fields.listed(value, "a move", 3)
+    mode, size = fields.integers([mode, size], "a move")
+    return mode, size, fields.integer_lists(spelling, "a spelling")
+
+
 def _moves(value: Any, what: str) -> tuple[Move, ...]:
-    moves = [fields.listed(move, "a move", 3) for move in fields.listed(value, what)]
-    return tuple((*fields.integers(m[:2], "a move"), fields.integer_lists(m[2], "a spelling")) for m in moves)  # type: ignore[misc]
+    return tuple(map(_move, fields.listed(value, what)))
 
 
 def _require_same_bonds(inner: Network, network: Network) -> None:
@@ -35,11 +40,36 @@ def spelt(
     legs: Sequence[int], pairs: Spelling, sizes: Sequence[int], modes: Collection[int]
 ) -> dict[int, int]:
     """For each index of a spelling, how many of its values the modes below it can tell apart."""
-    found, below = dict[int, int](), dict[int, int]()
+    found: dict[int, int] = {}
+    below: dict[int, int] = {}
     for index, parent in reversed([*((leg, -1) for leg in legs), *pairs]):
         found[index] = sizes[index] if index in modes else min(sizes[index], below.get(index, 1))
         below[parent] = below.get(parent, 1) * found[index]
     return found
+
+
+def free_in_slice(
+    network: Network, ends: Mapping[int, set[int]], sizes: Sequence[int], mode: int, pairs: Spelling
+) -> int:
+    """How many entries of a slice of W the spelling makes entries of the mode's core, when the indices have
+    these `sizes`. `ends` has the cores on each index."""
+    require(mode in network.modes and len(ends[mode]) == 1, "a mode that lies on one core")
+    (core,) = ends[mode]
+    used = set(network.cores[core])
+    for pair in pairs:
+        require(len(pair) == 2, "a digit and a bond in each pair of a spelling")
+        digit, bond = pair
+        require(bond in used and bond not in network.modes, "to spell a bond in use")
+        require(digit in ends and digit not in used, "a new index for each digit")
+        require(ends[digit] & ends[bond], "a core that has both a bond and its digit")
+        used.add(digit)
+    legs = [index for index in network.cores[core] if index != mode]
+    shown = spelt(legs, pairs, sizes, network.modes)
+    return math.prod(shown[leg] for leg in legs)
+
+
+def cores_on_indices(network: Network) -> dict[int, set[int]]:
+    return {index: set(cores) for index, cores in holders(network).items()}
 
 
 @dataclass(frozen=True)
@@ -58,27 +88,16 @@ class Slices(Lemma):
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
         _require_same_bonds(premises[0].network, network)
-        total, sizes, modes = (
-            premises[0].at_least(quantity),
-            list(premises[0].network.sizes),
-            set(network.output),
-        )
-        ends: Mapping[int, set[int]] = {index: set(cores) for index, cores in holders(network).items()}
+        total = premises[0].at_least(quantity)
+        sizes = list(premises[0].network.sizes)
+        ends = cores_on_indices(network)
         for mode, size, pairs in self.moves:
-            require(mode in modes and len(ends[mode]) == 1, "to widen a mode that lies on one core")
-            require(sizes[mode] < size <= network.sizes[mode], "each move to widen its mode, up to its size")
-            (core,) = ends[mode]
-            used = set(network.cores[core])
-            for pair in pairs:
-                require(len(pair) == 2 and pair[1] in used and pair[1] not in modes, "to spell a bond in use")
-                require(pair[0] in ends and pair[0] not in used, "a new index for each digit")
-                require(ends[pair[0]] & ends[pair[1]], "a core that has both a bond and its digit")
-                used.add(pair[0])
             poll()
-            legs = [index for index in network.cores[core] if index != mode]
-            shown = spelt(legs, pairs, sizes, modes)
-            total, sizes[mode] = total + (size - sizes[mode]) * math.prod(shown[leg] for leg in legs), size
-        require(all(sizes[mode] <= network.sizes[mode] for mode in modes), "a premise with no larger mode")
+            free = free_in_slice(network, ends, sizes, mode, pairs)
+            require(sizes[mode] < size <= network.sizes[mode], "each move to widen its mode, up to its size")
+            total += (size - sizes[mode]) * free
+            sizes[mode] = size
+        require(all(sizes[m] <= network.sizes[m] for m in network.modes), "a premise with no larger mode")
         return total
 
 

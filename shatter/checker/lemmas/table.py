@@ -5,6 +5,7 @@ from shatter.checker.lemmas import (
     constrained,
     containment,
     counts,
+    dominant_terms,
     foundations,
     parts,
     random_orders,
@@ -28,6 +29,7 @@ LEMMAS: dict[str, type[Lemma]] = {
     "outer-product": parts.OuterProduct,
     "packing": parts.Packing,
     "counters": parts.Counters,
+    "dominant-terms": dominant_terms.DominantTerms,
     "random-orders": random_orders.RandomOrders,
     "entries": counts.Entries,
     "gauge": counts.Gauge,
@@ -41,6 +43,7 @@ LEMMAS: dict[str, type[Lemma]] = {
     "untying": constrained.Untying,
     "no-negative-entry": constrained.NoNegativeEntry,
     "two-classes": classes.TwoClasses,
+    "label-slices": classes.LabelSlices,
     "class-differences": classes.ClassDifferences,
 }
 

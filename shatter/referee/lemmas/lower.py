@@ -10,9 +10,19 @@ from collections import Counter
 from shatter.referee.arithmetic import rank_modulo
 from shatter.referee.certificate import Certificate
 from shatter.referee.contraction import jacobian_modulo
-from shatter.referee.fields import afford, distinct, integer, integers, items, need, place, places
-from shatter.referee.lemmas.logarithms import digits_for, few_collisions
-from shatter.referee.lemmas.networks import components, fused, is_outer_product, parts_of, resized, tree_dim
+from shatter.referee.fields import afford, distinct, increasing, integer, integers, items, need, place, places
+from shatter.referee.lemmas.logarithms import digits_for, few_collisions, ln_block_with_cuts
+from shatter.referee.lemmas.networks import (
+    components,
+    entries_shown,
+    fused,
+    is_outer_product,
+    parts_of,
+    plain_base,
+    resized,
+    root_of,
+    tree_dim,
+)
 from shatter.referee.lemmas.step import Step, is_included
 from shatter.referee.problem import Network, Problem, Vector
 
@@ -37,12 +47,18 @@ def cross_interpolation(step: Step) -> int:
     return tree_dim(step.network)
 
 
+def rank_of_cp(network: Network) -> int:
+    p = len(network.output)
+    need(network.cores == [[m, p] for m in range(p)] and network.output == list(range(p)), "it is not CP")
+    return network.sizes[p]
+
+
 def diagonal_cores(step: Step) -> int:
     """CP has a tight box at the sum of r diagonal entries."""
-    network, p = step.network, len(step.network.output)
-    need(network.cores == [[m, p] for m in range(p)] and network.output == list(range(p)), "it is not CP")
-    need(p >= 3 and network.sizes[p] <= min(network.shape), "it needs p >= 3 and r <= d")
-    return network.sizes[p] * (1 + sum(d - 1 for d in network.shape))
+    r = rank_of_cp(step.network)
+    shape = step.network.shape
+    need(len(shape) >= 3 and r <= min(shape), "it needs p >= 3 and r <= d")
+    return r * (1 + sum(d - 1 for d in shape))
 
 
 def jacobian_rank(step: Step) -> int:
@@ -104,24 +120,9 @@ def slices(step: Step) -> int:
     network, inner = step.network, with_smaller_modes(step)
     total, sizes = step.cited[0].at_least(step.quantity, inner), list(inner.sizes)
     for mode, size, spelling in (items(move, 3) for move in items(step.given["moves"])):
-        holders = network.holders[place(mode, len(sizes))]
-        need(mode in network.mode and len(holders) == 1, "a move must raise a mode that is on one core")
+        shown = entries_shown(network, sizes, place(mode, len(sizes)), spelling)
         need(integer(size, sizes[mode] + 1) <= network.sizes[mode], "a move passes the mode's size")
-        core = network.cores[holders[0]]
-        digits: dict[int, list[int]] = {n: [] for n in core}  # of each index in use
-        for n, bond in (places(pair, len(sizes), 2) for pair in items(spelling)):
-            need(n not in digits and bond in digits and bond not in network.mode, "a digit is not allowed")
-            need(
-                set(network.holders[n]) & set(network.holders[bond]), "no core has both a bond and its digit"
-            )
-            digits[n] = []
-            digits[bond].append(n)
-        shows: dict[int, int] = {}
-        for n in reversed(digits):
-            shows[n] = (
-                sizes[n] if n in network.mode else min(sizes[n], math.prod(shows[d] for d in digits[n]))
-            )
-        total += (size - sizes[mode]) * math.prod(shows[n] for n in core if n != mode)
+        total += (size - sizes[mode]) * shown
         sizes[mode] = size
     return total
 
@@ -173,13 +174,38 @@ def placed(step: Step, atoms: list[Step], room: list[int], takes_wide: list[bool
 
 
 def packing(step: Step) -> int:
-    """A part of dim D imitates a mode of size D, which the atoms share out."""
-    parts = parts_of(step.network, step.given["groups"])
+    """A part of dim D imitates a mode of size D, which the atoms share out. Non-negative cores cannot give
+    the shared point both signs."""
+    root, power = root_of(step.network)
+    signed = step.network.plain
+    need(signed or (power == 1 and root != step.network), "the network is neither plain nor non-negative")
+    need(all(cited.network.plain for cited in step.cited), "a cited network is not plain")
+    parts = parts_of(plain_base(step.network), step.given["groups"])
     need(len(step.cited) >= len(parts), "it must cite the dim of each part")
     room = [cited.at_least("dim", part) - 1 for cited, part in zip(step.cited, parts)]
-    return placed(
-        step, step.cited[len(parts) :], room, [step.quantity == "vc-dense" or p.cores == [[0]] for p in parts]
-    )
+    takes_wide = [step.quantity == "vc-dense" or part.cores == [[0]] for part in parts]
+    return placed(step, step.cited[len(parts) :], room, takes_wide) - (0 if signed else 1)
+
+
+def dominant_terms(step: Step) -> int:
+    """Diagonal cores give dim points, and each copy of an atom makes more of the entries that it uses."""
+    p = len(step.network.output)
+    r = rank_of_cp(step.network)
+    need(p >= 2 and r <= min(step.network.shape), "it needs p >= 2 and r <= d")
+    rows = [d - r for d in step.network.shape]
+    total = r + r * sum(rows) + (1 if p == 2 else p) * r * (r - 1)
+    placed(step, step.cited, rows, [True] * p)
+    placements = step.given["placements"]
+    for (number, m, modes), e in zip(placements, places(step.given["extra"], r, len(placements))):
+        atom = step.cited[number]
+        rows[modes[0]] -= e * (atom.network.shape[0] - 1)
+        need(rows[modes[0]] >= 0, "the extra groups do not fit")
+        copies = r * m
+        if len(modes) == p:  # The term at distance i from the middle ones lacks min(i, m) copies.
+            for terms in ((r - e) // 2, (r - e - 1) // 2):
+                copies -= math.comb(terms + 1, 2) - math.comb(max(terms - m, 0) + 1, 2)
+        total += copies * (atom.value - 1 - sum(D - 1 for D in atom.network.shape))
+    return total
 
 
 def counters(step: Step) -> int:
@@ -216,8 +242,17 @@ def random_orders(step: Step) -> int:
         is_outer_product(step.network) and min(shape) >= 2, "it needs an outer product with no mode of size 1"
     )
     need(flips < len(shape), "every mode is a further one")
+    sizes = shape[: len(shape) - flips]
+    cuts = integers(step.given.get("cuts", [0] * len(sizes)), len(sizes))
+    need(any(cuts) or "cuts" not in step.given, "no mode has cuts")
+    need(all(0 <= m < D and m <= n for m, D in zip(cuts, sizes)), "a mode cannot have so many cuts")
+    blocks = [items(block, 3) for block in items(step.given.get("blocks", []))]
+    starts = increasing([integer(block[0], 1) for block in blocks] + [n // 2 + 1])
     with digits_for(n, *set(shape)):
-        need(
-            few_collisions(n, Counter(shape[: len(shape) - flips]), flips), "its inequality is not confirmed"
-        )
+        later = [
+            ln_block_with_cuts(n, sizes, cuts, first, stop - 1, xs, rhos)
+            for (first, xs, rhos), stop in zip(blocks, starts[1:])
+        ]
+        by_roots = Counter(D - m for D, m in zip(sizes, cuts))
+        need(few_collisions(n, by_roots, flips, starts[0] - 1, later), "its inequality is not confirmed")
     return n

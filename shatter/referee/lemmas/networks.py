@@ -1,10 +1,11 @@
 """Networks (derivation.md, "Trees", "Fused sizes", "Parts", "Roots" and "Classes")."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from shatter.referee.fields import afford, integers, need
+from shatter.referee.fields import afford, integers, items, need, places
 from shatter.referee.problem import Network
 
 LARGEST_SIZE = 10**9
@@ -103,6 +104,39 @@ def parts_of(network: Network, groups: Any) -> list[Network]:
     ]
 
 
+def entries_shown(network: Network, sizes: list[int], mode: int, spelling: Any) -> int:
+    """The product of what the other indices of the mode's core show, at these present sizes."""
+    need(mode in network.mode and len(network.holders[mode]) == 1, "it needs a mode that is on one core")
+    core = network.cores[network.holders[mode][0]]
+    digits: dict[int, list[int]] = {n: [] for n in core}  # of each index in use
+    for n, bond in (places(pair, len(sizes), 2) for pair in items(spelling)):
+        need(n not in digits and bond in digits and bond not in network.mode, "a digit is not allowed")
+        need(set(network.holders[n]) & set(network.holders[bond]), "no core has both a bond and its digit")
+        digits[n] = []
+        digits[bond].append(n)
+    shows: dict[int, int] = {}
+    for n in reversed(digits):
+        shows[n] = sizes[n] if n in network.mode else min(sizes[n], math.prod(shows[d] for d in digits[n]))
+    return math.prod(shows[n] for n in core if n != mode)
+
+
+def free_part_of(network: Network) -> Network:
+    """The part made of the cores that have a free block to themselves, if the others can be a mere factor."""
+    groups = [0 if b in network.start and len(network.readers[b]) == 1 else -1 for b in network.blocks]
+    (part,) = parts_of(network, groups)
+    (kept,) = kept_indices(network, groups)
+    need(all(any(vector.numerators) for vector in network.constants.values()), "a constant block is zero")
+    for n, cores in enumerate(network.holders):
+        constant = sum(network.blocks[c] in network.constants for c in cores)
+        if constant and network.sizes[n] > 1:
+            can_be_set = n in network.mode or any(groups[c] == 0 for c in cores)
+            need(
+                constant == 1 and can_be_set and n not in kept,
+                f"index {n} of a constant core cannot be picked",
+            )
+    return part
+
+
 def first_cores(network: Network, count: int) -> Network:
     """The network of the first cores, with their indices numbered again in the same order."""
     number = {n: new for new, n in enumerate(sorted({n for core in network.cores[:count] for n in core}))}
@@ -137,6 +171,11 @@ def root_of(network: Network) -> tuple[Network, int]:
         root, power = root_of(inner)
         return root, 2 * power
     return network, 1
+
+
+def plain_base(network: Network) -> Network:
+    root = root_of(network)[0]
+    return root if root.plain else free_part_of(root)
 
 
 def under_classes(network: Network) -> Network | None:

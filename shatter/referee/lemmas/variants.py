@@ -2,8 +2,9 @@
 
 from shatter.referee.fields import Invalid, need
 from shatter.referee.lemmas.networks import (
-    kept_indices,
-    parts_of,
+    entries_shown,
+    free_part_of,
+    plain_base,
     resized,
     root_of,
     under_classes,
@@ -15,19 +16,7 @@ from shatter.referee.problem import Network
 
 def free_part(step: Step) -> int:
     """Tied blocks are filled with ones, and one non-zero entry is picked from each constant core."""
-    network = step.network
-    groups = [0 if b in network.start and len(network.readers[b]) == 1 else -1 for b in network.blocks]
-    (part,), (kept,) = parts_of(network, groups), kept_indices(network, groups)
-    need(all(any(vector.numerators) for vector in network.constants.values()), "a constant block is zero")
-    for n, cores in enumerate(network.holders):
-        constant = sum(network.blocks[c] in network.constants for c in cores)
-        if constant and network.sizes[n] > 1:
-            can_be_set = n in network.mode or any(groups[c] == 0 for c in cores)
-            need(
-                constant == 1 and can_be_set and n not in kept,
-                f"index {n} of a constant core cannot be picked",
-            )
-    return step.cited[0].at_least(step.quantity, part)
+    return step.cited[0].at_least(step.quantity, free_part_of(step.network))
 
 
 def square_root(step: Step) -> int:
@@ -72,6 +61,15 @@ def two_classes(step: Step) -> int:
     """With the classes' slices as positive multiples of one, the sign of W picks the first class or the
     last."""
     return step.cited[0].at_least(step.quantity.replace("natarajan", "vc"), without_classes(step))
+
+
+def label_slices(step: Step) -> int:
+    """Some entries of W are entries of the label core, where either of two classes can be the largest."""
+    without_classes(step)
+    root = root_of(step.network)[0]
+    need(len(root.holders[root.output[-1]]) == 1, "the classes lie on tied cores of the root")
+    base = plain_base(step.network)
+    return entries_shown(base, base.sizes, base.output[-1], step.given["spelling"])
 
 
 def class_differences(step: Step) -> int:
