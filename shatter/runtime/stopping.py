@@ -24,7 +24,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from shatter.model.polling import WATCHER
-from shatter.runtime.backends import using_backend
 from shatter.runtime.options import require_option
 
 T = TypeVar("T")
@@ -174,6 +173,15 @@ def on_stop_signals(act: Callable[[int], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _callers_backend() -> contextlib.AbstractContextManager[None]:
+    """Keep the caller's choice of a joblib backend. Before joblib is loaded, there is none to keep."""
+    if "joblib" not in sys.modules:
+        return contextlib.nullcontext()
+    from shatter.runtime.backends import using_backend
+
+    return using_backend()
+
+
 @contextlib.contextmanager
 def stopping(timeout: float | None = None) -> Iterator[Stop]:
     """A `Stop` that falls due after `timeout` seconds or on a stop signal. A second Ctrl-C raises at once.
@@ -193,7 +201,7 @@ def stopping(timeout: float | None = None) -> Iterator[Stop]:
 
     token = _CURRENT.set(stop)
     try:
-        with on_stop_signals(interrupt), using_backend():
+        with on_stop_signals(interrupt), _callers_backend():
             yield stop
     except Overdue:
         if stop.interrupted:
