@@ -24,6 +24,7 @@ from shatter.networks.notation import classes_in_words, classes_of
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import big_number, plural, table
 from shatter.search.doubles import with_signs
+from shatter.search.rounding.screens import NO_CAVEAT
 
 _CHUNK = 2 * 10**6  # numbers
 
@@ -35,6 +36,8 @@ class Derived(Report):
 
     derivation: Derivation
     seconds: float
+
+    caveat = NO_CAVEAT  # Its points are integers, which nothing has rounded.
 
     @property
     def network(self) -> Network:
