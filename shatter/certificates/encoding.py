@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from shatter.certificates.vector_tables import tabulate
-from shatter.checker.certificate import Certificate, Node, Split
+from shatter.checker.certificate import Certificate, Node, OnePattern, Split
 from shatter.checker.reading import BLOCKS_SINCE, FORMAT
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
+from shatter.checker.sentences import pattern_text
 from shatter.checker.stored_points import TABLES_SINCE
 from shatter.model.errors import LimitError
 from shatter.model.limits import DIGITS
@@ -70,9 +71,11 @@ def _needs_tables(points: Points) -> bool:
 
 
 def encode_node(node: Node) -> str:
-    """One line of the tree: a split, or a leaf's rule with its evidence."""
+    """One line of the tree: a split, a pattern, or a leaf's rule with its evidence."""
     if isinstance(node, Split):
         return f'{{"rule":"split","point":{node.point}}}'
+    if isinstance(node, OnePattern):
+        return dump({"rule": "pattern", "signs": pattern_text(node.signs.tolist())})
     rule = name_of(node)
     if node not in _TEXTS:
         evidence = {key: value for key in node.keys if (value := getattr(node, key)) is not None}
@@ -87,6 +90,7 @@ def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
     tabled = _needs_tables(certificate.points)
     versions = [node.version for node in certificate.tree if isinstance(node, Leaf)]
+    versions += [OnePattern.since] if isinstance(certificate.tree[0], OnePattern) else []
     versions += [] if certificate.network.is_plain else [BLOCKS_SINCE]
     head = {
         "format": FORMAT,

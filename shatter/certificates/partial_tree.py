@@ -4,10 +4,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shatter.checker.certificate import Certificate, Node, Path, Split, Tally, check_leaf, signs_of
+from shatter.checker.certificate import (
+    Certificate,
+    Node,
+    Path,
+    Split,
+    Tally,
+    check_leaf,
+    signs_of,
+)
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.open import Open
+from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
 
@@ -33,9 +42,14 @@ def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
     return (*nodes, leaf, *[Open()] * sum(sign < 0 for _, sign in path))
 
 
+def pattern_tree(pattern: np.ndarray, leaf: Leaf) -> tuple[Node, ...]:
+    """The tree with this leaf for one pattern. While splits will do, it needs no later format."""
+    return one_path(tuple(enumerate(pattern.tolist())), leaf)
+
+
 def proof_of_pattern(evaluator: Evaluator, pattern: np.ndarray, leaf: Leaf) -> tuple[Certificate, Tally]:
     """A leaf that `check_leaf` has accepted for one pattern, at the end of a path that fixes every point."""
-    return _with_verdict(evaluator, (), one_path(tuple(enumerate(pattern.tolist())), leaf))
+    return _with_verdict(evaluator, (), pattern_tree(pattern, leaf))
 
 
 @dataclass
@@ -72,6 +86,7 @@ class Tree:
 
     def add(self, path: Path, leaf: Leaf) -> None:
         """Put a checked leaf at the end of its path, with whatever splits are missing above it."""
+        limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
         if not isinstance(leaf, Open):
             self.nodes[path] = leaf
         for depth in reversed(range(len(self.pinned), len(path))):

@@ -6,7 +6,7 @@ Flips give the *pinned* points any signs, so the tree fixes theirs and stands fo
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,28 @@ class Split:
     point: int
 
 
-Node = Split | Leaf
+@dataclass(frozen=True, eq=False)
+class OnePattern(Sequence[tuple[int, int]]):
+    """A root that gives every point its sign. One leaf follows, and all the other patterns are open.
+
+    It is also that leaf's path, without a pair in memory for each of perhaps a million points.
+    """
+
+    signs: np.ndarray
+
+    since = 3
+
+    def __len__(self) -> int:
+        return len(self.signs)
+
+    def __getitem__(self, point: Any) -> Any:
+        return range(len(self))[point], int(self.signs[point])
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return enumerate(self.signs.tolist())
+
+
+Node = Split | OnePattern | Leaf
 
 
 class Tally(NamedTuple):
@@ -81,9 +102,23 @@ class Certificate:
         if independent_rows(self.network, self.points, rows) != rows:
             raise InvalidCertificate("the pinned points must be distinct, with independent flip vectors")
 
-    def walk(self) -> Iterator[tuple[list[tuple[int, int]], Leaf]]:
+    def _below(self, root: OnePattern) -> Iterator[tuple[Sequence[tuple[int, int]], Leaf]]:
+        """Its leaf, and then the largest of the open leaves that it stands for."""
+        if self.pinned or len(self.tree) != 2:
+            raise InvalidCertificate("a pattern must be followed by just one leaf, and allows no pins")
+        if root.signs.shape != (len(self.points),) or not np.isin(root.signs, (-1, 1)).all():
+            raise InvalidCertificate("a pattern must have one sign for each point")
+        leaf: Any = self.tree[1]
+        rule_of(leaf, self.network)
+        yield root, leaf
+        yield [(0, -int(root.signs[0]))], Open()
+
+    def walk(self) -> Iterator[tuple[Sequence[tuple[int, int]], Leaf]]:
         """Each leaf with its path, which is valid until the next one. Raises if the tree is ill-formed or
         has a leaf of no known rule."""
+        if self.tree and isinstance(self.tree[0], OnePattern):
+            yield from self._below(self.tree[0])
+            return
         k = len(self.points)
         pins = len(self.pinned)
         path = list(self.pinned)
@@ -96,6 +131,8 @@ class Certificate:
                 fixed.add(node.point)
                 limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
                 continue
+            if isinstance(node, OnePattern):
+                raise InvalidCertificate("a pattern must be the first node")
             rule_of(node, self.network)
             yield path, node
             while len(path) > pins and path[-1][1] > 0:
@@ -125,6 +162,8 @@ class Certificate:
 def signs_of(path: Sequence[tuple[int, int]], k: int) -> np.ndarray:
     """−1 or 1 at each fixed point, and 0 at each free one."""
     poll()
+    if isinstance(path, OnePattern):
+        return path.signs.astype(np.int8)
     signs = np.zeros(k, np.int8)
     signs[[point for point, _ in path]] = [sign for _, sign in path]
     return signs

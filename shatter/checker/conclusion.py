@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.checker.certificate import Certificate, Path, Tally, check_leaf, signs_of
+from shatter.checker.certificate import Certificate, OnePattern, Path, Tally, check_leaf, signs_of
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import dependences, independent_rows
 from shatter.checker.rules.identity import Identity
@@ -53,6 +53,10 @@ def place_of(certificate: Certificate, pattern: np.ndarray) -> Place:
     if flips:
         odd = [len(certificate.network.layout.flips(points, row) & flips) % 2 for row in range(len(points))]
         flipped = np.where(odd, -pattern, pattern)
+    if isinstance(root := certificate.tree[0], OnePattern):
+        if not np.array_equal(root.signs, pattern):
+            return Place(Open(), pattern, pattern, flips)
+        return Place(next(certificate.walk())[1], pattern, pattern, flips)
     for path, leaf in certificate.walk():
         if all(flipped[point] == sign for point, sign in reversed(path)):
             return Place(leaf, signs_of(path, len(points)), flipped, flips)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Set
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def parse_pattern(pattern: Pattern, k: int) -> np.ndarray:
         raise InputError(f"a pattern is one row of signs, got shape {nested_shape(pattern)}")
     else:
         items = list(entries(pattern, "the pattern"))
-    signs = np.array([_sign(item) for item in items], np.int8)
+    are_plain = set(map(type, items)) <= {int, str, float}
+    signs = np.array(list(map(cache(_sign) if are_plain else _sign, items)), np.int8)
     if len(signs) != k:
         raise InputError(f"the pattern has {len(signs)} signs for {k} points")
     return signs

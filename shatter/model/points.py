@@ -146,7 +146,7 @@ class Points:
         weights = np.ones(len(self), object)
         thresholds = np.zeros(len(self), object)
         held = 0
-        for i, threshold in enumerate(self.thresholds):
+        for i, threshold in enumerate(self.thresholds if spans or self.has_thresholds else ()):
             for block, span in zip(blocks, spans):
                 integers, scale = coprime(self.rows[i, span])
                 block[i] = integers

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from shatter.checker.dense import DensePlan, Tensor, blocks_of, contract, plan_for
+from shatter.checker.entries import exact_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.residues import run_tasks
 from shatter.checker.rules.ball import Ball
@@ -245,4 +246,5 @@ def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np
         with contextlib.suppress(InputError):
             Ball(theta, Vector.of(theta.at[:0]), denominator, _BALL_BITS).check(evaluator, signs)
             return True
-    return bool((evaluator.signs(theta, denominator) == signs)[signs != 0].all())
+    values = exact_values(evaluator, theta) - evaluator.thresholds(denominator)
+    return bool((np.sign(values) == signs)[signs != 0].all())

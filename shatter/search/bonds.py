@@ -177,7 +177,7 @@ class BondSearch:
             is_sign_matrix(self.question.network(1), points)
             and self._ceiling * len(points) <= _QUICK_PRODUCTS
         ):
-            self._try(next(method for method in quick if method.name == "factorising"), self._ceiling)
+            self._try(next(method for method in quick if method.name == "completion"), self._ceiling)
         for bond in _LIKELY_BONDS:
             for method in quick:
                 if bond >= self._first_with_dim(method.dim_needed(len(points))):

@@ -52,6 +52,7 @@ METHODS = (
     Method("unseen point", ("shatter",), methods.by_zero_point, methods.is_constrained, refutes=True),
     Method("hyperplane", _ONE, methods.by_hyperplane, methods.is_linear, proves=True, refutes=True),
     Method("rank", (*_ALL, "realise"), methods.by_rank, methods.suits_rank, proves=True, dim_needed=float),
+    Method("sampled completion", ("sample",), methods.by_completion, methods.suits_completion, proves=True),
     Method("restarts", ("sample",), methods.by_restarts, proves=True, slow=True),
     Method("brief training", _ONE, methods.by_brief_training, methods.suits_brief_training, proves=True),
     Method("distinct points", ("realise",), methods.by_distinct_points, methods.has_repeats, proves=True),
@@ -62,7 +63,10 @@ METHODS = (
     Method(
         "one product", ("realise",), methods.by_one_product, methods.is_product, proves=True, refutes=True
     ),
-    Method("factorising", _ONE, methods.by_factorising, methods.suits_factorising, proves=True),
+    Method("completion", ("realise",), methods.by_completion, methods.suits_completion, proves=True),
+    Method(
+        "late rank", ("realise",), methods.by_rank, methods.suits_late_rank, proves=True, dim_needed=float
+    ),
     Method(
         "orientation",
         ("realise",),
@@ -106,10 +110,10 @@ METHODS = (
         slow=True,
     ),
     Method(
-        "long factorising",
+        "long completion",
         ("realise",),
-        methods.by_long_factorising,
-        methods.suits_factorising,
+        methods.by_long_completion,
+        methods.suits_completion,
         proves=True,
         slow=True,
         from_above=True,

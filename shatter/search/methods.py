@@ -23,6 +23,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.search import factorising, separation
+from shatter.search.completion import Completion
 from shatter.search.product_leaf import product_leaf
 from shatter.search.question import Decision, Question, Run
 from shatter.search.rank.leaf import RankSearch, widths
@@ -44,7 +45,7 @@ _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pat
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
 _BRIEF_SECONDS = 1.5  # modelled, for one run of training
 _LONG_SECONDS = 120.0  # the same, and for a tree
-_MATRIX_SECONDS = 3.0  # modelled, for descents on a sign matrix, a long search for a span, or orientations
+_MATRIX_SECONDS = 3.0  # modelled, for descents on entries, a long search for a span, or orientations
 _STEPS_PER_DESCENT = 1000  # of a budget
 _ORIENTATION_STEP_SECONDS = 1e-4  # that each step of a budget buys
 _ORIENTED_FIRST = 256  # cells, up to which an orientation is sought before the long descents
@@ -87,16 +88,23 @@ def is_large_sign_matrix(question: Question, run: Run) -> bool:
     return factorising.is_sign_matrix(question.network, question.points)
 
 
-def suits_factorising(question: Question, run: Run) -> bool:
-    """On a few cells, the restarts of a sample do as well, and fail sooner."""
-    if question.goal == "sample":
-        return is_large_sign_matrix(question, run)
-    return factorising.is_sign_matrix(question.network, question.points)
+def has_many_entries(question: Question, run: Run) -> bool:
+    return question.points.kind == "indices" and has_many_points(question, run)
+
+
+def suits_completion(question: Question, run: Run) -> bool:
+    """On a few entries, Gauss-Newton does as well. A sign matrix has more than descent to try."""
+    is_matrix = factorising.is_sign_matrix(question.network, question.points)
+    return has_many_entries(question, run) or (is_matrix and question.goal != "sample")
 
 
 def suits_rank(question: Question, run: Run) -> bool:
-    """Where a rank could serve a large sign matrix, factorising is far quicker."""
-    return not is_large_sign_matrix(question, run)
+    """Where a rank could serve one pattern on many entries, completion is far quicker. It comes later."""
+    return question.pattern is None or not has_many_entries(question, run)
+
+
+def suits_late_rank(question: Question, run: Run) -> bool:
+    return has_many_entries(question, run) and not is_large_sign_matrix(question, run)
 
 
 def affords_tree(question: Question, run: Run) -> bool:
@@ -119,7 +127,7 @@ def suits_large_orientation(question: Question, run: Run) -> bool:
 
 
 def suits_small_tree(question: Question, run: Run) -> bool:
-    """In a short run, a sign matrix is left to factorising and to orientations."""
+    """In a short run, a sign matrix is left to completion and to orientations."""
     is_short = run.seconds is not None and not run.budget
     if is_short and factorising.is_sign_matrix(question.network, question.points):
         return False
@@ -293,29 +301,39 @@ def _sign_matrix(question: Question) -> factorising.SignMatrix:
     return factorising.SignMatrix(question.points.shape, cells[:, 0], cells[:, 1], question.signs[rows])
 
 
+def _completion(question: Question) -> Completion:
+    if "completion" not in question.kept:
+        question.kept["completion"] = Completion(question.network, question.points, question.signs)
+    return question.kept["completion"]
+
+
 def _descents(question: Question, run: Run) -> int:
-    """How many descents a long attempt on a sign matrix may make."""
+    """How many descents a long attempt on entries may make."""
     if run.budget:
         return max(1, run.budget // _STEPS_PER_DESCENT)
-    one = _sign_matrix(question).descent_seconds(factorising.rank_of(question.network))
-    return max(2, round(_MATRIX_SECONDS / one))
+    return max(2, round(_MATRIX_SECONDS / _completion(question).seconds))
 
 
-def by_factorising(question: Question, run: Run, descents: int = 2) -> Decision | None:
-    rank = factorising.rank_of(question.network)
-    rng = np.random.default_rng([run.seed, rank, descents])
+def by_completion(question: Question, run: Run, descents: int = 2) -> Decision | None:
+    """Descent on entries. On a sign matrix, factors may also be written down, but with thinner margins."""
+    network = question.network
+    is_matrix = factorising.is_sign_matrix(network, question.points)
+    if not (is_matrix and factorising.is_direct(network)):
+        rng = np.random.default_rng([run.seed, network.parameters, descents])
+        box = _completion(question).box(descents, rng)
+        if box is not None or not is_matrix:
+            return question.by_leaf(box)
     with one_thread():
-        factors = factorising.factorise(_sign_matrix(question), rank, descents, rng)
-    return None if factors is None else _by_cores(question, factorising.as_theta(question.network, factors))
+        factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
+    return None if factors is None else _by_cores(question, factorising.as_theta(network, factors))
 
 
-def by_long_factorising(question: Question, run: Run) -> Decision | None:
-    return by_factorising(question, run, _descents(question, run))
+def by_long_completion(question: Question, run: Run) -> Decision | None:
+    return by_completion(question, run, _descents(question, run))
 
 
 def by_long_span(question: Question, run: Run) -> Decision | None:
-    rank = factorising.rank_of(question.network)
-    seconds = _descents(question, run) * _sign_matrix(question).descent_seconds(rank)
+    seconds = _descents(question, run) * _completion(question).seconds
     with one_thread():
         return question.by_leaf(span_leaf(question.network, question.points, question.signs, seconds))
 

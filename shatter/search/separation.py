@@ -14,7 +14,7 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from shatter.certificates.partial_tree import one_path
+from shatter.certificates.partial_tree import one_path, pattern_tree
 from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
@@ -151,12 +151,8 @@ def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> C
         scales = [*points.integral.scales, Fraction(1)]
         whole = coprime([y * scales[i] for i, y in sorted(answer.items())])[0]
         leaf = Identity(tuple((c, (i,) * (i < k)) for i, c in zip(sorted(answer), whole)))
-        used, verdict = leaf.points, "refuted"
-    else:
-        limits.require_within(
-            k, limits.DEPTH, "the signs can be realised, but a certificate must fix each point"
-        )
-        whole, n = list(primitive(answer.tolist())), network.parameters
-        leaf = Box(Vector.of(np.array(whole[:n], object)), Vector.of(answer[:0]), math.prod(whole[n:]))
-        used, verdict = list(range(k)), "undecided"
-    return Certificate(network, points, (), one_path(tuple((i, int(signs[i])) for i in used), leaf), verdict)
+        path = tuple((i, int(signs[i])) for i in leaf.points)
+        return Certificate(network, points, (), one_path(path, leaf), "refuted")
+    whole, n = list(primitive(answer.tolist())), network.parameters
+    leaf = Box(Vector.of(np.array(whole[:n], object)), Vector.of(answer[:0]), math.prod(whole[n:]))
+    return Certificate(network, points, (), pattern_tree(signs, leaf), "undecided")

@@ -68,8 +68,9 @@ def test_signs_of_a_product_with_holes(shape, r, free):
 def test_polynomials_need_no_descent():
     signs = disguised(signed_identity(60), np.random.default_rng(0))
     matrix = SignMatrix(signs.shape, *np.nonzero(signs), signs.ravel())
-    assert matrix.margins(factorise(matrix, 3, 0, None)).min() > 0
-    assert factorise(matrix, 2, 0, None) is None
+    left, right = np.split(factorise(matrix, 3), 2)
+    assert (signs * (left @ right.T)).min() > 0
+    assert factorise(matrix, 2) is None
 
 
 def test_a_cycle_has_no_span_and_is_refuted_by_an_identity():

@@ -110,12 +110,13 @@ def test_every_small_matrix_is_factorised_at_rank_2_or_else_refuted():
         signs = np.sign(rng.normal(size=(shape[0], 2)) @ rng.normal(size=(2, shape[1]))).astype(np.int8)
         signs *= rng.choice(np.int8([1, -1, 0]), shape, p=[0.72, 0.08, 0.2])
         matrix = SignMatrix(tuple(shape), *np.nonzero(signs), signs[signs != 0])
-        factors = factorise(matrix, 2, 0, rng)
+        factors = factorise(matrix, 2)
         network = shatter.network("matrix", shape=shape, r=2)
         points = all_entries(network)
         leaf = leaf_for(network, points, signs.ravel())
         if leaf is None:
-            assert matrix.margins(factors).min() > 0
+            left, right = np.split(factors, shape[:1])
+            assert (signs * (left @ right.T))[signs != 0].min() > 0
         else:
             assert factors is None and passes(Evaluator(network, points), signs.ravel(), leaf)
         outcomes.append("realised" if leaf is None else bool(leaf.exchanges))

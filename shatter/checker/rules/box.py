@@ -6,6 +6,7 @@ import numpy as np
 
 from shatter.checker import fields
 from shatter.checker.circuit import Circuit
+from shatter.checker.entries import exact_values
 from shatter.checker.evaluator import Evaluator, Jacobian
 from shatter.checker.rules.leaf import Realising
 from shatter.checker.sparse import Support
@@ -65,7 +66,10 @@ class Box(Realising):
         fields.require_vector(self.moves, n * len(free), "moves")
         thresholds = evaluator.thresholds(self.denominator)
         with stage(0, 0.5):
-            values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
+            if len(free):
+                values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
+            else:
+                values = exact_values(evaluator, self.theta)
         values = values - thresholds
         margins = values * signs.astype(object)
         if len(free):
