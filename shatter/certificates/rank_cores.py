@@ -76,8 +76,7 @@ def _exactly(
     columns = np.array(leaf.columns, np.int64)
     jacobian = evaluator.linearise(leaf.theta, moving=columns)[1]
     if isinstance(leaf, Rank):
-        plan = plan_for(network, evaluator.points, leaf.theta, columns)
-        columns = np.sort(columns[leaf.pivots(evaluator, plan, free).columns])
+        columns = np.sort(columns[leaf.pivots(evaluator, free).columns])
     used = np.isin(jacobian.columns, columns)
     rows = dense_jacobian(Jacobian(*(part[used] for part in jacobian)), len(fixed), columns)[free]
     sides = pattern[free].astype(object)

@@ -6,6 +6,7 @@ whole matrices multiply at the speed of BLAS.
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from shatter.checker.evaluator import contraction_of
 from shatter.model import limits
-from shatter.model.contraction import POINT
+from shatter.model.contraction import POINT, Contraction
 from shatter.model.layout import Arithmetic
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -36,6 +37,16 @@ class Tensor(NamedTuple):
 
     entries: np.ndarray
     axes: list[int]
+
+
+class _Step(NamedTuple):
+    """Tensors `a` and `b` make `result`. No later step uses those that are `spent`."""
+
+    a: int
+    b: int
+    result: int
+    is_wanted: bool
+    spent: set[int]
 
 
 def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) -> Tensor:
@@ -73,20 +84,26 @@ class DensePlan:
     def __init__(self, network: Network, kind: str, at: np.ndarray, columns: np.ndarray) -> None:
         self.network = network
         self.columns = columns
-        self.contraction = contraction_of(network, kind)
+        self._at = at
+        self._sizes = {POINT: 1} | self._cut_sizes() | dict(zip(network.output, network.shape))
+        self.contraction = self._contraction(kind)
         self.indices = list(self.contraction.indices)
         self.steps = list(self.contraction.steps)
         self._given = len(self.indices) - len(self.steps)
         self.value = len(self.indices) - 1
-        self._at = at
-        self._sizes = {POINT: 1} | self._cut_sizes() | dict(zip(network.output, network.shape))
         self._derivatives = self._differentiate(network.layout.readers(columns))
         limits.require_within(max(map(len, self.indices)), limits.DENSE_AXES, "axes of one dense tensor")
         self.entries = sum(map(self._count, self.indices))
         limits.require_within(self.entries, limits.DENSE_ENTRIES, "entries of a dense contraction")
+        self.chunk = self._chunk()
+
+    def _contraction(self, kind: str) -> Contraction:
+        return contraction_of(self.network, kind)
+
+    def _chunk(self) -> int:
+        """How many points to contract together."""
         counts = [self._count(indices) for indices in self.indices if POINT in indices]
-        self.chunk = max(1, min(_CHUNK_ENTRIES // sum(counts), max(8, _STEP_ENTRIES // max(counts))))
-        self._last_use = {tensor: n for n, step in enumerate(self.steps) for tensor in step}
+        return max(1, min(_CHUNK_ENTRIES // sum(counts), max(8, _STEP_ENTRIES // max(counts))))
 
     def _read_by(self, cores: Iterable[int], at: np.ndarray) -> dict[int, _Entries]:
         """`Layout.entries` for each of these cores. Tied cores share the arrays, which can be large."""
@@ -184,18 +201,33 @@ class DensePlan:
             for modes, block in zip(self.contraction.blocks, blocks, strict=True)
         ] + [Tensor(np.ones(sizes[index], blocks[0].dtype), [index]) for index in self.contraction.ones]
 
-    def run(self, given: Sequence[T], step: Callable[[T, T, Collection[int]], T]) -> Iterator[tuple[int, T]]:
-        """The value and the derivatives by the cores, with their numbers. `step` is like `contract`."""
+    def _schedule(self, results: Collection[int]) -> list[_Step]:
+        """The steps that lead to these tensors."""
+        found = []
+        used: set[int] = set()
+        for result, (a, b) in reversed(list(enumerate(self.steps, self._given))):
+            if result in results or result in used:
+                found.append(_Step(a, b, result, result in results, {a, b, result} - used))
+                used |= {a, b}
+        return found[::-1]
+
+    @cached_property
+    def _whole_schedule(self) -> list[_Step]:
+        return self._schedule({self.value, *self._derivatives})
+
+    def run(
+        self, given: Sequence[T], step: Callable[[T, T, Collection[int]], T], schedule: Sequence[_Step] = ()
+    ) -> Iterator[tuple[int, T]]:
+        """The value and the derivatives by the cores, with their numbers; or else the results of a
+        `schedule`. `step` is like `contract`."""
         tensors = dict(enumerate(given))
-        for n, (a, b) in enumerate(self.steps):
+        for a, b, result, is_wanted, spent in schedule or self._whole_schedule:
             poll()
-            result = self._given + n
             tensors[result] = step(tensors[a], tensors[b], self.indices[result])
-            if result == self.value or result in self._derivatives:
+            if is_wanted:
                 yield result, tensors[result]
-            for tensor in (a, b, result):
-                if self._last_use.get(tensor, n) == n:
-                    del tensors[tensor]
+            for tensor in spent:
+                del tensors[tensor]
 
     def linearise(
         self, cores: list[Tensor], blocks: Sequence[np.ndarray], multiply: Multiply, rows: np.ndarray
@@ -211,7 +243,51 @@ class DensePlan:
         return values
 
 
+class BlockPlan(DensePlan):
+    """A plan for a Jacobian that is mostly zero, on a plain network. There each column has one core."""
+
+    def _contraction(self, kind: str) -> Contraction:
+        """A ring that is cut to size 1 at one bond is a train, and has the cheap order of a train."""
+        sizes = tuple(size if self._sizes[i] > 1 else 1 for i, size in enumerate(self.network.sizes))
+        return contraction_of(replace(self.network, sizes=sizes), kind)
+
+    def _chunk(self) -> int:
+        """The tensors on the way to the value are held, but each derivative is dropped once it is used."""
+        counts = [self._count(indices) if POINT in indices else 0 for indices in self.indices]
+        return max(1, _CHUNK_ENTRIES // (sum(counts[: self.value + 1]) + 8 * max(counts)))
+
+    def slopes(
+        self, cores: list[Tensor], blocks: Sequence[np.ndarray], multiply: Multiply, wanted: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The points' rows of the Jacobian at the columns where `wanted` is true, a core at a time: some
+        places among the plan's columns, and the entries there. Any that are left out are zero.
+
+        A tensor that is found to be zero for all these points becomes None, and so does each product with it.
+        """
+
+        def step(a: Tensor | None, b: Tensor | None, keep: Collection[int]) -> Tensor | None:
+            if a is None or b is None:
+                return None
+            result = contract(a, b, keep, multiply)
+            return result if result.entries.any() else None
+
+        places = {number: self._places[core] for number, core in self._derivatives.items()}
+        schedule = self._schedule({number for number, (part, _) in places.items() if wanted[part].any()})
+        every = np.arange(len(blocks[0]))[:, None]
+        for number, derivative in self.run([*cores, *self.inputs(blocks)], step, schedule):
+            if derivative is not None:
+                part, coordinates = places[number]
+                own = np.flatnonzero(wanted[part])
+                where = tuple(every if i == POINT else coordinates[i][own] for i in derivative.axes)
+                yield part.start + own, np.broadcast_to(derivative.entries[where], (len(every), len(own)))
+
+
+def plan_kind(points: Points) -> str:
+    """The kind with the fastest plan. In the order for indices, a chain's running vector meets a mode's
+    vector before it meets the core, which makes each step one matrix product for all the points."""
+    return "dense" if points.kind == "dense" else "indices"
+
+
 def plan_for(network: Network, points: Points, theta: Vector, columns: np.ndarray) -> DensePlan:
-    """The fastest plan. In the order for indices, a chain's running vector meets a mode's vector before it
-    meets the core, which makes each step one matrix product for all the points."""
-    return DensePlan(network, "dense" if points.kind == "dense" else "indices", theta.at, columns)
+    """The fastest plan for these points."""
+    return DensePlan(network, plan_kind(points), theta.at, columns)

@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.checker.dense import DensePlan
+from shatter.checker.dense import BlockPlan, DensePlan
 from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residues_of, run_tasks
 from shatter.model import limits
 from shatter.model.blas import one_thread
+from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.polling import poll, stage
 
 _BLOCK = TERMS // 2  # rows that are eliminated together. No sum has more terms than this.
 _STRIP = 256  # rows that one task updates
 _CACHED = 2**15  # entries that are reduced together
+_STEP_WORK = 20  # nanoseconds for one point in one step of a block's contraction, of which most are skipped
 
 
 class Pivots(NamedTuple):
@@ -148,6 +150,56 @@ def jacobian_pivots(
         run_tasks(fill, range(0, k, plan.chunk), plan.work(k))
     with stage(filling, 1):
         return pivots(matrix, prime)
+
+
+def block_pivots(
+    plan: BlockPlan,
+    theta: Residues,
+    vectors: Callable[[np.ndarray], list[Residues]],
+    row_blocks: np.ndarray,
+    column_blocks: np.ndarray,
+    prime: int,
+) -> Pivots:
+    """Those of all the diagonal blocks, where each row and each of the plan's columns has a block's number.
+
+    Raises unless each row is zero at the columns of all later blocks. Then the submatrix at the pivots is
+    block triangular, so it is invertible. `vectors` gives those of the points of some rows.
+    """
+    numbers, heights = np.unique(row_blocks, return_counts=True)
+    widths = np.bincount(column_blocks, minlength=numbers[-1] + 1)[numbers]
+    limits.require_within(int((heights * widths).max()), limits.BLOCK_ENTRIES, "entries of a diagonal block")
+    cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
+    multiply = partial(product, prime=prime)
+    work = len(plan.steps) * min(plan.chunk, int(heights.max())) * _STEP_WORK
+
+    def diagonal_block(number: int, rows: np.ndarray, columns: np.ndarray) -> Residues:
+        matrix = np.zeros((len(rows), len(columns)))
+        wanted = column_blocks >= number
+
+        def fill(part: np.ndarray) -> None:
+            for places, entries in plan.slopes(cores, vectors(rows[part]), multiply, wanted):
+                is_own = column_blocks[places] == number
+                if entries[:, ~is_own].any():
+                    raise InvalidCertificate(f"the rows of block {number} are not zero at later blocks")
+                matrix[part[:, None], np.searchsorted(columns, places[is_own])] = entries[:, is_own]
+
+        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // plan.chunk))
+        run_tasks(fill, parts if wanted.any() else [], work)
+        return matrix
+
+    found: list[tuple[int, int]] = []
+    ends = np.cumsum(heights) / len(row_blocks)
+    for number, start, end in zip(numbers.tolist(), [0, *ends], ends):
+        rows = np.flatnonzero(row_blocks == number)
+        columns = np.flatnonzero(column_blocks == number)
+        with stage(start, (start + end) / 2):
+            matrix = diagonal_block(number, rows, columns)
+        with stage((start + end) / 2, end):
+            own = pivots(matrix, prime)
+        del matrix
+        found += zip(rows[own.rows].tolist(), columns[own.columns].tolist())
+    found.sort()
+    return Pivots([row for row, _ in found], [column for _, column in found])
 
 
 def _whole_jacobian(network: Network, rows: int) -> DensePlan:

@@ -9,14 +9,15 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shatter.model.arithmetic import chunks
+from shatter.model.arithmetic import chunks, coprime
 from shatter.model.blas import one_thread
-from shatter.model.doubles import GREATEST_EXPONENT, LEAST_EXPONENT, significands_and_exponents
+from shatter.model.doubles import GREATEST_EXPONENT, LEAST_EXPONENT, exact_value, significands_and_exponents
 from shatter.model.errors import InvalidCertificate
 from shatter.model.points import Points
 from shatter.model.polling import advance
@@ -58,10 +59,15 @@ def residues_of(integers: np.ndarray, prime: int) -> Residues:
     return reduce((integers % prime).astype(float), prime)
 
 
+@lru_cache(maxsize=4)
+def _powers_of_two(prime: int) -> np.ndarray:
+    """Those that a double can have, from the least."""
+    return np.array([pow(2, power, prime) for power in range(LEAST_EXPONENT, GREATEST_EXPONENT + 1)], float)
+
+
 def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
     """A double is an integer of 53 bits times a power of 2, and 2 has an inverse."""
-    exponents = range(LEAST_EXPONENT, GREATEST_EXPONENT + 1)
-    powers = np.array([pow(2, exponent, prime) for exponent in exponents], float)
+    powers = _powers_of_two(prime)
     result = np.empty(doubles.shape)
     for part in chunks(len(doubles), max(1, _CACHED // doubles.shape[1])):
         significands, own = significands_and_exponents(doubles[part])
@@ -69,17 +75,52 @@ def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
     return result
 
 
+class PointResidues:
+    """The points' numbers modulo a prime, for some rows at a time. Indices stay as they are."""
+
+    def __init__(self, points: Points, prime: int) -> None:
+        self._points = points
+        self._prime = prime
+        if points.numbers.dtype == object:
+            values = points.distinct[0]
+            if any(value.denominator % prime == 0 for value in values):
+                raise InvalidCertificate("the prime divides a denominator of the points")
+            whole = [value.numerator % prime * pow(value.denominator % prime, -1, prime) for value in values]
+            self._distinct = residues_of(np.array(whole, np.int64), prime)
+
+    def as_written(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        points = self._points
+        if points.kind == "indices":
+            return points.numbers[rows]
+        if points.in_doubles:
+            return _residues_of_doubles(points.numbers[rows], self._prime)
+        return self._distinct[points.distinct[1][rows]]
+
+    def scaled(self, rows: np.ndarray) -> np.ndarray:
+        """A vector that is zero modulo the prime is first scaled to integers with no common factor.
+
+        That scales its point's row of the Jacobian, which changes no rank. With a small prime, most long
+        points have such a vector, and would have a row of zeros.
+        """
+        points = self._points
+        numbers = self.as_written(rows)
+        if points.kind == "indices":
+            return numbers
+        is_seen = np.logical_or.reduceat(numbers != 0, [span.start for span in points.spans], axis=1)
+        known: dict[bytes, Residues] = {}  # Data repeat their vectors.
+        for row, block in zip(*np.nonzero(~is_seen)):
+            span = points.spans[block]
+            vector = points.numbers[rows[row], span]
+            if (key := vector.tobytes()) not in known:
+                integers, _ = coprime(map(exact_value, vector.tolist()) if points.in_doubles else vector)
+                known[key] = residues_of(np.array(integers, object), self._prime)
+            numbers[row, span] = known[key]
+        return numbers
+
+
 def point_residues(points: Points, prime: int) -> np.ndarray:
-    """The points' numbers modulo the prime. Indices stay as they are."""
-    if points.kind == "indices":
-        return points.numbers
-    if points.in_doubles:
-        return _residues_of_doubles(points.numbers, prime)
-    values, places = points.distinct
-    if any(value.denominator % prime == 0 for value in values):
-        raise InvalidCertificate("the prime divides a denominator of the points")
-    whole = [value.numerator % prime * pow(value.denominator % prime, -1, prime) for value in values]
-    return residues_of(np.array(whole, np.int64), prime)[places]
+    """All the points' numbers modulo the prime."""
+    return PointResidues(points, prime).as_written()
 
 
 def product(a: Residues, b: Residues, prime: int) -> Residues:

@@ -31,6 +31,7 @@ AXES = 1024  # of one tensor in a contraction
 DENSE_AXES = 32  # of one tensor in a dense contraction
 DENSE_ENTRIES = 10**8  # in all its tensors, for one point
 MATRIX_ENTRIES = 5 * 10**8  # of a Jacobian whose rank is taken
+BLOCK_ENTRIES = 10**8  # of one diagonal block, if it is block triangular
 BALL_POINTS = 2000  # free points of a ball
 PRECISION = 4096  # bits of its arithmetic
 

@@ -122,7 +122,8 @@ class Certificate:
             rule = RULES[leaf["rule"]]
             with within(f"node {number}, {leaf['rule']}"):
                 need(self.version >= rule.since, "it needs a later version")
-                need(self.version >= 3 or "complete" not in leaf, "a complete leaf needs version 3")
+                later = {"complete", "row_blocks", "column_blocks"} & set(leaf)
+                need(self.version >= 3 or not later, f"{' and '.join(sorted(later))} came with version 3")
                 settled = rule.check(self.problem, leaf, fixed) << len(self.pins)
             if rule.realises:
                 lower += settled

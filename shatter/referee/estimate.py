@@ -38,11 +38,11 @@ def pass_seconds(problem: Problem, products: int, bits: int, given_bits: int) ->
     return Fraction(problem.k * products * each, 10**9)
 
 
-def rank_seconds(problem: Problem, products: int, rows: int, columns: int) -> Fraction:
+def rank_seconds(problem: Problem, products: int, rows: int, columns: int, blocks: int = 1) -> Fraction:
     dense = multiplications(
         problem, {b: math.prod(shape) for b, shape in problem.network.block_shape.items()}
     )
-    elimination = Fraction(rows * columns * (3 * rows + 400), 10**9)
+    elimination = Fraction(rows * columns * (3 * rows + 400 * blocks), 10**9 * blocks**2)
     return pass_seconds(problem, 2 * products + min(dense, 20 * products), 0, 0) + elimination
 
 
@@ -60,7 +60,8 @@ def evaluation_seconds(problem: Problem, leaf: Any, m: int) -> Fraction:
         words = max(map(abs, moves), default=0).bit_length() // 30 + 1
         return 4 * exact + Fraction(len(moves) * min(problem.k, 20 * BATCH) * words**2, 10**8)
     if leaf["rule"] == "rank":
-        return exact + (rank_seconds(problem, products, m, len(leaf["columns"])) if m else 0)
+        blocks = len(set(leaf.get("row_blocks", ()))) or 1
+        return exact + (rank_seconds(problem, products, m, len(leaf["columns"]), blocks) if m else 0)
     precision = leaf["precision"] + 0
     return pass_seconds(problem, products * (40 if m else 16), precision, precision) + Fraction(m**3, 10**6)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shatter.checker import fields
-from shatter.checker.dense import DensePlan, blocks_of, plan_for
+from shatter.checker.dense import BlockPlan, DensePlan, blocks_of, plan_for, plan_kind
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.modular_rank import Pivots, jacobian_pivots
-from shatter.checker.residues import PRIME, is_usable, point_residues, residues_of
-from shatter.checker.rules.leaf import Realising
+from shatter.checker.modular_rank import Pivots, block_pivots, jacobian_pivots
+from shatter.checker.residues import PRIME, PointResidues, is_usable, residues_of
+from shatter.checker.rules.leaf import Realising, free_points
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.polling import poll, stage
@@ -62,12 +62,18 @@ def _cancels_in_pairs(network: Network, theta: Vector) -> bool:
 @dataclass(frozen=True, eq=False)
 class Rank(Realising):
     """θ times `denominator`, and the increasing `columns` of the Jacobian that have full rank modulo
-    `prime`."""
+    `prime`.
+
+    If the Jacobian is block triangular modulo the prime, `row_blocks` has a block's number for each free
+    point and `column_blocks` for each column. Then only the diagonal blocks are eliminated.
+    """
 
     theta: Vector
     columns: tuple[int, ...]
     prime: int
     denominator: int = 1
+    row_blocks: tuple[int, ...] | None = None
+    column_blocks: tuple[int, ...] | None = None
 
     nouns = ("rank", "ranks")
     keys = {
@@ -75,8 +81,12 @@ class Rank(Realising):
         "prime": fields.integer,
         "theta": fields.vector,
         "columns": fields.integers,
+        "row_blocks": fields.integers,
+        "column_blocks": fields.integers,
     }
+    optional = ("row_blocks", "column_blocks")
     since = 2
+    keys_since = dict.fromkeys(optional, 3)
     needs_plain = False
 
     def has_zero_tensor(self, network: Network) -> bool:
@@ -87,8 +97,18 @@ class Rank(Realising):
         """Whether ⟨W(θ), X_i⟩ = 0 on every point."""
         return self.has_zero_tensor(evaluator.network) or not evaluator.values(self.theta).any()
 
-    def _plan(self, evaluator: Evaluator, signs: np.ndarray) -> DensePlan:
-        """Check all but the rank, and return the plan for that."""
+    def _check_blocks(self, network: Network, free: int) -> None:
+        if self.row_blocks is None and self.column_blocks is None:
+            return
+        if not network.is_plain:
+            raise InvalidCertificate("a rank in blocks needs a network with no tied or constant cores")
+        for numbers, count in ((self.row_blocks, free), (self.column_blocks, len(self.columns))):
+            if numbers is None or len(numbers) != count:
+                raise InvalidCertificate("a rank in blocks needs a block for each free point and each column")
+            if not all(type(number) is int and 0 <= number < free for number in numbers):
+                raise InvalidCertificate("a block's number must be from 0 to below that of the free points")
+
+    def _check_all_but_rank(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         network = evaluator.network
         columns = fields.array(self.columns)
         if type(self.denominator) is not int or self.denominator < 1:
@@ -97,6 +117,7 @@ class Rank(Realising):
             raise InvalidCertificate(f"a rank's prime must be a prime from 5 to {PRIME:,}")
         fields.require_vector(self.theta, network.parameters, "theta")
         fields.require_vector(Vector(columns, columns), network.parameters, "columns")
+        self._check_blocks(network, free_points(signs))
         # With no fixed point, the values fill a cone around 0, which passes any thresholds. Otherwise it is
         # F itself that must vanish: the two tests do not mix.
         if signs.any() or not self.gives_zeros(evaluator):
@@ -105,15 +126,29 @@ class Rank(Realising):
                 point = int(np.argmax(wrong))
                 wanted = "have its fixed sign" if signs[point] else "vanish"
                 raise InvalidCertificate(f"at the rank's theta, point {point} does not {wanted}")
-        return plan_for(network, evaluator.points, self.theta, columns)
 
-    def pivots(self, evaluator: Evaluator, plan: DensePlan, free: np.ndarray) -> Pivots:
+    def pivots(self, evaluator: Evaluator, free: np.ndarray) -> Pivots:
         """Those of the rows `free` of the Jacobian. Its denominator is left out, which scales every row."""
+        network = evaluator.network
         points = evaluator.points
+        columns = np.array(self.columns, np.int64)
         theta = residues_of(self.theta.values, self.prime)
-        numbers = point_residues(points, self.prime)
-        return jacobian_pivots(
-            plan, theta, lambda part: blocks_of(points, numbers[free[part]]), len(free), self.prime
+        numbers = PointResidues(points, self.prime)
+        if self.row_blocks is None:
+            return jacobian_pivots(
+                plan_for(network, points, self.theta, columns),
+                theta,
+                lambda part: blocks_of(points, numbers.as_written(free[part])),
+                len(free),
+                self.prime,
+            )
+        return block_pivots(
+            BlockPlan(network, plan_kind(points), self.theta.at, columns),
+            theta,
+            lambda rows: blocks_of(points, numbers.scaled(free[rows])),
+            np.array(self.row_blocks, np.int64),
+            np.array(self.column_blocks, np.int64),
+            self.prime,
         )
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
@@ -122,10 +157,10 @@ class Rank(Realising):
         if evaluator.memo.get(Rank) == case:
             return
         with stage(0, 0.05):
-            plan = self._plan(evaluator, signs)
+            self._check_all_but_rank(evaluator, signs)
         free = np.flatnonzero(signs == 0)
         with stage(0.05, 1):
-            rank = len(self.pivots(evaluator, plan, free).rows) if len(free) else 0
+            rank = len(self.pivots(evaluator, free).rows) if len(free) else 0
         if rank < len(free):
             raise RankTooLow(rank, len(free))
         evaluator.memo[Rank] = case

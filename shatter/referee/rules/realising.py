@@ -8,7 +8,7 @@ import decimal
 import math
 import operator
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -22,7 +22,7 @@ from shatter.referee.arithmetic import (
     rounding_up,
     terms_of,
 )
-from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, values_at
+from shatter.referee.contraction import Theta, evaluate, jacobian_modulo, plan_of, values_at
 from shatter.referee.fields import (
     NotConfirmed,
     afford,
@@ -33,7 +33,7 @@ from shatter.referee.fields import (
     places,
     sparse_vector,
 )
-from shatter.referee.problem import Problem
+from shatter.referee.problem import Problem, Vector
 
 Signs = dict[int, int]
 
@@ -109,13 +109,39 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     return 2 ** len(column_of)
 
 
+def without_common_factor(vector: Vector) -> Vector:
+    common = math.gcd(*vector.numerators)
+    return Vector(tuple(n // common for n in vector.numerators), 1) if common > 1 else vector
+
+
+def rank_in_blocks(problem: Problem, leaf: Any, theta: Theta, free: Sequence[int], p: int) -> int:
+    """The sum of the ranks of the diagonal blocks. J has at least that rank, being zero above them."""
+    need(problem.network.plain, "a rank in blocks needs a plain network")
+    row_blocks = places(leaf.get("row_blocks"), len(free), len(free))
+    column_blocks = places(leaf.get("column_blocks"), len(free), len(leaf["columns"]))
+
+    def diagonal_rows(block: int) -> Iterator[list[int]]:
+        own = [j for j, b in zip(leaf["columns"], column_blocks) if b == block]
+        later = [j for j, b in zip(leaf["columns"], column_blocks) if b > block]
+        rows = [problem.rows[i] for i, b in zip(free, row_blocks) if b == block]
+        if problem.kind != "indices":
+            rows = [list(map(without_common_factor, row)) for row in rows]
+        part = Problem(problem.network, problem.kind, rows)
+        part.plan = plan_of(problem)
+        for row in jacobian_modulo(part, theta, range(part.k), own + later, p):
+            need(not any(row[len(own) :]), f"a row of block {block} is not zero at a later block")
+            yield row[: len(own)]
+
+    return sum(rank_modulo(diagonal_rows(block), p) for block in set(row_blocks))
+
+
 def rank_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """The free points are at a zero where their rows of J are independent, so a tight box exists.
 
     With no fixed point, the values <W, X_i> fill a neighbourhood of 0. They are homogeneous in theta, so they
     take all real values, and the thresholds do not matter.
     """
-    keys(leaf, "rule denominator theta columns prime")
+    keys(leaf, "rule denominator theta columns prime", "row_blocks column_blocks")
     (q, theta), free = read_theta(problem, leaf), free_points(problem, fixed)
     columns, p = increasing(places(leaf["columns"], problem.network.N)), integer(leaf["prime"], 5)
     need(p <= 4_194_287 and all(p % n for n in range(2, math.isqrt(p) + 1)), "the prime is not allowed")
@@ -126,8 +152,11 @@ def rank_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             need(fixed[i] * F > 0 if i in fixed else F == 0, f"point {i} does not have its sign, or zero")
     if free:
         need(all(problem.denominator(i) % p for i in range(problem.k)), "the prime divides a denominator")
+    if "row_blocks" in leaf or "column_blocks" in leaf:
+        rank = rank_in_blocks(problem, leaf, theta, free, p)
+    else:
         rank = rank_modulo(jacobian_modulo(problem, theta, free, columns, p), p)
-        need(rank == len(free), f"the rank is {rank}, for {len(free)} free points")
+    need(rank == len(free), f"the rank is {rank}, for {len(free)} free points")
     return 2 ** len(free)
 
 
