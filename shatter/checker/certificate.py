@@ -12,7 +12,8 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.parity import independent_rows
-from shatter.checker.rules.box import Box
+from shatter.checker.rules.box import Box, check_boxes
+from shatter.checker.rules.box_in_doubles import batch_size
 from shatter.checker.rules.leaf import Leaf, Settled
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.table import rule_of
@@ -192,16 +193,25 @@ def check_certificate(certificate: Certificate, progress: Callable[[float], None
         rule.require_affordable([leaf for leaf in claims if type(leaf) is rule], len(certificate.points))
     prepare(evaluator, claims)
     done = 0
+    unchecked: list[tuple[np.ndarray, Box]] = []  # Boxes are checked many at a time.
+    batch = batch_size(evaluator)
 
     def settle(signs: np.ndarray, leaf: Leaf) -> Settled:
         nonlocal done
         with nth_stage(done, len(claims)):
-            check_leaf(evaluator, signs, leaf)
+            if type(leaf) is Box:
+                unchecked.append((signs, leaf))
+            else:
+                check_leaf(evaluator, signs, leaf)
+            if len(unchecked) == batch:
+                check_boxes(evaluator, unchecked)
+                unchecked.clear()
             done += 1
             return leaf.tally(evaluator, signs)
 
     with reporting(progress):
         tally = certificate.add_up(settle)
+        check_boxes(evaluator, unchecked)
     if tally.verdict != certificate.verdict:
         raise InvalidCertificate(f"the tree proves {tally.verdict}, which is not the verdict claimed")
     return tally

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,11 @@ class Circuit:
         size, coordinates = self.supports[tensor]
         self._places -= size * len(coordinates)
         self.supports[tensor] = Support(size, {})
+
+    @cached_property
+    def roundings(self) -> int:
+        """The most that one term meets in doubles, once all steps are added: a sum of n products takes n."""
+        return sum(wiring.longest_sum for _, _, wiring in self.steps)
 
     def run(self, given: Iterable[np.ndarray], bits: int) -> list[np.ndarray]:
         """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""

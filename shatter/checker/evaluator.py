@@ -48,7 +48,7 @@ class Program(NamedTuple):
 
     def results(self, tensors: list[np.ndarray], k: int) -> tuple[np.ndarray, Jacobian]:
         """The values at the k points and the Jacobian, from the entries of all the circuit's tensors."""
-        values = np.zeros(k, tensors[self.value].dtype)
+        values = np.zeros((k, *tensors[self.value].shape[1:]), tensors[self.value].dtype)
         values[self.circuit.supports[self.value].coordinates[POINT]] = tensors[self.value]
         derivatives = np.concatenate([values[:0], *(tensors[n] for n in self.derivatives)])
         if self.repeats is not None:
@@ -150,6 +150,14 @@ class Evaluator:
             columns = columns[order[starts]]
         return Program(circuit, reads, value, [by[c] for c in cores], rows, columns, repeats)
 
+    def kept_program(self, at: np.ndarray, cores: tuple[int, ...]) -> Program:
+        """As `program`. The latest are kept, since a tree's boxes mostly share theirs."""
+        key = at.astype(np.int64).tobytes(), cores
+        program = self._programs.pop(key, None) or self.program(at, cores, MATRIX_GAIN)
+        kept = [item for item in self._programs.items() if item[1].circuit.products <= _KEPT_PRODUCTS]
+        self._programs = dict(kept[-3:]) | {key: program}
+        return program
+
     def run(self, program: Program, theta: np.ndarray, bits: int, inputs: Any) -> tuple[np.ndarray, Jacobian]:
         """Run it on the extended θ's values, which may be any objects that add and multiply."""
         limits.require_values(1, bits)
@@ -165,12 +173,8 @@ class Evaluator:
         layout = self.network.layout
         _, inputs, input_bits = self.inputs
         cores = layout.free_cores if moving is None else layout.readers(moving)
-        # The latest programs are kept, since a tree's boxes mostly share theirs.
-        key = theta.at.astype(np.int64).tobytes(), cores
         with stage(0, 0.2):
-            program = self._programs.pop(key, None) or self.program(theta.at, cores, MATRIX_GAIN)
-        kept = [item for item in self._programs.items() if item[1].circuit.products <= _KEPT_PRODUCTS]
-        self._programs = dict(kept[-2:]) | {key: program}
+            program = self.kept_program(theta.at, cores)
         if (bits := layout.degree * magnitude_bits(theta.values)) > 1024:
             bits = sum(magnitude_bits(theta.values[program.reads[core]]) for core in layout.free_cores)
         inputs = self._absolute_inputs if absolute else inputs

@@ -97,5 +97,5 @@ def require_vector(given: Vector, length: int, what: str) -> None:
     whole = values.dtype == np.int64 or all(type(value) is int for value in values)
     if not whole or at.dtype != np.int64 or at.ndim != 1 or at.shape != values.shape:
         raise InvalidCertificate(f"{what} must hold one integer for each position")
-    if len(at) and (at.min() < 0 or int(at.max()) >= length or (np.diff(at) <= 0).any()):
+    if len(at) and (at[0] < 0 or int(at[-1]) >= length or (at[1:] <= at[:-1]).any()):
         raise InvalidCertificate(f"the positions in {what} must increase and lie in 0…{length - 1}")

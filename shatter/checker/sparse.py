@@ -1,7 +1,7 @@
 """The product of two sparse tensors.
 
 Which entries meet depends only on where the non-zeros are. That is worked out once, as a wiring, which can
-then be applied to any values.
+then be applied to any values. Doubles may have a second axis, with one column for each set of values.
 """
 
 import math
@@ -35,6 +35,10 @@ class Wiring(NamedTuple):
     starts: np.ndarray
     products: int
 
+    @property
+    def longest_sum(self) -> int:
+        return int(np.diff(self.starts, append=self.products).max(initial=0))
+
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if self.products <= CHUNK or a.dtype != object:
             return _sums(a[self.left] * b[self.right], self.starts)
@@ -56,7 +60,22 @@ class MatrixWiring(NamedTuple):
     shape: list[int]
     products: int
 
+    @property
+    def longest_sum(self) -> int:
+        return self.shape[1]
+
+    def _apply_to_columns(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        rows, middle, columns = self.shape
+        count = a.shape[1]
+        first = np.zeros((count, rows, middle))
+        second = np.zeros((count, middle, columns))
+        first.reshape(count, -1)[:, self.left] = a.T
+        second.reshape(count, -1)[:, self.right] = b.T
+        return np.einsum("bij,bjk->bik", first, second).reshape(count, -1).T
+
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if a.ndim == 2:
+            return self._apply_to_columns(a, b)
         first = np.zeros(self.shape[:2], object)
         second = np.zeros(self.shape[1:], object)
         first.ravel()[self.left] = a
@@ -110,7 +129,7 @@ def join(
     """Multiply two tensors and sum every index that is not in `keep`.
 
     A product of dense matrices goes to FLINT if it has `gain` times as many multiplications as numbers to
-    convert. So with a finite `gain`, the values must be integers.
+    convert. So with a finite `gain`, the values must be integers or columns of doubles.
     """
     keep = set(keep)
     poll()

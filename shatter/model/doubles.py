@@ -1,4 +1,4 @@
-"""The exact values of doubles, read from their bits.
+"""The exact values of doubles, read from their bits, and the bound on the error of computing with them.
 
 A *subnormal* double is one of size below 2^-1022 that is not zero. Any library can switch a process to take
 those for zero. Then comparisons, `frexp` and `Fraction` all misread them, but their bits stay as they are.
@@ -7,6 +7,7 @@ those for zero. Then comparisons, `frexp` and `Fraction` all misread them, but t
 import struct
 import sys
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,15 @@ GREATEST_EXPONENT = 971
 _STORED_BITS = 52  # of the significand
 _LEADING_ONE = 1 << _STORED_BITS
 _ALL_BUT_SIGN = 2**63 - 1
+
+
+def error_bound(roundings: int, size: Any) -> Any:
+    """Twice the most that a sum of products errs by, unless it underflows or overflows.
+
+    No term meets more than so many `roundings` to nearest, and the terms' absolute values add up to `size`.
+    The factor of two leaves room for the rounding of `size` and of this bound.
+    """
+    return roundings * 2.0**-_STORED_BITS * size
 
 
 def bits_of(doubles: np.ndarray) -> np.ndarray:

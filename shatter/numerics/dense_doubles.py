@@ -14,6 +14,7 @@ from shatter.checker.residues import run_tasks
 from shatter.checker.rules.ball import Ball
 from shatter.model.arithmetic import chunks
 from shatter.model.contraction import POINT
+from shatter.model.doubles import error_bound
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -23,7 +24,6 @@ from shatter.numerics.lapack import Doubles
 
 T = TypeVar("T")
 
-_ROUNDING = 2.0**-52  # twice the most that one operation errs by, as a share of its result
 _TINY = 2.0**-990  # more than underflow can take from one sum, even if subnormals are flushed to zero
 _WIDE = 32  # values of a mode
 _BALL_BITS = 256
@@ -151,12 +151,12 @@ def _balls(middle: Doubles, radius: Doubles) -> np.ndarray:
 
 def _around(doubles: Doubles, moves: Doubles | float = 0.0) -> np.ndarray:
     """Balls for numbers that were rounded once, and may move by so much."""
-    return _balls(doubles, _ROUNDING * np.abs(doubles) + _TINY + moves)
+    return _balls(doubles, error_bound(1, np.abs(doubles)) + _TINY + moves)
 
 
 def _multiply_balls(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A sum of n products errs by at most n roundings of the sum of their sizes, in any order."""
-    error = _ROUNDING * (4 + a.shape[-1])
+    error = error_bound(4 + a.shape[-1], 1.0)
     first = a.real.copy()
     second = b.real.copy()
     middle = multiply(first, second)
@@ -218,7 +218,7 @@ def certain_signs(network: Network, points: Points, theta: Vector, safety: float
     thresholds = rounded(points.thresholds)
     with np.errstate(all="ignore"):
         gaps = values - thresholds
-        doubt = radii + _ROUNDING * np.abs(thresholds)
+        doubt = radii + error_bound(1, np.abs(thresholds))
         return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)
 
 

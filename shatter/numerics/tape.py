@@ -68,7 +68,8 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
         contraction_of(network, evaluator.points.kind).ones,
     )
     limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
-    rows, depth, leaves = [], 0, len(circuit.supports) - len(circuit.steps)
+    rows = []
+    leaves = len(circuit.supports) - len(circuit.steps)
     sizes, constants = (
         [support.size for support in circuit.supports],
         network.layout.extended(np.zeros(0), rounded),
@@ -86,9 +87,8 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
         scalars = [tensor for tensor in factors if shared_points and len(network.cores) <= tensor < leaves]
         ordered = [factors[tensor] for tensor in sorted(factors, key=scalars.__contains__)]
         rows.append(np.stack([out, *ordered, first * _FIRST + bool(scalars) * _SCALAR], axis=1))
-        depth += int(np.diff(wiring.starts, append=len(first)).max(initial=0))
     steps, inputs = np.concatenate(rows).astype(np.uint32), starts[leaves - len(ones)] - network.parameters
-    return Tape(steps, network.parameters, inputs, starts[-1], depth, first_constant, constants)
+    return Tape(steps, network.parameters, inputs, starts[-1], circuit.roundings, first_constant, constants)
 
 
 @kernel

@@ -17,6 +17,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.arithmetic import chunks, magnitude_bits
+from shatter.model.doubles import error_bound
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -36,7 +37,6 @@ from shatter.numerics.least_change import steps_to_signs
 Scaled = tuple[Doubles, int]
 """(θ, e) stands for cores whose tensor is W(θ) × 2^e."""
 
-_ROUNDING = 2.0**-52
 _SMALLEST = 2.0**-960  # Below this, products that make up a value may have underflowed.
 _BOUND_SAFETY = 16.0  # times a bound on the error in our order of contraction, to allow for the user's
 _ESTIMATE_SAFETY = 2.0**12  # times an estimate of the error, where it stands in for a bound
@@ -103,7 +103,7 @@ def _error_bound(network: Network, points: Points, theta: Vector) -> Doubles:
     """Holds for every order that sums one index at a time: the sizes of all the terms, times the most
     roundings that one term can meet."""
     roundings = 2 * (len(network.cores) + len(network.shape) + 1) + sum(network.sizes)
-    return _ROUNDING * roundings * sum_of_terms(network, points, theta, np.abs)
+    return error_bound(roundings, sum_of_terms(network, points, theta, np.abs))
 
 
 def _error_estimate(network: Network, points: Points, theta: Vector) -> Doubles:
@@ -118,7 +118,7 @@ def _error_estimate(network: Network, points: Points, theta: Vector) -> Doubles:
         sizes[rows] = np.abs(slopes) @ np.abs(theta.values)
     if network.entries <= _FORMABLE:
         sizes += np.sqrt(sum_of_terms(network, points, theta, np.square))
-    return _ESTIMATE_SAFETY * _ROUNDING * sizes
+    return _ESTIMATE_SAFETY * error_bound(1, sizes)
 
 
 def _clears_rounding(network: Network, points: Points, theta: Vector, signs: np.ndarray) -> bool:
@@ -130,7 +130,7 @@ def _clears_rounding(network: Network, points: Points, theta: Vector, signs: np.
         points, signs = points.take(claimed), signs[claimed]
     thresholds = rounded(points.thresholds)
     margins = signs * (sum_of_terms(network, points, theta, np.positive) - thresholds)
-    room = margins - _ROUNDING * np.abs(thresholds) - _SMALLEST
+    room = margins - error_bound(1, np.abs(thresholds)) - _SMALLEST
     if not (np.isfinite(room) & (room > 0)).all():
         return False
     doubtful = np.flatnonzero(~(room > _error_bound(network, points, theta)))

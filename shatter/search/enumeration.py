@@ -19,6 +19,7 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
+from shatter.model.doubles import error_bound
 from shatter.model.vector import Vector
 from shatter.numerics.conversion import rounded
 from shatter.numerics.tape import forward, unroll
@@ -121,7 +122,7 @@ class Confirmer:
         roundings = tape.depth + len(self.evaluator.points.spans) + constants + 2
         operations = 2 * len(tape.steps) + tape.slots
         with np.errstate(all="ignore"):
-            bounds = 2.0**-52 * roundings * (total + np.abs(thresholds)) + 2.0**-1020 * operations * amplified
+            bounds = error_bound(roundings, total + np.abs(thresholds)) + 2.0**-1020 * operations * amplified
             return np.where(amplified + np.abs(thresholds) < 2.0**1020, bounds, np.inf)
 
     def _in_doubles(self, numbers: np.ndarray, denominator: int) -> tuple[np.ndarray, np.ndarray] | None:

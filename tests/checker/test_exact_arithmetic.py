@@ -1,9 +1,7 @@
 """No setting of the process, and no other thread, changes what the checker computes."""
 
 import contextlib
-import ctypes
 import json
-import platform
 import threading
 from fractions import Fraction
 
@@ -34,28 +32,10 @@ from tests.support.certificates import (
     rank,
     ranked,
 )
+from tests.support.processor import flushed
 
 CASES = STORED.parent / "cases"
 TINY = 2.0**-1040
-_MXCSR, _FLUSH = 7, 0x8040  # the place of that register in glibc's fenv_t, and its two bits for flushing
-
-
-@contextlib.contextmanager
-def flushed():
-    """Take subnormal doubles for zero, as a library that was built with -ffast-math makes a process do."""
-    if platform.machine() != "x86_64" or platform.libc_ver()[0] != "glibc":
-        pytest.skip("needs glibc on x86-64")
-    libm = ctypes.CDLL("libm.so.6")
-    before = (ctypes.c_uint32 * 8)()
-    libm.fegetenv(before)
-    changed = (ctypes.c_uint32 * 8)(*before)
-    changed[_MXCSR] |= _FLUSH
-    libm.fesetenv(changed)
-    try:
-        assert np.array([TINY])[0] == 0
-        yield
-    finally:
-        libm.fesetenv(before)
 
 
 def in_doubles(network, vectors, leaf, signs="", codes=None):

@@ -1,5 +1,6 @@
 """The box rule: θ + Bσ gives the free points the signs σ, for every σ in {−1, 1}^m, and keeps the others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from shatter.checker import fields
 from shatter.checker.circuit import Circuit
 from shatter.checker.entries import exact_values
 from shatter.checker.evaluator import Evaluator, Jacobian
-from shatter.checker.rules.leaf import Realising
+from shatter.checker.rules.box_in_doubles import Claim, beyond_doubt
+from shatter.checker.rules.leaf import Realising, free_points
 from shatter.checker.sparse import Support
 from shatter.model.arithmetic import magnitude_bits, multiply
 from shatter.model.errors import InvalidCertificate
@@ -56,14 +58,23 @@ class Box(Realising):
         with stage(0.7, 1):
             return evaluator.values(outer, absolute=True) - values - linear.dense(len(values))
 
-    def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+    def claim(self, evaluator: Evaluator, signs: np.ndarray) -> Claim:
+        """What the box claims under these signs. Raises unless it is well formed."""
         n = evaluator.network.parameters
-        k = len(signs)
-        free = np.flatnonzero(signs == 0)
         if type(self.denominator) is not int or self.denominator < 1:
             raise InvalidCertificate("a box's denominator must be an integer of at least 1")
         fields.require_vector(self.theta, n, "theta")
-        fields.require_vector(self.moves, n * len(free), "moves")
+        fields.require_vector(self.moves, n * free_points(signs), "moves")
+        return Claim(signs, self.theta, self.moves, self.denominator)
+
+    def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        check_boxes(evaluator, [(signs, self)])
+
+    def check_in_integers(self, evaluator: Evaluator, signs: np.ndarray) -> None:
+        """The rule itself, for a box that is well formed."""
+        n = evaluator.network.parameters
+        k = len(signs)
+        free = np.flatnonzero(signs == 0)
         thresholds = evaluator.thresholds(self.denominator)
         with stage(0, 0.5):
             if len(free):
@@ -86,3 +97,11 @@ class Box(Realising):
                     margins = margins - spread - self._remainder(evaluator)
         if not (margins > 0).all():
             raise InvalidCertificate(f"the box does not control the sign of point {np.argmin(margins > 0)}")
+
+
+def check_boxes(evaluator: Evaluator, boxes: Sequence[tuple[np.ndarray, Box]]) -> None:
+    """Raise unless each box passes under its signs: beyond doubt in doubles, or else in integers."""
+    claims = [box.claim(evaluator, signs) for signs, box in boxes]
+    for (signs, box), has_passed in zip(boxes, beyond_doubt(evaluator, claims), strict=True):
+        if not has_passed:
+            box.check_in_integers(evaluator, signs)

@@ -13,6 +13,7 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.inputs.raw_data import DataPoints
+from shatter.model.doubles import error_bound
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.polling import poll
@@ -27,7 +28,6 @@ from shatter.search.rounding.screens import vector_errors
 
 Fact = Callable[[Network, DataPoints], bool]
 
-_ROUNDING = 2.0**-52
 _MOST_ENTRIES = 5 * 10**7  # of a Jacobian
 _MOST_CANDIDATES = 12  # for sturdier cores than those that the search found
 _SURE_VOLUME = 1e-10  # spanned by d feature vectors, so that their rounding cannot change its sign
@@ -106,7 +106,7 @@ def _box_holds(
     free = signs == 0
     found = enclose(network, points, centre, columns, 0.0, moves)
     values = found.values - thresholds
-    doubt = 2 * (found.radii + _ROUNDING * np.abs(thresholds))
+    doubt = 2 * (found.radii + error_bound(1, np.abs(thresholds)))
     if not free.any():
         return bool((np.isfinite(values) & (signs * values > doubt)).all())
 
@@ -121,7 +121,7 @@ def _box_holds(
         found = enclose(network, points, centre, columns, radii, moves)
 
     effects = found.slopes @ box
-    slope_errors = found.slope_radii + _ROUNDING * (len(columns) + free.sum()) * np.abs(found.slopes)
+    slope_errors = found.slope_radii + error_bound(len(columns) + free.sum(), np.abs(found.slopes))
     spread = np.abs(effects).sum(axis=1) + 1.01 * slope_errors @ reach
     own = effects[free].diagonal()
     margins = signs * values - doubt - spread
