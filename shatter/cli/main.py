@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from shatter.cli import report
+from shatter.cli import printing
 from shatter.cli.parsing import parse
 from shatter.cli.streams import OutputFailed, guarded
 from shatter.commands.calling import call
@@ -20,7 +20,7 @@ from shatter.runtime.stopping import Interrupted, Overdue, stopping, work_left_b
 
 def _call_and_print(command: str, values: Values) -> int:
     """After Ctrl-C, the result is the part that was done."""
-    printer = report.Printer(command, values, command_named(command).form_for(values).notes)
+    printer = printing.Printer(command, values, command_named(command).form_for(values).notes)
     with printer:
         try:
             result = call(
@@ -29,7 +29,7 @@ def _call_and_print(command: str, values: Values) -> int:
             return printer.show(result)
         except Interrupted as signal:
             printer.show(signal.result)
-            return report.INTERRUPTED
+            return printing.INTERRUPTED
         except Overdue as error:
             printer.show_undecided(str(error))
             return UNDECIDED
@@ -43,7 +43,7 @@ def _on_the_clock(command: str, values: Values) -> int:
         require_option("timeout", values["timeout"])
     with stopping(values.get("timeout")) as stop:
         status = _call_and_print(command, values)
-    return report.INTERRUPTED if stop.interrupted else status
+    return printing.INTERRUPTED if stop.interrupted else status
 
 
 def _run(words: list[str]) -> int:
@@ -57,7 +57,7 @@ def _run(words: list[str]) -> int:
             status = _on_the_clock(command, values)
         finally:
             for message in failures:
-                report.fail(message)
+                printing.fail(message)
     return BAD_INPUT if failures and status <= UNDECIDED else status
 
 
@@ -68,17 +68,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             with guarded("stdout"):
                 return _run(list(sys.argv[1:] if argv is None else argv))
         except InputError as error:
-            return report.fail(str(error))
+            return printing.fail(str(error))
         except MemoryError:
-            return report.fail("this input needs more memory than there is")
+            return printing.fail("this input needs more memory than there is")
         except KeyboardInterrupt:
-            return report.INTERRUPTED
+            return printing.INTERRUPTED
         except OutputFailed as error:
             if isinstance(error.__cause__, BrokenPipeError):
-                return report.BROKEN_PIPE
-            return report.fail(f"cannot write to stdout: {error}")
+                return printing.BROKEN_PIPE
+            return printing.fail(f"cannot write to stdout: {error}")
         except Exception as error:
-            return report.crash(error)
+            return printing.crash(error)
 
 
 def _end_if_work_is_left(status: int) -> None:

@@ -119,7 +119,7 @@ def largest_construction(
     """
 
     def objection(old: Conclusion) -> str | None:
-        from shatter.constructions.recognition import is_constructed
+        from shatter.constructions.catalogue import is_constructed
 
         if reason := _other_network(old, network):
             return reason

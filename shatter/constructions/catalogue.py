@@ -1,12 +1,14 @@
 """Which constructions a network has, and the certificate of each."""
 
 import contextlib
+from collections.abc import Iterator
 
 import numpy as np
 
 from shatter.checker.certificate import Certificate
+from shatter.checker.rules.box import Box
 from shatter.constructions.box_from_cores import tight_certificate
-from shatter.constructions.tangent import tangent
+from shatter.constructions.tangent import tangent, tangent_at
 from shatter.constructions.thesis import THEOREMS, Frame
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
@@ -62,7 +64,7 @@ def construct(
     """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
     require_witness(name)
     if name == "tangent" and not network.is_plain:
-        from shatter.constructions.tied_tangent import tied_tangent
+        from shatter.constructions.tangent import tied_tangent
 
         return tied_tangent(network, seed, budget, stop or Stop())
     if name == "tangent":
@@ -73,3 +75,28 @@ def construct(
     certificate = tight_certificate(Cores(network, Vector.of(frame.theta.astype(np.int64))), points)
     assert certificate is not None
     return certificate
+
+
+def _rebuilt(found: Certificate, seed: int, budget: int | None, stop: Stop) -> Iterator[Certificate | None]:
+    """The constructions that `found` could be, cheapest first."""
+    network, root = found.network, found.tree[0]
+    for name in witnesses_of(network):
+        # Whatever its seed was, `tangent` is determined by the centre of its box.
+        if name == "tangent" and isinstance(root, Box) and network.is_plain:
+            with contextlib.suppress(InputError, OverflowError, IndexError, MemoryError):
+                yield tangent_at(network, root.theta.dense(network.parameters).astype(np.int64))
+        with contextlib.suppress(InputError):
+            yield construct(network, name, seed, budget, stop)
+
+
+def is_constructed(found: Certificate, seed: int, budget: int | None, stop: Stop) -> bool:
+    """Whether the points of `found`, which need not be valid, are those of a construction for its network.
+
+    `seed` and `budget` rebuild a `tangent` whose proof was found by a search.
+    """
+    if found.points.kind != "indices" or found.points.has_thresholds:
+        return False
+    rows = found.points.rows
+    return any(
+        each and np.array_equal(each.points.rows, rows) for each in _rebuilt(found, seed, budget, stop)
+    )

@@ -1,23 +1,108 @@
-"""The `tangent` construction: as many entries as the network has dimensions, shattered by one box."""
+"""The `tangent` construction: as many entries as the network has dimensions, shattered by one box.
+
+No theorem covers tied and constant cores. For those, small integers are annealed in θ, on a sample of the
+entries, so that one tight box there has many points.
+"""
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterable
 
 import numpy as np
 
 from shatter.checker.certificate import Certificate
+from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.constructions.box_from_cores import tight_certificate
 from shatter.constructions.movable_entries import reachable_entries
 from shatter.constructions.seeds import seeds
 from shatter.inputs.core_values import Cores
-from shatter.model.errors import LimitError
+from shatter.model import limits
+from shatter.model.errors import ConditionFails, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.numerics import lapack
 from shatter.numerics.dimension import dimension
+from shatter.numerics.tape import forward, load_theta, reverse, tape_for
 from shatter.runtime.stopping import Stop
+
+_SECONDS = 2.0  # in the cost model, not on a clock
+_FEWEST_MOVES, _RESTARTS = 16, 8
+_MOST_NUMBERS = 5 * 10**7  # in the workspace
+
+
+def _sample(network: Network, count: int, rng: np.random.Generator) -> Points:
+    """All the entries if they are few. Otherwise each has a few values, or many, that are not 0."""
+    if network.entries <= count:
+        rows = np.array(list(np.ndindex(network.shape)))
+    else:
+        drawn = rng.integers(network.shape, size=(count, len(network.shape)))
+        rows = np.unique(
+            drawn * (rng.random(drawn.shape) < len(network.shape) ** -rng.random((count, 1))), axis=0
+        )
+    return Points("indices", network.shape, rows.astype(np.int64), (0,) * len(rows))
+
+
+class _Score:
+    """About how many of the entries one tight box shatters, in doubles. It takes modelled `seconds`."""
+
+    def __init__(self, network: Network, points: Points) -> None:
+        self.network, self.points, self.tape, k = network, points, tape_for(network), len(points)
+        limits.require_within(self.tape.slots * k, _MOST_NUMBERS, "numbers in the search's workspace")
+        self.w, self.g = self.tape.workspace(k), self.tape.workspace(k)
+        inputs = self.w[self.tape.parameters :][: self.tape.inputs]
+        inputs[:] = 0.0
+        inputs[(points.rows + np.cumsum([0, *network.shape[:-1]])).T, np.arange(k)] = 1.0
+        self.seconds = 4e-4 + k * (1.5e-9 * len(self.tape.steps) + 1e-9 * network.parameters**2)
+        self.seconds += 2e-5 * len(network.shape)
+
+    def __call__(self, theta: np.ndarray) -> int:
+        load_theta(self.w, theta.astype(float))
+        forward(self.tape.steps, self.w)
+        reverse(self.tape.steps, self.w, self.g)
+        zero = self.w[-1] == 0
+        rows = self.g[: len(theta), zero].T
+        sizes = np.abs(rows).max(axis=1, initial=0)
+        usable = np.isfinite(sizes) & (sizes > 0)
+        rank = lapack.rank(rows[usable] / sizes[usable, None], 1e-9) if usable.any() else 0
+        others = np.flatnonzero(~zero)
+        return rank + len(
+            independent_rows(self.network, self.points, others[:: 1 + len(others) // 16].tolist())
+        )
+
+
+def tied_tangent(network: Network, seed: int, budget: int | None, stop: Stop) -> Certificate:
+    """The largest set of entries that is found in `budget` moves, with its box, which is not yet checked."""
+    rng, n = np.random.default_rng(seed), network.parameters
+    target = dimension(network) or min(n, network.entries)
+    score = _Score(network, _sample(network, min(max(256, 4 * target), 2000), rng))
+    moves = budget or max(_FEWEST_MOVES, int(_SECONDS / score.seconds))
+    best = theta = np.ones(n, np.int64)
+    record = current = score(theta)
+    for move in range(moves):
+        if record >= target or stop.due():
+            break
+        trial = theta.copy()
+        if fresh := move % -(-moves // _RESTARTS) < 2:
+            trial = rng.choice([-1, 1, 2], n) * (rng.random(n) < rng.uniform(0.2, 1))
+            # A block that is zero makes every entry zero, and all its own parameters then count.
+            if move % 2 and (linear := network.layout.linear):
+                trial[linear] = 0
+        else:
+            places = rng.integers(n, size=rng.geometric(0.6))
+            trial[places] = rng.choice([-1, 0, 0, 0, 1, 1, 2], len(places))
+        if (found := score(trial)) >= current + 0.3 * math.log(1 - rng.random()) or fresh:
+            theta, current = trial, found
+        if current > record:
+            best, record = theta, current
+    if not (certificate := tight_certificate(Cores(network, Vector.of(best)), score.points)):
+        raise ConditionFails(
+            "tangent found no entry that takes both signs at a zero threshold; give points with thresholds"
+        )
+    return certificate
+
 
 _ANNEAL_SECONDS = 10.0  # in the cost model, not on a clock
 _FEWEST_MOVES = 100  # below which annealing is not worth starting

@@ -7,7 +7,8 @@ j of a core shifts by j times that mode's stride, so the column in row l (C orde
 import math
 import random
 import sys
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,6 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.counting.position import position, position_work
-from shatter.counting.powers import PowerSum
 from shatter.counting.walk.schedule import SECOND
 from shatter.model import limits
 from shatter.model.errors import InputError
@@ -24,6 +24,38 @@ from shatter.model.points import Points
 from shatter.runtime.arguments import positive_integers
 from shatter.runtime.report import JSON, NO, OK, Report
 from shatter.runtime.wording import big_number, plural
+
+
+@dataclass(frozen=True)
+class PowerSum:
+    """Σ c·z^k over the pairs (k, c) in `terms`, where z^half_turn = −1 unless `half_turn` is None.
+
+    Sums that compare equal are equal numbers. Exponents may be of any size.
+    """
+
+    terms: frozenset[tuple[int, int]]
+    half_turn: int | None
+
+    @staticmethod
+    def of(terms: Iterable[tuple[int, int]], half_turn: int | None = None) -> "PowerSum":
+        total: Counter[int] = Counter()
+        for exponent, coefficient in terms:
+            turns, rest = divmod(exponent, half_turn) if half_turn else (0, exponent)
+            total[rest] += -coefficient if turns % 2 else coefficient
+        return PowerSum(frozenset(term for term in total.items() if term[1]), half_turn)
+
+    def __add__(self, other: "PowerSum | int") -> "PowerSum":
+        added = other.terms if isinstance(other, PowerSum) else [(0, other)]
+        return PowerSum.of([*self.terms, *added], self.half_turn)
+
+    def __mul__(self, other: "PowerSum | int") -> "PowerSum":
+        if other == 1:
+            return self
+        factor = other.terms if isinstance(other, PowerSum) else [(0, other)]
+        return PowerSum.of(((k + m, a * b) for k, a in self.terms for m, b in factor), self.half_turn)
+
+    __rmul__ = __mul__
+
 
 _PRODUCTS = 10**7  # of small integers, in the contraction: about two seconds
 _SAMPLE = 64

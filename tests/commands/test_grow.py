@@ -16,8 +16,7 @@ from shatter.numerics.dimension import dimension
 from shatter.runtime.stopping import Stop
 from shatter.search.effort import Effort
 from shatter.search.growth.balanced_orders import balanced_orders, symmetries
-from shatter.search.growth.holes import count_holes
-from shatter.search.growth.orderings import orders_certificate
+from shatter.search.growth.orderings import count_holes, orders_certificate
 
 TRAIN = shatter.network("tt", d=3, r=2, p=3)
 
