@@ -126,6 +126,8 @@ class DensePlan:
 
     @cached_property
     def _places(self) -> dict[int, _Entries]:
+        if self.columns is self._at:
+            return self._entries
         return self._read_by(self.network.layout.readers(self.columns), self.columns)
 
     def _cut_sizes(self) -> dict[int, int]:

@@ -52,8 +52,11 @@ def flatten(
 
 
 def unflatten(flat: np.ndarray, axes: Sequence[int], sizes: Mapping[int, int]) -> dict[int, np.ndarray]:
-    """The inverse of `flatten`."""
+    """The inverse of `flatten`. An axis of size 1 takes no memory, since a core may have thousands."""
     coordinates = {}
     for index in reversed(axes):
-        flat, coordinates[index] = np.divmod(flat, sizes[index])
+        if sizes[index] == 1:
+            coordinates[index] = np.broadcast_to(np.int64(0), flat.shape)
+        else:
+            flat, coordinates[index] = np.divmod(flat, sizes[index])
     return coordinates

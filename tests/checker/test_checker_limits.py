@@ -13,9 +13,11 @@ import pytest
 
 import shatter
 from shatter.checker.certificate import check_certificate
+from shatter.checker.modular_rank import generic_rank
 from shatter.checker.reading import decode_certificate
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
+from shatter.model.network import Network
 from shatter.model.points import Points
 from tests.support.certificates import OPEN, accepted, ball, box, document, identity, product, split
 
@@ -333,3 +335,15 @@ def test_a_tree_of_many_plain_boxes_passes_though_it_compresses_well():
 def test_a_product_on_31_points_passes_in_a_small_file(tmp_path):
     (tmp_path / "file").write_bytes(packed(product_on(31, 9, lambda leaf: [leaf]) | {"verdict": "shattered"}))
     assert check_in_two_gigabytes(tmp_path / "file").returncode == 0
+
+
+def test_axes_of_size_one_add_nothing_to_the_memory_of_a_rank():
+    def peak(bonds):
+        network = Network((tuple(range(1 + bonds)),), (0,), (20_000, *[1] * bonds))
+        tracemalloc.start()
+        assert generic_rank(network, 2) == 2
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(200) < 2 * peak(0)
