@@ -13,6 +13,7 @@ from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.checker.sentences import pattern_text
 from shatter.checker.stored_points import TABLES_SINCE
+from shatter.model.collector import collector_paused
 from shatter.model.errors import LimitError
 from shatter.model.limits import DIGITS
 from shatter.model.network import Network
@@ -86,6 +87,7 @@ def encode_node(node: Node) -> str:
     return _TEXTS[node]
 
 
+@collector_paused()
 def encode_certificate(certificate: Certificate) -> bytes:
     """The same certificate always gives the same bytes."""
     tabled = _needs_tables(certificate.points)

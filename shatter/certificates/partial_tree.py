@@ -7,6 +7,7 @@ import numpy as np
 from shatter.checker.certificate import (
     Certificate,
     Node,
+    OnePattern,
     Path,
     Split,
     Tally,
@@ -44,6 +45,8 @@ def one_path(path: Path, leaf: Leaf) -> tuple[Node, ...]:
 
 def pattern_tree(pattern: np.ndarray, leaf: Leaf) -> tuple[Node, ...]:
     """The tree with this leaf for one pattern. While splits will do, it needs no later format."""
+    if len(pattern) > limits.DEPTH:
+        return OnePattern(pattern), leaf
     return one_path(tuple(enumerate(pattern.tolist())), leaf)
 
 

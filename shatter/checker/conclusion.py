@@ -19,6 +19,7 @@ from shatter.checker.rules.leaf import Leaf, Realising, Refuting
 from shatter.checker.rules.multiplying import Multiplying
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.square import Square
+from shatter.model import limits
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.layout import Flip
 from shatter.model.network import Network
@@ -213,5 +214,6 @@ class Conclusion:
         if path is None:
             return ()
         free = np.flatnonzero(signs_of(path, self.k) == 0).tolist()
-        flippable = independent_rows(self.network, self.points, (point for point, _ in path))
+        # Elimination is quadratic, so it takes no more points than could be pinned.
+        flippable = independent_rows(self.network, self.points, (point for point, _ in path[: limits.DEPTH]))
         return tuple(sorted(free + flippable))

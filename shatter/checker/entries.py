@@ -14,14 +14,18 @@ from shatter.checker.evaluator import Evaluator, contraction_of
 from shatter.model import limits
 from shatter.model.arithmetic import chunks, magnitude_bits
 from shatter.model.contraction import POINT
+from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector, flatten
 
 _CHUNK_ENTRIES = 2**17  # in all the tensors of the points that are contracted together, to stay in the cache
 _FILLED = 8  # entries of W for each point, up to which forming all of them is the quicker
+_MOST_MODES = 20  # of a tensor that is formed
+_MOST_ENTRIES = 2 * 10**7  # that are held at a time
 _MANY = 1000  # points. For fewer, the sparse evaluator is quick enough.
 _WORD_BITS = 62
+_OBJECT_BITS = 1024  # that a Python integer is counted as taking besides its own
 
 
 def arranged(tensor: Tensor, axes: Sequence[int]) -> np.ndarray:
@@ -30,10 +34,10 @@ def arranged(tensor: Tensor, axes: Sequence[int]) -> np.ndarray:
 
 
 def slices_of(network: Network, core: int, modes: list[int]) -> np.ndarray:
-    """The positions of the core's entries, with a row for each value of these indices."""
-    legs = list(network.cores[core])
-    places = Tensor(network.layout.places(core).reshape(network.core_shapes[core]), legs)
-    order = modes + [index for index in legs if index not in modes]
+    """The positions of the core's entries, with a row for each value of these of its modes."""
+    legs = [index for index in network.cores[core] if network.sizes[index] > 1]
+    places = Tensor(network.layout.places(core).reshape([network.sizes[index] for index in legs]), legs)
+    order = sorted(legs, key=lambda index: index not in modes)
     return arranged(places, order).reshape(math.prod(network.sizes[index] for index in modes), -1)
 
 
@@ -50,10 +54,13 @@ class EntryPlan:
     """
 
     def __init__(self, network: Network, points: Points) -> None:
-        limits.require_within(network.parameters, limits.COORDINATES, "parameters of dense cores")
+        held = sum(map(math.prod, network.core_shapes))
+        limits.require_within(held, _MOST_ENTRIES, "entries of dense cores")
+        carriers = sum(not network.modes.isdisjoint(core) for core in network.cores)
+        limits.require_within(len(points) * carriers, 2 * limits.COORDINATES, "slices that the points pick")
         self.network = network
         self.count = len(points)
-        self.whole = network.entries <= _FILLED * len(points)
+        self.whole = network.entries <= _FILLED * len(points) and len(network.shape) <= _MOST_MODES
         contraction = contraction_of(network, "dense" if self.whole else "indices")
         picked = frozenset() if self.whole else network.modes
         self._loose = contraction.ones[:-1]
@@ -87,7 +94,7 @@ class EntryPlan:
         axes = [*self._axes, *(kept for _, _, kept in self.steps)]
         limits.require_within(1 + max(map(len, axes)), limits.DENSE_AXES, "axes of one dense tensor")
         self.entries = sum(math.prod(self._sizes[index] for index in own) for own in axes)
-        limits.require_within(self.entries, limits.DENSE_ENTRIES, "entries of a dense contraction")
+        limits.require_within(self.entries, _MOST_ENTRIES, "entries of a dense contraction")
 
     def parts(self, count: int) -> Iterator[slice]:
         """`range(count)`, in as many points at a time as should be contracted together."""
@@ -130,8 +137,11 @@ def exact_values(evaluator: Evaluator, theta: Vector) -> np.ndarray:
     layout = network.layout
     terms = math.prod(size for index, size in enumerate(network.sizes) if index not in network.modes)
     bits = layout.degree * magnitude_bits(theta.values) + layout.constant_bits + terms.bit_length()
-    plan = EntryPlan(network, points)
-    limits.require_values(plan.entries + len(points), bits)
+    try:
+        plan = EntryPlan(network, points)
+        limits.require_values(plan.entries + len(points), bits + _OBJECT_BITS * (bits > _WORD_BITS))
+    except LimitError:
+        return evaluator.values(theta)
     extended = layout.extended(theta.dense(network.parameters))
     values = plan.values(extended.astype(np.int64) if bits <= _WORD_BITS else extended).astype(object)
     return values * points.integral.weights if points.has_thresholds else values

@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from shatter.checker import fields
-from shatter.checker.certificate import VERDICTS, Certificate, Node, Split
+from shatter.checker.certificate import VERDICTS, Certificate, Node, OnePattern, Split
 from shatter.checker.rules.table import RULES
 from shatter.checker.stored_points import read_points
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
+from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.model.polling import poll
@@ -27,12 +30,23 @@ _LONG_TEXT = 2**24  # bytes that take up to half a second to parse
 _MARK_DIGITS = bytes(48 if 48 <= byte <= 57 else 32 for byte in range(256))
 
 
+def _pattern(value: Any, version: int) -> OnePattern:
+    _, signs = fields.keyed(value, "a pattern", ("rule", "signs"))
+    if version < OnePattern.since:
+        raise InvalidCertificate(f"a pattern needs a certificate of version {OnePattern.since}")
+    if type(signs) is not str or signs.strip("+-"):
+        raise InvalidCertificate("a pattern's signs must be a string of + and -")
+    return OnePattern(np.where(np.frombuffer(signs.encode(), np.uint8) == ord("+"), 1, -1).astype(np.int8))
+
+
 def _node(value: Any, version: int) -> Node:
     name = value.get("rule") if type(value) is dict else None
     if name == "split":
         return Split(fields.keyed(value, "a split", ("rule", "point"))[1])
+    if name == "pattern":
+        return _pattern(value, version)
     if type(name) is not str or name not in RULES:
-        raise InvalidCertificate(f"a node's rule must be one of split, {', '.join(RULES)}")
+        raise InvalidCertificate(f"a node's rule must be one of split, pattern, {', '.join(RULES)}")
     rule = RULES[name]
     fields.keyed(
         value,
@@ -99,6 +113,7 @@ def _number(kind: type, text: str) -> Any:
     return kind(text)
 
 
+@collector_paused()
 def _parse(data: bytes, polling: bool) -> Any:
     require_readable(data)
     readers: dict[str, Any] = {"object_pairs_hook": _object}
@@ -130,6 +145,7 @@ def document_of(data: bytes, polling: bool = False) -> Any:
     return _parse(_unpacked(data) if data.startswith(b"\x1f\x8b") else data, polling)
 
 
+@collector_paused()
 def certificate_of(document: Any) -> Certificate:
     """The certificate in that JSON. Only its form is checked here."""
     if type(document) is not dict or document.get("format") != FORMAT:

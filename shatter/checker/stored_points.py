@@ -94,7 +94,8 @@ def read_points(value: Any, network: Network, version: int) -> Points:
         numbers = _looked_up(kind, network.shape, rows, fields.listed(tables, "vectors"))
     elif kind == "indices":
         require_room(len(rows), len(network.shape), False)
-        numbers = fields.array([fields.integers(row, "an index tuple", len(network.shape)) for row in rows])
+        flat = [index for row in rows for index in fields.listed(row, "an index tuple", len(network.shape))]
+        numbers = fields.array(fields.integers(flat, "an index tuple")).reshape(len(rows), -1)
     else:
         numbers = _rationals(rows, "the points")
     thresholds = [0] * len(rows) if thresholds is None else fields.listed(thresholds, "thresholds")

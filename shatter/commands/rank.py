@@ -56,7 +56,6 @@ def _of_points(
     if not isinstance(labels, Iterable | None):
         raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
     pattern = None if labels is None else parse_pattern(labels, len(points))
-    limits.require_within(0 if pattern is None else len(pattern), limits.DEPTH, "labelled points")
     frame = sizing.family(family, shape=points.shape, r=1, grid=grid)
     network, points = as_posed(frame.network, points)
     if network.shape != frame.shape:
@@ -72,7 +71,7 @@ def _of_signs(
 ) -> BondQuestion:
     matrix, line = read()
     cells = np.argwhere(matrix)
-    limits.require_within(len(cells), limits.DEPTH, "filled cells of the matrix")
+    limits.require_within(len(cells), limits.POINTS, "filled cells of the matrix")
     if note:
         note(line)
     points = Points("indices", matrix.shape, cells, (0,) * len(cells))

@@ -1,7 +1,7 @@
 """`realise`: cores for one sign pattern, or a proof that there are none."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -126,7 +126,7 @@ def realise(
     network, points = posed(network, points)
     if not isinstance(pattern, Iterable):
         raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
-    pattern = pattern if isinstance(pattern, str) else list(pattern)
+    pattern = list(pattern) if isinstance(pattern, Iterator) else pattern
     if points is not None and witness is not None:
         raise InputError("give a witness or points, not both")
     with stopping(timeout) as stop:
@@ -157,7 +157,7 @@ def realise(
                 file.offer(evidence)
             found = stop.wait_for(Realisation.from_result, evidence, signs)
         except Overdue:
-            text = pattern if isinstance(pattern, str) else pattern_text(np.array(pattern))
+            text = pattern if isinstance(pattern, str) else pattern_text(np.ravel(list(pattern)))
             evidence = replace(evidence, obstacle=Obstacle("time"))
             return stop.deliver(Realisation(text, "undecided", None, (), evidence))
     return stop.deliver(replace(found, note=file.note if file else ""))

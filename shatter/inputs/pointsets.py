@@ -17,6 +17,7 @@ from shatter.inputs.samples import Sample, read_sample
 from shatter.inputs.tables import Table, array_cells, doubles_of, exact_table
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
+from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
@@ -52,6 +53,9 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
 
 
 def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
+    rows = np.array(table.rows)
+    if rows.dtype == np.int64 and ((first <= rows) & (rows - first < shape)).all():
+        return rows - first
     for n, row in enumerate(table.rows):
         for column, (value, size) in enumerate(zip(row, shape)):
             if type(value) is not int:
@@ -116,6 +120,7 @@ def _held_as_doubles(cells: Table, width: int) -> Table | None:
     return replace(cells, rows=doubles, binary=bool(binary))
 
 
+@collector_paused()
 def points_in(
     sample: Sample,
     shape: tuple[int, ...],

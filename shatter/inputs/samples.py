@@ -13,6 +13,7 @@ from shatter.inputs.labels import signs_in
 from shatter.inputs.pairing import paired_column, with_keys
 from shatter.inputs.tables import Table, exact_table, read_cells
 from shatter.model.arithmetic import Rational
+from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError
 from shatter.runtime.options import checked_arguments, spelt
 
@@ -36,6 +37,7 @@ class Sample:
         return exact_table(self.table)
 
 
+@collector_paused()
 def read_sample(
     kind: str,
     source: Any,

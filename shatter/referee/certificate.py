@@ -78,6 +78,15 @@ def read_pins(problem: Problem, pinned: Any) -> Signs:
 
 def leaves_of(problem: Problem, tree: Any, pins: Signs) -> Iterator[tuple[int, Any, Signs]]:
     """Each leaf, with its number in the tree and its fixed signs."""
+    if items(tree) and type(tree[0]) is dict and tree[0].get("rule") == "pattern":
+        (root, leaf), k = items(tree, 2), problem.k
+        keys(root, "rule signs")
+        signs = root["signs"]
+        need(type(signs) is str and len(signs) == k and set(signs) <= {"+", "-"}, "a pattern needs k signs")
+        need(not pins and type(leaf) is dict, "a pattern goes with one leaf and no pins")
+        one_of(leaf.get("rule"), list(RULES), "a rule")
+        yield 1, leaf, {i: 1 if sign == "+" else -1 for i, sign in enumerate(signs)}
+        return
     waiting = [pins]  # the fixed signs of the subtrees still to come, with the next one last
     for number, node in enumerate(items(tree)):
         afford(0)
@@ -120,6 +129,7 @@ class Certificate:
         lower, upper = 0, everything
         for number, leaf, fixed in self.leaves():
             rule = RULES[leaf["rule"]]
+            need(self.version >= 3 or self.tree[0]["rule"] != "pattern", "a pattern needs version 3")
             with within(f"node {number}, {leaf['rule']}"):
                 need(self.version >= rule.since, "it needs a later version")
                 later = {"complete", "row_blocks", "column_blocks"} & set(leaf)

@@ -20,6 +20,7 @@ from shatter.numerics.lapack import Doubles
 _SHARPNESS = (0.5, 1.2, 4, 12, 40, 150, 500, 2500)  # a typical value over the margin that a descent aims at
 _ITERATIONS = 150  # at each of them
 _FIRST_ITERATIONS = 40  # of the least squares that a descent starts from
+_PLENTY = 10**5  # entries, past which a rougher start serves as well
 _FIRST_SIZE = (
     0.1  # of the values that those start from. Small cores grow along the signs' leading directions.
 )
@@ -147,7 +148,9 @@ class Completion:
                 moved, errors
             ) + ridge * moved
 
-        return _minimised(loss, theta, _FIRST_ITERATIONS)
+        return _minimised(
+            loss, theta, _FIRST_ITERATIONS // 4 if len(targets) > _PLENTY else _FIRST_ITERATIONS
+        )
 
     def _shortfall(self, theta: Doubles, sharpness: float, on_sphere: bool) -> tuple[float, Doubles]:
         """The loss, and its gradient. `on_sphere` takes each slice at length 1, which suits regular patterns.

@@ -8,6 +8,7 @@ import pytest
 import shatter
 from shatter.checker.entries import EntryPlan, exact_values
 from shatter.checker.evaluator import Evaluator
+from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.runtime.stopping import Stop
@@ -60,6 +61,13 @@ def test_values_from_slices_are_those_of_the_sparse_evaluator(name, bits, whole,
     theta = Vector.of(rng.integers(-7, 8, network.parameters).astype(object) * (2 ** (bits - 3) + 1))
     assert EntryPlan(network, evaluator.points).whole == whole
     assert exact_values(evaluator, theta).tolist() == evaluator.values(theta).tolist()
+
+
+def test_a_network_with_too_many_axes_for_slices_is_still_evaluated():
+    network = Network((tuple(range(70)),), tuple(range(70)), (40,) + (1,) * 69)
+    rows = np.zeros((1000, 70), np.int64)
+    evaluator = Evaluator(network, Points("indices", network.shape, rows, (0,) * 1000))
+    assert set(exact_values(evaluator, Vector.of(np.full(40, 3)))) == {3}
 
 
 @pytest.mark.parametrize("bits", range(26, 34))
