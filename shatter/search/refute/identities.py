@@ -106,25 +106,15 @@ def _slices(points: Points) -> np.ndarray:
     return np.array(found, np.int64).reshape(-1, len(points)).T
 
 
-def _monomials(slices: np.ndarray, k: int, degree: int, most: int) -> Monomials:
-    """All monomials of this degree; or, if those are too many, those of degree 1 in each slice of a mode."""
-    if math.comb(k + degree - 1, degree) <= most:
-        return list(itertools.combinations_with_replacement(range(k), degree))
-    found: set[tuple[int, ...]] = set()
-    for column in slices.T:
-        members = [np.flatnonzero(column == value).tolist() for value in np.unique(column)]
-        if len(members) == degree and math.prod(map(len, members)) <= 2 * most:
-            found.update(tuple(sorted(choice)) for choice in itertools.product(*members))
-    return sorted(found)
-
-
 def _monomial_sets(samples: _Samples, degree: int, breadth: int) -> Iterator[Monomials]:
     """The monomials of one degree, in sets that could cancel among themselves. With thresholds, the
     constant 1 counts as a last point."""
     points = samples.evaluator.points
     graded = samples.evaluator.network.is_plain and not samples.has_thresholds
     slices = _slices(points) if graded else np.zeros((len(points) + samples.has_thresholds, 0), np.int64)
-    monomials = _monomials(slices, len(slices), degree, breadth * _MONOMIALS)
+    if math.comb(len(slices) + degree - 1, degree) > breadth * _MONOMIALS:
+        return
+    monomials = list(itertools.combinations_with_replacement(range(len(slices)), degree))
     sets: dict[bytes, list[tuple[int, ...]]] = defaultdict(list)
     for monomial, grade in zip(
         monomials, np.sort(slices[np.array(monomials, int).reshape(-1, degree)], axis=1)

@@ -222,20 +222,22 @@ def planar_order(matrix: np.ndarray) -> tuple[list[int], list[int]] | None:
 
 
 def _blocks(matrix: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Sets of at most this many rows. Each starts at a random row, and takes in those that share many columns
-    with the rows so far, and are neither much like them nor like their negatives."""
+    """Sets of at most this many rows. Each starts at a row that has been in the fewest. It takes in those
+    that share many columns with its rows, and are neither much like them nor like their negatives."""
     if len(matrix) <= size:
         yield np.arange(len(matrix))
         return
     signs = matrix.astype(np.float32)
     filled = np.abs(signs)
+    uses = rng.random(len(matrix))
     for _ in range(_MOST_BLOCKS):
-        rows = [int(rng.integers(len(matrix)))]
+        rows = [int(uses.argmin())]
         scores = rng.random(len(matrix))
         while len(rows) < size:
             scores += np.sqrt(filled @ filled[rows[-1]] - np.abs(signs @ signs[rows[-1]]))
             scores[rows[-1]] = -np.inf
             rows.append(int(scores.argmax()))
+        uses[rows] += 1
         yield np.sort(rows)
 
 
