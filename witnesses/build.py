@@ -1,7 +1,8 @@
 """Keeps this folder, its table and the package's index of records in step.
 
 `python -m witnesses.build [CERTIFICATE…]` first checks and files each certificate from `shatter grow`
-that beats what is known. `--thesis` also rebuilds the certificates of the thesis's constructions.
+that beats what is known. `--thesis` also rebuilds the certificates of the thesis's constructions, and
+`--exact` stores what exhaustion finds for the networks of runs/exact.toml.
 """
 
 import argparse
@@ -17,22 +18,27 @@ from pathlib import Path
 import numpy as np
 
 import shatter
-from shatter.capacity.stored_records import INDEX, PROOFS, records
+from shatter.batches.plan import read_plan
+from shatter.capacity.stored_records import INDEX, PROOFS, exhausted_path, exhausted_steps, records
 from shatter.capacity.thesis_table import thesis_bounds
+from shatter.certificates.derivation_encoding import encode_derivation
 from shatter.certificates.encoding import encode_certificate
 from shatter.certificates.storing import stored_bytes
 from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.reading import read_certificate
 from shatter.constructions.catalogue import construct, witnesses_of
 from shatter.model.errors import ConditionFails
 from shatter.model.points import KINDS, Points
 from shatter.networks.families import FAMILIES, Family
 from shatter.networks.identifying import identify
+from shatter.networks.notation import describe
 from shatter.networks.sizing import family
 from shatter.numerics.dimension import dimension
 
 FOLDER = Path(__file__).parent
 RECORDS, THESIS, TABLE = FOLDER / "records", FOLDER / "thesis", FOLDER / "README.md"
+EXACT_JOBS = FOLDER.parent / "runs" / "exact.toml"
 MOST_BYTES = 10**6
 
 GRID = {
@@ -208,13 +214,32 @@ def _add(source: str) -> None:
     records.cache_clear()
 
 
+def _write_exhausted() -> None:
+    """For each network of the job file, keep the ends of vc-indices that `bounds --exact` improves."""
+    for network in (job.network for job in read_plan(EXACT_JOBS)):
+        before, after = (shatter.bounds(network, exact=exact).derivation for exact in (False, True))
+        old, new = (
+            [each.best("vc-indices", side) for side in ("lower", "upper")] for each in (before, after)
+        )
+        print(f"{describe(network)}: {new[0].value} to {new[1].value}", flush=True)
+        kept = [
+            end for end, was in zip(new, old) if end.value != was.value or end in exhausted_steps(network)
+        ]
+        if kept:
+            text = encode_derivation(Derivation.of(network, kept))
+            exhausted_path(network).write_bytes(gzip.compress(text, mtime=0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("certificates", nargs="*")
     parser.add_argument("--thesis", action="store_true")
+    parser.add_argument("--exact", action="store_true")
     args = parser.parse_args()
     if args.thesis:
         _write_thesis()
+    if args.exact:
+        _write_exhausted()
     for source in args.certificates:
         _add(source)
     found = witnesses()

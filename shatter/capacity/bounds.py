@@ -10,7 +10,7 @@ from shatter.capacity.generalisation import GeneralisationBound, from_patterns, 
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
 from shatter.capacity.proving.upper import gauge_edges, upper_bounds, warren_bound
-from shatter.capacity.stored_records import Record
+from shatter.capacity.stored_records import Record, exhausted_steps
 from shatter.capacity.thesis_table import ThesisBounds, thesis_bounds
 from shatter.checker.lemmas.counts import NearestPoints, Theorem8
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
@@ -27,7 +27,7 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.stopping import Stop, stopping
 
-_CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may raise the lower ones."
+_CUT_SHORT = "The search was stopped early. These bounds hold, but a whole run may improve them."
 _PARAMETER_BITS = 1000
 
 
@@ -76,10 +76,24 @@ def _classifier(network: Network, classes: int | None, core: int | None) -> Netw
     return with_classes(network, int(classes), core)
 
 
-def _named(network: Network, inputs: str, budget: int | None, stop: Stop) -> Derivation:
+def _exhausted(network: Network, steps: list[Step], stop: Stop) -> tuple[list[Step], list[str]]:
+    """Steps that narrow the interval which these give to vc-indices, and a note if it stays open."""
+    lower, upper = (step.value for step in best_ends(network, steps)["vc-indices"])
+    if lower == upper:
+        return [], []
+    from shatter.capacity.proving.exhausting import Exhausting  # which loads the whole search
+
+    search = Exhausting(network, lower, upper, stop)
+    stop.unless_overdue(search.search)
+    is_open = search.lower < search.upper and not stop.due()
+    notes = [f"vc-indices stays open: a set of {search.lower + 1} entries was neither shattered nor refuted."]
+    return list(search.found), notes if is_open else []
+
+
+def _named(network: Network, inputs: str, budget: int | None, stop: Stop, known: list[Step]) -> Derivation:
     capacity, search = f"vc-{inputs}", LowerBounds(network, True, budget, stop)
     stop.unless_overdue(search.search, capacity)
-    usable = (step for step in search.steps() if step.gives(capacity))
+    usable = (step for step in (*search.steps(), *exhausted_steps(network), *known) if step.gives(capacity))
     best = max(usable, key=lambda step: (step.value, not unshipped(step)))
     if not best.value:
         why = NEVER_NEGATIVE if is_born(network) else "`grow` searches for one"
@@ -119,6 +133,7 @@ def bounds(
     delta: float | None = None,
     classes: int | None = None,
     label_core: int | None = None,
+    exact: bool = False,
     budget: int | None = None,
     timeout: float | None = None,
 ) -> Bounds:
@@ -129,6 +144,7 @@ def bounds(
     generalisation gap, which fail with probability `delta` (default 0.05). Where no formula reaches dim,
     `tangent` is annealed for `budget` moves (default: up to 2 s). `classes` adds the Natarajan dimension of
     the network with a mode of that size on core `label_core` (default: the middle, or a tree's root).
+    `exact` decides sets of entries until vc-indices is known, for a tensor of up to 32 entries.
 
     >>> from shatter import network
     >>> found = bounds(network("rank-one", d=2, p=3)).vc["factors"]
@@ -143,14 +159,19 @@ def bounds(
         name = "samples" if inputs is None else "inputs"
         raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
     classifier = _classifier(network, classes, label_core)
+    if exact:
+        limits.require_within(network.entries, limits.EXHAUSTED_ENTRIES, f"entries, for {spelt('exact')}")
     file = None if out is None else derivation_file(out, network, inputs, classifier, force)
     with stopping(timeout) as stop:
         search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
         stop.unless_overdue(search.search)
-        named = _named(network, inputs, budget, stop) if inputs else None
+        steps = [*search.steps(), *upper, *exhausted_steps(network)]
+        closer, remarks = _exhausted(network, steps, stop) if exact else ([], [])
+        notes += remarks
+        named = _named(network, inputs, budget, stop, closer) if inputs else None
         notes += [_CUT_SHORT] * stop.due()
         # The other search may have been cut short, or have found less by its own means.
-        steps = [*search.steps(), *upper, *(named.steps[-1:] if named else ())]
+        steps += [*closer, *(named.steps[-1:] if named else ())]
         ends = best_ends(network, steps, classifier)
         if file:
             stored, missing = (

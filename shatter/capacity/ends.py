@@ -7,7 +7,7 @@ from operator import attrgetter
 from shatter.capacity.proving.lower import LowerBounds
 from shatter.capacity.proving.upper import upper_bounds
 from shatter.capacity.proving.widening import Encoder
-from shatter.capacity.stored_records import Record
+from shatter.capacity.stored_records import Record, exhausted_steps
 from shatter.checker.lemmas.born import holds_for_born
 from shatter.checker.lemmas.classes import (
     ClassDifferences,
@@ -74,7 +74,8 @@ def best_ends(network: Network, steps: Iterable[Step], classifier: Network | Non
 def checked(network: Network, claims: Iterable[Step], names_points: bool = False) -> Derivation:
     """The derivation of these claims, once the lemma checker has accepted it with the records granted."""
     found = Derivation.of(network, claims, names_points)
-    check_derivation(found, granted=[step for step in found.steps if isinstance(step.lemma, Record)])
+    records = [step for step in found.steps if isinstance(step.lemma, Record)]
+    check_derivation(found, granted=[*records, *exhausted_steps(network)])
     return found
 
 
@@ -87,7 +88,7 @@ def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
     """The checked bounds that need no long rank and no annealing."""
     lower = LowerBounds(network, stop=stop or Stop())
     lower.search(computing=False)
-    ends = best_ends(network, [*lower.steps(), *upper_bounds(network)])
+    ends = best_ends(network, [*lower.steps(), *upper_bounds(network), *exhausted_steps(network)])
     checked_ends(network, ends)
     return ends
 

@@ -14,6 +14,7 @@ from shatter.checker.lemmas import (
     containment,
     counts,
     dominant_terms,
+    exhaustion,
     foundations,
     parts,
     random_orders,
@@ -231,6 +232,13 @@ def _words(step: Step) -> tuple[str, str]:
             return "Theorem 8", "That is 2 N log2(12 v), for N parameters in v cores."
         case counts.Parity():
             return "parity", "Among more entries of a rank-one tensor, some have a square as their product."
+        case exhaustion.Exhaustion(_, refuted):
+            sizes = ", ".join(map(str, sorted(len(each.points) for each in refuted)))
+            return (
+                "every larger set of entries has a refuted subset",
+                f"Certificates refute {plural(len(refuted), 'set')}, of {sizes} entries. Every set of "
+                f"{step.value + 1} entries contains one of them, up to a symmetry of the network.",
+            )
         case counts.CoverInEachMode(points):
             return (
                 "Cover's count in each mode",
@@ -281,6 +289,8 @@ def standing(step: Step) -> str:
     """What the step's bound rests on: a certificate, a computed rank, or a theorem."""
     if isinstance(step.lemma, foundations.JacobianRank):
         return COMPUTED
+    if isinstance(step.lemma, exhaustion.Exhaustion):
+        return CERTIFIED
     return (
         CERTIFIED if reason(step).startswith(("certificate", "record")) and not step.premises else BY_THEOREM
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
-from shatter.capacity.explanation import BY_THEOREM, explain, reason, standing
+from shatter.capacity.explanation import explain, reason, standing
 from shatter.capacity.generalisation import GeneralisationBound
 from shatter.capacity.thesis_table import ThesisBounds
 from shatter.checker.lemmas.derivation import Derivation
@@ -24,18 +24,20 @@ from shatter.runtime.wording import digits_span, printable, rounded_span, table
 
 @dataclass(frozen=True)
 class Interval:
-    """`lower` ≤ the capacity ≤ `upper`. An upper bound always stands by theorem."""
+    """`lower` ≤ the capacity ≤ `upper`."""
 
     lower: int
     upper: int
     lower_reason: str
     upper_reason: str
     lower_standing: str
-    upper_standing: str = BY_THEOREM
+    upper_standing: str
 
     @staticmethod
     def of(lower: Step, upper: Step) -> "Interval":
-        return Interval(lower.value, upper.value, reason(lower), reason(upper), standing(lower))
+        return Interval(
+            lower.value, upper.value, reason(lower), reason(upper), standing(lower), standing(upper)
+        )
 
 
 INPUT_WORDS = KIND_WORDS | {"indices": "tensor entries"}

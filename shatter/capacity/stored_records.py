@@ -1,25 +1,31 @@
 """The records of witnesses/records, as `python -m witnesses.build` copies them into the package.
 
-The index has every record's points, and `commands/` the certificates that are small enough to keep.
+The index has every record's points, and `proofs/` the certificates that are small enough to keep.
+`exhausted/` has a derivation for each network on which `bounds --exact` has moved an end of vc-indices.
 """
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from shatter.capacity.proving.formats import Format
 from shatter.checker.certificate import Certificate
+from shatter.checker.lemmas.derivation import derivation_of
 from shatter.checker.lemmas.step import VC, Lemma, Step
-from shatter.checker.reading import read_certificate
+from shatter.checker.reading import document_of, read_certificate
+from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.networks.notation import describe
 from shatter.runtime.stopping import current_stop
 
 INDEX, PROOFS = Path(__file__).with_name("records.json"), Path(__file__).with_name("proofs")
+EXHAUSTED = Path(__file__).with_name("exhausted")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,3 +85,16 @@ def records() -> tuple[Record, ...]:
         )
         for each in json.loads(INDEX.read_text())
     )
+
+
+def exhausted_path(network: Network) -> Path:
+    return EXHAUSTED / f"{'-'.join(re.findall('[a-z0-9]+', describe(network)))[:100]}.json.gz"
+
+
+@lru_cache(maxsize=64)
+def exhausted_steps(network: Network) -> tuple[Step, ...]:
+    """The stored steps about this very network. Like a record, each is checked by the project's tests."""
+    if network.entries > limits.EXHAUSTED_ENTRIES or not (path := exhausted_path(network)).is_file():
+        return ()
+    stored = derivation_of(document_of(path.read_bytes()))
+    return stored.steps if stored.network == network else ()

@@ -10,6 +10,8 @@ from shatter.checker.reading import DERIVATION_FORMAT
 def _value(value: object) -> str:
     if isinstance(value, Certificate):
         return encode_certificate(value).decode().replace("\n", "")
+    if isinstance(value, tuple) and value and isinstance(value[0], Certificate):
+        return f"[{','.join(map(_value, value))}]"
     return dump(value)
 
 

@@ -28,7 +28,7 @@ SHOWN_PARTS = ("points", "thresholds", "cores", "pattern", "explain", "labels")
 _HALFSPACES = ("network", "points", "data", "thresholds", *CELLS, "affine")
 _BOND_FREE = ("network", "tie", "nonnegative")
 _BROKEN_TRAIN = ("construction", "d", "r", "p", "as_printed")
-_BOUNDS = ("inputs", "samples", "delta", "classes", "label_core", "explain")
+_BOUNDS = ("inputs", "samples", "delta", "classes", "label_core", "exact", "explain")
 _EFFORT = ("seed", "jobs", "budget", "timeout")
 _OUT = ("out", "force", "json")
 _PLOT = ("plot", "force", "json")
@@ -261,6 +261,7 @@ COMMANDS = {
             "tt --d 2 --r 4 --p 64 --inputs factors --out set.json",
             "rank-one --d 2 --p 16 --plot bounds.png --vary p",
             "tt --d 2 --r 10 --p 196 --classes 10",
+            "matrix --shape 5,4 --r 2 --exact",
         ),
         (
             Form(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from shatter.referee.fields import afford, integer, items, keys, need, one_of, place, places, within
+from shatter.referee.lemmas.exhaustion import exhaustion
 from shatter.referee.lemmas.lower import (
     blocks_lemma,
     containment,
@@ -80,6 +81,7 @@ LEMMAS = {
     "theorem-8": Lemma(theorem_8, "<=", ("pseudo-dense",)),
     "parity": Lemma(parity, "<=", ("vc-indices",)),
     "cover": Lemma(cover, "<=", ("vc-factors",), 0, "points"),
+    "exhaustion": Lemma(exhaustion, "<=", ("vc-indices",), 0, "symmetries refuted", needs_plain=False),
     "free-part": Lemma(free_part, ">=", CAPACITIES + DIM, 1, needs_plain=False),
     "square-root": Lemma(square_root, ">=", DIM, 1, needs_plain=False),
     "untying": Lemma(untying, "<=", CAPACITIES + DIM, 1, needs_plain=False),
@@ -126,7 +128,7 @@ class Derivation:
         need(lemma.cites in (None, len(cited)), f"it must cite {lemma.cites} steps")
         plain = network.plain and all(step.network.plain for step in cited)
         need(plain or not lemma.needs_plain, "its lemma needs plain networks")
-        later = given["lemma"] in ("dominant-terms", "label-slices") or has_cuts
+        later = given["lemma"] in ("dominant-terms", "label-slices", "exhaustion") or has_cuts
         later = later or (given["lemma"] == "packing" and not network.plain)
         need(self.version == 2 or not later, "it needs version 2")
         quantity = one_of(given["quantity"], lemma.quantities, "its quantity")

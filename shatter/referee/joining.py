@@ -20,6 +20,7 @@ SECTIONS = (
     "lemmas/logarithms",
     "lemmas/lower",
     "lemmas/upper",
+    "lemmas/exhaustion",
     "lemmas/variants",
     "derivation",
     "estimate",

@@ -95,6 +95,7 @@ OPTIONS = {
     "delta": Option(CHANCE, "the chance that it fails (default 0.05)", "X"),
     "classes": Option(integer(2), "add the Natarajan dimension for C classes", "C"),
     "label_core": Option(integer(0), "the core that holds them (default: a middle core or root)", "N"),
+    "exact": Option(FLAG, "close vc-indices by exhaustion, for up to 32 entries"),
     "explain": Option(FLAG, "print the proof, step by step"),
     "vary": Option(choice("d", "r", "p"), "the axis of the plot (default: p, else d, else r)", "{d,r,p}"),
     "values": Option(SIZES, "its values, as 2,4,8 (default: up to the given one)"),

@@ -102,7 +102,10 @@ def is_valid(content):
 
 
 @pytest.mark.parametrize("share", [0.04, pytest.param(1, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", ["derivation.json", "derivation-with-blocks.json", "derivation-2.json"])
+@pytest.mark.parametrize(
+    "name",
+    ["derivation.json", "derivation-with-blocks.json", "derivation-2.json", "derivation-exhaustion.json"],
+)
 def test_mutants_of_each_stored_step(name, share):
     rng, outcomes = random.Random(0), Counter()
     for last in checked(json.loads((STORED / name).read_text())).steps:
