@@ -5,7 +5,7 @@ block is a matrix with a row of norm 1, or a zero row, for each point.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -84,13 +84,15 @@ def weak_weights(gram_matrix: Doubles, weak: float) -> tuple[Doubles, int]:
     return np.abs(vectors[:, is_weak]).max(axis=1, initial=0), int(is_weak.sum())
 
 
-def _neighbourhoods(vectors: Doubles, rows: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _neighbourhoods(vectors: Doubles, rows: np.ndarray, rng: "np.random.Generator") -> Iterator[np.ndarray]:
     """The rows in groups that lie close together, by halving along the line between two of them."""
     if len(rows) <= _GROUP:
         yield rows
         return
     first, second = vectors[rng.choice(rows, 2, replace=False)]
-    order = np.argsort((vectors @ (first - second))[rows])
+    order = np.argsort(
+        np.concatenate([vectors[rows[part]] @ (first - second) for part in chunks(len(rows), _STRIP)])
+    )
     for half in np.array_split(rows[order], 2):
         yield from _neighbourhoods(vectors, half, rng)
 
@@ -122,18 +124,22 @@ def _has_tiny_combination(blocks: Sequence[Doubles], tolerance: float) -> bool:
     return bool(singular_values([block[involved] for block in blocks])[-1] <= tolerance)
 
 
-def nearly_dependent(blocks: Sequence[Doubles], tolerance: float) -> bool:
+def nearly_dependent(blocks_at: Callable[[np.ndarray], Sequence[Doubles]], k: int, tolerance: float) -> bool:
     """Whether some c with ‖c‖ = 1 has ‖Σ c_i X_i‖ ≤ `tolerance`, or that is too costly to rule out.
 
-    In a large set, only combinations of points that lie close together are seen.
+    `blocks_at` gives the blocks of some of the k points. In a large set, only combinations of points that lie
+    close together are seen.
     """
-    k = len(blocks[0])
-    if k > math.prod(block.shape[1] for block in blocks):
+    every = np.arange(k)
+    widths = [block.shape[1] for block in blocks_at(every[:1])]
+    if k > math.prod(widths):
         return True
-    vectors = np.ascontiguousarray(np.hstack(blocks, dtype=np.float32))
-    for rows in _neighbourhoods(vectors, np.arange(k), np.random.default_rng(0)):
+    vectors = np.empty((k, sum(widths)), np.float32)
+    for part in chunks(k, _GROUP):
+        vectors[part] = np.hstack(blocks_at(every[part]), dtype=np.float32)
+    for rows in _neighbourhoods(vectors, every, np.random.default_rng(0)):
         poll()
-        crowded = rows[_crowded(vectors[rows], len(blocks))]
-        if len(crowded) and _has_tiny_combination([block[crowded] for block in blocks], tolerance):
+        crowded = rows[_crowded(vectors[rows], len(widths))]
+        if len(crowded) and _has_tiny_combination(blocks_at(crowded), tolerance):
             return True
     return False

@@ -25,14 +25,18 @@ def test_singular_values_are_those_of_the_points_written_out():
     assert np.allclose(singular_values(blocks), np.linalg.svd(full, compute_uv=False), rtol=0, atol=1e-14)
 
 
+def is_dependent(blocks, tolerance):
+    return nearly_dependent(lambda rows: [block[rows] for block in blocks], len(blocks[0]), tolerance)
+
+
 @pytest.mark.parametrize(("k", "count"), [(30, 10), (2100, 120)])
 def test_a_planted_dependence_is_found_and_its_size_resolved(k, count):
     blocks = random_blocks(k, count)
-    assert not nearly_dependent(blocks, 1e-12)
+    assert not is_dependent(blocks, 1e-12)
     for block in blocks[1:]:
         block[-1] = block[3]
     blocks[0][-1] = unit_rows(blocks[0][3:4] + np.array([1e-9, -1e-9]))
-    assert nearly_dependent(blocks, 1e-8) and not nearly_dependent(blocks, 1e-12)
+    assert is_dependent(blocks, 1e-8) and not is_dependent(blocks, 1e-12)
 
 
 @pytest.mark.parametrize("family", ["tt", "umps"])

@@ -104,7 +104,7 @@ def first_copies(points: Points) -> np.ndarray:
     """For each point, the first one that has the same value under all cores because it repeats it."""
     seen: dict[Rational, int] = {}
     levels = np.array([seen.setdefault(threshold, len(seen)) for threshold in points.thresholds], np.uint64)
-    return first_equal(np.column_stack([number_keys(points), levels]))
+    return first_equal(np.column_stack([first_equal(number_keys(points)).astype(np.uint64), levels]))
 
 
 def clash_refutation(first: np.ndarray, signs: np.ndarray) -> Refutation | None:

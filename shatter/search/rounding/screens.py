@@ -36,21 +36,24 @@ def tolerance_for(k: int, errors: Doubles) -> float:
     return max(min(_TINY_PER_POINT * k, _MOST_TINY), _SAFETY * float(np.linalg.norm(errors)))
 
 
-def unit_blocks(points: Points) -> list[Doubles]:
-    """The points' blocks in doubles, with rows of norm 1."""
-    numbers = np.asfortranarray(rounded_numbers(points))  # so that each block lies together in memory
+def unit_blocks(points: Points, rows: np.ndarray | slice = slice(None)) -> list[Doubles]:
+    """The blocks of these points in doubles, with rows of norm 1."""
+    numbers = np.asfortranarray(rounded_numbers(points)[rows])  # so that each block lies together in memory
     return [unit_rows(numbers[:, span]) for span in points.spans]
 
 
-def _distinct(points: Points) -> Points:
-    rows = np.unique(first_copies(points))
-    return points if len(rows) == len(points) else points.take(rows)
+def _distinct(points: Points) -> np.ndarray:
+    return np.unique(first_copies(points))
+
+
+def _are_nearly_dependent(points: Points, rows: np.ndarray, tolerance: float) -> bool:
+    return nearly_dependent(lambda some: unit_blocks(points, rows[some]), len(rows), tolerance)
 
 
 def _data_flag(points: DataPoints) -> str | None:
     if points.tied:
         return f"values in column {points.tied[0] + 1} of the data differ only by rounding"
-    if nearly_dependent(unit_blocks(_distinct(points)), tolerance_for(len(points), vector_errors(points))):
+    if _are_nearly_dependent(points, _distinct(points), tolerance_for(len(points), vector_errors(points))):
         return NEARLY_DEPENDENT
     return None
 
@@ -81,12 +84,10 @@ def _own_flag(points: Points) -> str | None:
     errors = column_errors(numbers, sizes, numbers.dtype)
     if tied := near_ties(numbers, sizes, errors):
         return f"values in column {tied[0] + 1} of the points differ only by rounding"
-    points = _distinct(points)
-    if len(points) > math.prod(points.shape):
-        points = points.take(range(math.prod(points.shape)))
+    rows = _distinct(points)[: math.prod(points.shape)]
     block_errors = np.array([errors[span].max() for span in points.spans])
-    tolerance = tolerance_for(len(points), block_errors)
-    return NEARLY_DEPENDENT if nearly_dependent(unit_blocks(points), tolerance) else None
+    tolerance = tolerance_for(len(rows), block_errors)
+    return NEARLY_DEPENDENT if _are_nearly_dependent(points, rows, tolerance) else None
 
 
 class Caveat(NamedTuple):
