@@ -30,6 +30,7 @@ _Entries = tuple[slice, dict[int, np.ndarray]]
 
 _CHUNK_ENTRIES = 2**25  # in all the tensors of the points that are contracted together
 _STEP_ENTRIES = 2**19  # in the largest of those tensors, which should stay in the cache
+_COLUMN = -2  # the index that runs over some columns of the Jacobian
 
 
 class Tensor(NamedTuple):
@@ -64,6 +65,16 @@ def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) ->
     result = multiply(matrices(a, stacked, above, summed), matrices(b, stacked, summed, beside))
     axes = stacked + above + beside
     return Tensor(result.reshape([sizes[i] for i in axes]), axes)
+
+
+def _selected(tensor: Tensor, coordinates: dict[int, np.ndarray]) -> Tensor:
+    """The entries at these coordinates of the tensor's indices, along one new axis."""
+    named = [index for index in tensor.axes if index in coordinates]
+    others = [index for index in tensor.axes if index not in coordinates]
+    entries = tensor.entries.transpose([tensor.axes.index(index) for index in others + named])
+    if not named:
+        return tensor
+    return Tensor(entries[(..., *(coordinates[index] for index in named))], [*others, _COLUMN])
 
 
 def blocks_of(points: Points, numbers: np.ndarray, dtype: type = float) -> list[np.ndarray]:
@@ -217,13 +228,10 @@ class DensePlan:
     def _whole_schedule(self) -> list[_Step]:
         return self._schedule({self.value, *self._derivatives})
 
-    def run(
-        self, given: Sequence[T], step: Callable[[T, T, Collection[int]], T], schedule: Sequence[_Step] = ()
-    ) -> Iterator[tuple[int, T]]:
-        """The value and the derivatives by the cores, with their numbers; or else the results of a
-        `schedule`. `step` is like `contract`."""
+    def run(self, given: Sequence[T], step: Callable[[T, T, Collection[int]], T]) -> Iterator[tuple[int, T]]:
+        """The value and the derivatives by the cores, with their numbers. `step` is like `contract`."""
         tensors = dict(enumerate(given))
-        for a, b, result, is_wanted, spent in schedule or self._whole_schedule:
+        for a, b, result, is_wanted, spent in self._whole_schedule:
             poll()
             tensors[result] = step(tensors[a], tensors[b], self.indices[result])
             if is_wanted:
@@ -258,30 +266,49 @@ class BlockPlan(DensePlan):
         counts = [self._count(indices) if POINT in indices else 0 for indices in self.indices]
         return max(1, _CHUNK_ENTRIES // (sum(counts[: self.value + 1]) + 8 * max(counts)))
 
+    def _entries_of(
+        self, a: Tensor, b: Tensor, result: int, coordinates: dict[int, np.ndarray], multiply: Multiply
+    ) -> np.ndarray:
+        """Some entries of the derivative that two tensors make, with a row for each point. Where no index is
+        summed, only those entries are multiplied."""
+        if self.indices[result].issuperset(a.axes + b.axes):
+            found = contract(_selected(a, coordinates), _selected(b, coordinates), (POINT, _COLUMN), multiply)
+        else:
+            found = _selected(contract(a, b, self.indices[result], multiply), coordinates)
+        entries = np.moveaxis(found.entries, found.axes.index(POINT), 0)
+        return entries.reshape(len(entries), -1)
+
     def slopes(
         self, cores: list[Tensor], blocks: Sequence[np.ndarray], multiply: Multiply, wanted: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The points' rows of the Jacobian at the columns where `wanted` is true, a core at a time: some
         places among the plan's columns, and the entries there. Any that are left out are zero.
 
-        A tensor that is found to be zero for all these points becomes None, and so does each product with it.
+        A tensor that is found to be zero for all these points is dropped, and so is each product with it.
         """
-
-        def step(a: Tensor | None, b: Tensor | None, keep: Collection[int]) -> Tensor | None:
-            if a is None or b is None:
-                return None
-            result = contract(a, b, keep, multiply)
-            return result if result.entries.any() else None
-
         places = {number: self._places[core] for number, core in self._derivatives.items()}
         schedule = self._schedule({number for number, (part, _) in places.items() if wanted[part].any()})
-        every = np.arange(len(blocks[0]))[:, None]
-        for number, derivative in self.run([*cores, *self.inputs(blocks)], step, schedule):
-            if derivative is not None:
-                part, coordinates = places[number]
+        tensors = dict(enumerate(cores + self.inputs(blocks)))
+        for first, second, result, is_derivative, spent in schedule:
+            poll()
+            a = tensors.get(first)
+            b = tensors.get(second)
+            for tensor in spent:
+                tensors.pop(tensor, None)
+            if a is None or b is None:
+                continue
+            if is_derivative:
+                part, coordinates = places[result]
                 own = np.flatnonzero(wanted[part])
-                where = tuple(every if i == POINT else coordinates[i][own] for i in derivative.axes)
-                yield part.start + own, np.broadcast_to(derivative.entries[where], (len(every), len(own)))
+                chosen = {index: values[own] for index, values in coordinates.items()}
+                entries = self._entries_of(a, b, result, chosen, multiply)
+                yield part.start + own, np.broadcast_to(entries, (len(entries), len(own)))
+                continue
+            if POINT in b.axes and b.entries.size < a.entries.size:
+                a, b = b, a  # NumPy is quicker with the longer axis last.
+            made = contract(a, b, self.indices[result], multiply)
+            if made.entries.any():
+                tensors[result] = made
 
 
 def plan_kind(points: Points) -> str:
