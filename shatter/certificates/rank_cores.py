@@ -5,6 +5,7 @@ fails it is solved for with as many bits as it takes.
 """
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -25,6 +26,8 @@ from shatter.numerics.linear import dense_jacobian, precise_least_change
 _PROBES = 32  # points that show which columns matter
 _COLUMNS = 4  # for each point, at most
 _MOST_ENTRIES = 4 * 10**8  # of the Jacobian
+MOST_POINTS = math.isqrt(limits.MATRIX_ENTRIES)
+"""Free points of a leaf that hands out cores. The step needs their whole Jacobian, even if it has blocks."""
 
 
 def _moving_columns(leaf: Rank | Ball, evaluator: Evaluator, theta: Vector) -> np.ndarray:
@@ -114,6 +117,11 @@ def rank_cores(
     if fixed.all():
         yield Cores(evaluator.network, leaf.theta, leaf.denominator)
         return
+    if (free := int((fixed == 0).sum())) > MOST_POINTS:
+        raise LimitError(
+            f"a rank hands out cores for at most {MOST_POINTS:,} points, and this one has {free:,}: the step "
+            "to a labelling needs their whole Jacobian. Use realise, which trains cores for one labelling"
+        )
     cone = False
     if not fixed.any():
         cone = leaf.aims_at_zero(evaluator) if isinstance(leaf, Ball) else leaf.gives_zeros(evaluator)

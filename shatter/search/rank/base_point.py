@@ -5,6 +5,7 @@ Jacobian is well conditioned in doubles and the same θ serves to find cores.
 """
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -24,9 +25,12 @@ _GROWTH = 12.0  # bounds the logarithm of the factor by which cancellation along
 
 def positions(network: Network, core: int, ranges: Ranges) -> np.ndarray:
     """Where in θ a block of the core lies, in the C order of `ranges`."""
-    grids = np.meshgrid(*map(np.array, ranges.values()), indexing="ij")
-    coordinates = {index: grid.ravel() for index, grid in zip(ranges, grids)}
-    return network.layout.positions(core, coordinates, math.prod(map(len, ranges.values())))
+    shape = [len(values) for values in ranges.values()]
+    places = np.indices(shape).reshape(len(shape), math.prod(shape))
+    coordinates = {
+        index: np.array(values, np.int64)[own] for (index, values), own in zip(ranges.items(), places)
+    }
+    return network.layout.positions(core, coordinates, math.prod(shape))
 
 
 def inner_positions(network: Network, narrow: Network) -> np.ndarray:
@@ -38,12 +42,12 @@ def inner_positions(network: Network, narrow: Network) -> np.ndarray:
 
 
 def _carrier(block: Block, bonds: list[int]) -> np.ndarray:
-    """Over the bonds: value 0 stands for the number 1, and any other value that is heard is passed on."""
+    """Over the bonds: value 0 stands for the number 1, and any other value that comes in is passed on."""
     places = dict(zip(bonds, np.indices([len(block.ranges[bond]) for bond in bonds])))
-    if block.voice is None:
+    if block.outgoing is None:
         return np.ones([len(block.ranges[bond]) for bond in bonds])
-    spoken = places.pop(block.voice)
-    return (sum(places.values()) == spoken) & (sum(place > 0 for place in places.values()) <= 1)
+    sent = places.pop(block.outgoing)
+    return (sum(places.values()) == sent) & (sum(place > 0 for place in places.values()) <= 1)
 
 
 def block_values(
@@ -51,10 +55,10 @@ def block_values(
 ) -> tuple[Doubles, float]:
     """The block's entries, and the least size of their noise. `length` blocks multiply along a chain."""
     own, bonds = ([i for i in block.ranges if (i in modes) == is_mode] for is_mode in (True, False))
-    heard = math.prod(len(block.ranges[bond]) for bond in bonds if bond != block.voice)
+    incoming = math.prod(len(block.ranges[bond]) for bond in bonds if bond != block.outgoing)
     size = min(0.5, 1 / math.sqrt(length))
-    if block.voice is not None and heard > 1:
-        size = min(size / math.sqrt(heard), _GROWTH / (length * heard))
+    if block.outgoing is not None and incoming > 1:
+        size = min(size / math.sqrt(incoming), _GROWTH / (length * incoming))
     noise = size * rng.standard_normal([len(values) for values in block.ranges.values()])
     least = size
     for axis, spread in enumerate(modes[index].spread for index in own):
@@ -66,18 +70,27 @@ def block_values(
 
 
 def base_point(
-    network: Network, pattern: Pattern, modes: dict[int, Mode], rng: np.random.Generator
+    network: Network,
+    pattern: Pattern,
+    modes: dict[int, Mode],
+    rng: np.random.Generator,
+    residues: Sequence[np.ndarray] = (),
+    prime: int = 1,
 ) -> tuple[Vector, int]:
-    """θ as integers and their denominator."""
+    """θ as integers and their denominator. Each block may be given its `residues` modulo a small `prime`."""
     length = max(1, len(links(network)))
     drawn = [block_values(block, modes, length, rng) for block in pattern.blocks]
     bits = max([0, *(_NOISE_BITS - math.frexp(least)[1] for _, least in drawn)])
     at, values = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    for (core, ranges, _), (entries, _) in zip(pattern.blocks, drawn):
+    for n, ((core, ranges, _), (entries, _)) in enumerate(zip(pattern.blocks, drawn)):
         # Where a mode's units are extreme, short numbers matter more than a W of size 1.
         own = min(bits, _MOST_BITS - exponent_of(entries))
         at.append(positions(network, core, ranges))
         values.append(np.rint(np.ldexp(entries, own)).astype(np.int64) + rng.integers(-8, 9, len(entries)))
+        if residues:
+            values[-1] += (
+                residues[n].ravel().astype(np.int64) - values[-1] + prime // 2
+            ) % prime - prime // 2
         if (bond := pattern.paired) is not None:
             at.append(positions(network, core, ranges | {bond: [value + 1 for value in ranges[bond]]}))
             values.append(values[-1] * (-1 if core == network.layout.odd_core else 1))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shatter.model.arithmetic import chunks
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.numerics import lapack
@@ -40,11 +41,24 @@ def _whitened(vectors: Doubles) -> tuple[Doubles, Doubles]:
     return spread @ steady / np.exp(np.log(levels[levels > 1e-9 * levels.max()]).mean()), spread
 
 
-def _mode(vectors: Doubles) -> Mode:
-    sample = vectors[:: 1 + len(vectors) // _SAMPLE]
-    # Any vector gives a valid count, and one that most points share is the median.
+def _sample(rows: Doubles) -> Doubles:
+    return rows[:: 1 + len(rows) // _SAMPLE]
+
+
+def _varying(numbers: Doubles, spans: list[slice]) -> list[int]:
+    """For each mode. Any vector gives a valid count, and one that most points share is the median."""
+    sample = _sample(numbers)
     usual = np.sort(sample, axis=0)[len(sample) // 2]
-    varying = int((vectors != usual).any(axis=1).sum())
+    starts = [span.start for span in spans]
+    counts = np.zeros(len(spans), int)
+    for part in chunks(len(numbers), _SAMPLE):
+        differs = np.ascontiguousarray((numbers[part] != usual).T)
+        counts += np.logical_or.reduceat(differs, starts).sum(axis=1)
+    return counts.tolist()
+
+
+def _mode(vectors: Doubles, varying: int) -> Mode:
+    sample = np.array(_sample(vectors))
     if vectors.shape[1] <= _WIDEST and 1e-100 < np.abs(sample).max() < 1e100:
         return Mode(*_whitened(sample), varying)
     return Mode(np.ones(vectors.shape[1]), None, varying)
@@ -56,14 +70,17 @@ def describe_modes(network: Network, points: Points) -> dict[int, Mode]:
         return {
             mode: Mode(np.ones(size), None, len(points)) for mode, size in zip(network.output, network.shape)
         }
-    columns = np.ascontiguousarray(rounded_numbers(points).T)
-    vectors = {mode: columns[span].T for mode, span in zip(network.output, points.spans)}
-    modes = {mode: _mode(own) for mode, own in vectors.items()}
+    numbers = rounded_numbers(points)
+    spans = dict(zip(network.output, points.spans))
+    modes = {
+        mode: _mode(numbers[:, span], count)
+        for (mode, span), count in zip(spans.items(), _varying(numbers, points.spans))
+    }
     # Tied cores need one basis for all their modes.
     for tied in ({network.output[mode] for mode in axis.modes} for axis in network.layout.mode_axes):
         if len(tied) > 1:
-            pooled = np.vstack([vectors[index] for index in sorted(tied)])
-            common = _mode(np.random.default_rng(0).permutation(pooled))
+            pooled = np.vstack([numbers[:, spans[index]] for index in sorted(tied)])
+            common = _mode(np.random.default_rng(0).permutation(pooled), 0)
             modes |= {index: common._replace(varying=modes[index].varying) for index in tied}
     if points.in_doubles:
         return modes

@@ -1,5 +1,6 @@
 """The search for a rank leaf: from the narrowest bonds that should do, up to the network's own."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
@@ -13,13 +14,17 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
 from shatter.search.rank.base_point import base_point, positions
+from shatter.search.rank.chain import Site, new_columns, sites_of
 from shatter.search.rank.data import describe_modes
-from shatter.search.rank.patterns import Pattern, patterns
+from shatter.search.rank.gates import gated_leaf, small_primes
+from shatter.search.rank.patterns import Pattern, patterns, uneven_patterns
 
 _SLACK = 2  # columns for each point at a base point, so that cores for a pattern are well conditioned
 _MOST_ENTRIES = 4 * 10**6  # of θ and its corners
 _CHEAP = 300  # points, with which every attempt is made
 _CHEAP_ENTRIES = 10**7  # of a Jacobian
+_WORTH_BLOCKS = 3000  # points
+_BLOCK_SLACK = 2.5  # columns for each point, with which a narrower bond is tried in blocks
 
 
 def widths(network: Network, k: int) -> list[int]:
@@ -32,13 +37,17 @@ def widths(network: Network, k: int) -> list[int]:
 
 
 class RankSearch:
-    """Once `find` has failed, `reach` is the largest rank that it saw or, with no attempt, expected."""
+    """Once `find` has failed, `reach` is the largest rank that it saw or, with no attempt, expected.
 
-    def __init__(self, evaluator: Evaluator, seed: int) -> None:
+    `uneven` splits reach further, but their cores for a pattern are worse than trained ones.
+    """
+
+    def __init__(self, evaluator: Evaluator, seed: int, uneven: bool = False) -> None:
         self.evaluator = evaluator
         self.network = evaluator.network
         self.k = len(evaluator.points)
         self.reach = 0
+        self._uneven = uneven
         self._rng = np.random.default_rng(seed)
         self._modes = describe_modes(self.network, evaluator.points)
         counts = ([self._modes[i].varying for i in core if i in self._modes] for core in self.network.cores)
@@ -67,7 +76,14 @@ class RankSearch:
                 if ranked[0][0] >= wanted:
                     wanted = 2 * ranked[0][0]
                     yield ranked.pop(0)[1]
-        for estimate, pattern in ranked[:3]:
+        yield from self._promising(ranked[:1])
+        if self._uneven:
+            uneven = [(self._estimate(x), x) for x in uneven_patterns(network, width, self._varying)]
+            yield from self._promising(sorted(uneven, key=lambda pair: -pair[0])[:2])
+        yield from self._promising(ranked[1:3])
+
+    def _promising(self, ranked: list[tuple[int, Pattern]]) -> Iterator[Pattern]:
+        for estimate, pattern in ranked:
             if estimate >= self.k:
                 yield pattern
             else:
@@ -85,8 +101,39 @@ class RankSearch:
                 wanted -= usable[n] if len(own) < self.k else len(own)
         return tuple(np.sort(np.concatenate(found)).tolist())
 
+    def _block_widths(self, sites: list[Site]) -> list[int]:
+        """The narrowest bond that has columns to spare; and then the widest, twice, if it has enough."""
+        varying = [self._modes[site.mode].varying for site in sites]
+        found = []
+        widest = []
+        for width in widths(self.network, self.k):
+            if width**2 * sum(self.network.shape) > 2 * _MOST_ENTRIES:
+                break
+            columns = np.minimum(new_columns(self.network, sites, width), varying).sum()
+            if columns >= _BLOCK_SLACK * self.k and not found:
+                found.append(width)
+            widest = [width, width] if columns >= self.k else []
+        return found + widest
+
+    def _in_blocks(self, stop: Stop) -> Rank | None:
+        points = self.evaluator.points
+        if self.k < _WORTH_BLOCKS or points.kind != "factors" or not (sites := sites_of(self.network)):
+            return None
+        unused = small_primes(points, sum(mode.varying for mode in self._modes.values()))
+        for width, prime in zip(self._block_widths(sites), unused):
+            with contextlib.suppress(InputError):  # It is past a limit.
+                if leaf := gated_leaf(self.network, points, sites, self._modes, width, prime, self._rng):
+                    check_leaf(self.evaluator, np.zeros(self.k, np.int8), leaf)
+                    return leaf
+            if stop.due():
+                break
+        return None
+
     def find(self, stop: Stop) -> Rank | None:
         """A leaf for all the patterns, which the checker has accepted."""
+        return self._in_blocks(stop) or self._in_one_block(stop)
+
+    def _in_one_block(self, stop: Stop) -> Rank | None:
         k = self.k
         ranks: list[int] = []
         unused = primes()
