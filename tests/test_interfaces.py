@@ -31,6 +31,7 @@ FILES = {
     "pandas-levels.csv": "0\n1\n1\n5\n",
     "signs.csv": "+,-,-\n-,+,-\n-,-,+\n",
     "core.csv": "1,2\n",
+    "model.csv": "1,3\n1,-2\n",
 }
 MATRIX = network("matrix", d=2, r=1)
 TIED = network("cp", d=2, r=2, p=3, tie=[[0, 1]])
@@ -113,6 +114,27 @@ QUESTIONS = {
         'network = "matrix"; d = 2; r = 1; indices = "square.csv"; one_based = true; pattern = "+++-"',
         lambda: shatter.realise(MATRIX, "+++-", points(MATRIX, indices="square.csv", one_based=True)),
         {"verdict": "refuted"},
+    ),
+    "a margin from a model's own cores": Question(
+        "realise matrix --d 2 --r 1 --indices square.csv --one-based --pattern=+--+ --cores model.csv "
+        "--margin --dtype float32",
+        'network = "matrix"; d = 2; r = 1; indices = "square.csv"; one_based = true; pattern = "+--+"; '
+        'cores = "model.csv"; margin = true; dtype = "float32"',
+        lambda: shatter.realise(
+            MATRIX,
+            "+--+",
+            points(MATRIX, indices="square.csv", one_based=True),
+            cores=[[1, 3], [1, -2]],
+            margin=True,
+            dtype=np.float32,
+        ),
+        {"wrong_rows": [2, 3], "margin": pytest.approx(0.5, abs=0.01), "holds_in_dtype": True},
+    ),
+    "the margins of a sample": Question(
+        "count matrix --d 2 --r 2 --sample 1 --margin",
+        'network = "matrix"; d = 2; r = 2; sample = 1; margin = true',
+        lambda: shatter.count_sample(network("matrix", d=2, r=2), sample=1, margin=True),
+        {"margins": pytest.approx([0.5], abs=0.01), "margin_ceilings": pytest.approx([0.5])},
     ),
     "labels in a column": Question(
         "realise cp --r 2 --tie 0,1 --data plants.csv --label-column 4 --positive oak,ash",
@@ -225,7 +247,7 @@ def test_a_job_file_knows_every_option_of_the_command_line(command, cli):
     assert len(keys) > 10
     for key in keys - set(SET_BY_THE_BATCH):
         name = "halfspaces" if key in ("affine", "polynomial") else "tt"
-        others = {"confidence": "; sample = 1"}.get(key, "")
+        others = "; sample = 1" if command == "count" and key in ("confidence", "margin") else ""
         if command == "grow" and key != "inputs":
             others = '; inputs = "dense"'
         with pytest.raises(shatter.InputError, match=f": {key} must be"):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate, Path, Tally, signs_of
@@ -110,14 +111,13 @@ class Result(Conclusion, Report):
             raise InputError(f"the certificate {reason} this pattern")
         return with_signs(cores, self.points, signs)
 
-    def cores(self, pattern: Pattern, *, like: object = None) -> Any:
-        """Balanced cores in doubles, in tensorly's shapes, that give these signs when contracted in doubles.
+    def cores(self, pattern: Pattern, *, like: object = None, dtype: DTypeLike = float) -> Any:
+        """Balanced cores in tensorly's shapes, that give these signs when contracted in the type `dtype`.
 
         They are a list of arrays, or an object of the same kind as `like`, the quimb or tensorly object that
         the network was built from. Raises `InputError` if none are found; `exact_cores` still has an answer.
         """
-        found = self.exact_cores(pattern)
-        return found.floats if like is None else found.like(like)
+        return self.exact_cores(pattern)(dtype=dtype, like=like)
 
     def centre(self) -> Cores:
         """The θ of the first box, rank or ball, with the signs that it fixes: a construction's cores."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from typing import NamedTuple
 
+import numpy as np
+
 from shatter.commands.calling import Request
 from shatter.commands.reading import question_of
 from shatter.counting.formulas import cover
@@ -20,6 +22,7 @@ from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
+from shatter.search.margins.model import require_sweepable
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Question, Run
 from shatter.search.rounding.screens import NO_CAVEAT, Caveat
@@ -32,7 +35,8 @@ class Draw(NamedTuple):
     """Of `asked` labellings of k points, `sampled` were tried before any stop, and `realised` were realised.
 
     `shattered` says that one proof covered all 2^k labellings, so that none needed a search of its own.
-    `obstacle` says that rounding kept some labellings from being counted.
+    `obstacle` says that rounding kept some labellings from being counted. `margins` has the widest margin and
+    the ceiling of each labelling that was realised, least first, if they were asked for.
     """
 
     k: int
@@ -41,6 +45,7 @@ class Draw(NamedTuple):
     realised: int
     shattered: bool = False
     obstacle: Obstacle | None = None
+    margins: tuple[tuple[float, float], ...] | None = None
 
     def lower_bound(self, confidence: float) -> float:
         """Clopper and Pearson's one-sided bound on the share of all labellings that can be realised: the
@@ -62,6 +67,7 @@ class SampledCount(Report):
     With probability `confidence`, at least `share_lower` of all 2^k labellings can be realised. A labelling
     that was not realised may only have been missed, so there is no upper bound. `sampled` is less than
     `asked` if the run was stopped. `curve` has the same counts for the first few points, if they were drawn.
+    `margins` are the widest found for the realised labellings, least first, beside their `margin_ceilings`.
     """
 
     network: Network
@@ -72,6 +78,7 @@ class SampledCount(Report):
     realised: int
     shattered: bool
     obstacle: Obstacle | None
+    _widest: tuple[tuple[float, float], ...] | None
     confidence: float
     share_lower: float
     seconds: float
@@ -85,6 +92,14 @@ class SampledCount(Report):
     @property
     def share(self) -> float | None:
         return self.realised / self.sampled if self.sampled else None
+
+    @property
+    def margins(self) -> tuple[float, ...]:
+        return tuple(margin for margin, _ in self._widest or ())
+
+    @property
+    def margin_ceilings(self) -> tuple[float, ...]:
+        return tuple(ceiling for _, ceiling in self._widest or ())
 
     @property
     def exit_status(self) -> int:
@@ -103,6 +118,8 @@ class SampledCount(Report):
         names = (*counts, "share", "share_lower", "confidence", "seconds", "note")
         curve = [{"k": each.k, "sampled": each.sampled, "realised": each.realised} for each in self.curve]
         keys = {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
+        if self._widest is not None:
+            keys |= {"margins": self.margins, "margin_ceilings": self.margin_ceilings}
         return keys | (self.obstacle.as_json() if self.obstacle else {}) | self.caveat.as_json()
 
     def summary(self) -> str:
@@ -124,28 +141,43 @@ class SampledCount(Report):
             lines += ["  The others are undecided.", *self.obstacle.lines()]
         elif self.realised < self.sampled:
             lines.append("  No cores were found for the others, which proves nothing about them.")
+        if self.margins:
+            spread = ", ".join(
+                f"{margin:.3g}" for margin in np.quantile(self.margins, (0, 0.25, 0.5, 0.75, 1))
+            )
+            lines.append(f"  Widest margins found (least, quartiles, greatest): {spread}.")
+            lines.append(
+                f"  Median ceiling, which no tensor can pass: {np.median(self.margin_ceilings):.3g}."
+            )
         if self.sampled < self.asked:
             lines.append(f"  Stopped short of {plural(self.asked, 'labelling')}; the bound allows for that.")
         return [*lines, *self.caveat.lines(), *self.note.splitlines()]
 
 
-def _draw(network: Network, points: Points, asked: int, run: Run) -> Draw:
+def _draw(network: Network, points: Points, asked: int, run: Run, margin: bool = False) -> Draw:
     k = len(points)
     question = Question.of("shatter", network, points)
-    if not shatters_distinct_points(question, run):
-        outcomes = try_labellings(question, asked, run)
+    has_proof = shatters_distinct_points(question, run)
+    if margin or not has_proof:
+        # What proved all the patterns will find cores for one, and only `realise` tries it.
+        outcomes = try_labellings(question, asked, run, "realise" if has_proof else "sample", margin)
     elif len(question.distinct_rows) < k:
         outcomes = consistent_labellings(question, asked, run)
     else:
         return Draw(k, asked, asked, asked, True)
     sampled = realised = 0
     obstacle = question.obstacle
+    margins = []
     for sampled, outcome in enumerate(outcomes, 1):
         realised += outcome.is_realised
         obstacle = obstacle or outcome.rounding
+        if outcome.margin:
+            margins.append(outcome.margin)
         if run.progress:
             run.progress(sampled / asked)
-    return Draw(k, asked, sampled, realised, obstacle=obstacle if realised < sampled else None)
+    shattered = has_proof and len(question.distinct_rows) == k
+    widest = tuple(sorted(margins)) if margin else None
+    return Draw(k, asked, sampled, realised, shattered, obstacle if realised < sampled else None, widest)
 
 
 def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Draw, ...]:
@@ -176,6 +208,15 @@ def _plot(
     )
 
 
+def _plot_margins(file: PlotFile, network: Network, margins: tuple[tuple[float, float], ...]) -> None:
+    places = range(1, len(margins) + 1)
+    curves = [
+        Curve("widest margin found", places, [margin for margin, _ in margins], "o-"),
+        Curve("ceiling, which no tensor can pass", places, [ceiling for _, ceiling in margins], "_"),
+    ]
+    file.plot(Chart(describe(network), "realised labellings, by their margin", "margin", curves, scale="log"))
+
+
 @checked_arguments
 def count_sample(
     network: Network,
@@ -183,6 +224,7 @@ def count_sample(
     *,
     sample: int,
     confidence: float = 0.95,
+    margin: bool = False,
     plot: PathLike | None = None,
     force: bool = False,
     seed: int = 0,
@@ -194,7 +236,8 @@ def count_sample(
     """Try to realise `sample` random labellings of `points`, by default all the entries.
 
     `budget` is the solver's steps for each labelling. `plot` is a file for the share against the number of
-    points, and `force` replaces whatever it holds.
+    points, and `force` replaces whatever it holds. `margin` widens the margin of each labelling, and the
+    plot is then of those.
 
     >>> from shatter import network
     >>> count_sample(network("matrix", d=2, r=2), sample=20)
@@ -206,10 +249,14 @@ def count_sample(
         picture, curve = None if plot is None else PlotFile(plot, force), tuple[Draw, ...]()
         points = stop.wait_for(all_entries, network) if points is None else points
         run, dim = Run(seed, jobs, budget, stop, progress), None
-        if picture:
+        if margin:
+            require_sweepable(network, points)
+        elif picture:
             dim = stop.unless_overdue(dimension, network)
-        whole = _draw(network, points, int(sample), run)
-        if picture:
+        whole = _draw(network, points, int(sample), run, margin)
+        if picture and margin:
+            _plot_margins(picture, network, whole.margins or ())
+        elif picture:
             _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)
     bound = whole.lower_bound(confidence)
     seconds = time.perf_counter() - began

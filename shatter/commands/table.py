@@ -157,12 +157,25 @@ COMMANDS = {
             ),
             Form(
                 "commands.realise:run",
-                (*NETWORK, *POINTS, "witness", "pattern", *LABELS, *_EFFORT, *_OUT),
+                (
+                    *NETWORK,
+                    *POINTS,
+                    "witness",
+                    "pattern",
+                    *LABELS,
+                    "cores",
+                    "margin",
+                    "dtype",
+                    *_EFFORT,
+                    *_OUT,
+                ),
                 kind="realise",
                 notes="comments",  # The output is a file of cores that `verify --cores` reads.
             ),
         ),
-        own=_OR_HALFSPACES | _meaning("witness", OPTIONS["witness"].help + " (default: tangent)"),
+        own=_OR_HALFSPACES
+        | _meaning("witness", OPTIONS["witness"].help + " (default: tangent)")
+        | _meaning("cores", "your own model: certify it, or name its wrong rows and start from it"),
     ),
     "count": Command(
         "count the sign patterns of a network, or of half-spaces",
@@ -191,7 +204,7 @@ COMMANDS = {
             ),
             Form(
                 "commands.sample:run",
-                (*NETWORK, *POINTS, "sample", "confidence", *_EFFORT, *_PLOT),
+                (*NETWORK, *POINTS, "sample", "confidence", "margin", *_EFFORT, *_PLOT),
                 kind="sample",
                 when={"sample": True},
             ),

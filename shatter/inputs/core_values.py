@@ -1,36 +1,52 @@
 """Exact values for a network's cores, and the forms in which they are handed out."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from shatter.model import limits
+from shatter.model.arithmetic import magnitude_bits
 from shatter.model.network import Network
 from shatter.model.vector import Vector
 from shatter.networks.libraries import as_object
+from shatter.runtime.arguments import wrong_type
+from shatter.runtime.wording import plural
+
+Scaled = tuple[np.ndarray, int]
+"""(θ, e), with θ in doubles, stands for cores whose tensor is W(θ) × 2^e."""
 
 
-def _merely_rounded(cores: "Cores") -> list[np.ndarray]:
-    return [core.astype(float) for core in cores.fractions]
+def float_type(dtype: DTypeLike) -> np.dtype:
+    """A user's choice of float64, float32 or float16."""
+    with contextlib.suppress(TypeError, ValueError):
+        if (found := np.dtype(dtype)) in (np.float64, np.float32, np.float16):
+            return found
+    raise wrong_type("dtype", "NumPy's float64, float32 or float16", dtype)
 
 
-@dataclass(frozen=True, eq=False)
+def _merely_rounded(cores: "Cores", dtype: np.dtype) -> list[np.ndarray]:
+    return [core.astype(dtype) for core in cores.fractions]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Cores(Sequence[np.ndarray]):
     """Exact values for every core: θ = `theta` / `denominator`. Any constants have that denominator too.
 
-    As a sequence it is `floats`, which `to_doubles` makes. Mere rounding may change signs, so the cores that
-    users are handed have one that confirms them.
+    As a sequence it is `floats`, which `to_floats` makes. Mere rounding may change signs, so the cores that
+    users are handed have one that confirms them. Calling it gives another type, or a library's object.
     """
 
     network: Network
     theta: Vector
     denominator: int = 1
-    to_doubles: Callable[["Cores"], list[np.ndarray]] = field(default=_merely_rounded, repr=False)
+    to_floats: Callable[["Cores", np.dtype], list[np.ndarray]] = _merely_rounded
 
     def __post_init__(self) -> None:
         layout = self.network.layout
@@ -57,7 +73,29 @@ class Cores(Sequence[np.ndarray]):
     @cached_property
     def floats(self) -> list[np.ndarray]:
         """The cores in doubles, in tensorly's shapes."""
-        return self.to_doubles(self)
+        return self.to_floats(self, np.dtype(float))
+
+    @cached_property
+    def scaled(self) -> Scaled:
+        """Each core is divided by a power of two before it is rounded, so none overflows."""
+        network = self.network
+        limits.require_within(network.parameters, limits.COORDINATES, "core entries to hand out")
+        at, values = self.theta.at, self.theta.values.astype(object)
+        theta = np.zeros(network.parameters)
+        exponent = 0
+        for _, readers in network.layout.free:
+            part, _ = network.layout.entries(readers[0], at)
+            shift = magnitude_bits(values[part]) - self.denominator.bit_length()
+            divisor = self.denominator << max(shift, 0)
+            theta[at[part]] = (values[part] << max(-shift, 0)) / divisor
+            exponent += shift * len(readers)
+        return theta, exponent
+
+    def __call__(self, *, dtype: DTypeLike = float, like: object = None) -> Any:
+        """As `floats`, but of this type, and as in `like` if that is given."""
+        kind = float_type(dtype)
+        arrays = self.floats if kind == np.float64 else self.to_floats(self, kind)
+        return arrays if like is None else as_object(like, self.network, arrays)
 
     def like(self, original: object) -> Any:
         """`floats` as a new object of the same kind as `original`, the quimb or tensorly object that the
@@ -72,6 +110,9 @@ class Cores(Sequence[np.ndarray]):
 
     def as_json(self) -> dict[str, Any]:
         return {"cores": [core.tolist() for core in self.integers], "denominator": self.denominator}
+
+    def __repr__(self) -> str:
+        return f"<{plural(len(self), 'exact core')} with {self.network.parameters:,} parameters>"
 
     def __str__(self) -> str:
         """One core per row, flattened in C order."""

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import warnings
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,24 @@ import numpy as np
 from shatter.inputs.arrays import nested_shape
 from shatter.inputs.core_values import Cores
 from shatter.inputs.delimited import Reading
+from shatter.inputs.features import normalised
 from shatter.inputs.formats import Sparse, file_content, read_text
 from shatter.inputs.numbers import exact_number, parse_number
+from shatter.inputs.raw_data import DataPoints
 from shatter.inputs.tables import array_cells, exact_table, read_cells, text_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
 from shatter.model.network import Network
+from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.networks.libraries import arrays_of, diagrams
+from shatter.networks.variants import unsquared
 from shatter.runtime.files_used import remember_input
+from shatter.runtime.options import spelt
 
 _READING = Reading("cores", header=False)
+_SAME_FEATURES = 1e-9
 
 
 def _from_json(text: str, path: str) -> tuple[Any, Any]:
@@ -72,10 +80,38 @@ def read_core(network: Network, core: int, source: Any) -> tuple[Rational, ...]:
     return tuple(values)
 
 
-def read_cores(network: Network, source: Any) -> Cores:
-    """From a list of arrays, or a file: text with one flattened core per row, JSON, or `.npz`."""
+def _exact_array(array: Any) -> np.ndarray:
+    array = np.asarray(array)
+    (values,) = exact_table(array_cells([array.ravel()], "the cores")).rows
+    return np.array(values, object).reshape(array.shape)
+
+
+def _classifier_cores(model: Any, points: Points | None) -> list[np.ndarray]:
+    """A classifier scales each column from its range in training, which the points may not have."""
+    if not hasattr(model, "cores_"):
+        raise InputError("the classifier has no cores until it is fitted")
+    if isinstance(points, DataPoints):
+        with warnings.catch_warnings(action="ignore"):  # that the columns have lost their names
+            theirs = model.factors(points.cells.astype(float))
+        ours = normalised(points.numbers, points.shape)
+        if theirs.shape != ours.shape or not np.allclose(theirs, ours, 0.0, _SAME_FEATURES):
+            raise InputError(
+                "the classifier scales or maps these data otherwise; "
+                "its own points are shatter.points(model.network_, factors=model.factors(X))"
+            )
+    return model.cores_
+
+
+def read_cores(network: Network, source: Any, points: Points | None = None) -> Cores:
+    """From a list of arrays, a quimb or tensorly object, a classifier for these `points`, or a file: text
+    with one flattened core per row, JSON, or `.npz`."""
+    root = unsquared(network)
     if isinstance(source, Cores):
         source = source.fractions
+    elif hasattr(source, "decision_function") and hasattr(source, "factors"):
+        source = _classifier_cores(source, points)
+    elif diagrams(source):
+        source = arrays_of(source, root or network, _exact_array)
     name, scale = "the cores", 1
     if isinstance(source, str | os.PathLike):
         name = str(source)
@@ -86,6 +122,11 @@ def read_cores(network: Network, source: Any) -> Cores:
         else:
             source = exact_table(text_cells(text, name, _READING)).rows
     rows = exact_table(array_cells(source, name)).rows
+    if root and len(rows) == len(root.cores):
+        raise InputError(
+            f"{name}: a non-negative network takes the square root of each core, twice. Roots are seldom "
+            f"exact, so to check these very cores, leave out {spelt('nonnegative')}"
+        )
     if len(rows) != len(network.cores):
         raise InputError(f"{name}: {len(rows)} cores, but the network has {len(network.cores)}")
     for number, (row, core, shape) in enumerate(zip(rows, source, network.core_shapes), 1):

@@ -25,6 +25,7 @@ class Diagram:
     """`terms[c]` labels the axes of `arrays[c]`, and `output` has the labels of the modes.
 
     `rebuild` makes the user's kind of object from new arrays. `family` is tried first as the network's name.
+    The object's tensor is that of the arrays, once the first is multiplied by the `weights`.
     """
 
     arrays: Sequence[Any]
@@ -32,6 +33,7 @@ class Diagram:
     output: Sequence[Hashable]
     rebuild: Callable[[list[np.ndarray]], Any]
     family: str | None = None
+    weights: Any = 1
 
     @property
     def network(self) -> Network:

@@ -10,7 +10,7 @@ import numpy as np
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.networks.born import on_shared_modes
-from shatter.networks.diagram import Diagram, arrays_for
+from shatter.networks.diagram import Diagram, arrays_for, require_real
 from shatter.runtime.arguments import wrong_type
 
 KINDS = "a quimb TensorNetwork, or tensorly's CPTensor, TuckerTensor, TTTensor, TRTensor or TTMatrix"
@@ -51,7 +51,13 @@ def _from_quimb(network: Any) -> list[Diagram]:
     families = {qtn.MatrixProductState: chain, qtn.MatrixProductOperator: "mpo", qtn.PEPS: "peps"}
     family = next((name for kind, name in families.items() if isinstance(network, kind)), None)
     arrays, terms = [tensor.data for tensor in tensors], [tensor.inds for tensor in tensors]
-    return [Diagram(arrays, terms, _quimb_modes(network), rebuild, family)]
+    return [Diagram(arrays, terms, _quimb_modes(network), rebuild, family, 10.0**network.exponent)]
+
+
+def _type_name(array: np.ndarray) -> str:
+    if array.dtype == np.float16:
+        raise InputError("tensorly has no float16; ask for the cores as arrays")
+    return array.dtype.name
 
 
 def _from_tensorly(tensor: Any) -> list[Diagram]:
@@ -69,14 +75,14 @@ def _from_tensorly(tensor: Any) -> list[Diagram]:
 
     def rebuilding(arrange: Callable[[list[Any]], Any]) -> Callable[[list[np.ndarray]], Any]:
         return lambda arrays: type(tensor)(
-            arrange([tensorly.tensor(array, dtype=tensorly.float64) for array in arrays])
+            arrange([tensorly.tensor(array, dtype=getattr(tensorly, _type_name(array))) for array in arrays])
         )
 
     headed = rebuilding(lambda arrays: (arrays[0], arrays[1:]))
     terms: Sequence[Sequence[str]]
     if isinstance(tensor, CPTensor):
         terms = [(mode, "rank") for mode in modes]
-        bare = Diagram(factors, terms, modes, rebuilding(lambda arrays: (None, arrays)), "cp")
+        bare = Diagram(factors, terms, modes, rebuilding(lambda arrays: (None, arrays)), "cp", tensor.weights)
         return [bare, Diagram([tensor.weights, *factors], [("rank",), *terms], modes, headed)]
     if isinstance(tensor, TuckerTensor):
         return [Diagram([tensor.core, *factors], [bonds[:p], *zip(modes, bonds)], modes, headed, "tucker")]
@@ -100,17 +106,37 @@ def diagrams(source: object) -> list[Diagram]:
     return [diagram for name, read in readers.items() if name in homes for diagram in read(source)]
 
 
+def _own_network(diagram: Diagram) -> Network:
+    """Which indices are modes does not bear on the arrays, and a closed diagram has none of its own."""
+    return replace(diagram, output=[label for term in diagram.terms for label in term][:1]).network
+
+
+def _mismatch(source: object) -> InputError:
+    return InputError(
+        f"this {type(source).__name__} has other cores or sizes than the network: "
+        "pass the object that the network was built from"
+    )
+
+
+def arrays_of(source: object, network: Network, exact: Callable[[Any], np.ndarray]) -> list[np.ndarray]:
+    """The values of a library's object as cores of `network`. `exact` makes an array of exact numbers, so
+    that any weights go into the first core with no rounding."""
+    for diagram in diagrams(source):
+        require_real(diagram)
+        arrays = list(map(exact, diagram.arrays))
+        arrays[0] = arrays[0] * exact(diagram.weights)
+        for each in (network, on_shared_modes(network)):
+            if (cores := arrays_for(each, _own_network(diagram), arrays)) is not None:
+                return cores
+    raise _mismatch(source)
+
+
 def as_object(like: object, network: Network, cores: Sequence[np.ndarray]) -> Any:
     """A new object of the same kind and shapes as `like`, which holds these cores of `network`."""
     if not (found := diagrams(like)):
         raise wrong_type("like", KINDS, like)
     for diagram in found:
-        # Which indices are modes does not bear on the arrays, and a closed diagram has none of its own.
-        own = replace(diagram, output=[label for term in diagram.terms for label in term][:1]).network
         for each in (network, on_shared_modes(network)):
-            if (arrays := arrays_for(own, each, cores)) is not None:
+            if (arrays := arrays_for(_own_network(diagram), each, cores)) is not None:
                 return diagram.rebuild(arrays)
-    raise InputError(
-        f"this {type(like).__name__} has other cores or sizes than the network: "
-        "pass the object that the network was built from"
-    )
+    raise _mismatch(like)

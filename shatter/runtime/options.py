@@ -88,6 +88,12 @@ OPTIONS = {
     "affine": Option(FLAG, "halfspaces: they need not pass through 0"),
     "polynomial": Option(FLAG, "halfspaces: add the characteristic polynomial and bounded regions"),
     "list": Option(FLAG, "halfspaces: print each dichotomy and a separator"),
+    "margin": Option(FLAG, "widen the margin as far as possible, and give its ceiling"),
+    "dtype": Option(
+        choice("float64", "float32", "float16")._replace(rich=True),
+        "give cores whose signs hold in float64, float32 or float16",
+        "TYPE",
+    ),
     "sample": Option(SIZE, "try N random labellings, and bound the share that is realisable", "N"),
     "confidence": Option(CHANCE, "of that bound (default 0.95)", "LEVEL"),
     "inputs": Option(choice("indices", "factors", "dense"), "the kind of points", "{indices,factors,dense}"),

@@ -45,12 +45,14 @@ _ALL: tuple[Goal, ...] = ("shatter", "count")
 _ONE: tuple[Goal, ...] = ("realise", "sample")
 
 METHODS = (
+    Method("given cores", ("realise",), methods.by_given_cores, methods.has_start, proves=True),
     Method("zero point", ("count",), methods.by_zero_point, refutes=True),
     Method("repeated point", ("shatter",), methods.by_repeat, refutes=True),
     Method("point with both signs", _ONE, methods.by_clash, refutes=True),
     Method("square", ("shatter", "realise"), methods.by_square, refutes=True),
     Method("unseen point", ("shatter",), methods.by_zero_point, methods.is_constrained, refutes=True),
     Method("hyperplane", _ONE, methods.by_hyperplane, methods.is_linear, proves=True, refutes=True),
+    Method("mending", ("realise",), methods.by_mending, methods.has_start, proves=True, slow=True),
     Method("rank", (*_ALL, "realise"), methods.by_rank, methods.suits_rank, proves=True, dim_needed=float),
     Method("sampled completion", ("sample",), methods.by_completion, methods.suits_completion, proves=True),
     Method("restarts", ("sample",), methods.by_restarts, proves=True, slow=True),

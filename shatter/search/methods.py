@@ -14,21 +14,20 @@ import numpy as np
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
 from shatter.checker.parity import independent_rows
-from shatter.checker.rules.box import Box
 from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.orders import has_separate_modes
+from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.blas import one_thread
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.model.vector import Vector
 from shatter.search import factorising, separation
 from shatter.search.completion import Completion
+from shatter.search.margins.widening import mended
 from shatter.search.product_leaf import product_leaf
 from shatter.search.question import Decision, Question, Run
 from shatter.search.rank.leaf import RankSearch, widths
 from shatter.search.rank.patterns import narrowed
-from shatter.search.rank.plain import shortened
 from shatter.search.refute import dependence
 from shatter.search.refute.orientations import orientation_leaf
 from shatter.search.refute.spans import span_leaf, span_refutation
@@ -55,6 +54,10 @@ _BOX_SECONDS = 0.02  # modelled, for finding and checking one box of a rank-one 
 
 def is_constrained(question: Question, run: Run) -> bool:
     return not question.network.is_plain
+
+
+def has_start(question: Question, run: Run) -> bool:
+    return question.start is not None
 
 
 def is_linear(question: Question, run: Run) -> bool:
@@ -224,7 +227,7 @@ def by_one_product(question: Question, run: Run, seconds: float = _QUICK_SECONDS
     if found is None or not found.tally.lower:
         return found
     cores = Realiser(found.certificate).cores(question.signs)
-    return None if cores is None else _by_cores(question, cores.theta, cores.denominator)
+    return None if cores is None else question.by_cores(cores)
 
 
 def by_long_product(question: Question, run: Run) -> Decision | None:
@@ -259,9 +262,12 @@ def by_ball(question: Question, run: Run) -> Decision | None:
     return question.by_root(ball_leaf(question.evaluator, run.seed, run.budget, run.stop))
 
 
-def _by_cores(question: Question, theta: Vector, denominator: int = 1) -> Decision | None:
-    box = Box(theta, Vector.of(np.zeros(0, np.int64)), denominator)
-    return question.by_leaf(shortened(question.evaluator, box))
+def by_given_cores(question: Question, run: Run) -> Decision | None:
+    return None if question.start is None else question.by_cores(question.start)
+
+
+def by_mending(question: Question, run: Run) -> Decision | None:
+    return None if question.start is None else mended(question, question.start, run.stop)
 
 
 def by_distinct_points(question: Question, run: Run) -> Decision | None:
@@ -269,7 +275,7 @@ def by_distinct_points(question: Question, run: Run) -> Decision | None:
     distinct = question.on_rows(question.distinct_rows)
     found = by_rank(distinct, run) or by_ball(distinct, run)
     cores = None if found is None else Realiser(found.certificate).cores(distinct.signs)
-    return None if cores is None else _by_cores(question, cores.theta, cores.denominator)
+    return None if cores is None else question.by_cores(cores)
 
 
 def _training(question: Question, run: Run) -> "Training":
@@ -325,7 +331,9 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
             return question.by_leaf(box)
     with one_thread():
         factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
-    return None if factors is None else _by_cores(question, factorising.as_theta(network, factors))
+    return (
+        None if factors is None else question.by_cores(Cores(network, factorising.as_theta(network, factors)))
+    )
 
 
 def by_long_completion(question: Question, run: Run) -> Decision | None:

@@ -11,11 +11,15 @@ from shatter.certificates.partial_tree import Tree, proof_of_pattern
 from shatter.checker.certificate import Certificate, Path, check_leaf
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.evaluator import Evaluator
+from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
+from shatter.inputs.core_values import Cores
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.vector import Vector
 from shatter.runtime.stopping import Progress, Stop
 from shatter.search.obstacle import Obstacle
+from shatter.search.rank.plain import shortened
 from shatter.search.refute.dependence import first_copies
 
 Goal = Literal["shatter", "count", "realise", "sample"]
@@ -62,7 +66,7 @@ class Question:
     """A `goal` for the evaluator's network and points, with what has been learnt about it so far.
 
     `pattern` has 1 or −1 for each point, if the goal is about one pattern. `earlier` is a checked certificate
-    to go on from.
+    to go on from, and `start` has a user's own cores for the pattern.
 
     The methods leave notes. `reach` is how many of the points the rank rule would serve. The tree search
     notes its `obstacle`, the modelled `seconds` that it has spent, and the paths that were `resisting`.
@@ -74,6 +78,7 @@ class Question:
     evaluator: Evaluator
     pattern: np.ndarray | None = None
     earlier: Certificate | None = None
+    start: Cores | None = None
     reach: int = 0
     obstacle: Obstacle | None = None
     seconds: float = 0.0
@@ -142,6 +147,13 @@ class Question:
             return None
         check_leaf(self.evaluator, self.signs, leaf)
         return self.by_checked_leaf(leaf)
+
+    def by_cores(self, cores: Cores) -> Decision:
+        """Check that these cores give the one pattern."""
+        box = Box(cores.theta, Vector.of(np.zeros(0, np.int64)), cores.denominator)
+        found = self.by_leaf(shortened(self.evaluator, box))
+        assert found is not None
+        return found
 
     def by_checked_leaf(self, leaf: Leaf) -> Decision:
         """As `by_leaf`, for one that `check_leaf` has just accepted for the pattern."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shatter.certificates.realiser import Realiser
 from shatter.checker.evaluator import Evaluator
 from shatter.model.blas import one_thread
 from shatter.model.network import Network
@@ -15,8 +16,10 @@ from shatter.model.points import Points
 from shatter.runtime.stopping import Stop, stopping
 from shatter.runtime.workers import Workers
 from shatter.search.decide import METHODS, decide
+from shatter.search.margins.measuring import ceiling, log_margins
+from shatter.search.margins.widening import widened
 from shatter.search.obstacle import Obstacle
-from shatter.search.question import Question, Run
+from shatter.search.question import Decision, Goal, Question, Run
 
 _SECONDS = 2.0  # modelled, for one labelling by default
 _TASK_SECONDS = 0.1
@@ -27,26 +30,40 @@ _WORTH_SPREADING = 2.5  # seconds that seem to remain
 
 @dataclass(frozen=True)
 class _Task:
-    """The labellings with these `numbers`, each with `budget` steps."""
+    """The labellings with these `numbers`, each with `budget` steps. `margin` asks to widen them."""
 
     network: Network
     points: Points
     numbers: range
     seed: int
     budget: int | None
+    goal: Goal
+    margin: bool
 
 
 class Outcome(NamedTuple):
-    """For one labelling. `rounding` is the obstacle of an answer that was withdrawn on raw data."""
+    """For one labelling. `rounding` is the obstacle of an answer that was withdrawn on raw data.
+    `margin` has the widest margin that was found and its ceiling, if they were asked for."""
 
     is_realised: bool
     rounding: Obstacle | None = None
+    margin: tuple[float, float] | None = None
 
 
 def _labelling(seed: int, k: int, number: int) -> tuple[np.ndarray, int]:
     """The signs of the labelling with this number, and a seed for its search."""
     rng = np.random.default_rng([seed, k, number])
     return rng.choice(np.array([-1, 1], np.int8), k), int(rng.integers(2**63))
+
+
+def _widest_margin(question: Question, found: Decision, stop: Stop) -> tuple[float, float] | None:
+    cores = Realiser(found.certificate).cores(question.signs)
+    assert cores is not None
+    wide = Realiser(widened(question, cores, stop).certificate).cores(question.signs)
+    margins = None if wide is None or stop.due() else log_margins(wide, question.points, question.signs)
+    if margins is None:
+        return None
+    return float(np.exp2(margins.min())), ceiling(question.points, question.signs, margins)
 
 
 def _work(task: _Task, stop: Stop) -> list[Outcome]:
@@ -58,10 +75,12 @@ def _work(task: _Task, stop: Stop) -> list[Outcome]:
         for number in task.numbers:
             signs, seed = _labelling(task.seed, len(task.points), number)
             run = Run(seed, 1, task.budget, stop, seconds=_SECONDS)
-            found = decide(Question("sample", evaluator, signs), run)
+            question = Question(task.goal, evaluator, signs)
+            found = decide(question, run)
             is_realised = found.tally.lower > 0
-            if is_realised or not stop.due():
-                outcomes.append(Outcome(is_realised, found.obstacle if found.is_rounded else None))
+            margin = _widest_margin(question, found, stop) if task.margin and is_realised else None
+            if (is_realised and not task.margin) or margin or not stop.due():
+                outcomes.append(Outcome(is_realised, found.obstacle if found.is_rounded else None, margin))
             if stop.due():
                 return
 
@@ -95,7 +114,9 @@ def consistent_labellings(question: Question, count: int, run: Run) -> Iterator[
             yield Outcome(False, found.obstacle if found.is_rounded else None)
 
 
-def try_labellings(question: Question, count: int, run: Run) -> Iterator[Outcome]:
+def try_labellings(
+    question: Question, count: int, run: Run, goal: Goal = "sample", margin: bool = False
+) -> Iterator[Outcome]:
     """For each of `count` random labellings in turn, whether it was realised. A stop ends them early."""
     from shatter.search.effort import Prices
 
@@ -103,7 +124,7 @@ def try_labellings(question: Question, count: int, run: Run) -> Iterator[Outcome
     prices = run.stop.unless_overdue(Prices.of, network, points)
     if prices is None:
         return
-    size = 1 + int(_TASK_SECONDS / (prices.leaf + _USUAL_STEPS * prices.step))
+    size = 1 if margin else 1 + int(_TASK_SECONDS / (prices.leaf + _USUAL_STEPS * prices.step))
     workers = Workers(run.jobs, run.stop)
     began = time.monotonic()
     done = 0
@@ -113,7 +134,7 @@ def try_labellings(question: Question, count: int, run: Run) -> Iterator[Outcome
 
     while done < count and not run.stop.due():
         batches = (range(first, min(first + size, count)) for first in range(done, count, size)[:_ROUND])
-        tasks = [_Task(network, points, numbers, run.seed, run.budget) for numbers in batches]
+        tasks = [_Task(network, points, numbers, run.seed, run.budget, goal, margin) for numbers in batches]
         with one_thread(), contextlib.closing(workers.map(_work, tasks, is_long)) as results:
             for task, found in zip(tasks, results):
                 yield from found
