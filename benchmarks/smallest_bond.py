@@ -10,15 +10,20 @@ from sklearn.datasets import load_digits
 
 from benchmarks.clock import whole_process
 from shatter.checker.reading import read_certificate
+from tests.support.grids import circulant
 
 
 def matrices() -> dict[str, np.ndarray]:
-    rng, points = np.random.default_rng(0), np.arange(7)
+    rng = np.random.default_rng(0)
+    paley = circulant(11, (1, 3, 4, 5, 9))
     product = np.sign(rng.normal(size=(100, 5)) @ rng.normal(size=(5, 100)))
     return {
         "2I − J, 32 × 32": 2 * np.eye(32) - 1,
-        "the Fano plane": np.where(np.isin((points - points[:, None]) % 7, (0, 1, 3)), 1, -1),
+        "the Fano plane": circulant(7, (0, 1, 3)),
+        "Paley, 11 × 11": paley,
+        "the projective plane of order 3": circulant(13, (0, 1, 3, 9)),
         "Hadamard, 8 × 8": hadamard(8),
+        "Hadamard, 12 × 12": np.pad(paley, (1, 0), constant_values=1),
         "Hadamard, 64 × 64": hadamard(64),
         "signs of a product of rank 5, 100 × 100": product,
         "the same with 30% of the cells free": product * (rng.random(product.shape) > 0.3),
