@@ -62,7 +62,7 @@ def test_ill_formed_blocks_are_refused(change):
 
 
 def test_only_the_rules_that_are_proved_for_blocks_take_them():
-    assert {name for name, rule in RULES.items() if rule.needs_plain} == {"product", "orders"}
+    assert {name for name, rule in RULES.items() if rule.needs_plain} == {"product", "orders", "subdivision"}
 
 
 def true_values(network, points, theta):

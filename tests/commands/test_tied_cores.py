@@ -54,7 +54,7 @@ def test_a_narrow_network_of_squares_fits_real_labels(options):
     found = shatter.realise(
         network, signs, shatter.points(network, factors=rows, thresholds=[1] * 150), jobs=1
     )
-    values = contract_in_doubles(found.cores.network, found.cores, found.cores.points.numbers, "factors")
+    values = contract_in_doubles(found.cores.network, found.cores, found.evidence.points.numbers, "factors")
     assert (np.sign(values - 1) == signs).all()
 
 
