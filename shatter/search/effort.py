@@ -12,17 +12,20 @@ from shatter.runtime.stopping import Stop
 
 @dataclass(frozen=True)
 class Prices:
-    """Modelled seconds for one Gauss-Newton step and for checking one box."""
+    """Modelled seconds for a Gauss-Newton step, and to check a `leaf` in integers or a `box` in doubles."""
 
     step: float
     leaf: float
+    box: float
 
     @staticmethod
     def of(network: Network, points: Points) -> "Prices":
         k, n = len(points), network.parameters
         products = k * len(tape_for(network, points.kind == "dense").steps)
         step = 2e-6 + 4.5e-10 * products + 3e-11 * k * k * n + 1.5e-11 * k**3
-        return Prices(step, 6e-4 + 5e-7 * products + 6e-9 * k * n * min(k, n))
+        leaf = 6e-4 + 5e-7 * products + 6e-9 * k * n * min(k, n)
+        box = 5e-4 + 3e-8 * products + 3e-10 * k * n * min(k, n)
+        return Prices(step, leaf, box)
 
     def steps(self, seconds: float) -> int:
         """How many solver steps these modelled seconds pay for; at least one."""

@@ -16,7 +16,17 @@ from shatter.model.points import Points
 from shatter.numerics import lapack
 from shatter.numerics.tape import forward
 from shatter.search.boxes.float_problem import round_problem
-from shatter.search.boxes.newton import CENTRED, CLOSE, GOING, IGNORED, SETTLED, evaluate, settle
+from shatter.search.boxes.newton import (
+    CENTRED,
+    CLOSE,
+    GOING,
+    IGNORED,
+    PATIENT,
+    SETTLED,
+    Tuning,
+    evaluate,
+    settle,
+)
 from shatter.search.boxes.shaping import scaled_box, shape_box
 from shatter.search.boxes.starts import Starts
 from shatter.search.effort import Effort, Prices
@@ -93,22 +103,26 @@ class Fitter:
         """The state plus noise of `amount` times a typical entry, to leave a degenerate spot."""
         return state + amount * self.starts.noise(effort.rng) * self._entry_sizes
 
-    def settle(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> np.ndarray | None:
+    def settle(
+        self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort, tuning: Tuning = PATIENT
+    ) -> np.ndarray | None:
         """Move `state` until m free points are zero and the rest are clear. Returns the signs, or None."""
         signs = roles.copy()
-        memory = np.array([self._margin, math.inf, 0.0])
+        memory = np.array([self._margin * tuning.first_margin, math.inf, 0.0])
         outcome = GOING
         taken = 0
         burst = min(_LONGEST_RUN, self.prices.steps(_CALL_SECONDS))
         while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
-            outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst)
+            outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst, tuning)
             taken += steps
         effort.spent += taken + self.prices.steps(2e-5)
         return signs if outcome == SETTLED or (outcome == CLOSE and CENTRED in roles) else None
 
-    def fit(self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort) -> Fit | None:
+    def fit(
+        self, state: np.ndarray, roles: np.ndarray, m: int, effort: Effort, tuning: Tuning = PATIENT
+    ) -> Fit | None:
         """One attempt at a box with m free points. Moves `state`. An ignored point keeps its sign there."""
-        if (signs := self.settle(state, roles, m, effort)) is None:
+        if (signs := self.settle(state, roles, m, effort, tuning)) is None:
             return None
         if (ignored := signs == IGNORED).any():
             signs[ignored] = np.where(self.distances(state)[0][ignored] < 0, -1, 1)
@@ -116,11 +130,17 @@ class Fitter:
         size = shape_box(self.problem, state, signs, moves)
         return Fit(state.copy(), signs, moves, size) if size > 0 or (size < 0 and self.steep) else None
 
-    def descend(self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort) -> Fit | None:
+    def descend(
+        self, state: np.ndarray, roles: np.ndarray, most: int, effort: Effort, tuning: Tuning = PATIENT
+    ) -> Fit | None:
         """Aim at `most` free points, then at fewer and fewer, until a box is found."""
         state = state.copy()
         m = most
-        while not (found := self.fit(state, roles, m, effort)) and m and not effort.stop.due():
+        while (
+            not (found := self.fit(state, roles, m, effort, tuning if m else PATIENT))
+            and m
+            and not effort.stop.due()
+        ):
             state = self.nudged(state, effort)
             m = max(0, m - 1 - (most - m) // 2)
         return found
@@ -134,18 +154,45 @@ class Fitter:
                 break
         return None
 
-    def enlarge(self, best: Fit, roles: np.ndarray, most: int, worth: float, effort: Effort) -> Fit:
-        """Free more points, while that costs less than the leaves that it saves, each `worth` seconds."""
+    def _is_worth_more(self, missing: int, steps: int) -> bool:
+        """Whether these steps without a gain cost less than the leaves that more free points would save."""
+        return steps <= self.prices.steps(self.prices.leaf) * min(missing, 3)
+
+    def enlarge(
+        self, best: Fit, roles: np.ndarray, most: int, effort: Effort, tuning: Tuning = PATIENT
+    ) -> Fit:
+        """Free more points, up to `most`, while that pays. The solver chooses them."""
         since = effort.spent
         warm = True
         while best.free < most and not effort.stop.due():
-            if effort.spent - since > self.prices.steps(worth) * min(most - best.free, 3):
+            if not self._is_worth_more(most - best.free, effort.spent - since):
                 break
             state = self.nudged(best.state, effort, 0.3 * effort.rng.random()) if warm else self.start(effort)
-            found = self.fit(state, roles, best.free + 1, effort)
+            found = self.fit(state, roles, best.free + 1, effort, tuning)
             warm = bool(found) or effort.rng.random() < 0.3
             if found:
-                best, since = found, effort.spent
+                best = found
+                since = effort.spent
+        return best
+
+    def enlarge_in_turn(self, best: Fit, roles: np.ndarray, most: int, effort: Effort, tuning: Tuning) -> Fit:
+        """As `enlarge`, but each point gets its turn, twice.
+
+        This is for indices. There the point nearest zero is often one that the others' zeros and signs keep
+        from it, and the solver would choose it again and again.
+        """
+        since = effort.spent
+        for point in 2 * effort.rng.permutation(np.flatnonzero(roles == 0)).tolist():
+            if best.free >= most or effort.stop.due():
+                break
+            if best.signs[point] and self._is_worth_more(most - best.free, effort.spent - since):
+                aim = roles.copy()
+                aim[best.signs == 0] = aim[point] = CENTRED
+                if found := self.fit(
+                    self.nudged(best.state, effort, 0.3), aim, best.free + 1, effort, tuning
+                ):
+                    best = found
+                    since = effort.spent
         return best
 
     def absorb_scale(self, state: np.ndarray, *arrays: np.ndarray) -> int:

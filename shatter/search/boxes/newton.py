@@ -6,6 +6,7 @@ solver itself chooses which points the tree should split on.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,31 @@ IGNORED, CENTRED = 2, 3
 
 GOING, SETTLED, CLOSE, STALLED = range(4)
 
-# Tuned for fewest steps per box on tensor trains, matrices and rank-one tensors. None is delicate.
 _SMALLEST_MARGIN = 1e-6
-_PATIENCE = 10
-_DAMPING, _SLACK, _GROWTH, _DECAY = 0.1, 0.1, 0.2, 0.04
+
+
+class Tuning(NamedTuple):
+    """How one solve goes. Its *cost* is the sum of the squared errors, and its *margin* is the distance from
+    zero to which it pushes a point that has a sign. None of the numbers is delicate."""
+
+    first_margin: float  # as a multiple of a typical distance
+    clear: float  # A point at this share of the margin is no longer pushed, but only held.
+    damping: float  # as a share of the cost
+    slack: float  # how loosely a clear point is held
+    growth: float  # the share by which a step moves a clear point outwards
+    decay: float  # the share by which a step shrinks θ
+    progress: float  # A step makes progress if it brings the best cost down to this share.
+    patience: int  # steps without progress, after which the margin is cut or the solve ends
+    cut: float  # by this factor
+    conflict: float  # the most cost for each pushed point, in squared margins, that a cut could remove
+
+
+PATIENT = Tuning(1.0, 0.5, 0.1, 0.1, 0.2, 0.04, 0.8, 10, 5.0, 2.0)
+"""For a solve on which a verdict may depend."""
+
+HASTY = Tuning(2.0, 0.9, 0.015, 0.4, 0.3, 0.2, 0.67, 2, 10.0, 1.0)
+"""For a solve whose failure only makes a box smaller. Most of those fail, so it gives up early. Tuned for the
+fewest steps to a box on trains, CP and Tucker."""
 
 
 @relaxed_kernel
@@ -95,19 +117,21 @@ def _step(
     cost: float,
     a: np.ndarray,
     gram: np.ndarray,
+    tuning: Tuning,
 ) -> None:
     """Move each of `rows` by its error, the less strictly the larger its slack.
 
     The step also shrinks θ along whatever leaves those rows alone, which keeps the gauge balanced.
     """
-    n, decay = len(rows), _DECAY * min(1.0, 3 * math.sqrt(cost))
+    n = len(rows)
+    decay = tuning.decay * min(1.0, 3 * math.sqrt(cost))
     gather(problem, slope, rows, n, a)
     row_products(a, n, gram)
     for r in range(n):
         # By Euler's theorem, J θ is the degree times the value.
         error[r] += decay * problem.degree * problem.w[-1, rows[r]] / slope[rows[r]]
         gram[r, r] += slack[r]
-    factorise(gram, n, min(_DAMPING * cost, 1.0) + 1e-13, 1e-15)
+    factorise(gram, n, min(tuning.damping * cost, 1.0) + 1e-13, 1e-15)
     change = np.zeros(a.shape[1])
     least_change(a, n, gram, error, change)
     for j in range(len(state) - 1):
@@ -123,6 +147,7 @@ def settle(
     signs: np.ndarray,
     memory: np.ndarray,
     most: int,
+    tuning: Tuning,
 ) -> tuple[int, int]:
     """Take up to `most` steps. Returns the outcome and the steps taken; `signs` is 0 at the centred points.
 
@@ -138,7 +163,7 @@ def settle(
         _aim(roles, distance, m, signs)
         margin, n, cost, pushed, clearance = memory[0], 0, 0.0, 0, math.inf
         for i in range(k):
-            if signs[i] == 0 or (signs[i] != IGNORED and signs[i] * distance[i] < 0.5 * margin):
+            if signs[i] == 0 or (signs[i] != IGNORED and signs[i] * distance[i] < tuning.clear * margin):
                 rows[n], error[n], slack[n] = i, signs[i] * margin - distance[i], 0.0
                 cost += error[n] * error[n]
                 if signs[i] != 0:
@@ -149,20 +174,20 @@ def settle(
         if cost < 1e-26 or (n == pushed and clearance > 0.02 * margin):
             return SETTLED, step
         memory[2] += 1
-        if cost < 0.8 * memory[1]:
+        if cost < tuning.progress * memory[1]:
             memory[1], memory[2] = cost, 0
-        elif memory[2] > _PATIENCE:
+        elif memory[2] > tuning.patience:
             if not pushed:
                 return (SETTLED if cost < 1e-20 else CLOSE if cost < 1e-7 else STALLED), step
             # Only a conflict as small as the margin can be the margin's fault.
-            if margin < _SMALLEST_MARGIN or memory[1] > 2 * pushed * margin * margin:
+            if margin < _SMALLEST_MARGIN or memory[1] > tuning.conflict * pushed * margin * margin:
                 return STALLED, step
-            memory[0], memory[1], memory[2] = margin / 5, math.inf, 0
+            memory[0], memory[1], memory[2] = margin / tuning.cut, math.inf, 0
         # The cheapest way to zero a point is to shrink all of W. So the clear points are held, loosely.
         for i in range(k):
-            if abs(signs[i]) == 1 and signs[i] * distance[i] >= 0.5 * margin:
-                rows[n], slack[n] = i, _SLACK * distance[i] ** 2
-                error[n] = _GROWTH * distance[i] * min(1.0, 3 * math.sqrt(cost))
+            if abs(signs[i]) == 1 and signs[i] * distance[i] >= tuning.clear * margin:
+                rows[n], slack[n] = i, tuning.slack * distance[i] ** 2
+                error[n] = tuning.growth * distance[i] * min(1.0, 3 * math.sqrt(cost))
                 n += 1
-        _step(problem, state, slope, rows[:n], error, slack, cost, a, gram)
+        _step(problem, state, slope, rows[:n], error, slack, cost, a, gram, tuning)
     return GOING, most

@@ -19,12 +19,14 @@ from shatter.search.boxes.fitting import Fit, Fitter
 from shatter.search.boxes.float_problem import require_workspace
 from shatter.search.boxes.high_precision import few_cores, precise_boxes
 from shatter.search.boxes.near_dependence import NearDependence, find_near_dependence
+from shatter.search.boxes.newton import HASTY
 from shatter.search.boxes.preconditioning import precondition
 from shatter.search.effort import Effort
 from shatter.search.enumeration import Confirmer
 from shatter.search.rank.plain import shortened
 
 _LONGEST_CUBE_SECONDS = 0.2
+_MOST_EXCESS = 24  # bits that the user's basis may cost, before the checker's doubles leave doubt
 _SMALLEST_SHRUNK = 1e-12  # size of a box, beside which its centre in doubles is still close enough
 
 
@@ -79,7 +81,9 @@ class Solver:
 
     def accepts(self, signs: np.ndarray, leaf: Leaf, effort: Effort) -> bool:
         """Whether exact arithmetic agrees with a proposal."""
-        effort.spent += self.prices.steps(self.prices.leaf)
+        is_wide_box = isinstance(leaf, Box) and 0 in signs
+        suits_doubles = is_wide_box and self.change.excess < _MOST_EXCESS and not self.fitter.steep
+        effort.spent += self.prices.steps(self.prices.box if suits_doubles else self.prices.leaf)
         try:
             if self.confirmer and isinstance(leaf, Box):
                 return self.confirmer.confirm(signs, leaf, effort.stop)
@@ -129,13 +133,18 @@ class Solver:
         """The fit as a leaf at or below the node, if exact arithmetic accepts it."""
         return self.first_accepted(signs, fit.signs, self._boxes(signs, fit, effort), fit.state, effort)
 
-    def best_fit(
-        self, signs: np.ndarray, start: np.ndarray, effort: Effort, worth: float = 1.0
-    ) -> Fit | None:
-        """A large box from this start. `worth` scales the effort spent on making it larger."""
+    def best_fit(self, signs: np.ndarray, start: np.ndarray, effort: Effort) -> Fit | None:
+        """A large box from this start."""
         most = self.most_free(signs)
         found = self.fitter.descend(start, signs, most, effort)
-        return found and self.fitter.enlarge(found, signs, most, worth * self.prices.leaf, effort)
+        return found and self.fitter.enlarge(found, signs, most, effort)
+
+    def quick_fit(self, signs: np.ndarray, start: np.ndarray, effort: Effort) -> Fit | None:
+        """As `best_fit`, for one of a tree's many nodes: by more solves, each of which gives up early."""
+        most = self.most_free(signs)
+        found = self.fitter.descend(start, signs, most, effort, HASTY)
+        enlarge = self.fitter.enlarge_in_turn if self.points.kind == "indices" else self.fitter.enlarge
+        return found and enlarge(found, signs, most, effort, HASTY)
 
     def refute(self, signs: np.ndarray, proposals: Iterable[Refuting], effort: Effort) -> Solution | None:
         """The first proposal that the checker accepts."""

@@ -41,7 +41,7 @@ def _from_realiser(
         return None
     fit = solver.best_fit(signs, start, effort)
     if not fit and (plain := solver.fitter.fit(start, signs, 0, effort)):
-        fit = solver.fitter.enlarge(plain, signs, solver.most_free(signs), solver.prices.leaf, effort)
+        fit = solver.fitter.enlarge(plain, signs, solver.most_free(signs), effort)
     return solver.solution(signs, fit, effort) if fit else None
 
 
@@ -65,7 +65,8 @@ def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None,
 
 
 def _warm_start(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
-    fit = solver.best_fit(signs, solver.fitter.start(effort) if warm is None else warm, effort)
+    find = solver.quick_fit if signs.any() else solver.best_fit  # The root's box may be the only one.
+    fit = find(signs, solver.fitter.start(effort) if warm is None else warm, effort)
     yield solver.solution(signs, fit, effort) if fit else None
 
 
