@@ -87,7 +87,8 @@ def cases():
     networks = [TRAIN] * 6 + [make(rng) for make in (random_network, random_blocks) for _ in range(12)]
     found = list(near_the_edge(rng, WIDE, "factors", 60, 20, k=24))
     for number, network in enumerate(networks):
-        found += near_the_edge(rng, network, KINDS[number % 3], rng.choice([40, 70]), rng.choice([12, 30]))
+        bits = rng.choice([45, 100])
+        found += near_the_edge(rng, network, KINDS[number % 3], bits, rng.choice([12, 30, bits - 12]))
     return found
 
 
@@ -117,17 +118,20 @@ def test_doubles_pass_no_box_whose_margin_is_zero(setting):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("margins > errors", "margins > 0"),
-        (".all(axis=1)", ".any(axis=1)"),
+        ("2 * roundings", "0"),
+        ("(margins > errors).all", "(margins > errors).any"),
+        (" + 4 * g2 / stride", ""),
+        ("g0 + np.abs(thresholds)", "0 * g0"),
+        (" - evaluator.thresholds(claim.denominator)", ""),
         (" - spread", ""),
         (" - remainder", ""),
-        ("g0) / 2", "g0) / 3"),
+        ("(2 * stride * stride)", "(3 * stride * stride)"),
         ("np.abs(values)", "values"),
         ("2 * own", "3 * own"),
         ("signs * values", "values"),
         ("np.abs(first_order)", "first_order"),
         ("np.abs(moves)", "moves"),
-        ("np.abs(theta)", "theta"),
+        ("np.abs(theta) +", "theta +"),
         ("absolute=True", "absolute=False"),
     ],
 )
@@ -154,8 +158,8 @@ def test_numbers_near_and_past_overflow_are_judged_rightly(bits):
 
 
 @functools.cache
-def tree_of_boxes():
-    factors = np.random.default_rng(0).integers(-99, 100, (20, 9))
+def tree_of_boxes(offset=0):
+    factors = np.random.default_rng(0).integers(-99, 100, (20, 9)) + offset
     return shatter.verify(TRAIN, shatter.points(TRAIN, factors=factors), jobs=1).results[0].certificate
 
 
@@ -173,7 +177,8 @@ def test_one_false_box_anywhere_in_a_batch_is_refused(batch, monkeypatch):
             check_certificate(replace(certificate, tree=tuple(tree)))
 
 
-def test_the_boxes_of_a_search_need_no_integers(monkeypatch):
-    certificate = tree_of_boxes()
+@pytest.mark.parametrize("offset", [0, 3000.1])
+def test_the_boxes_of_a_search_leave_no_doubt(offset, monkeypatch):
+    certificate = tree_of_boxes(offset)
     monkeypatch.setattr(Box, "check_in_integers", lambda *_: pytest.fail("doubles left a doubt"))
     assert check_certificate(certificate).verdict == "shattered"

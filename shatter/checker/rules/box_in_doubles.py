@@ -39,21 +39,21 @@ def batch_size(evaluator: Evaluator) -> int:
     return max(1, _CACHED_NUMBERS // (len(evaluator.points) * evaluator.network.parameters))
 
 
-def _suit_doubles(evaluator: Evaluator, claims: Sequence[Claim], m: int) -> bool:
-    """Whether these boxes of up to m free points are small, mostly not zero, and safe from overflow."""
+def _suits_doubles(evaluator: Evaluator, claim: Claim) -> bool:
+    """Whether the box is small, has a θ that is mostly not zero, and is safe from overflow."""
     network = evaluator.network
     layout = network.layout
-    n = network.parameters
-    if len(evaluator.points) * n * (m + 1) > _MOST_PRODUCTS:
+    m = free_points(claim.signs)
+    # With no free point, integers are as quick.
+    if not m or len(claim.signs) * layout.size * (m + 1) > _MOST_PRODUCTS:
         return False
-    if 2 * max(len(claim.theta.at) for claim in claims) < n:
+    if 2 * len(claim.theta.at) < layout.size:
         return False
-    numbers = np.concatenate([vector.values for claim in claims for vector in (claim.theta, claim.moves)])
-    entry_bits = magnitude_bits(numbers) + (1 + 2 * m).bit_length()  # of |θ| + 2ρ
+    stored_bits = magnitude_bits(np.concatenate([claim.theta.values, claim.moves.values]))
+    entry_bits = stored_bits + (1 + 2 * m).bit_length()  # of |θ| + 2Tρ; see `_stride`
     term_bits = layout.degree * entry_bits + layout.constant_bits + evaluator.inputs[2]
     value_bits = term_bits + math.prod(network.sizes).bit_length()
-    threshold_bits = magnitude_bits(evaluator.thresholds(max(claim.denominator for claim in claims)))
-    return max(value_bits, threshold_bits) <= _MOST_BITS
+    return max(value_bits, magnitude_bits(evaluator.thresholds(claim.denominator))) <= _MOST_BITS
 
 
 def _numbers_per_box(evaluator: Evaluator, m: int) -> int:
@@ -80,6 +80,14 @@ def _linearise(
     return values, jacobian, program.circuit.roundings
 
 
+def _stride(theta: np.ndarray, rho: np.ndarray) -> np.ndarray:
+    """For each box a power of two, T ≥ 1. Any gives a bound on R. With Tρ about θ / 256 that bound is
+    close, and little of it is lost to rounding."""
+    theta_bits = np.frexp(np.abs(theta).max(axis=1, keepdims=True))[1]
+    rho_bits = np.frexp(rho.max(axis=1, keepdims=True))[1]
+    return np.ldexp(1.0, np.clip(theta_bits - rho_bits - 8, 0, 100))
+
+
 def _have_room(evaluator: Evaluator, claims: Sequence[Claim], m: int) -> list[bool]:
     """For each box, whether at every point the margin of the rule at ε = 1 is larger than its error."""
     layout = evaluator.network.layout
@@ -101,29 +109,46 @@ def _have_room(evaluator: Evaluator, claims: Sequence[Claim], m: int) -> list[bo
     own = np.take_along_axis(first_order, own_column[:, :, None], axis=2)[:, :, 0]
     spread = np.abs(first_order).sum(axis=2)
 
-    # g(t) = F̄(|θ| + tρ) has no negative coefficient, so half of its second difference is at least R.
+    # g(x) = F̄(|θ| + xρ) has no negative coefficient, so its second difference bounds R.
     rho = np.abs(moves).sum(axis=1)
-    outer = np.concatenate([np.abs(theta) + t * rho for t in (0, 1, 2)])
+    stride = _stride(theta, rho)
+    outer = np.concatenate([np.abs(theta) + x * stride * rho for x in (0, 1, 2)])
     sizes, _, absolute_roundings = _linearise(evaluator, outer, (), absolute=True)
     g0, g1, g2 = sizes.T.reshape(3, *signs.shape)
-    remainder = (g2 - 2 * g1 + g0) / 2
+    remainder = (g2 - 2 * g1 + g0) / (2 * stride * stride)
 
-    margins = np.where(signs == 0, 2 * own - np.abs(values), signs * values) - spread - remainder
     given = layout.degree * (m + 2) + len(layout.constant_cores) + len(evaluator.inputs[1])
     roundings = given + max(signed_roundings, absolute_roundings) + layout.degree + n + m + 8
-    # A process may have been set to round up or down, which errs as much as two roundings to nearest.
-    errors = error_bound(2 * roundings, 4 * g2 + np.abs(thresholds))
+
+    def margins_and_errors(values: np.ndarray, value_sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        margins = np.where(signs == 0, 2 * own - np.abs(values), signs * values) - spread - remainder
+        # A process may have been set to round up or down, which errs as much as two roundings to nearest.
+        return margins, error_bound(2 * roundings, value_sizes + 4 * g2 / stride)
+
+    value_sizes = g0 + np.abs(thresholds)
+    margins, errors = margins_and_errors(values, value_sizes)
+    # On data with offsets the terms of F nearly cancel. F alone is then taken from the integers.
+    is_close = (margins <= errors).any(axis=1) & (margins > -errors).all(axis=1)
+    for number in np.flatnonzero(is_close):
+        claim = claims[number]
+        exact = evaluator.values(claim.theta) - evaluator.thresholds(claim.denominator)
+        values[number] = exact.astype(float)
+        value_sizes[number] = np.abs(values[number])
+    if is_close.any():
+        margins, errors = margins_and_errors(values, value_sizes)
     return list((margins > errors).all(axis=1))
 
 
 def beyond_doubt(evaluator: Evaluator, claims: Sequence[Claim]) -> list[bool]:
     """For each box, True if doubles prove that it passes the rule. False says nothing."""
-    m = max((free_points(claim.signs) for claim in claims), default=0)
-    # With no free point integers are as quick. And since they skip zeros, they reach the limits later.
+    passes = [False] * len(claims)
+    # Integers skip zeros, so they may be within a limit that this is past.
     with contextlib.suppress(LimitError):
-        if m and _suit_doubles(evaluator, claims, m):
-            numbers = _numbers_per_box(evaluator, m)
-            if numbers <= _MOST_NUMBERS:
-                parts = chunks(len(claims), max(1, _CACHED_NUMBERS // numbers))
-                return [passes for part in parts for passes in _have_room(evaluator, claims[part], m)]
-    return [False] * len(claims)
+        suited = [number for number, claim in enumerate(claims) if _suits_doubles(evaluator, claim)]
+        m = max((free_points(claims[number].signs) for number in suited), default=0)
+        if suited and (size := _numbers_per_box(evaluator, m)) <= _MOST_NUMBERS:
+            for part in chunks(len(suited), max(1, _CACHED_NUMBERS // size)):
+                found = _have_room(evaluator, [claims[number] for number in suited[part]], m)
+                for number, has_room in zip(suited[part], found, strict=True):
+                    passes[number] = has_room
+    return passes
