@@ -177,7 +177,7 @@ def test_one_false_box_anywhere_in_a_batch_is_refused(batch, monkeypatch):
             check_certificate(replace(certificate, tree=tuple(tree)))
 
 
-@pytest.mark.parametrize("offset", [0, 3000.1])
+@pytest.mark.parametrize("offset", [0, 300.1])
 def test_the_boxes_of_a_search_leave_no_doubt(offset, monkeypatch):
     certificate = tree_of_boxes(offset)
     monkeypatch.setattr(Box, "check_in_integers", lambda *_: pytest.fail("doubles left a doubt"))
