@@ -8,8 +8,10 @@ import pytest
 
 import shatter
 from shatter.capacity import plot
+from shatter.capacity.ends import quick_ends
 from shatter.capacity.plot import plot_bounds
 from shatter.capacity.proving.upper import warren_bound
+from shatter.checker.lemmas.step import VC
 from shatter.counting.formulas import warren
 from shatter.numerics.dimension import dimension
 from shatter.runtime.latex import latex_text
@@ -97,6 +99,36 @@ def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, u
     assert lower <= found.vc["dense"].lower <= found.vc["dense"].upper <= upper
     replayed = shatter.check(tmp_path / "a.json").intervals
     assert all(replayed[name] == (each.lower, each.upper) for name, each in found.intervals.items())
+
+
+def assert_never_falls(name, **sizes):
+    """One of the sizes is a range."""
+    (key,) = (key for key, value in sizes.items() if isinstance(value, range))
+    ends = (quick_ends(shatter.network(name, **(sizes | {key: value}))) for value in sizes[key])
+    lower = [[each[quantity][0].value for quantity in VC] for each in ends]
+    for column in zip(*lower):
+        assert list(column) == sorted(column)
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("ht", {"d": 2, "r": 3, "p": range(65, 67)}),
+        ("cac", {"d": 2, "r": 3, "p": range(21, 23)}),
+        ("matrix", {"d": range(2, 40), "r": 3}),
+        ("matrix", {"d": 30, "r": range(1, 32)}),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                ("ht", {"d": 2, "r": 3, "p": range(2, 105)}),
+                ("tt", {"d": 2, "r": 6, "p": range(85, 110)}),
+                ("cp", {"d": 30, "r": range(1, 34), "p": 3}),
+            ]
+        ),
+    ],
+)
+def test_a_lower_bound_does_not_fall_as_the_network_grows(name, sizes):
+    assert_never_falls(name, **sizes)
 
 
 def test_a_sum_of_tucker_terms_gets_its_dim():

@@ -42,6 +42,9 @@ class Cutter:
         self.weights = [0.0] * len(network.cores)
         for core, size in zip(network.layout.carriers, network.shape):
             self.weights[core] += math.log2(size)
+        # Where two branches meet the weight doubles, so one that is a little short is best cut off before.
+        branching = len(set(self.parents.values())) < len(self.parents) - 1
+        self.fractions = (1.0, 0.7) if branching else (1.0,)
         family = identify(network)
         self.grid = family.grid if family and min(family.grid, default=1) > 1 else None
         self._shared = [cores for cores in map(holders(network).get, network.output) if cores and cores[1:]]
@@ -56,14 +59,16 @@ class Cutter:
         number = {label: n for n, label in enumerate(used)}
         return tuple(number.get(label, LEFT_OUT) for label in labels)
 
-    def branches(self, count: int, singles: int = 0) -> Groups:
-        """From the leaves up, cut a branch off as soon as it has its share of the modes that are left."""
+    def branches(self, count: int, singles: int = 0, fraction: float = 1.0) -> Groups:
+        """From the leaves up, cut a branch off as soon as it has this fraction of its share of the modes that
+        are left. The last part takes all the rest."""
         weights = list(self.weights)
         left = sum(weights)
         tops = set()
         for core, parent in self.parents.items():
             single = singles > 0 and weights[core] > 0
-            if single or parent < 0 or weights[core] * count >= left - 1e-6 > 0:
+            share = left * fraction / count if count > 1 else left
+            if single or parent < 0 or weights[core] >= share - 1e-9 > 0:
                 tops.add(core)
                 left -= weights[core]
                 if single:

@@ -162,7 +162,11 @@ class Dims:
         """What `prove` will give, as a rule, without the work of a rank."""
         if found := tree_dimension(part):
             return found
-        return expected_dim(part) if rank_seconds(part) <= PART_SECONDS else self.prove(part).value
+        # Hyperedges other than CP's have more gauge than is expected, so there a quick rank is worth its time.
+        unknown = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
+        if rank_seconds(part) > PART_SECONDS or (unknown and rank_seconds(part) <= _INSTANT_SECONDS):
+            return self.prove(part).value
+        return expected_dim(part)
 
     def prove(self, network: Network, seconds: float = PART_SECONDS) -> Step:
         if network not in self._steps:

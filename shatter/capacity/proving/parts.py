@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
@@ -63,6 +63,11 @@ def _junction(part: Network, points: int) -> tuple[tuple[int, int], int] | None:
     return None
 
 
+def _shape(room: list[int]) -> tuple[int, ...]:
+    """That of one atom which takes all the room."""
+    return tuple(sorted((min(each + 1, limits.SIZE) for each in room if each), reverse=True))
+
+
 class Parts:
     """Packings for one network. With `explicit`, only atoms whose points are known are used, and with
     `brief` only those that are checked at once."""
@@ -81,7 +86,7 @@ class Parts:
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
         allowed = (atom for atom in stored_atoms() if not (self.brief and atom.costly))
         found = [atom for atom in allowed if wide or max(atom.shape) == 2]
-        shape = tuple(sorted((min(each + 1, limits.SIZE) for each in room if each), reverse=True))
+        shape = _shape(room)
         if len(shape) >= _FEWEST_MODES and not self.explicit:
             found += map(random_atom, {(2,) * len(shape), shape if wide else (2,) * len(shape)})
         return found
@@ -116,41 +121,53 @@ class Parts:
         dims = map(self.dims.prove, self._parts(groups))
         return Packing(groups, placed).apply(self.network, quantity, *dims, *atoms)
 
-    def _climb(self, value: Callable[[Groups], int], count: int, singles: int) -> None:
+    def _climb(self, value: Callable[[Groups], int], count: int, singles: int, fraction: float) -> None:
         """Try nearby numbers of parts, and of further parts of one mode, in ever shorter strides."""
         stride = max(1, count // 8)
         while stride:
             counts = [each for each in (count, count - stride, count + stride) if each >= 2]
             further = (singles, singles - 1, singles + 1) if singles else (0,)
             near = [x for x in itertools.product(counts, further) if not x[1] or sum(x) <= self._modes]
-            found = max(near, key=lambda each: value(self._branches(*each)), default=(count, singles))
+            found = max(
+                near, key=lambda each: value(self._branches(*each, fraction)), default=(count, singles)
+            )
             if found == (count, singles):
                 stride //= 2
             count, singles = found
 
-    def _cuts(self, quantity: str) -> list[Groups]:
-        """The most promising, from a coarse scan of the number of parts and then a climb from its best."""
-        modes = self._modes
-        cutter = self.cutter
+    def _ranked(self, worth: Callable[[Groups], int], singles: int) -> list[Groups]:
+        """The best cuts first, from a coarse scan of the number of parts and then a climb from its best."""
         tried: dict[Groups, int] = {}
 
         def value(groups: Groups) -> int:
             if groups not in tried:
-                tried[groups] = self._value(quantity, groups)
+                tried[groups] = worth(groups)
             return tried[groups]
 
-        counts = sorted({min(modes, count) for count in _COUNTS})
-        # Random orders want a few parts of one mode, about as many as the bits of their number of points.
-        flips = min(modes // 3, max(1, self.network.parameters.bit_length() - 4))
-        for singles in {0, flips if quantity == "vc-dense" and not self.explicit and modes >= 12 else 0}:
-            options = [count for count in counts if count + singles <= modes] or [1]
-            self._climb(value, max(options, key=lambda count: value(self._branches(count, singles))), singles)
-            for down, across in cutter.tilings():
-                if 1 < down * across <= 100:
-                    value(cutter.tiles(down, across, singles))
+        counts = sorted({min(self._modes - singles, count) for count in _COUNTS})
+        starts = itertools.product(counts, [singles], self.cutter.fractions)
+        self._climb(value, *max(starts, key=lambda each: value(self._branches(*each))))
+        for down, across in self.cutter.tilings():
+            if 1 < down * across <= 100:
+                value(self.cutter.tiles(down, across, singles))
+        return sorted(tried, key=lambda groups: -tried[groups])
+
+    def _one_random_atom(self, groups: Groups) -> int:
+        shape = _shape([self._estimate(part) - 1 for part in self._parts(groups)])
+        return random_atom(shape).points if len(shape) >= _FEWEST_MODES else 0
+
+    def _cuts(self, quantity: str) -> list[Groups]:
+        """The most promising."""
+        value = cache(partial(self._value, quantity))
+        found = self._ranked(value, 0)[:_FINALISTS]
+        if quantity == "vc-dense" and not self.explicit and self._modes >= 12:
+            # Random orders want a few parts of one mode, about as many as the bits of their number of points.
+            # They are judged alone, since the records would hide the way to their best cut.
+            flips = min(self._modes // 3, max(1, self.network.parameters.bit_length() - 2))
+            found += self._ranked(self._one_random_atom, flips)[:_FINALISTS]
         # A rank costs far more than a packing.
-        finalists = _FINALISTS if tree_dimension(self.network) or not cutter.grid else 1
-        return sorted(tried, key=lambda groups: -tried[groups])[:finalists]
+        finalists = _FINALISTS if tree_dimension(self.network) or not self.cutter.grid else 1
+        return sorted(dict.fromkeys(found), key=value, reverse=True)[:finalists]
 
     def steps(self, quantity: str) -> Iterator[Step | None]:
         """Bounds on vc-indices, vc-factors or vc-dense."""

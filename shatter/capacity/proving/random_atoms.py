@@ -19,10 +19,10 @@ from shatter.networks.families import Family
 Shape = tuple[int, ...]
 
 _SHARES = np.concatenate([np.geomspace(1e-12, 0.02, 40), np.linspace(0.025, 0.5, 120)])
-_EXPONENTS = np.linspace(0, 1, 32)  # With cuts, the terms that matter are the first few and the middle one.
+_FIRST_TERMS = np.arange(1.0, 25)  # With cuts, these and the middle one are the terms that matter.
 _LAST_BY_ROOTS = 400  # terms, past which the bound for cuts is always the better one
 _MOST_BLOCKS = 200  # Twice as many would gain a point or two, and double the file.
-_FEWEST_ROOTS = 2
+_FEWEST_POINTS = 200  # With fewer, the factor that κ loses outweighs what cuts gain.
 
 
 def _log_gamma(x: np.ndarray | float) -> np.ndarray:
@@ -75,21 +75,15 @@ def best_x_and_rho(n: int, m: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np
 
 
 class _WithCuts:
-    """The sum S for n points, where the large modes have just enough roots for its first term.
+    """The sum S for n points, where the large modes have so many `roots`, and cuts for the rest.
 
     A root brings about two bits less than a cut, and nothing at all in a mode that is bounded by κ. So only
     a mode that is several times as large as its roots gains from cuts.
     """
 
-    def __init__(self, n: int, sizes: Counter[int], flips: int) -> None:
+    def __init__(self, n: int, sizes: Counter[int], flips: int, roots: int) -> None:
         self.n = n
         self.log_allowed = _log_allowed(n, flips)
-
-        def too_few(roots: int) -> bool:
-            log_moments = sum(modes * math.log(2 * min(size - 1, roots) + 1) for size, modes in sizes.items())
-            return 2 * math.log(n) - log_moments > self.log_allowed
-
-        roots = bracket(too_few, _FEWEST_ROOTS - 1, max(*sizes, _FEWEST_ROOTS))[1]
         self.cuts = {size: size - 1 - roots for size in sorted(sizes) if 3 * roots + 8 < size < n // 2}
         self._uncut = Counter({size: modes for size, modes in sizes.items() if size not in self.cuts})
         self._modes = np.array([sizes[size] for size in self.cuts], float)
@@ -105,9 +99,8 @@ class _WithCuts:
         kappa = n * np.log(norm) - 2 * s * np.log(x) - 2 * m * np.log(rho) - 2 * _log_binomial(n, m)
         return _log_terms(n, self._uncut, s) + self._modes @ (kappa - _log_binomial(n, 2 * s))
 
-    def excess(self) -> float:
-        """About the logarithm of S over what is allowed, but for the first term."""
-        s = np.unique(np.round(2 * (self.n / 8) ** _EXPONENTS))
+    def excess(self, s: np.ndarray) -> float:
+        """About the logarithm of this sample's part of S, over what is allowed."""
         logs = np.minimum(_log_terms(self.n, self._roots, s), self._by_cuts(s, s))
         return _log_sum(self.n, s, logs) - self.log_allowed
 
@@ -167,29 +160,56 @@ def _by_roots(shape: Shape, flips: int) -> Atom:
     return Atom(shape + (2,) * flips, guess, prove)
 
 
-def _points_with_cuts(sizes: Counter[int], flips: int, known: int) -> int | None:
-    """Where the excess is 0, if that is past the `known` points. It is convex in n, so the secant method
-    comes down to that from above."""
-    if not _WithCuts(known, sizes, flips).cuts:
-        return None
-    points = [3 * known, 2 * known]
-    excesses = [_WithCuts(n, sizes, flips).excess() for n in points]
-    while excesses[-2] > excesses[-1] > 1 and points[-1] > known:
+def _roots_for_first_term(n: int, sizes: Counter[int], flips: int) -> int:
+    def too_few(roots: int) -> bool:
+        log_moments = sum(modes * math.log(2 * min(size - 1, roots) + 1) for size, modes in sizes.items())
+        return 2 * math.log(n) - log_moments > _log_allowed(n, flips)
+
+    return bracket(too_few, 0, max(sizes))[1]
+
+
+def _points_with_cuts(sizes: Counter[int], flips: int, roots: int, known: int, start: int) -> int:
+    """The n from `start` down at which the later terms just fit, or `known` if that is no less. Their excess
+    is convex in n, so the secant method stays above it."""
+
+    def excess(n: int) -> float:
+        return _WithCuts(n, sizes, flips, roots).excess(np.geomspace(_FIRST_TERMS[-1], n // 4, 16).round())
+
+    points = [start + start // 16, start]
+    excesses = [excess(n) for n in points]
+    while excesses[-1] > 0 and points[-1] > known:
         slope = (excesses[-2] - excesses[-1]) / (points[-2] - points[-1])
-        points.append(max(known, math.floor(points[-1] - excesses[-1] / slope)))
-        excesses.append(_WithCuts(points[-1], sizes, flips).excess())
-    return points[-1] if excesses[-1] <= 1 and points[-1] > known else None
+        points.append(max(known, math.floor(points[-1] - excesses[-1] / slope) - 1) if slope > 0 else known)
+        excesses.append(excess(points[-1]))
+    return points[-1]
+
+
+def _roots_and_points(sizes: Counter[int], flips: int, known: int) -> tuple[int, int]:
+    """The first few terms of S decide the roots, and then the later ones decide the points."""
+    roots = _roots_for_first_term(known, sizes, flips)
+    if known < _FEWEST_POINTS or not _WithCuts(known, sizes, flips, roots).cuts:
+        return roots, known
+    n = _points_with_cuts(sizes, flips, roots, known, 2 * known)
+    roots = _roots_for_first_term(n, sizes, flips)
+    while n > known and (estimate := _WithCuts(n, sizes, flips, roots)).cuts:
+        if estimate.excess(_FIRST_TERMS) < -0.5:
+            return roots, _points_with_cuts(sizes, flips, roots, known, n)
+        roots += 1 + roots // 4
+    return roots, known
 
 
 @lru_cache(maxsize=4096)
-def _by_cuts(shape: Shape, flips: int, known: int) -> Atom:
-    """As `_by_roots`, with cuts where they give more than the `known` points, and else with no points."""
+def _by_cuts(shape: Shape, flips: int) -> Atom:
+    """As `_by_roots`, with cuts where they give more."""
     sizes = Counter(shape)
-    guess = _points_with_cuts(sizes, flips, known) or 0
+    known = _by_roots(shape, flips).points
+    roots, guess = _roots_and_points(sizes, flips, known)
+    if guess == known:
+        return _by_roots(shape, flips)
 
     @cache
     def lemma(n: int) -> RandomOrders | None:
-        estimate = _WithCuts(n, sizes, flips)
+        estimate = _WithCuts(n, sizes, flips, roots)
         if not estimate.cuts or not (blocks := estimate.blocks()):
             return None
         return RandomOrders(n, flips, tuple(estimate.cuts.get(size, 0) for size in shape), blocks)
@@ -209,22 +229,18 @@ def _by_cuts(shape: Shape, flips: int, known: int) -> Atom:
     return Atom(shape + (2,) * flips, guess, prove)
 
 
-def _best_flips(atom: Callable[[Shape, int], Atom], shape: Shape, flips: int) -> tuple[Atom, int]:
-    """Climb from this number of flips. The last modes of the shape become flips."""
+def random_atom(shape: Shape) -> Atom:
+    """The best atom of random orders for modes of this shape, largest first. The last few become flips."""
 
     def with_flips(flips: int) -> Atom:
-        return atom(shape[: len(shape) - flips], flips)
+        return _by_cuts(shape[: len(shape) - flips], flips)
 
+    flips = max(1, min(len(shape) // 2, sum(shape).bit_length() - 2))
+    if shape[-flips] < shape[0]:  # Each of the smallest modes is a flip at little cost.
+        flips = min(max(flips, shape.count(shape[-1])), flips + 2, len(shape) - 1)
     for change in (-1, 1):
         while (
             0 < flips + change < len(shape) and with_flips(flips + change).points > with_flips(flips).points
         ):
             flips += change
-    return with_flips(flips), flips
-
-
-def random_atom(shape: Shape) -> Atom:
-    """The best atom of random orders for modes of this shape, largest first."""
-    plain, flips = _best_flips(_by_roots, shape, max(1, min(len(shape) // 2, sum(shape).bit_length() - 2)))
-    with_cuts, _ = _best_flips(lambda shape, flips: _by_cuts(shape, flips, plain.points), shape, flips)
-    return with_cuts if with_cuts.points else plain
+    return with_flips(flips)

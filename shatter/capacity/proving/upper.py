@@ -93,9 +93,6 @@ def upper_bounds(network: Network) -> list[Step]:
     found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
     if is_rank_one(network):
         found.append(counts.Parity().apply(network, "vc-indices"))
-        if max(network.shape) <= counts.LARGEST_COUNTED_MODE:
-            points = _first(lambda n: counts.cover_excludes(n, network.shape), max(network.shape))
-            found.append(counts.CoverInEachMode(points).apply(network, "vc-factors"))
     if not network.is_plain:
         # Each bound is stated for entries too, since there it holds for a Born machine as well.
         for step in upper_bounds(network.untied):
