@@ -8,6 +8,7 @@ import tempfile
 import numpy as np
 
 from benchmarks.clock import CASES, whole_process
+from benchmarks.trees import cases
 
 SMALL, LARGE = "tt --d 3 --r 2 --p 4", "tt --d 3 --r 3 --p 6"
 LINES = (
@@ -52,7 +53,7 @@ def main() -> None:
         for line in ("verify matrix --d 1000 --r 2 --indices sparse.npy", "count matrix --shape 5,5 --r 2"):
             row(f"`{line}`", line, 1)
         if args.long:
-            np.save("k36.npy", np.random.default_rng(0).integers(-99, 100, (36, 12)))
+            np.save("k36.npy", cases()["k36"][1])
             line = f"verify {SMALL} --factors k36.npy --jobs"
             one, two = (row(f"`{line} {jobs}`", f"{line} {jobs}", 1) for jobs in (1, 2))
             print(f"\nTwo workers are {one / two:.2f} times as fast as one.")

@@ -51,6 +51,20 @@ def test_known_shattered_sets(network, name):
             )
 
 
+@pytest.mark.parametrize(
+    ("network", "given", "budget"),
+    [
+        (SMALL, {"factors": CASES / "tt-3-2-4-k30.factors.csv"}, 40_000),
+        (shatter.network("matrix", d=5, r=3), {"indices": np.argwhere(np.ones((5, 5)))[:23]}, 30_000),
+    ],
+)
+def test_a_tree_of_boxes_takes_few_steps(network, given, budget):
+    assert (
+        shatter.verify(network, shatter.points(network, **given), jobs=1, budget=budget).verdict
+        == "shattered"
+    )
+
+
 def test_constructions_need_no_hint():
     results = shatter.verify(LARGE, method="search").results
     assert [(r.k, r.verdict, r.method) for r in results] == [(k, "shattered", "search") for k in (27, 52, 81)]
