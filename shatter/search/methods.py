@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shatter.certificates import rank_cores
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
 from shatter.checker.parity import independent_rows
@@ -238,7 +239,9 @@ def by_rank(question: Question, run: Run) -> Decision | None:
     points = question.points
     if question.network.parameters < len(points) < _WORTH_A_BALL or dependence.repeat_refutation(points):
         return None
-    search = RankSearch(question.evaluator, run.seed)
+    if question.pattern is not None and len(points) > rank_cores.MOST_POINTS:
+        return None  # It would hand out no cores, so the pattern is left to training.
+    search = RankSearch(question.evaluator, run.seed, uneven=question.pattern is None)
     leaf = search.find(run.stop)
     question.reach = search.reach
     return question.by_root(leaf)

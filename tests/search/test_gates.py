@@ -96,3 +96,12 @@ def test_dependent_points_are_refuted_and_not_hidden_among_blocks(small_blocks):
     rows = uniform(150, 80)
     rows[[50, 140], 2:] = rows[3, 2:]
     assert shatter.verify(network, shatter.points(network, factors=rows)).best.culprits == (3, 50, 140)
+
+
+@pytest.mark.parametrize(("family", "d", "r", "p", "k"), [("tt", 2, 5, 24, 190), ("tr", 3, 4, 16, 170)])
+def test_uneven_splits_reach_past_even_ones(family, d, r, p, k):
+    network = shatter.network(family, d=d, r=r, p=p)
+    points = shatter.points(network, factors=np.random.default_rng(0).standard_normal((k, d * p)))
+    result = shatter.verify(network, points, jobs=1).best
+    assert result.proof == "search: 1 rank"
+    assert len(result.cores(np.random.default_rng(1).choice([-1, 1], k))) == p

@@ -5,6 +5,7 @@ zero from there on, and so are their rows at all later sites. A block is a run o
 its gates stop. The last block has no gates, and takes all the points that are left.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from shatter.checker.modular_rank import Pivots, pivots
 from shatter.checker.residues import PointResidues, Residues, is_usable, reduce
-from shatter.checker.rules.rank import Rank
+from shatter.checker.rules.rank import Rank, RankTooLow
 from shatter.model import limits
 from shatter.model.arithmetic import chunks
 from shatter.model.blas import one_thread
@@ -26,6 +27,9 @@ from shatter.search.rank.patterns import Pattern
 _ROWS = 1000  # of a block. Fewer are quicker to eliminate, but each block has its own pass along the chain.
 _FILL = 0.92  # points that a block takes for each column that it is expected to have
 _SPARE = 1.25  # columns that are offered for each row, where there are more
+_LARGEST_BLOCK = math.isqrt(int(limits.BLOCK_ENTRIES / _SPARE))  # rows
+_LAST_SHARE = 0.7  # of the points. A block is eliminated twice, so with more a single matrix is quicker.
+_LAST_GROWTH = 1.4  # of the last block from one attempt to the next
 _SITES_PER_CLASS = 20  # at which a point varies, for each class that the prime makes
 _LARGEST_CLASS = 4000  # points
 _LARGEST_PRIME = 251  # whose residues fit a byte
@@ -124,17 +128,17 @@ class _Division:
             if taken >= _ROWS or len(waiting) <= _ROWS:
                 return
 
-    def _entries(self, rows: np.ndarray, last: np.ndarray, spare: float) -> dict[int, np.ndarray]:
-        """About `spare` columns for each row. A row reaches the sites up to its `last`, and spreads its
+    def _entries(self, rows: np.ndarray, last: np.ndarray) -> dict[int, np.ndarray]:
+        """About `_SPARE` columns for each row. A row reaches the sites up to its `last`, and spreads its
         demand over those where it varies."""
         sites = np.arange(self._start, last.max() + 1)
         varies = self._classes[sites[:, None], rows] != self._usual[sites, None]
         varies &= sites[:, None] <= last
         demand = varies @ (1 / np.maximum(varies.sum(axis=0), 1))
         room = self._room[sites]
-        for factor in spare * 1.1 ** np.arange(60):
+        for factor in _SPARE * 1.1 ** np.arange(60):
             counts = np.minimum(room, np.ceil(factor * demand)).astype(int)
-            if counts.sum() >= spare * len(rows):
+            if counts.sum() >= _SPARE * len(rows):
                 break
         found = {}
         for site, count, new in zip(sites.tolist(), counts, room):
@@ -170,7 +174,7 @@ class _Division:
             rows = np.concatenate([stopped for _, _, stopped in proposal])
             last = np.concatenate([np.full(len(stopped), site) for site, _, stopped in proposal])
             gates = {site: self._gate(site, ratio) for site, ratio, _ in proposal}
-            block = _Block(rows, self._entries(rows, last, _SPARE), gates)
+            block = _Block(rows, self._entries(rows, last), gates)
             found = self._eliminate(block)
             end = np.delete(last, found.rows).min(initial=len(self._room))
             count = int((last < end).sum())
@@ -188,30 +192,33 @@ class _Division:
         varies = self._classes[self._start :, self._waiting] != self._usual[self._start :, None]
         return int((~varies.any(axis=0)).sum()) > self._chain.left[self._start]
 
-    def _add_last_block(self) -> bool:
+    def _add_last_block(self) -> None:
         """While its rank falls short, it takes over the blocks before it, for as long as that helps."""
-        shortfalls = []
+        k = self._classes.shape[1]
         while self._blocks and self._has_too_many_alike():
             self._undo_block()
-        while True:
-            rows = self._waiting
+        shortfalls = [len(self._waiting)]
+        while len(rows := self._waiting) <= min(_LAST_SHARE * k, _LARGEST_BLOCK):
             last = np.full(len(rows), len(self._room) - 1)
-            block = _Block(rows, self._entries(rows, last, _SPARE), {})
+            block = _Block(rows, self._entries(rows, last), {})
             found = self._eliminate(block)
             if len(found.rows) == len(rows):
                 self._keep(block, found.columns)
-                return True
+                return
             shortfalls.append(len(rows) - len(found.rows))
-            if not self._blocks or shortfalls[-1] >= min(shortfalls[:-2], default=np.inf):
-                return False
-            while self._blocks and len(self._waiting) < 1.4 * len(rows):
+            if shortfalls[-1] >= min(shortfalls[:-2], default=k):
+                break
+            while self._blocks and len(self._waiting) < _LAST_GROWTH * len(rows):
                 self._undo_block()
+        raise RankTooLow(k - min(shortfalls), k)
 
-    def blocks(self) -> list[_Block] | None:
-        """Blocks of full rank that have all the points, if they are found."""
+    def blocks(self) -> list[_Block]:
+        """Blocks of full rank that have all the points. Raises `RankTooLow` if none are found."""
         while len(self._waiting) > _ROWS and self._add_block():
             pass
-        return self._blocks if not len(self._waiting) or self._add_last_block() else None
+        if len(self._waiting):
+            self._add_last_block()
+        return self._blocks
 
 
 def _gates_of(blocks: Sequence[_Block]) -> dict[int, Residues]:
@@ -241,9 +248,12 @@ def gated_leaf(
     width: int,
     prime: int,
     rng: np.random.Generator,
-) -> Rank | None:
-    """A leaf for all the patterns that uses at most `width` values of any bond. It has yet to be checked."""
+) -> Rank:
+    """A leaf for all the patterns that uses at most `width` values of any bond. It has yet to be checked.
+
+    Raises `RankTooLow` if none is found.
+    """
     with one_thread():
         chain = Chain(network, sites, width, _site_vectors(network, points, sites, prime), prime, rng)
         blocks = _Division(chain, new_columns(network, sites, width), rng).blocks()
-    return None if blocks is None else _as_leaf(chain, blocks, modes, rng)
+    return _as_leaf(chain, blocks, modes, rng)

@@ -1,6 +1,5 @@
 """The search for a rank leaf: from the narrowest bonds that should do, up to the network's own."""
 
-import contextlib
 import math
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from shatter.checker.certificate import check_leaf
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.residues import primes
 from shatter.checker.rules.rank import Rank, RankTooLow
+from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.runtime.stopping import Stop
@@ -23,8 +23,9 @@ _SLACK = 2  # columns for each point at a base point, so that cores for a patter
 _MOST_ENTRIES = 4 * 10**6  # of θ and its corners
 _CHEAP = 300  # points, with which every attempt is made
 _CHEAP_ENTRIES = 10**7  # of a Jacobian
-_WORTH_BLOCKS = 3000  # points
-_BLOCK_SLACK = 2.5  # columns for each point, with which a narrower bond is tried in blocks
+_WORTH_BLOCKS = 4500  # points. For fewer, one matrix is about as quick.
+_FEW_DEPENDENT = 10  # points
+_BLOCK_SLACK = 4  # columns for each point, with which a narrower bond is tried in blocks
 
 
 def widths(network: Network, k: int) -> list[int]:
@@ -115,23 +116,36 @@ class RankSearch:
             widest = [width, width] if columns >= self.k else []
         return found + widest
 
-    def _in_blocks(self, stop: Stop) -> Rank | None:
+    def _in_blocks(self, stop: Stop, ranks: list[int]) -> Rank | None:
+        """Each attempt that fails adds its rank to `ranks`."""
         points = self.evaluator.points
         if self.k < _WORTH_BLOCKS or points.kind != "factors" or not (sites := sites_of(self.network)):
             return None
         unused = small_primes(points, sum(mode.varying for mode in self._modes.values()))
         for width, prime in zip(self._block_widths(sites), unused):
-            with contextlib.suppress(InputError):  # It is past a limit.
-                if leaf := gated_leaf(self.network, points, sites, self._modes, width, prime, self._rng):
-                    check_leaf(self.evaluator, np.zeros(self.k, np.int8), leaf)
-                    return leaf
+            try:
+                leaf = gated_leaf(self.network, points, sites, self._modes, width, prime, self._rng)
+                check_leaf(self.evaluator, np.zeros(self.k, np.int8), leaf)
+                return leaf
+            except RankTooLow as low:
+                ranks.append(low.rank)
+            except InputError:
+                pass  # It is past a limit.
             if stop.due():
                 break
         return None
 
     def find(self, stop: Stop) -> Rank | None:
         """A leaf for all the patterns, which the checker has accepted."""
-        return self._in_blocks(stop) or self._in_one_block(stop)
+        ranks: list[int] = []
+        if leaf := self._in_blocks(stop, ranks):
+            return leaf
+        self.reach = max(ranks, default=0)
+        # Where every prime leaves out the same few points, those are the likely cause.
+        is_dependent = ranks[-3:] == [self.reach] * 3 and self.k - self.reach <= _FEW_DEPENDENT
+        if is_dependent or stop.due() or (ranks and self.k**2 > limits.MATRIX_ENTRIES):
+            return None
+        return self._in_one_block(stop)
 
     def _in_one_block(self, stop: Stop) -> Rank | None:
         k = self.k
@@ -150,6 +164,6 @@ class RankSearch:
             except InputError:
                 pass  # It is past a limit, or the prime divides a denominator.
             # Where more columns change nothing twice over, the points themselves are the likely cause.
-            if stop.due() or (k > _CHEAP and ranks[-3:] == [self.reach] * 3):
+            if stop.due() or (k > _CHEAP and ranks[-3:] == [max(ranks, default=0)] * 3):
                 break
         return None
