@@ -10,7 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 RATES, BATCHES = (1e-4, 2e-4, 3e-4), (32, 100)
-_BOND, _LONGEST = 10, 120.0
+_BOND = 10
+_SECONDS_PER_IMAGE = 0.06  # after which a setting is given up
 
 
 def _values(cores: jax.Array, images: jax.Array) -> jax.Array:
@@ -60,7 +61,7 @@ def seconds_to_fit(images: np.ndarray, signs: np.ndarray, rate: float, batch: in
 
 def best_setting(images: np.ndarray, signs: np.ndarray) -> tuple[float, float, int]:
     """The least seconds over the grid, with its rate and batch size."""
-    best = (_LONGEST, math.nan, 0)
+    best = (_SECONDS_PER_IMAGE * len(signs), math.nan, 0)
     for batch, rate in itertools.product(BATCHES, RATES):
         best = min(best, (seconds_to_fit(images, signs, rate, batch, best[0]), rate, batch))
     return best
