@@ -6,6 +6,7 @@ import sys
 import tempfile
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from benchmarks.clock import whole_process
 
@@ -48,11 +49,25 @@ def completion(rng: np.random.Generator) -> None:
     row("`check` of that certificate", "check b.json")
 
 
+def classes(rng: np.random.Generator) -> None:
+    images, digits = load_digits(return_X_y=True)
+    np.save("digits.npy", images)
+    np.save("labels.npy", digits)
+    np.save("some.npy", rng.permutation(images)[:500])
+    train = "tt --r 20 --range 0,16 --classes 10"
+    row("500 digits, ten classes: `verify` at bond 20", f"verify {train} --data some.npy --out c.json")
+    row(
+        "the ten labels of all 1,797: `realise`",
+        f"realise {train} --data digits.npy --labels labels.npy --out d.json",
+    )
+
+
 def main() -> None:
     rng = np.random.default_rng(int(sys.argv[1]) if sys.argv[1:] else 0)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print("| Question | Exit status | CPU seconds | MB |\n|---|--:|--:|--:|")
         completion(rng)
+        classes(rng)
 
 
 if __name__ == "__main__":

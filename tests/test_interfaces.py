@@ -30,10 +30,12 @@ FILES = {
     "pandas.csv": "0,1\n1,0\n0,1\n1,1\n",
     "pandas-levels.csv": "0\n1\n1\n5\n",
     "signs.csv": "+,-,-\n-,+,-\n-,-,+\n",
+    "ratings.csv": "user,film,stars\nann,Up,5\nbo,Up,1\nann,Jaws,2\nbo,Jaws,1\ncy,Up,4\n",
     "core.csv": "1,2\n",
     "model.csv": "1,3\n1,-2\n",
 }
 MATRIX = network("matrix", d=2, r=1)
+MATRIX_3_BY_2 = network("matrix", shape=(3, 2), r=1)
 TIED = network("cp", d=2, r=2, p=3, tie=[[0, 1]])
 TRAIN = network("tt", d=2, r=2, p=3)
 EINSUM = network("ia,ja->ij", shapes=[(3, 1), (2, 1)])
@@ -143,6 +145,43 @@ QUESTIONS = {
             TIED, labels("plants.csv", column="4", positive=["oak", "ash"]), plants(TIED)
         ),
         {"verdict": "realised", "pattern": "+-++"},
+    ),
+    "ratings by ids": Question(
+        "rank matrix --indices ratings.csv --ids --label-column stars --positive 4,5",
+        'network = "matrix"; indices = "ratings.csv"; ids = true; label_column = "stars"; positive = "4,5"',
+        lambda: shatter.rank(
+            MATRIX_3_BY_2,
+            points(indices="ratings.csv", ids=True, label_column="stars"),
+            labels=labels("ratings.csv", column="stars", positive=">3"),
+        ),
+        {"lower": 2, "upper": 2, "k": 5},
+    ),
+    "one threshold, and a range for each column": Question(
+        "verify tt --r 2 --data plants.csv --columns 1-3 --range 0,10,0,100,0,8 --threshold 1/2",
+        'network = "tt"; r = 2; data = "plants.csv"; columns = "1-3"; range = [0, 10, 0, 100, 0, 8]; '
+        "threshold = 0.5",
+        lambda: shatter.verify(TRAIN, plants(TRAIN, data_range=[(0, 10), (0, 100), (0, 8)], thresholds=0.5)),
+        {"verdict": "shattered", "k": 4},
+    ),
+    "every labelling with three classes": Question(
+        "verify tt --r 2 --data plants.csv --columns 1-3 --classes 3 --label-core 1",
+        'network = "tt"; r = 2; data = "plants.csv"; columns = "1-3"; classes = 3; label_core = 1',
+        lambda: shatter.verify(TRAIN, plants(TRAIN), classes=3, label_core=1),
+        {"verdict": "shattered", "k": 4, "classes": 3},
+    ),
+    "labels of three classes": Question(
+        "realise tt --r 2 --data plants.csv --label-column kind --classes 3",
+        'network = "tt"; r = 2; data = "plants.csv"; label_column = "kind"; classes = 3',
+        lambda: shatter.realise(TRAIN, ["oak", "elm", "ash", "oak"], plants(TRAIN), classes=3),
+        {"verdict": "realised", "labels": [2, 1, 0, 2], "k": 4},
+    ),
+    "the smallest bond for three classes": Question(
+        "rank tt --data plants.csv --label-column kind --classes 3",
+        'network = "tt"; data = "plants.csv"; label_column = "kind"; classes = 3',
+        lambda: shatter.rank(
+            TRAIN, plants(TRAIN), labels=labels("plants.csv", column="kind", classes=3), classes=3
+        ),
+        {"lower": 1, "upper": 1, "k": 4},
     ),
     "half-spaces with labels": Question(
         "realise halfspaces --points xor.csv --labels xor-labels.csv --affine",

@@ -102,7 +102,11 @@ def _answer(job: Job, found: Any, out: Path) -> Answer:
             return Answer(found.as_json(), None, found.complete)
         case "realise" | "separate":
             decided = found.verdict != "undecided"
-            return Answer(found.as_json(), found.evidence.certificate if decided else None, decided)
+            return Answer(
+                found.as_json(),
+                found.evidence.certificate if decided else None,
+                decided and not found.stopped,
+            )
         case "rank":
             above, below = (None if end is None else end.certificate for end in (found.above, found.below))
             notes = tuple(note for note in found.notes if str(out.parent) not in note)  # of temporary files

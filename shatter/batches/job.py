@@ -36,8 +36,8 @@ class Job:
     """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
 
     `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
-    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold. `columns` is
-    the width of the data, where that gives the number of modes. `unused` keys are defaults that
+    constructions of a `verify` that named none. `fixed` has what the files under `fix` hold. `columns` has
+    a size for each column of the points, where those give the shape. `unused` keys are defaults that
     its command is not given.
     """
 
@@ -48,7 +48,7 @@ class Job:
     expect: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     implied: bool = False
     fixed: Fixed = ()
-    columns: int = 0
+    columns: tuple[int, ...] = ()
     unused: tuple[str, ...] = ()
 
     @property

@@ -37,7 +37,8 @@ def _question(job: Job, result: JSON | None) -> str:
     elif result and result.get("k") and job.kind != "verify":
         words.append(plural(int(result["k"]), "point"))
     for key, value in job.arguments.items():
-        if key not in (*_EFFORT, *_SAID_ELSEWHERE) and value is not False:
+        is_about_classes = key in ("classes", "label_core") and job.kind != "bounds"
+        if (is_about_classes or key not in (*_EFFORT, *_SAID_ELSEWHERE)) and value is not False:
             joint = " in " if key in FILE_KEYS else " "
             words.append(key.replace("_", " ") + ("" if value is True else f"{joint}{value}"))
     return ", ".join(words)

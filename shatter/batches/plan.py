@@ -23,7 +23,14 @@ from shatter.batches.keys import (
 )
 from shatter.commands.calling import require_one_question, require_taken
 from shatter.commands.rank import require_bonds
-from shatter.commands.reading import DATA_MODE_SIZE, counts_columns, is_sized_by_data, sample_of
+from shatter.commands.reading import (
+    DATA_MODE_SIZE,
+    counts_columns,
+    is_sized_by_data,
+    is_sized_by_ids,
+    sample_of,
+    sizes_in,
+)
 from shatter.commands.table import CELLS, COMMANDS, SOURCES, Form
 from shatter.constructions.catalogue import witnesses_of
 from shatter.inputs.cores import read_core
@@ -47,7 +54,7 @@ class Grid:
     """One [[job]] table. `files` has the SHA-256 of each file of points and the like that it names.
 
     Those of fixed cores are read from `folder` once for each shape, when the plan is checked. So is a file
-    of data whose columns give the number of modes.
+    of points whose columns give the shape.
     """
 
     kind: str
@@ -58,19 +65,19 @@ class Grid:
     folder: Path
     unused: tuple[str, ...] = ()
     _cores: dict[tuple[str, tuple[int, ...]], tuple[Rational, ...]] = field(default_factory=dict)
-    _widths: dict[str, int] = field(default_factory=dict)
+    _sizes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     def _with_columns(self, job: Job) -> Job:
-        if not (job.has_network and counts_columns(job.arguments)):
+        if not (job.has_network and (counts_columns(job.arguments) or is_sized_by_ids(job.arguments))):
             return job
-        cells = job.given(*CELLS) | {"data": self.folder / job.arguments["data"]}
+        cells = job.given(*CELLS) | {key: self.folder / file for key, file in job.given(*SOURCES).items()}
         if "labels" in job.arguments:
             cells.pop("label_column", None)  # It is a column of that other file.
-        if (key := repr(cells)) not in self._widths:
+        if (key := repr(cells)) not in self._sizes:
             sample = sample_of(cells)
             assert sample
-            self._widths[key] = sample.table.width
-        return replace(job, columns=self._widths[key])
+            self._sizes[key] = sizes_in(sample, job.arguments)
+        return replace(job, columns=self._sizes[key])
 
     def _with_fixed(self, job: Job) -> Job:
         if not (files := job.arguments.get("fix")):

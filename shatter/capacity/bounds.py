@@ -16,13 +16,12 @@ from shatter.checker.lemmas.counts import NearestPoints, Theorem8
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import Inclusion
 from shatter.checker.lemmas.step import DIM, NATARAJAN, PATTERN_BITS, Step
+from shatter.inputs.classes import Classes
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import KINDS
 from shatter.networks.born import NEVER_NEGATIVE, is_born
-from shatter.networks.constraints import core_number
-from shatter.networks.variants import middle_core, with_classes
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.stopping import Stop, stopping
@@ -64,16 +63,6 @@ def _risks(
     checked(network, [bits])
     nats = max(min(bits.value, 2 * theorem.samples) / theorem.samples, 1e-300) * math.log(2)
     return theorem if network.is_plain else None, from_patterns(nats, theorem.samples, theorem.delta)
-
-
-def _classifier(network: Network, classes: int | None, core: int | None) -> Network | None:
-    """The network with a mode for the classes, if any are asked for."""
-    if classes is None:
-        if core is not None:
-            raise InputError(f"{spelt('label_core')} needs the number of classes, {spelt('classes')}")
-        return None
-    core = middle_core(network) if core is None else core_number(network, core)
-    return with_classes(network, int(classes), core)
 
 
 def _exhausted(network: Network, steps: list[Step], stop: Stop) -> tuple[list[Step], list[str]]:
@@ -158,7 +147,8 @@ def bounds(
     if classes is not None and (inputs, samples) != (None, None):
         name = "samples" if inputs is None else "inputs"
         raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
-    classifier = _classifier(network, classes, label_core)
+    many = Classes.of(classes, label_core)
+    classifier = many.on(network) if many else None
     if exact:
         limits.require_within(network.entries, limits.EXHAUSTED_ENTRIES, f"entries, for {spelt('exact')}")
     file = None if out is None else derivation_file(out, network, inputs, classifier, force)

@@ -22,7 +22,9 @@ _FORMATS = ("json", "latex")
 _NEED_POINTS = (
     "thresholds",
     "cores",
+    "threshold",
     "one_based",
+    "ids",
     "features",
     "range",
     "columns",
@@ -94,6 +96,7 @@ def require_one_question(command: str, form: Form, values: Values) -> None:
     if "network" not in form.options:
         return
     require_at_most_one(values, (*SOURCES, "witness"))
+    require_at_most_one(values, ("thresholds", "threshold"))
     if "pattern" in form.options and ("pattern" in values) == (
         "labels" in values or "label_column" in values
     ):

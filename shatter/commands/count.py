@@ -76,6 +76,10 @@ class Count(PatternCount):
     def exit_status(self) -> int:
         return OK if self.lower == self.upper else UNDECIDED
 
+    @property
+    def certificate(self) -> Certificate | None:
+        return None if self.evidence is None else self.evidence.certificate
+
     def as_json(self) -> JSON:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
         keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}

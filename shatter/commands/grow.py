@@ -74,6 +74,10 @@ class Grown(Report):
     columns = ("verdict", "k", "dim")
 
     @property
+    def certificate(self) -> Certificate:
+        return self.result.certificate
+
+    @property
     def k(self) -> int:
         return self.result.k
 

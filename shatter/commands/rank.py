@@ -14,20 +14,25 @@ import numpy as np
 from shatter.capacity.proving.upper import dim_ceiling, upper_bounds
 from shatter.commands import questions
 from shatter.commands.calling import Request
+from shatter.commands.classes import ClassResult
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.rank_interval import RankInterval
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result
-from shatter.inputs.labels import read_signs
+from shatter.inputs.classes import Classes
+from shatter.inputs.labels import class_numbers, read_signs
 from shatter.inputs.patterns import Pattern, parse_pattern
+from shatter.inputs.pointsets import posed
 from shatter.model import limits
 from shatter.model.errors import InputError
+from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks import families, sizing
 from shatter.networks.born import as_posed
 from shatter.networks.constraints import Constraints
 from shatter.networks.gauge import tree_dimension
-from shatter.networks.identifying import identify
+from shatter.networks.identifying import frame_of, identify
+from shatter.networks.variants import unsquared
 from shatter.runtime.arguments import (
     wrong_type,
 )
@@ -48,19 +53,43 @@ def require_bonds(family: object) -> None:
         raise wrong_type("the network of rank", f"a family with bonds: {', '.join(WITH_BONDS)}", family)
 
 
+def _family_of(network: Network) -> tuple[str, Sequence[int] | None, Constraints]:
+    """The name, the grid and the constraints that give this network at its own bonds."""
+    signed = unsquared(network) or network
+    family = identify(signed) or frame_of(signed)
+    if family is None or family.name not in WITH_BONDS or network.constants:
+        raise InputError(
+            f"rank needs a network with no fixed core, of a family with bonds: {', '.join(WITH_BONDS)}"
+        )
+    tied = (tuple(block.cores) for block in signed.layout.free if len(block.cores) > 1)
+    ties = () if family.network == signed else tuple(tied)
+    return family.name, family.grid or None, Constraints(ties, signed is not network)
+
+
 def _of_points(
-    family: str, points: object, labels: Pattern | None, grid: Sequence[int] | None, constraints: Constraints
+    family: str,
+    points: object,
+    labels: Pattern | None,
+    grid: Sequence[int] | None,
+    constraints: Constraints,
+    classes: Classes | None = None,
 ) -> BondQuestion:
     if not isinstance(points, Points):
         raise wrong_type("points", "what shatter.points returns", points)
     if not isinstance(labels, Iterable | None):
         raise wrong_type("labels", "text such as '+-+', or a sequence of 1 and -1", labels)
-    pattern = None if labels is None else parse_pattern(labels, len(points))
     frame = sizing.family(family, shape=points.shape, r=1, grid=grid)
     network, points = as_posed(frame.network, points)
     if network.shape != frame.shape:
         frame = identify(network) or frame
-    question = BondQuestion(frame, points, pattern, constraints)
+    if classes is None:
+        pattern = None if labels is None else parse_pattern(labels, len(points))
+    else:
+        points = classes.differences(
+            points, None if labels is None else class_numbers(labels, len(points), classes.number)
+        )
+        pattern = None if labels is None else np.ones(len(points), np.int8)
+    question = BondQuestion(frame, points, pattern, constraints, classes=classes)
     for bond in (2, 1):  # Cores whose shapes agree at two bonds can be tied at every bond.
         question.network(bond)
     return question
@@ -80,7 +109,7 @@ def _of_signs(
 
 def _ceiling(question: BondQuestion) -> int:
     """A bond past which the family gains nothing on these points, or is too large to try."""
-    shape, points = question.family.shape, question.points
+    shape, points = question.points.shape, question.points
     most = min(math.prod(shape) // max(shape), limits.SIZE if points.kind == "dense" else len(points))
     # A tied core has to do the work of all its sites.
     most = min(most * max(question.network(1).layout.uses), limits.SIZE)
@@ -111,7 +140,7 @@ def _by_counting(question: BondQuestion, ceiling: int) -> int:
         bounds = upper_bounds(question.network(bond))
         return all(len(question.points) <= each.value for each in bounds if each.quantity == "pseudo-dense")
 
-    return _first_bond(allows, ceiling) if question.pattern is None else 1
+    return _first_bond(allows, ceiling) if question.pattern is None and not question.classes else 1
 
 
 def _end_files(out: PathLike, question: BondQuestion, stop: Stop, force: bool) -> dict[str, ProofFile]:
@@ -145,7 +174,7 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
     first_with_dim = cache(partial(_first_with_dim, question, ceiling))
     search = BondSearch(question, run, ceiling, first_with_dim, improved=partial(_store, files))
     for end, file in files.items():
-        if file.proved is not None:
+        if file.proved is not None and not (end == "lower" and question.is_only_sufficient):
             search.resume(file.proved, is_refuted=end == "lower")
     search.narrow()
     stopped = run.stop.due()
@@ -154,12 +183,15 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
     if question.rows:
         notes.append(_REPEATS)
     lower = None if search.no_bond_will_do else search.lower
+    above = None if search.above is None else Result.of(search.above)
+    if above is not None and question.classes and question.is_only_sufficient:
+        above = ClassResult.about(above, question.classes)
     return RankInterval(
         question,
         lower,
         search.upper,
         below=None if search.below is None else Result.of(search.below),
-        above=None if search.above is None else Result.of(search.above),
+        above=above,
         seconds=time.perf_counter() - began,
         by_counting=counted if lower is not None and counted > lower else None,
         stopped=stopped,
@@ -171,10 +203,12 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
 
 @checked_arguments
 def rank(
-    family: str,
+    family: str | Network,
     points: Points | None = None,
     *,
     labels: Pattern | None = None,
+    classes: int | None = None,
+    label_core: int | None = None,
     signs: Any = None,
     grid: Sequence[int] | None = None,
     tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
@@ -198,6 +232,9 @@ def rank(
     and −1, in which an empty cell, None or NaN is free. The answer is then their sign rank. With `positive`,
     such as ">0", its cells are real values or labels. `header`, `skip_rows` and `note` are as in `points`.
 
+    A network stands for its family, with its own grid and constraints. With `classes`, the labels are those
+    of so many classes, and with no labels every labelling must be fitted; `label_core` is as in `bounds`.
+
     `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
     `proof.lower.json` and `proof.upper.json`. The run starts from what they prove, unless `force`, and
     keeps them up to date. `budget` is the solver steps for each bond that is searched.
@@ -206,19 +243,27 @@ def rank(
     >>> rank("matrix", signs=["+---", "-+--", "--+-", "---+"])
     <matrix (d=4): smallest bond exactly 3>
     """
+    constraints = Constraints.of(tie, nonnegative)
+    if isinstance(family, Network):
+        if grid is not None or constraints != Constraints():
+            raise InputError("a network brings its own grid, ties and signs of the cores")
+        posed(family, points)
+        family, grid, constraints = _family_of(family)
     require_bonds(family)
+    many = Classes.of(classes, label_core)
     if (points is None) == (signs is None):
         raise InputError("give points or a matrix of signs, and not both")
-    if signs is not None and (family != "matrix" or labels is not None or grid is not None):
-        raise InputError("signs are for the family matrix, and go with no labels or grid")
+    if signs is not None and (family != "matrix" or labels is not None or grid is not None or many):
+        raise InputError("signs are for the family matrix, and go with no labels, classes or grid")
     if signs is None and (positive is not None or skip_rows):
         raise InputError(
             "positive and skip_rows are for signs; give them to shatter.points or shatter.labels"
         )
-    constraints = Constraints.of(tie, nonnegative)
     with stopping(timeout) as stop:
         if signs is None:
-            question = stop.wait_for(_of_points(family, points, labels, grid, constraints).without_repeats)
+            question = stop.wait_for(
+                _of_points(family, points, labels, grid, constraints, many).without_repeats
+            )
         else:
             read = partial(read_signs, signs, header, skip_rows, positive)
             question = stop.wait_for(_of_signs, read, note, constraints)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from shatter.checker.certificate import Certificate
 from shatter.checker.sentences import rows_text
 from shatter.commands.result import Result
 from shatter.inputs.core_values import Cores
@@ -51,6 +52,17 @@ class RankInterval(Report):
         return None if self.above is None or pattern is None else self.above.exact_cores(pattern)
 
     @property
+    def certificate(self) -> Certificate | None:
+        """That of the bond `upper`. The other end's is `below.certificate`."""
+        return None if self.above is None else self.above.certificate
+
+    @property
+    def k(self) -> int:
+        """The points; or with classes, the inputs."""
+        classes = self.question.classes
+        return len(self.question.points) // (classes.number - 1 if classes else 1)
+
+    @property
     def _refuted_rows(self) -> tuple[int, ...]:
         """The rows of `below` that refute this question. Its certificate may refute other patterns too."""
         if self.below is None:
@@ -64,7 +76,8 @@ class RankInterval(Report):
     def culprits(self) -> tuple[int, ...]:
         """The given points that the refutation uses."""
         rows = self.question.rows
-        return tuple(rows[n] for n in self._refuted_rows) if rows else self._refuted_rows
+        used = tuple(rows[n] for n in self._refuted_rows) if rows else self._refuted_rows
+        return self.question.classes.inputs_of(used) if self.question.classes else used
 
     @property
     def _family(self) -> str:
@@ -90,7 +103,7 @@ class RankInterval(Report):
 
     def as_json(self) -> JSON:
         ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
-        asked = {"network": self._family, "k": len(self.question.points)}
+        asked = {"network": self._family, "k": self.k}
         keys = asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
         keys |= self.obstacle.as_json() if self.obstacle else {}
         return keys | Caveat.of(self.question.points).as_json()
@@ -122,7 +135,10 @@ class RankInterval(Report):
     def lines(self) -> list[str]:
         points = self.question.points
         task = "shatters" if self.question.pattern is None else "fits the labels of"
-        subject = f"smallest bond that {task} these {len(points):,} {KIND_WORDS[points.kind]}"
+        if self.question.is_only_sufficient:
+            task = "fits every labelling of"
+        inputs = "inputs" if self.question.classes else KIND_WORDS[points.kind]
+        subject = f"smallest bond that {task} these {self.k:,} {inputs}"
         ends = [self._end("lower", self.below, self.lower and self.lower - 1, "refuted")]
         ends += [self._end("upper", self.above, self.upper, "proved")] if self.lower else []
         lines = [f"{self._family}: {'sign rank' if self._is_matrix else subject}: {self._answer}"]
@@ -131,6 +147,8 @@ class RankInterval(Report):
             lines.append(f"The refutation uses {self._cause(self.below)} (counted from 0).")
         if self.obstacle:
             lines += ["Each end is only what has a certificate.", *self.obstacle.lines()]
+        elif self.verdict == "undecided" and self.question.is_only_sufficient and not self.stopped:
+            lines.append("The test for every labelling is sufficient only, so it refutes no bond.")
         elif self.verdict == "undecided":
             remedy = (
                 "The run was stopped first"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from shatter.commands.calling import Request
 from shatter.commands.table import CELLS, LABELS, NETWORK_KEYWORDS, Values
 from shatter.inputs.network import network
+from shatter.inputs.numbers import exact_number
 from shatter.inputs.patterns import Pattern
 from shatter.inputs.pointsets import points_in
 from shatter.inputs.samples import SOURCES, Sample, read_sample
@@ -31,7 +32,7 @@ def network_of(values: Values) -> Network:
 
 def sample_of(values: Values, signed: bool = False) -> Sample | None:
     """The file of points, if there is one. If `signed`, its labels are read too."""
-    keywords = {name: values[name] for name in (*CELLS, *LABELS) if name in values}
+    keywords = {name: values[name] for name in (*CELLS, *LABELS, "classes") if name in values}
     # A job file may give a column's number as an integer.
     keywords |= {name: str(values[name]) for name in ("columns", "label_column") if name in values}
     for name, kind in SOURCES.items():
@@ -52,11 +53,26 @@ def counts_columns(values: Values) -> bool:
     return is_sized_by_data(values) and not values.keys() & {"p", "grid"} and values["network"] != "matrix"
 
 
-def with_data_sizes(values: Values, columns: int) -> Values:
-    """Data has a mode for each column, unless the options say otherwise."""
+def is_sized_by_ids(values: Values) -> bool:
+    return (
+        bool(values.get("ids"))
+        and "indices" in values
+        and not values.keys() & {"d", "shape", "sizes", "shapes"}
+    )
+
+
+def sizes_in(sample: Sample, values: Values) -> tuple[int, ...]:
+    """What a table says of the size of each mode."""
+    return sample.id_counts if is_sized_by_ids(values) else (DATA_MODE_SIZE,) * sample.table.width
+
+
+def with_data_sizes(values: Values, columns: tuple[int, ...]) -> Values:
+    """A table has a mode for each column, unless the options say otherwise. `columns` is from `sizes_in`."""
+    if is_sized_by_ids(values):
+        return {"shape": list(columns), **values}
     sizes = {"d": DATA_MODE_SIZE} if is_sized_by_data(values) else {}
     if counts_columns(values):
-        sizes["p"] = columns // modes_per_site(values["network"])
+        sizes["p"] = len(columns) // modes_per_site(values["network"])
     return {**sizes, **values}
 
 
@@ -64,12 +80,14 @@ def question_of(request: Request, signed: bool = False) -> Asked:
     """Read the network and the points, and if `signed` the labels."""
     values = request.values
     # A mistake in the network is refused before a long file is read, where that can be done.
-    early = None if is_sized_by_data(values) else network_of(values)
+    early = None if is_sized_by_data(values) or is_sized_by_ids(values) else network_of(values)
     sample = sample_of(values, signed)
     if sample is None:
         return Asked(early or network_of(values), request.points, values.get("pattern"))
-    asked = early or network_of(with_data_sizes(values, sample.table.width))
-    keywords = request.given("thresholds", "one_based", "features", "header")
+    asked = early or network_of(with_data_sizes(values, sizes_in(sample, values)))
+    keywords = request.given("thresholds", "one_based", "ids", "features", "header")
+    if "threshold" in values:
+        keywords["thresholds"] = exact_number(str(values["threshold"]))
     read = partial(
         points_in, sample, asked.shape, data_range=values.get("range"), note=request.note, **keywords
     )

@@ -12,15 +12,17 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from shatter.certificates.realiser import Realiser
-from shatter.checker.certificate import check_certificate
+from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.sentences import pattern_text, refuted_lines, rows_text, shown_pattern
 from shatter.commands import questions
 from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
+from shatter.inputs.classes import Classes
 from shatter.inputs.core_values import Cores, float_type
 from shatter.inputs.cores import read_cores
+from shatter.inputs.labels import class_numbers
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.pointsets import posed
 from shatter.model.errors import InputError
@@ -55,6 +57,9 @@ class Realisation(Report):
     `certified_as_given` says whether `cores` are those very cores. No tensor has a margin above
     `margin_ceiling`. `holds_in_dtype` says whether `cores` are numbers of the type `dtype`, and keep their
     signs when contracted in it. `stopped` says that a timeout cut that work short.
+
+    With `classes`, `labels` has the class of each input, and rows are those of the inputs. The cores and the
+    `pattern` are those of the network with a mode for the classes, on the differences between them.
     """
 
     pattern: str
@@ -69,6 +74,8 @@ class Realisation(Report):
     dtype: str | None = None
     holds_in_dtype: bool | None = None
     stopped: bool | None = None
+    classes: int | None = None
+    labels: tuple[int, ...] = ()
 
     topic = "One labelling"
     columns = ("verdict", "k")
@@ -84,6 +91,20 @@ class Realisation(Report):
         if refutation := evidence.refutation(signs):
             return Realisation(pattern_text(signs), "refuted", None, refutation.culprits, evidence)
         return Realisation(pattern_text(signs), "undecided", None, (), evidence)
+
+    def _about(self, classes: Classes | None, labels: np.ndarray | None) -> "Realisation":
+        """With any classes, in terms of the inputs that have these labels."""
+        if classes is None or labels is None:
+            return self
+        wrong = self.wrong_rows and classes.inputs_of(self.wrong_rows)
+        culprits = classes.inputs_of(self.culprits)
+        return replace(
+            self, classes=classes.number, labels=tuple(labels.tolist()), culprits=culprits, wrong_rows=wrong
+        )
+
+    @property
+    def certificate(self) -> Certificate:
+        return self.evidence.certificate
 
     @cached_property
     def _log_margins(self) -> np.ndarray | None:
@@ -115,14 +136,23 @@ class Realisation(Report):
             details |= self.evidence.obstacle.as_json(resumable=False)
         details |= self.evidence.caveat.as_json()
         details |= {"note": self.note} if self.note else {}
+        if self.classes:
+            asked_for = {"labels": self.labels, "k": len(self.labels), "classes": self.classes}
+            return {"verdict": self.verdict, **asked_for, **details}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
     @classmethod
     def findings(cls, stored: JSON, question: str) -> list[Finding]:
         return [Finding(cls.topic, question, stored["verdict"])]
 
+    @property
+    def _labelling(self) -> str:
+        return f"{plural(len(self.labels), 'label')} of {self.classes} classes"
+
     def summary(self) -> str:
-        return f"pattern {self.pattern} {self.verdict}"
+        return (
+            f"{self._labelling if self.classes else 'pattern ' + shown_pattern(self.pattern)} {self.verdict}"
+        )
 
     def lines(self) -> list[str]:
         # The text is a file of cores that `verify --cores` reads, so a note is a comment in it.
@@ -155,11 +185,17 @@ class Realisation(Report):
 
     def _account(self) -> list[str]:
         if self.cores is not None:
-            heading = f"# realised: these cores, one per row in C order, give exactly {self.pattern}"
-            return [heading, str(self.cores)]
+            given = f"the {self._labelling}" if self.classes else self.pattern
+            return [f"# realised: these cores, one per row in C order, give exactly {given}", str(self.cores)]
+        if self.verdict == "refuted" and self.classes:
+            return [
+                "refuted",
+                f"Certified: no cores give these inputs their {self._labelling}, with no ties.",
+                f"The cause is on rows {rows_text(self.culprits)} (counted from 0).",
+            ]
         if self.verdict == "refuted":
             return ["refuted", *refuted_lines(self.evidence, parse_pattern(self.pattern, self.evidence.k))]
-        shown = shown_pattern(self.pattern)
+        shown = f"the {self._labelling}" if self.classes else shown_pattern(self.pattern)
         obstacle = self.evidence.obstacle
         return [
             f"undecided: there are neither cores for {shown} nor a proof that none exist",
@@ -214,6 +250,8 @@ def realise(
     points: Points | None = None,
     *,
     witness: str | None = None,
+    classes: int | None = None,
+    label_core: int | None = None,
     cores: Any = None,
     margin: bool = False,
     dtype: DTypeLike | None = None,
@@ -227,6 +265,7 @@ def realise(
 ) -> Realisation:
     """Find exact cores that give `points`, or a construction (by default `tangent`), the signs in `pattern`.
 
+    With `classes`, `pattern` has a label for each point, out of so many; `label_core` is as in `bounds`.
     `cores` are your own model: arrays, a file, a fitted `NetworkClassifier`, or a quimb or tensorly object.
     They are certified as they are if every sign is right, and otherwise the search starts from them.
     `margin` widens the margin as far as it can. `dtype` asks for cores whose signs hold in that type.
@@ -246,6 +285,11 @@ def realise(
         raise InputError("give a witness or points, not both")
     if points is None and cores is not None:
         raise InputError("cores need the points that they are meant to fit")
+    labels = None
+    if many := Classes.of(classes, label_core):
+        labels = None if points is None else class_numbers(pattern, len(points), many.number)
+        network, points = many.on(network), many.differences(points, labels)
+        pattern = "+" * len(points)
     kind = None if dtype is None else float_type(dtype)
     is_refined = margin or kind is not None
     with stopping(timeout) as stop:
@@ -291,14 +335,16 @@ def realise(
         except Overdue:
             text = pattern if isinstance(pattern, str) else pattern_text(np.ravel(list(pattern)))
             evidence = replace(evidence, obstacle=Obstacle("time"))
-            return stop.deliver(Realisation(text, "undecided", None, (), evidence, wrong_rows=wrong))
+            return stop.deliver(
+                Realisation(text, "undecided", None, (), evidence, wrong_rows=wrong)._about(many, labels)
+            )
         if is_refined and found.cores is not None:
             found = _refined(found, question, margin, kind, stop)
         if is_refined and file:
             file.offer(found.evidence)
         if given is not None:
             found = replace(found, wrong_rows=wrong, certified_as_given=_are_equal(found.cores, given))
-    return stop.deliver(replace(found, note=file.note if file else ""))
+    return stop.deliver(replace(found, note=file.note if file else "")._about(many, labels))
 
 
 def run(request: Request) -> Realisation:

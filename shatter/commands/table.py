@@ -21,14 +21,15 @@ NETWORK_KEYWORDS = (*SIZE_OPTIONS, "tie", "fix", "nonnegative")
 NETWORK = ("network", *NETWORK_KEYWORDS)
 SOURCES = ("indices", "factors", "points", "data")
 CELLS = ("columns", "label_column", "header", "skip_rows")
-POINTS = (*SOURCES, "features", "range", "thresholds", "one_based", *CELLS)
+POINTS = (*SOURCES, "features", "range", "thresholds", "threshold", "one_based", "ids", *CELLS)
 LABELS = ("labels", "positive")
+CLASSES = ("classes", "label_core")
 SHOWN_PARTS = ("points", "thresholds", "cores", "pattern", "explain", "labels")
 
 _HALFSPACES = ("network", "points", "data", "thresholds", *CELLS, "affine")
 _BOND_FREE = ("network", "tie", "nonnegative")
 _BROKEN_TRAIN = ("construction", "d", "r", "p", "as_printed")
-_BOUNDS = ("inputs", "samples", "delta", "classes", "label_core", "exact", "explain")
+_BOUNDS = ("inputs", "samples", "delta", *CLASSES, "exact", "explain")
 _EFFORT = ("seed", "jobs", "budget", "timeout")
 _OUT = ("out", "force", "json")
 _PLOT = ("plot", "force", "json")
@@ -130,12 +131,13 @@ COMMANDS = {
         (
             Form(
                 "commands.verify:run",
-                (*NETWORK, *POINTS, "witness", "cores", "method", *_EFFORT, *_OUT, "resume"),
+                (*NETWORK, *POINTS, *CLASSES, "witness", "cores", "method", *_EFFORT, *_OUT, "resume"),
                 kind="verify",
             ),
         ),
         own=_ANY_NETWORK
         | _meaning("witness", OPTIONS["witness"].help + " (default: every one that applies)")
+        | _meaning("classes", "ask for every labelling with C classes; this can prove, but never refutes")
         | _meaning("out", "a file for the largest proof, or a folder/ for every one", "PATH"),
     ),
     "realise": Command(
@@ -164,6 +166,7 @@ COMMANDS = {
                     "pattern",
                     *LABELS,
                     "cores",
+                    *CLASSES,
                     "margin",
                     "dtype",
                     *_EFFORT,
@@ -174,6 +177,7 @@ COMMANDS = {
             ),
         ),
         own=_OR_HALFSPACES
+        | _meaning("classes", "the labels have up to C classes")
         | _meaning("witness", OPTIONS["witness"].help + " (default: tangent)")
         | _meaning("cores", "your own model: certify it, or name its wrong rows and start from it"),
     ),
@@ -228,12 +232,13 @@ COMMANDS = {
             ),
             Form(
                 "commands.rank:run",
-                (*_BOND_FREE, "d", "p", "shape", "grid", *POINTS, *LABELS, *_EFFORT, *_OUT),
+                (*_BOND_FREE, "d", "p", "shape", "grid", *POINTS, *LABELS, *CLASSES, *_EFFORT, *_OUT),
                 kind="rank",
                 needs_points=True,
             ),
         ),
         own=_meaning("network", _FAMILIES)
+        | _meaning("classes", "the labels have up to C classes; with no labels, fit every such labelling")
         | _meaning(
             "out", "a folder for both certificates, or X.json for X.lower.json and X.upper.json", "PATH"
         ),

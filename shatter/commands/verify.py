@@ -10,10 +10,12 @@ from shatter.checker.conclusion import Conclusion
 from shatter.checker.evaluator import Evaluator
 from shatter.commands import questions
 from shatter.commands.calling import Request
+from shatter.commands.classes import ClassResult, saving_no_refutation
 from shatter.commands.output import Destination, resumed_certificate
 from shatter.commands.reading import question_of
 from shatter.commands.result import Result, nothing_known
 from shatter.constructions.box_from_cores import tight_certificate
+from shatter.inputs.classes import Classes
 from shatter.inputs.core_values import Cores
 from shatter.inputs.cores import read_cores
 from shatter.inputs.pointsets import posed
@@ -35,6 +37,10 @@ _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
 _FEW_POINTS = 100  # among which a tree search may find a refutation
 _STOPPED = "the run was stopped first"
+
+
+def _inputs(result: Result) -> int:
+    return result.inputs if isinstance(result, ClassResult) else result.k
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +69,19 @@ class Verification(Report):
         results = self.results or [nothing_known(self.network)]
         return max(results, key=lambda result: (result.verdict == "shattered", result.k))
 
+    @property
+    def _name(self) -> str:
+        return self.best.name if isinstance(self.best, ClassResult) else describe(self.network)
+
+    @property
+    def certificate(self) -> Certificate:
+        """That of the `best` result."""
+        return self.best.certificate
+
     def as_json(self) -> JSON:
         results = [result.as_json() for result in self.results]
         return {
-            "network": describe(self.network),
+            "network": self._name,
             "verdict": self.verdict,
             "results": results,
             "skipped": self.skipped,
@@ -74,15 +89,15 @@ class Verification(Report):
         }
 
     def summary(self) -> str:
-        sets = ", ".join(f"{plural(r.k, 'point')} {r.verdict}" for r in self.results)
-        return f"{describe(self.network)}: {sets}"
+        sets = ", ".join(f"{plural(_inputs(r), 'point')} {r.verdict}" for r in self.results)
+        return f"{self._name}: {sets}"
 
     def lines(self) -> list[str]:
         rows = [
-            (r.witness or r.points.kind, f"{r.k:,}", r.verdict, r.proof, f"{r.seconds:.2f}")
+            (r.witness or r.points.kind, f"{_inputs(r):,}", r.verdict, r.proof, f"{r.seconds:.2f}")
             for r in self.results
         ]
-        lines = [f"{describe(self.network)}, {self.network.parameters:,} parameters", ""]
+        lines = [f"{self._name}, {self.network.parameters:,} parameters", ""]
         heading = ("witness", "points", "verdict", "proof", "seconds")
         lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
         lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
@@ -214,6 +229,8 @@ def verify(
     *,
     witness: str | None = None,
     cores: Any = None,
+    classes: int | None = None,
+    label_core: int | None = None,
     method: str = "auto",
     out: PathLike | None = None,
     force: bool = False,
@@ -230,7 +247,8 @@ def verify(
     search runs. `method="search"` takes no hint from a construction, and `"enumerate"` confirms each of the
     2^k patterns. `out` is a file for the largest proved set or a folder for all, and is kept up to date.
     A file that is about something else is refused, and one that proves more is left alone, unless `force`.
-    Ctrl-C raises `Interrupted`, whose `result` is the verification so far.
+    With `classes`, it asks for every labelling with so many, by a test that can only prove; `label_core` is
+    as in `bounds`. Ctrl-C raises `Interrupted`, whose `result` is the verification so far.
 
     >>> from shatter import network
     >>> verify(network("tt", d=3, r=3, p=6))
@@ -238,6 +256,16 @@ def verify(
     """
     network, points = posed(network, points)
     _require_consistent(method, points, witness, cores, out, resume)
+    if many := Classes.of(classes, label_core):
+        if cores is not None or method == "enumerate":
+            raise InputError(
+                f"{spelt('classes')} goes with no {spelt('cores')} or {spelt('method', 'enumerate')}"
+            )
+        network, points = many.on(network), many.differences(points)
+
+    def reported(result: Result) -> Result:
+        return ClassResult.about(result, many, result.seconds) if many else result
+
     so_far = Verification(network, ())
     notes: tuple[str, ...] = ()
     has_points = points is not None or resume is not None
@@ -254,7 +282,7 @@ def verify(
                 asked = questions.largest_construction(network, seed, budget, stop)
             output = Destination(out, names, asked, stop, force, resume)
         except Overdue:
-            results = () if points is None else (nothing_known(network, points),)
+            results = () if points is None else (reported(nothing_known(network, points)),)
             skipped = {} if results else {name or "resume": _STOPPED for name in names}
             return stop.deliver(Verification(network, results, skipped))
         run = Run(seed, jobs, budget, stop, progress)
@@ -264,7 +292,10 @@ def verify(
                 continue
             try:
                 given = own or stop.wait_for(_constructed_set, network, name, run)
-                result = _answer(network, given, method, output.checkpointing(name, run))
+                saving = output.checkpointing(name, run)
+                result = reported(
+                    _answer(network, given, method, saving_no_refutation(saving) if many else saving)
+                )
             except Overdue:
                 so_far.skipped[name] = _STOPPED
                 continue

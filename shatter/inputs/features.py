@@ -1,11 +1,13 @@
 """Local feature maps: each number in [0, 1] becomes a short vector, and a sample their outer product."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from shatter.inputs.arrays import real_array
+from shatter.model.errors import InputError
 from shatter.model.limits import require_within
 
 
@@ -58,6 +60,19 @@ def mapped(
                 len(unit), -1
             )
     return vectors
+
+
+def mapped_by(function: Callable[[float], Any], unit: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """As `mapped`, for rows on [0, 1] and a user's function, which is called once for each distinct
+    number."""
+    distinct, places = np.unique(unit, return_inverse=True)
+    vectors = [real_array(function(number), "a feature vector") for number in distinct]
+    for number, vector in zip(distinct, vectors):
+        if {vector.shape} != {(size,) for size in shape} or vector.dtype.kind not in "biuf":
+            sizes = ", ".join(map(str, sorted(set(shape))))
+            found = f"at {number:g} it gave {vector.tolist()!r:.60}"
+            raise InputError(f"features must give as many numbers as each mode's size ({sizes}), but {found}")
+    return np.array(vectors, float)[places].reshape(len(unit), -1)
 
 
 def normalised(rows: np.ndarray, shape: Sequence[int]) -> np.ndarray:

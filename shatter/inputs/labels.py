@@ -97,11 +97,34 @@ def _positive_labels(present: set[Label], positive: Any, source: str) -> set[Lab
     return plus
 
 
-def signs_in(table: Table, positive: Any, position: int = 0) -> tuple[np.ndarray, str]:
-    """The signs of the labels in one column of a table of cells, and the words for which got which."""
+def _numbered(found: list[Label], classes: int, source: str) -> tuple[np.ndarray, str]:
+    """Labels that are all numbers of classes stay so. Otherwise they are numbered in order."""
+    present = sorted(set(found), key=_order)
+    if len(present) > classes:
+        count = plural(len(present), "distinct label")
+        raise InputError(f"{source} has {count} ({_listed(present)}), more than {spelt('classes', classes)}")
+    are_numbers = all(
+        not isinstance(label, str) and label % 1 == 0 and 0 <= label < classes for label in present
+    )
+    number = {label: int(label) if are_numbers else n for n, label in enumerate(present)}
+    words = f"the classes {_listed(number.values())}" + ("" if are_numbers else f" for {_listed(present)}")
+    return np.array(
+        [number[label] for label in found]
+    ), f"Read {plural(len(found), 'label')} from {source}: {words}."
+
+
+def signs_in(
+    table: Table, positive: Any, position: int = 0, classes: int | None = None
+) -> tuple[np.ndarray, str]:
+    """The signs of the labels in one column of a table of cells, and the words for which got which.
+    With `classes`, each label gets the number of its class instead."""
     found: list[Any] = list(map(cache(_label) if table.is_text else _label, table.column(position)))
     if None in (present := set(found)):
         raise table.error(found.index(None), position, "the label is missing")
+    if classes is not None:
+        if positive is not None:
+            raise InputError(f"give {spelt('positive')} or {spelt('classes')}, not both")
+        return _numbered(found, classes, table.source)
     plus = _positive_labels(present, positive, table.source)
     signs = np.array([1 if label in plus else -1 for label in found], np.int8)
     sides = [
@@ -118,12 +141,19 @@ def read_labels(source: Any, k: int, column: Any, positive: Any, header: Any) ->
     return signs_in(paired_column(source, Reading("labels", header, count=k), column), positive)
 
 
+def class_numbers(given: Any, k: int, classes: int) -> np.ndarray:
+    """The number of the class of each of k points, from a sequence of labels or a text such as "0,2,1"."""
+    given = [label.strip() for label in given.split(",")] if isinstance(given, str) else given
+    return signs_in(paired_column(given, Reading("labels", count=k), None), None, classes=classes)[0]
+
+
 @checked_arguments
 def labels(
     source: Any,
     *,
     column: str | None = None,
     positive: Any = None,
+    classes: int | None = None,
     points: Any = None,
     header: bool | None = None,
     skip_rows: int = 0,
@@ -133,6 +163,7 @@ def labels(
 
     Labels may be numbers or text. `positive` is the label that gets 1, a list of them, or a comparison such
     as ">0". Without it there must be two distinct labels, and the larger or alphabetically later gets 1.
+    With `classes`, the result has numbers of classes instead, which count the distinct labels in that order.
     `points` is the path or data frame of the rows that they label: the two must then agree in length, row
     labels and ids. `header`, `skip_rows` and `note` are as in `shatter.points`, for `source`.
 
@@ -143,7 +174,7 @@ def labels(
     """
     rows = None if points is None else with_keys(read_cells(points, Reading(header=header)), [0])
     signs, line = signs_in(
-        paired_column(source, Reading("labels", header, skip_rows), column, rows), positive
+        paired_column(source, Reading("labels", header, skip_rows), column, rows), positive, classes=classes
     )
     if note:
         note(line)

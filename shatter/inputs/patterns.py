@@ -11,8 +11,14 @@ from shatter.inputs.arrays import entries, nested_shape
 from shatter.inputs.cells import MARKS
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model.errors import InputError
+from shatter.runtime.options import spelt
 
 Pattern = str | Iterable[int]
+
+
+def _labels() -> str:
+    """The option, or in Python the function."""
+    return spelt("labels").replace("labels=", "shatter.labels")
 
 
 def _sign(item: Any) -> int:
@@ -27,7 +33,7 @@ def _sign(item: Any) -> int:
         return int(value)
     raise InputError(
         f"a pattern is made of + and - (or 1 and -1), got {item!r:.40}; "
-        "for class labels, use --labels or shatter.labels"
+        f"class labels need {spelt('classes')}, or are made into signs by {_labels()}"
     )
 
 

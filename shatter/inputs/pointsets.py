@@ -3,13 +3,17 @@
 import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
+from shatter.inputs.arrays import nested_shape
 from shatter.inputs.cells import YEARS, counts_up, numerals
 from shatter.inputs.columns import Columns
 from shatter.inputs.delimited import Reading, gives_sizes
+from shatter.inputs.features import mapped_by, to_unit_interval
+from shatter.inputs.ids import NamedEntries
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.pairing import paired_column
 from shatter.inputs.raw_data import data_points
@@ -23,8 +27,10 @@ from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
 from shatter.networks.born import as_posed
 from shatter.runtime.arguments import require_network
-from shatter.runtime.options import checked_arguments, spelt
+from shatter.runtime.options import checked_arguments, require_option, spelt
 from shatter.runtime.wording import plural
+
+Features = str | Callable[[float], Any]
 
 _ROW_MEANS = {
     "indices": "one index per mode",
@@ -71,29 +77,41 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
 def read_thresholds(
     source: Any, points: Table, header: bool | None, number: Callable[[Any], Any] = exact_number
 ) -> tuple[tuple[Rational, ...], Table]:
-    """One threshold for each of the points, and the table that they came from. `number` reads a cell."""
+    """One threshold for each of the points, and the table that they came from. `source` may be one number for
+    all. `number` reads a cell."""
+    if isinstance(source, Number):
+        source = [source] * len(points.rows)
     table = exact_table(paired_column(source, Reading(header=header), None, points), number)
     return tuple(table.column(0)), table
 
 
-def _ends(table: Table, values: np.ndarray, data_range: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The values that a feature map takes for 0 and for 1: `data_range`, or each column's own extremes."""
-    if data_range is None:
-        return values.min(axis=0), values.max(axis=0)
+def _ends(table: Table, values: np.ndarray, data_range: Any) -> np.ndarray:
+    """For each column, the values that a feature map takes for 0 and for 1."""
     ends = doubles_of(array_cells([data_range], "the range"))[0]
-    if len(ends) != 2 or not ends[0] < ends[1]:
-        raise InputError("the range must be two numbers, the smaller first, such as 0,255")
-    if len(outside := np.argwhere((values < ends[0]) | (values > ends[1]))):
+    are_pairs = len(ends) in (2, 2 * table.width) and nested_shape(data_range)[1:] in ((), (2,))
+    if not are_pairs or not (ends[::2] < ends[1::2]).all():
+        raise InputError(
+            "the range must be two numbers, the smaller first, such as 0,255; "
+            f"or two for each of the {table.width} columns"
+        )
+    ends = np.broadcast_to(ends.reshape(-1, 2), (table.width, 2))
+    if len(outside := np.argwhere((values < ends[:, 0]) | (values > ends[:, 1]))):
         row, column = outside[0].tolist()
-        cause = f"{values[row, column]:g} is outside the range {ends[0]:g} to {ends[1]:g}"
+        cause = f"{values[row, column]:g} is outside the range {ends[column, 0]:g} to {ends[column, 1]:g}"
         raise table.error(row, column, cause)
-    return ends[0], ends[1]
+    return ends
 
 
 def _from_data(
-    table: Table, shape: tuple[int, ...], features: str, data_range: Any, thresholds: tuple[Rational, ...]
+    table: Table,
+    shape: tuple[int, ...],
+    features: Features,
+    data_range: Any,
+    thresholds: tuple[Rational, ...],
 ) -> tuple[Points, str]:
     """The points that a feature map makes of raw data, and a line that says how."""
+    if not callable(features):
+        require_option("features", features)
     values = doubles_of(table)
     if table.width != len(shape):
         raise InputError(
@@ -101,10 +119,30 @@ def _from_data(
             f"{plural(len(shape), 'mode')}, one for each; see {spelt('columns')} and {spelt('label_column')}"
         )
     require_room(len(values), sum(shape), doubles=True)
-    low, high = _ends(table, values, data_range)
-    span = "its own range" if data_range is None else f"[{low:g}, {high:g}]"
-    line = f"Each column was scaled from {span} onto [0, 1], and mapped by {features}."
-    return data_points(table.rows, values, features, shape, (low, high), thresholds), line
+    ends = None if data_range is None else _ends(table, values, data_range)
+    span = "its own range"
+    if ends is not None:
+        span = "the range given for it" if (ends != ends[0]).any() else f"[{ends[0, 0]:g}, {ends[0, 1]:g}]"
+    line = f"Each column was scaled from {span} onto [0, 1], and mapped by"
+    if isinstance(features, str):
+        return data_points(table.rows, values, features, shape, ends, thresholds), f"{line} {features}."
+    # Nothing is known of how a user's function spreads rounding, so its doubles are taken as given.
+    low, high = (values.min(axis=0), values.max(axis=0)) if ends is None else ends.T
+    vectors = mapped_by(features, to_unit_interval(values, low, high), shape)
+    return Points("factors", shape, vectors, thresholds), f"{line} the function."
+
+
+def _from_ids(sample: Sample, shape: tuple[int, ...], thresholds: tuple[Rational, ...]) -> tuple[Points, str]:
+    """The entries that the ids name, and a line that says how."""
+    rows, ids = sample.numbered
+    counts = " × ".join(f"{count:,}" for count in sample.id_counts)
+    if len(ids) != len(shape) or any(count > size for count, size in zip(sample.id_counts, shape)):
+        raise InputError(
+            f"{sample.table.source} has {counts} distinct ids, but the network has the shape "
+            f"{reprlib.repr(shape)}; see {spelt('columns')} and {spelt('label_column')}"
+        )
+    line = f"Each column's distinct values were numbered from 0 in increasing order: {counts}."
+    return NamedEntries("indices", shape, rows, thresholds, ids), line
 
 
 def _held_as_doubles(cells: Table, width: int) -> Table | None:
@@ -127,7 +165,8 @@ def points_in(
     *,
     thresholds: Any = None,
     one_based: bool = False,
-    features: str | None = None,
+    ids: bool = False,
+    features: Features | None = None,
     data_range: Any = None,
     header: bool | None = None,
     note: Callable[[str], None] | None = None,
@@ -136,6 +175,8 @@ def points_in(
     kind, table, notes = sample.kind, sample.table, []
     if one_based and kind != "indices":
         raise InputError("one-based counting applies to indices only")
+    if ids and (kind != "indices" or one_based):
+        raise InputError(f"{spelt('ids')} is for {spelt('indices')}, and goes with no {spelt('one_based')}")
     values: tuple[Rational, ...] = (0,) * len(table.rows)
     if thresholds is not None:
         values, threshold_table = read_thresholds(thresholds, table, header)
@@ -145,6 +186,9 @@ def points_in(
         notes.insert(0, line)
     elif features is not None or data_range is not None:
         raise InputError(f"features and a range apply to data only: give the file as {spelt('data')}")
+    elif ids:
+        found, line = _from_ids(sample, shape, values)
+        notes.insert(0, line)
     else:
         held = None if kind == "indices" else _held_as_doubles(table, row_width(kind, shape))
         table = held or sample.numbers
@@ -162,18 +206,19 @@ def points_in(
 
 @checked_arguments
 def points(
-    network: Network,
+    network: Network | None = None,
     *,
     indices: Any = None,
     factors: Any = None,
     dense: Any = None,
     data: Any = None,
-    features: str | None = None,
-    data_range: Sequence[float] | None = None,
+    features: Features | None = None,
+    data_range: Sequence[float] | Sequence[Sequence[float]] | None = None,
     columns: Columns | None = None,
     label_column: str | None = None,
     thresholds: Any = None,
     one_based: bool = False,
+    ids: bool = False,
     header: bool | None = None,
     skip_rows: int = 0,
     note: Callable[[str], None] | None = None,
@@ -183,6 +228,11 @@ def points(
     Text means what is written and a float means its binary value. `data` has one column per mode, in any
     units. Each is scaled onto [0, 1], from `data_range` or else from its own least and greatest value, and
     the feature map `features` ("trig", the default, or "linear") turns it into a vector of doubles.
+    `data_range` is one pair, or one for each column. `features` may be a function from a number to its
+    vector. `thresholds` has one number for each point, or is one for all.
+
+    With `ids`, the distinct values in each column of `indices` are numbered in increasing order. The result
+    lists them as `ids`. The network may then be left out, and the result's `shape` has their counts.
 
     `columns` chooses columns, as "2-5,age" or "^id", and `label_column` is one to leave out. `header` says
     whether a file's first row is a header, where that is in doubt. The first `skip_rows` lines of the file
@@ -199,13 +249,16 @@ def points(
     if len(given) != 1:
         raise InputError("give exactly one of indices, factors or dense points, or data")
     (kind,) = given
+    if network is None and not ids:
+        raise InputError("points need a network, unless ids=True gives their shape")
     sample = read_sample(
         kind, sources[kind], columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
     )
     return points_in(
         sample,
-        network.shape,
+        sample.id_counts if network is None else network.shape,
         thresholds=thresholds,
+        ids=ids,
         one_based=one_based,
         features=features,
         data_range=data_range,

@@ -100,7 +100,8 @@ class DataPoints(Points):
     """Factors that the feature map `features` made from `cells`, the raw numbers or their text.
 
     Column j was scaled from `ends[j]` onto [0, 1], where rounding may have moved it by `errors[j]`. The
-    `tied` columns have `near_ties`. A Born machine has each column's mode twice.
+    `tied` columns have `near_ties`. A Born machine has each column's mode twice. If the points are
+    `labelled`, their last mode has exact differences between classes, and no column.
     """
 
     features: str
@@ -108,6 +109,7 @@ class DataPoints(Points):
     ends: tuple[tuple[Any, Any], ...]
     errors: np.ndarray
     tied: tuple[int, ...]
+    labelled: bool = False
 
     def take(self, rows: Iterable[int]) -> "DataPoints":
         rows = list(rows)
@@ -122,15 +124,23 @@ class DataPoints(Points):
     @property
     def mode_errors(self) -> np.ndarray:
         """`errors` for each mode."""
-        return np.resize(self.errors, len(self.shape))
+        errors = np.resize(self.errors, len(self.shape))
+        if self.labelled:
+            errors[-1] = 0
+        return errors
 
     def exact_positions(self) -> list[list[Fraction]]:
-        """For each mode, where the points lie on [0, 1] if their column is scaled with no rounding."""
+        """For each mode, where the points lie on [0, 1] if their column is scaled with no rounding.
+        Differences between classes are only numbered."""
         columns = []
         for cells, ends in zip(self.cells.T, self.ends):
             low, high = map(exact_number, ends)
             columns.append([Fraction(exact_number(cell) - low, high - low or 1) for cell in cells])
-        return [columns[mode % len(columns)] for mode in range(len(self.shape))]
+        positions = [columns[mode % len(columns)] for mode in range(len(self.shape))]
+        if self.labelled:
+            _, numbers = np.unique(self.numbers[:, self.spans[-1]], axis=0, return_inverse=True)
+            positions[-1] = list(map(Fraction, numbers.ravel().tolist()))
+        return positions
 
 
 def data_points(
@@ -138,23 +148,23 @@ def data_points(
     values: np.ndarray,
     features: str,
     shape: tuple[int, ...],
-    ends: tuple[Any, Any],
+    given: np.ndarray | None,
     thresholds: tuple[Rational, ...],
 ) -> DataPoints:
     """The points for rows of `cells`, whose nearest doubles are `values`.
 
-    `ends` are the doubles that go to 0 and to 1: two numbers for all the columns, or else each column's own
-    least and greatest value.
+    `given` has for each column the doubles that go to 0 and to 1. By default those are its own extremes.
     """
     cells = np.array(cells, None if isinstance(cells, np.ndarray) else object)
-    low, high = ends
-    if np.ndim(low) == 0:
-        exact_ends = ((low, high),) * len(shape)
-    else:
+    if given is None:
+        low, high = values.min(axis=0), values.max(axis=0)
         columns = np.arange(len(shape))
         exact_ends = tuple(zip(cells[values.argmin(axis=0), columns], cells[values.argmax(axis=0), columns]))
+    else:
+        low, high = given.T
+        exact_ends = tuple(zip(low, high))
     with np.errstate(over="ignore"):
-        span = np.broadcast_to(high - low, len(shape))
+        span = high - low
         errors = column_errors(values, span, cells.dtype)
         tied = near_ties(values, span, errors)
     vectors = mapped(values, features, shape, low, high)

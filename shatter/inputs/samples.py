@@ -9,6 +9,7 @@ import numpy as np
 
 from shatter.inputs.columns import Columns, chosen_columns, column_items, one_column, require_coordinates
 from shatter.inputs.delimited import Reading
+from shatter.inputs.ids import Ids, numbered_ids
 from shatter.inputs.labels import signs_in
 from shatter.inputs.pairing import paired_column, with_keys
 from shatter.inputs.tables import Table, exact_table, read_cells
@@ -24,7 +25,8 @@ SOURCES = {"indices": "indices", "factors": "factors", "points": "dense", "data"
 @dataclass(frozen=True, eq=False)
 class Sample:
     """`table` has the cells of the points' coordinates, and `kind` says what they mean: a kind of `Points`,
-    or raw `data`. `signs` has 1 or −1 for each row if there are labels, and `notes` says how they came."""
+    or raw `data`. `signs` has 1 or −1 for each row if there are labels, or the number of its class, and
+    `notes` says how they came."""
 
     kind: str
     table: Table
@@ -35,6 +37,15 @@ class Sample:
     def numbers(self) -> Table:
         """The cells as exact numbers."""
         return exact_table(self.table)
+
+    @cached_property
+    def numbered(self) -> tuple[np.ndarray, Ids]:
+        """The cells as ids."""
+        return numbered_ids(self.table)
+
+    @property
+    def id_counts(self) -> tuple[int, ...]:
+        return tuple(map(len, self.numbered[1]))
 
 
 @collector_paused()
@@ -48,6 +59,7 @@ def read_sample(
     skip_rows: int = 0,
     labels: Any = None,
     positive: Any = None,
+    classes: int | None = None,
     signed: bool = False,
 ) -> Sample:
     """Read `source`, a path, nested values or a sample that was read before, and if `signed` also its labels.
@@ -68,13 +80,15 @@ def read_sample(
         cause = "its items are nested unevenly, as in a pair [normal, constant]; write flat rows"
         raise table.error(0, None, f"{cause}, and give any constants, negated, as {spelt('thresholds')}")
     position = None if own is None else one_column(table, own)
-    found = signs_in(table, positive, position) if signed and position is not None else None
+    found = signs_in(table, positive, position, classes) if signed and position is not None else None
     chosen = chosen_columns(table, ["row", "column"] if table.is_sparse and not items else items, position)
     table = with_keys(table, chosen, position).take(chosen)
     if items is None and kind != "indices":
         require_coordinates(table, labelled=kind == "data" or labels is not None)
     if labels is not None:
-        found = signs_in(paired_column(labels, Reading("labels", header), label_column, table), positive)
+        found = signs_in(
+            paired_column(labels, Reading("labels", header), label_column, table), positive, classes=classes
+        )
     return Sample(kind, table, found[0], found[1:]) if found else Sample(kind, table)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,6 +88,10 @@ class Points:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    def __getitem__(self, rows: Any) -> "Points":
+        """Some of the points, chosen as NumPy would choose rows: by a slice, numbers or a mask."""
+        return self.take(np.ravel(np.arange(len(self))[rows]).tolist())
 
     @property
     def in_doubles(self) -> bool:

@@ -95,8 +95,8 @@ RANKS = SIZES._replace(
     whole=None,
 )
 ENDS = Kind(
-    "two numbers",
-    lambda ends: isinstance(ends, list) and len(ends) == 2 and all(map(WORD.accepts, ends)),
+    "two numbers, or two for each column",
+    lambda ends: isinstance(ends, list) and len(ends) % 2 == 0 and all(map(WORD.accepts, ends)),
     lambda text: text.split(","),
     whole=list,
     rich=True,

@@ -53,14 +53,20 @@ OPTIONS = {
     "points": Option(INPUT, "dense tensors, flattened in C order", "FILE"),
     "data": Option(INPUT, "raw data, one column per mode; --p and --d are optional", "FILE"),
     "features": Option(
-        choice("trig", "linear"), "the feature map for --data: trig (default) or linear", "NAME"
+        choice("trig", "linear")._replace(rich=True),
+        "the feature map for --data: trig (default) or linear",
+        "NAME",
     ),
     "range": Option(
         kinds.ENDS,
-        "scale every column of --data from this range, as 0,255 (default: each from its own)",
+        "scale --data from this range, as 0,255, or a pair for each column (default: its extremes)",
         "LOW,HIGH",
     ),
     "thresholds": Option(INPUT, "one threshold per point (default: all 0)", "FILE"),
+    "threshold": Option(WORD, "or one threshold for all the points", "NUMBER"),
+    "ids": Option(
+        FLAG, "number each column's distinct values in --indices, text or not; they give the shape"
+    ),
     "one_based": Option(FLAG, "the indices are counted from 1"),
     "columns": Option(WORD, "names, numbers from 1 and ranges, as 2-5,age; ^id leaves one out", "LIST"),
     "label_column": Option(WORD, "the column of labels, by name or number; it is no coordinate", "NAME"),

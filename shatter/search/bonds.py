@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from shatter.checker.conclusion import Conclusion
+from shatter.inputs.classes import Classes
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.constraints import Constraints
@@ -30,6 +31,7 @@ class BondQuestion:
     shows that a larger bond gives all the tensors of a smaller one. So a proof holds for all larger bonds,
     and a refutation for all smaller.
     If repeats were left out, `rows` has the place of each point among those that were given.
+    With `classes`, the network has their mode, and the points are their `differences`.
     """
 
     family: Family
@@ -37,6 +39,12 @@ class BondQuestion:
     pattern: np.ndarray | None
     constraints: Constraints = field(default_factory=Constraints)
     rows: tuple[int, ...] = ()
+    classes: Classes | None = None
+
+    @property
+    def is_only_sufficient(self) -> bool:
+        """Whether it stands for every labelling with many classes, so that no refutation counts."""
+        return self.classes is not None and self.pattern is None
 
     def without_repeats(self) -> "BondQuestion":
         """The same question with each labelled point once, since a repeat would defeat the rank rule."""
@@ -52,10 +60,12 @@ class BondQuestion:
     @property
     def words(self) -> str:
         """The family at any bond, with its constraints."""
-        return self.family.without_ranks + self.constraints.words()
+        classes = f", {self.classes.number} classes" if self.classes else ""
+        return self.family.without_ranks + self.constraints.words() + classes
 
     def network(self, bond: int) -> Network:
-        return self.constraints.on(replace(self.family, ranks=(bond,) * len(self.family.ranks)).network)
+        network = self.constraints.on(replace(self.family, ranks=(bond,) * len(self.family.ranks)).network)
+        return self.classes.on(network) if self.classes else network
 
     def at(self, bond: int) -> Question:
         goal: Goal = "shatter" if self.pattern is None else "realise"
@@ -97,6 +107,7 @@ class BondSearch:
         self._progress = run.progress
         # Starting workers would take much of the time that one bond has by default.
         self._run = replace(run, seconds=_SECONDS, progress=None, jobs=run.jobs if run.budget else 1)
+        self._futile = 0  # the last bond at which a question that is only sufficient was refuted
         self._asked: dict[int, Question] = {}
         self._tried: set[tuple[str, int]] = set()
 
@@ -126,14 +137,16 @@ class BondSearch:
 
     def _try(self, method: Method, bond: int) -> None:
         """Unless the bond is settled, or has had this method."""
-        if not self.lower <= bond < self._top or (method.name, bond) in self._tried:
+        if not max(self.lower, self._futile + 1) <= bond < self._top or (method.name, bond) in self._tried:
             return
         self._tried.add((method.name, bond))
         if bond not in self._asked:
             self._asked[bond] = self.question.at(bond)
         question = self._asked[bond]
         found = decide(question, self._run, [method])
-        if found.obstacle is None:
+        if found.verdict == "refuted" and self.question.is_only_sufficient:
+            self._futile = max(self._futile, self._ceiling if found.refutes_every_bond() else bond)
+        elif found.obstacle is None:
             self.take(bond, found, found.verdict == "refuted")
             self._improved(self)
         elif found.is_rounded and question.withdrawn is not None:

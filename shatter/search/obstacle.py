@@ -6,29 +6,34 @@ from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
+from shatter.runtime.options import spelt
 
-Cause = Literal["time", "budget", "size", "resistance", "rounding"]
+Cause = Literal["time", "budget", "size", "resistance", "rounding", "classes"]
 
 _WORDS: dict[Cause, tuple[str, str]] = {
     "time": ("the time ran out", "Allow more time."),
-    "budget": ("the budget of solver steps was spent", "Raise --budget."),
+    "budget": ("the budget of solver steps was spent", "Raise {budget}."),
     "size": (
         "the exact numbers or the tables of the search would pass their limits",
         "Take fewer points or shorter coordinates; more time would not help.",
     ),
     "resistance": (
         "some patterns resist, with neither cores nor a refutation found",
-        "They may be impossible. Give a --budget to try them ever harder, or another --seed.",
+        "They may be impossible. Give a {budget} to try them ever harder, or another {seed}.",
+    ),
+    "classes": (
+        "the test for every labelling is sufficient, and these inputs do not pass it",
+        "That refutes nothing. Take fewer inputs or a larger network, or fit one labelling with realise.",
     ),
     "rounding": (
         "the answer may be an effect of rounding",
-        "To ask about the features as exact doubles, give them as --factors: `show FILE --points` "
-        "prints them from the file of `verify --out FILE`. In Python they are `points.numbers`.",
+        "To ask about the features as exact doubles, give them as {factors}: `shatter show FILE --points` "
+        "prints them from the file of {out}. In Python they are `points.numbers`.",
     ),
 }
 _PAST_THE_BOUND = (
     "By theorem, this network shatters no more than {most:,} such points (see bounds), so these are not "
-    "shattered. A certificate must name a pattern that is impossible; give a --budget to search for one."
+    "shattered. A certificate must name a pattern that is impossible; give a {budget} to search for one."
 )
 _STALLED = (
     "The second half of the search settled less than a hundredth of what is left, so going on is unlikely to "
@@ -64,11 +69,12 @@ class Obstacle(NamedTuple):
         )
 
     def _advice(self, resumable: bool) -> str:
-        advice = _WORDS[self.cause][1]
+        options = {name: spelt(name) for name in ("budget", "seed", "factors", "out", "resume")}
+        advice = _WORDS[self.cause][1].format(**options)
         if self.doubt:
             return f"Here {self.doubt}. {advice}"
         if self.most is not None:
-            return _PAST_THE_BOUND.format(most=self.most)
+            return _PAST_THE_BOUND.format(most=self.most, **options)
         if self.excess:
             return (
                 f"The set is at least {self.excess:,} points past the network's dimension, so more effort "
@@ -77,7 +83,7 @@ class Obstacle(NamedTuple):
         if self.stalled:
             return _STALLED
         if resumable and self.cause in ("time", "budget"):
-            return advice + " With --resume, the search goes on from a saved certificate."
+            return advice + f" With {spelt('resume')}, the search goes on from a saved certificate."
         return advice
 
     def lines(self, resumable: bool = True) -> list[str]:

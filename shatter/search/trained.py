@@ -11,6 +11,7 @@ import numpy as np
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
+from shatter.inputs.classes import labels_behind
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -52,6 +53,14 @@ def _levelled(vectors: Doubles, steady: Doubles) -> Doubles:
     return (levelled := unit / levels[:, None]) / np.sqrt(np.vdot(levelled, levelled) / len(unit))
 
 
+def _margins(values: Doubles, targets: Doubles) -> Doubles:
+    """Each value times its sign; or for rows of scores, the lead of the label's over all the others."""
+    if values.ndim == 1:
+        return targets * values
+    is_own = targets[:, None] == np.arange(values.shape[1])
+    return values[is_own] - np.where(is_own, -np.inf, values).max(axis=1)
+
+
 class Training:
     """Runs of ever more epochs for one pattern, on some networks `inside` the evaluator's.
 
@@ -71,17 +80,26 @@ class Training:
             _SQUARES if self._of_squares else _EPOCHS,
         )
         self._listed = 0.0
+        # The differences between classes are best trained as one input with a score for each class.
+        self._labels = labels_behind(evaluator.network, points, pattern) if trainable else None
+        self._samples = len(points if self._labels is None else self._labels)
 
     @cached_property
     def _modes(self) -> dict[int, Mode]:
-        return describe_modes(self._evaluator.network, self._evaluator.points)
+        network = self._evaluator.network
+        modes = describe_modes(network, self._evaluator.points)
+        if self._labels is not None:
+            modes[network.output[-1]] = modes[network.output[-1]]._replace(spread=None)
+        return modes
 
     def _list_runs(self, seconds: float) -> None:
         """Go on to wider networks, until the shortest run on one takes more than these seconds."""
         points = self._evaluator.points
         with contextlib.suppress(InputError):
             while self._listed <= seconds and (narrow := next(self._inside, None)):
-                epoch = len(points) * (_POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(narrow, False).steps))
+                epoch = self._samples * (
+                    _POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(narrow, False).steps)
+                )
                 allowed = (self._run.budget or _STEPS) * Prices.of(narrow, points).step
                 self._waiting += [(n * epoch, n, narrow) for n in self._epochs if n * epoch <= allowed]
                 self._listed = self._epochs[0] * epoch
@@ -114,22 +132,35 @@ class Training:
         return None
 
     def _train(self, narrow: Network, epochs: int) -> Leaf | None:
-        points, signs, stop = self._evaluator.points, self._signs, self._run.stop
+        points, stop = self._evaluator.points, self._run.stop
         white, rng = Whitening(narrow, points, self._modes), np.random.default_rng([self._run.seed, epochs])
-        modes = zip(points.spans, narrow.output)
-        rows = np.hstack([_levelled(white.numbers[:, span], white.steady[index]) for span, index in modes])
-        theta, scales = starting_point(narrow, False, rows, rng)
+        labelled = self._labels is not None
+        targets = self._signs if self._labels is None else self._labels.astype(float)
+        numbers = white.numbers[:: len(points) // self._samples]
+        modes = zip(points.spans, narrow.output[:-1] if labelled else narrow.output)
+        rows = np.hstack([_levelled(numbers[:, span], white.steady[index]) for span, index in modes])
+        theta, scales = starting_point(narrow, False, rows, rng, labelled)
         rate = _RATE * max(1.0, math.sqrt(len(narrow.cores) / _SHORT))
-        train(narrow, False, theta, rows, signs, Descent(rate * scales, epochs, _BATCH, True), rng, stop)
-        margins = signs * product_values(narrow, theta, rows)
+        train(
+            narrow,
+            False,
+            theta,
+            rows,
+            targets,
+            Descent(rate * scales, epochs, _BATCH, True),
+            rng,
+            stop,
+            labelled,
+        )
+        margins = _margins(product_values(narrow, theta, rows, labelled), targets)
         # The last few mistakes are lost among the rest, so the hardest points get short runs of their own.
         for _ in range(min(epochs // 3, _MOST_POLISHES)):
             if not 0 < np.mean(margins <= 0) < _FEW_WRONG:
                 break
             hard = np.argsort(margins)[: _BATCH + len(rows) // 10]
             gentle = Descent(_GENTLE * rate * scales, 5, _BATCH, True)
-            train(narrow, False, theta, rows[hard], signs[hard], gentle, rng, stop)
-            margins = signs * product_values(narrow, theta, rows)
+            train(narrow, False, theta, rows[hard], targets[hard], gentle, rng, stop, labelled)
+            margins = _margins(product_values(narrow, theta, rows, labelled), targets)
         wrong = float(np.mean(~(margins > 0)))
         if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
             self._waiting = [each for each in self._waiting if each[2] != narrow]

@@ -255,7 +255,7 @@ def test_more_effort_is_not_advised_where_no_certificate_could_hold_the_proof():
     points = shatter.points(network, factors=np.random.default_rng(0).normal(size=(60, 16)))
     advice = shatter.verify(network, points, budget=50).best.as_json()["advice"]
     assert "32 points past" in advice and "--budget" not in advice
-    assert "Raise --budget" in shatter.count(network, points, budget=50).as_json()["advice"]
+    assert "Raise budget=" in shatter.count(network, points, budget=50).as_json()["advice"]
 
 
 @pytest.mark.parametrize(

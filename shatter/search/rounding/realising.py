@@ -52,7 +52,7 @@ def cuts_shatter(network: Network, points: DataPoints) -> bool:
     modulo 2, that gives every pattern. A plain network has all rank-one tensors, at every scale.
     """
     k = len(points)
-    if not network.is_plain or k - 1 > sum(points.shape) - len(points.shape):
+    if not network.is_plain or points.labelled or k - 1 > sum(points.shape) - len(points.shape):
         return False
     basis = {k: (1 << k) - 1}  # by the highest bit
     for size, positions, error in zip(points.shape, points.exact_positions(), points.mode_errors):
@@ -71,7 +71,7 @@ def cuts_shatter(network: Network, points: DataPoints) -> bool:
 def only_orders_matter(network: Network, points: DataPoints) -> bool:
     """Whether the network is of rank one, and rounding can change no column's order. Then it changes no
     pattern, since the signs that a polynomial can give some numbers depend only on their order."""
-    if points.has_thresholds or not is_rank_one(network):
+    if points.has_thresholds or points.labelled or not is_rank_one(network):
         return False
     for size, span, positions, error in zip(
         points.shape, points.spans, points.exact_positions(), points.mode_errors

@@ -48,6 +48,10 @@ def _exact_gram(points: DataPoints, positions: list[list[Fraction]]) -> np.ndarr
     """The inner products of the exact points, in balls, up to a scale on each coordinate of a mode. Such a
     scale changes no dependence."""
     gram = np.ones((len(points), len(points)), object)
+    if points.labelled:
+        differences = points.numbers[:, points.spans[-1]].astype(int)
+        gram = (differences @ differences.T).astype(object)
+        positions = positions[:-1]
     for size, own in zip(points.shape, positions):
         poll()
         exact = [fmpq(x.numerator, x.denominator) for x in own]

@@ -1,0 +1,95 @@
+"""Questions about many classes, put as questions about signs.
+
+The network gets a last mode with a score for each class, and predicts the class with the highest. An input X
+gets the class y, with no tie, exactly if X ⊗ (e_y − e_z) is positive for each other class z. So for given
+labels, those points and the pattern of all + are the same question.
+
+If the points X ⊗ (e_y − e_0) for y ≥ 1 are shattered, every labelling is fitted: make the label's point
+positive and the others negative. That is sufficient and not necessary, so refuting them refutes nothing.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.checker.dense import blocks_of
+from shatter.inputs.raw_data import DataPoints
+from shatter.model.errors import InputError
+from shatter.model.network import Network
+from shatter.model.points import Points, require_room, row_width
+from shatter.networks.constraints import core_number
+from shatter.networks.variants import middle_core, with_classes, without_classes
+from shatter.runtime.options import spelt
+
+
+class Classes(NamedTuple):
+    """The `number` of classes, whose mode lies on this `core`, or by default on a middle one."""
+
+    number: int
+    core: int | None = None
+
+    @staticmethod
+    def of(classes: int | None, label_core: int | None) -> "Classes | None":
+        """From a user's arguments."""
+        if classes is None and label_core is not None:
+            raise InputError(f"{spelt('label_core')} needs the number of classes, {spelt('classes')}")
+        return None if classes is None else Classes(int(classes), label_core)
+
+    def on(self, network: Network) -> Network:
+        """The network with the mode of classes."""
+        core = middle_core(network) if self.core is None else core_number(network, self.core)
+        return with_classes(network, self.number, core)
+
+    def inputs_of(self, rows: tuple[int, ...]) -> tuple[int, ...]:
+        """The inputs that these rows of the `differences` were made from."""
+        return tuple(dict.fromkeys(row // (self.number - 1) for row in rows))
+
+    def pattern(self, labels: np.ndarray) -> np.ndarray:
+        """The signs, on the `differences` for every labelling, that give the inputs these classes."""
+        return np.where(labels[:, None] == np.arange(1, self.number), 1, -1).astype(np.int8).ravel()
+
+    def differences(self, inputs: Points | None, labels: np.ndarray | None = None) -> Points:
+        """For each input in turn, one point for each class but one: for these labels, or for every labelling.
+        Entries become products of unit vectors."""
+        if inputs is None or inputs.has_thresholds:
+            raise InputError(f"{spelt('classes')} needs points, with no thresholds")
+        others = self.number - 1
+        count = len(inputs) * others
+        kind = "dense" if inputs.kind == "dense" else "factors"
+        shape = (*inputs.shape, self.number)
+        require_room(count, row_width(kind, shape), inputs.numbers.dtype != object)
+
+        rows, other = np.divmod(np.arange(count), others)
+        if labels is None:
+            winners, losers = other + 1, np.zeros(count, int)
+        else:
+            winners, losers = labels[rows], other + (other >= labels[rows])
+        given = np.hstack(blocks_of(inputs, inputs.numbers))[rows]
+        vectors = np.zeros((count, self.number), np.int64)
+        vectors[np.arange(count), winners] = 1
+        vectors[np.arange(count), losers] = -1
+        vectors = vectors.astype(given.dtype)
+        if kind == "dense":
+            numbers = (given[:, :, None] * vectors[:, None, :]).reshape(count, -1)
+        else:
+            numbers = np.hstack([given, vectors])
+        if isinstance(inputs, DataPoints):
+            cells = inputs.cells[rows]
+            return replace(
+                inputs, shape=shape, numbers=numbers, thresholds=(0,) * count, cells=cells, labelled=True
+            )
+        return Points(kind, shape, numbers, (0,) * count)
+
+
+def labels_behind(network: Network, points: Points, pattern: np.ndarray) -> np.ndarray | None:
+    """The inputs' labels, if the pattern and the factors look like those that `differences` makes for
+    some."""
+    classes = network.shape[-1]
+    if points.kind != "factors" or classes < 2 or len(points) % (classes - 1) or pattern.min() < 0:
+        return None
+    inputs, vectors = np.split(points.numbers.reshape(-1, classes - 1, sum(points.shape)), [-classes], axis=2)
+    labels = (vectors[:, 0] == 1).argmax(axis=1)
+    totals = np.where(labels[:, None] == np.arange(classes), classes - 1, -1)
+    are_alike = (vectors.sum(axis=1) == totals).all() and (inputs == inputs[:, :1]).all()
+    return labels if are_alike and without_classes(network) else None

@@ -1,0 +1,58 @@
+"""Entries that a table names by ids, such as those of users and films."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from shatter.inputs.cells import is_missing
+from shatter.inputs.numbers import exact_number, is_number
+from shatter.inputs.tables import Table
+from shatter.model.points import Points
+
+Ids = tuple[tuple[Any, ...], ...]
+"""For each column, its distinct values in order."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NamedEntries(Points):
+    """Indices. In mode m, the index n stands for `ids[m][n]`."""
+
+    ids: Ids
+
+    def take(self, rows: Iterable[int]) -> "NamedEntries":
+        taken = super().take(rows)
+        return replace(self, numbers=taken.numbers, thresholds=taken.thresholds)
+
+
+def _order(value: Any) -> tuple[int, Any, str]:
+    """Numbers by size, and then text. Ids such as 007 and 7 stay apart."""
+    if isinstance(value, Real):
+        return 0, value, ""
+    text = str(value)
+    is_short_number = len(text) < 40 and "e" not in text.lower() and "/" not in text and is_number(text)
+    return (0, exact_number(text), text) if is_short_number else (1, 0, text)
+
+
+def numbered_ids(table: Table) -> tuple[np.ndarray, Ids]:
+    """Each cell's place among the distinct values of its column, and those values."""
+    rows = np.empty((len(table.rows), table.width), np.int64)
+    ids = []
+    for position in range(table.width):
+        cells = (
+            table.rows[:, position].tolist() if isinstance(table.rows, np.ndarray) else table.column(position)
+        )
+        distinct = set(cells)
+        # Text such as NA may be a country.
+        missing = {
+            cell for cell in distinct if (not cell if isinstance(cell, str) else is_missing(str(cell)))
+        }
+        if missing:
+            row = next(n for n, cell in enumerate(cells) if cell in missing)
+            raise table.error(row, position, "the id is missing")
+        ids.append(tuple(sorted(distinct, key=_order)))
+        place = {cell: n for n, cell in enumerate(ids[-1])}
+        rows[:, position] = [place[cell] for cell in cells]
+    return rows, tuple(ids)
