@@ -143,7 +143,10 @@ class RankSearch:
         self.reach = max(ranks, default=0)
         # Where every prime leaves out the same few points, those are the likely cause.
         is_dependent = ranks[-3:] == [self.reach] * 3 and self.k - self.reach <= _FEW_DEPENDENT
-        if is_dependent or stop.due() or (ranks and self.k**2 > limits.MATRIX_ENTRIES):
+        if is_dependent or stop.due():
+            return None
+        if self.k**2 > limits.MATRIX_ENTRIES:
+            next(self._candidates(), None)  # If there is none, that notes how far a pattern would reach.
             return None
         return self._in_one_block(stop)
 
