@@ -162,7 +162,7 @@ class Dims:
         """What `prove` will give, as a rule, without the work of a rank."""
         if found := tree_dimension(part):
             return found
-        # Hyperedges other than CP's have more gauge than is expected, so there a quick rank is worth its time.
+        # Hyperedges other than CP's have more gauge than is expected, so a quick rank is worth its time.
         unknown = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
         if rank_seconds(part) > PART_SECONDS or (unknown and rank_seconds(part) <= _INSTANT_SECONDS):
             return self.prove(part).value
