@@ -119,7 +119,7 @@ def test_doubles_pass_no_box_whose_margin_is_zero(setting):
     ("right", "wrong"),
     [
         ("2 * roundings", "0"),
-        ("(margins > errors).all", "(margins > errors).any"),
+        ("clear.all()", "clear.any()"),
         (" + 4 * g2 / stride", ""),
         ("g0 + np.abs(thresholds)", "0 * g0"),
         (" - evaluator.thresholds(claim.denominator)", ""),

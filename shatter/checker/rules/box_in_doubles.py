@@ -129,14 +129,14 @@ def _have_room(evaluator: Evaluator, claims: Sequence[Claim], m: int) -> list[bo
     margins, errors = margins_and_errors(values, value_sizes)
     # On data with offsets the terms of F nearly cancel. F alone is then taken from the integers.
     is_close = (margins <= errors).any(axis=1) & (margins > -errors).all(axis=1)
-    for number in np.flatnonzero(is_close):
+    for number in np.flatnonzero(is_close).tolist():
         claim = claims[number]
         exact = evaluator.values(claim.theta) - evaluator.thresholds(claim.denominator)
         values[number] = exact.astype(float)
         value_sizes[number] = np.abs(values[number])
     if is_close.any():
         margins, errors = margins_and_errors(values, value_sizes)
-    return list((margins > errors).all(axis=1))
+    return [bool(clear.all()) for clear in margins > errors]
 
 
 def beyond_doubt(evaluator: Evaluator, claims: Sequence[Claim]) -> list[bool]:
