@@ -166,10 +166,11 @@ class Conclusion:
     def refutation_at_every_bond(self, pattern: np.ndarray | None = None) -> Refutation | None:
         """As `refutation`, but one that no bond escapes: a square, or an identity of degree 1."""
         for found in self._refutations(pattern):
-            network = _at_any_bond(self.network, found.leaf)
-            if network is None:
-                continue
             try:
+                # A bond that is fixed, or tied to a mode, cannot be widened.
+                network = _at_any_bond(self.network, found.leaf)
+                if network is None:
+                    continue
                 if network is not self.network:
                     check_leaf(Evaluator(network, self.points), found.signs, found.leaf)
             except InputError:

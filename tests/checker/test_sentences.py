@@ -26,8 +26,10 @@ from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
+from shatter.checker.rules.square import Square
 from shatter.checker.sentences import undecided_lines
 from shatter.commands.realise import Realisation
+from shatter.model.network import Network
 from shatter.model.vector import Vector
 from shatter.referee.program import claims_of
 from tests.conftest import CASES
@@ -226,6 +228,14 @@ def test_only_the_leaf_of_the_pattern_can_refute_it_at_every_bond():
     at_rank_one_only = np.array([1, 1, 1, -1, 1])
     assert result.refutation(at_rank_one_only).culprits == (0, 1, 2, 3)
     assert not result.refutes_every_bond(at_rank_one_only)
+
+
+def test_a_square_on_a_bond_that_cannot_be_widened_says_nothing_of_other_bonds():
+    network = Network(((0, 1), (0, 1), (1,)), (0,), (1, 2), (0, 0, 1), ((1, (1, 2)),))
+    points = shatter.points(network, indices=[(0,)])
+    tree = (Split(0), Square(0, ((0, 1),)), Open())
+    result = shatter.check(Certificate(network, points, (), tree, "refuted"))
+    assert not result.refutes_every_bond()
 
 
 @pytest.mark.parametrize(("lower", "share"), [(2**30 - 1, "99.9999%"), (2**31 // 3, "66.6666%"), (0, "0%")])
