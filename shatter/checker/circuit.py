@@ -1,7 +1,7 @@
 """A fixed sequence of products of sparse tensors, which is wired once and run on many values."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -45,11 +45,22 @@ class Circuit:
         """The most that one term meets in doubles, once all steps are added: a sum of n products takes n."""
         return sum(wiring.longest_sum for _, _, wiring in self.steps)
 
-    def run(self, given: Iterable[np.ndarray], bits: int) -> list[np.ndarray]:
-        """The entries of every tensor. A product of one entry from each given tensor has at most `bits`."""
-        tensors = list(given)
+    @cached_property
+    def _last_uses(self) -> dict[int, int]:
+        return {tensor: number for number, (a, b, _) in enumerate(self.steps) for tensor in (a, b)}
+
+    def run(self, given: Iterable[np.ndarray], bits: int, wanted: Container[int]) -> dict[int, np.ndarray]:
+        """The entries of the `wanted` tensors. Any other is dropped after its last use.
+
+        A product of one entry from each given tensor has at most `bits`.
+        """
+        tensors = dict(enumerate(given))
+        start = len(tensors)
         limits.require_products(self.products, bits)
         for number, (a, b, wiring) in enumerate(self.steps):
             with nth_stage(number, len(self.steps)):
-                tensors.append(wiring.apply(tensors[a], tensors[b]))
+                tensors[start + number] = wiring.apply(tensors[a], tensors[b])
+            for tensor in (a, b):
+                if self._last_uses[tensor] == number and tensor not in wanted:
+                    del tensors[tensor]
         return tensors

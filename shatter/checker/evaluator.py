@@ -46,8 +46,8 @@ class Program(NamedTuple):
     columns: np.ndarray
     repeats: tuple[np.ndarray, np.ndarray] | None
 
-    def results(self, tensors: list[np.ndarray], k: int) -> tuple[np.ndarray, Jacobian]:
-        """The values at the k points and the Jacobian, from the entries of all the circuit's tensors."""
+    def results(self, tensors: dict[int, np.ndarray], k: int) -> tuple[np.ndarray, Jacobian]:
+        """The values at the k points and the Jacobian, from the entries of the circuit's tensors."""
         values = np.zeros((k, *tensors[self.value].shape[1:]), tensors[self.value].dtype)
         values[self.circuit.supports[self.value].coordinates[POINT]] = tensors[self.value]
         derivatives = np.concatenate([values[:0], *(tensors[n] for n in self.derivatives)])
@@ -140,7 +140,7 @@ class Evaluator:
             if result in needed:
                 circuit.forget(by[result])
         places = [circuit.supports[by[core]] for core in cores]
-        rows = np.concatenate([at[:0], *(place.coordinates[POINT] for place in places)])
+        rows = np.concatenate([at[:0], *(place.coordinates[POINT] for place in places)], dtype=np.int64)
         positions = (layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))
         columns = np.concatenate([at[:0], *positions])
         repeats = None
@@ -162,7 +162,8 @@ class Evaluator:
         """Run it on the extended θ's values, which may be any objects that add and multiply."""
         limits.require_values(1, bits)
         limits.require_products(program.circuit.products, product_cost(bits))
-        tensors = program.circuit.run([*(theta[part] for part in program.reads), *inputs], bits)
+        given = [*(theta[part] for part in program.reads), *inputs]
+        tensors = program.circuit.run(given, bits, {program.value, *program.derivatives})
         return program.results(tensors, len(self.points))
 
     def linearise(

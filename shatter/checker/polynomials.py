@@ -29,10 +29,10 @@ class Polynomials:
         input_bits += layout.constant_bits
         # With 1 for every non-zero number, each entry of each tensor counts its own terms.
         ones = [np.ones(size, object) for size in layout.sizes] + list(map(np.ones_like, inputs))
-        terms = program.circuit.run(ones, input_bits)[len(ones) :]
+        terms = program.circuit.run(ones, input_bits, range(len(program.circuit.supports)))
         written = sum(
-            int(entries @ (1 + np.diff(wiring.starts, append=wiring.products) // 16).astype(object))
-            for entries, (_, _, wiring) in zip(terms, program.circuit.steps)
+            int(terms[n] @ (1 + np.diff(wiring.starts, append=wiring.products) // 16).astype(object))
+            for n, (_, _, wiring) in enumerate(program.circuit.steps, len(ones))
         )
         # FLINT stores every variable's exponent in every term.
         exponent *= max(layout.uses)

@@ -5,7 +5,7 @@ then be applied to any values. Doubles may have a second axis, with one column f
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,24 @@ from shatter.model.arithmetic import CHUNK, chunks, matrix_product
 from shatter.model.polling import poll
 from shatter.model.vector import flatten, runs, unflatten
 
+_LONG = 2**16  # products from which a step is held in short integers, which are slower to make and to use
+
+
+def _shortened(coordinates: np.ndarray, size: int, products: int) -> np.ndarray:
+    """The coordinates at an index of this size. A long step has them in the shortest signed type."""
+    return coordinates.astype(np.min_scalar_type(-size), copy=False) if products > _LONG else coordinates
+
+
+def _stored(places: np.ndarray) -> np.ndarray:
+    """Numbers of entries or of products, as a wiring holds them. The limits keep them below 2^31."""
+    return places.astype(np.int32) if len(places) > _LONG else places
+
 
 class Support(NamedTuple):
-    """Where a tensor may be non-zero: entry n < `size` has `coordinates[index][n]` at each index."""
+    """Where a tensor may be non-zero: entry n < `size` has `coordinates[index][n]` at each index.
+
+    Coordinates may have any signed type, however short, so arithmetic on them must start from an int64.
+    """
 
     size: int
     coordinates: dict[int, np.ndarray]
@@ -44,7 +59,8 @@ class Wiring(NamedTuple):
             return _sums(a[self.left] * b[self.right], self.starts)
         result = np.zeros(len(self.starts), object)
         for part in chunks(self.products, CHUNK):
-            first, last = np.searchsorted(self.starts, [part.start + 1, part.stop])
+            ends = np.array([part.start + 1, min(part.stop, self.products)], self.starts.dtype)
+            first, last = np.searchsorted(self.starts, ends)
             terms = a[self.left[part]] * b[self.right[part]]
             # Entry `first - 1` may have begun in an earlier chunk.
             terms[0] = terms[0] + result[first - 1]
@@ -86,16 +102,17 @@ class MatrixWiring(NamedTuple):
 Joined = tuple[Support, Wiring | MatrixWiring]
 
 
-def _keys(count: int, coordinates: Mapping[int, np.ndarray], sizes: Mapping[int, int]) -> np.ndarray:
+def _keys(count: int, coordinates: Iterable[tuple[int, np.ndarray]], sizes: Mapping[int, int]) -> np.ndarray:
     """One integer per entry, equal exactly where all the coordinates are. It is renumbered before it could
     overflow."""
     keys = np.zeros(count, np.int64)
     span = 1
-    for index, column in coordinates.items():
+    for index, column in coordinates:
         if span * sizes[index] >= 2**62:
             keys = np.unique(keys, return_inverse=True)[1]
             span = count
-        keys = keys * sizes[index] + column
+        keys *= sizes[index]
+        keys += column
         span = span * sizes[index]
     return keys
 
@@ -114,13 +131,29 @@ def _as_matrices(
     _require_room(count, keep)
     left = flatten(a.coordinates, above + inner, sizes, a.size)
     right = flatten(b.coordinates, inner + beside, sizes, b.size)
-    result = Support(count, unflatten(np.arange(count), above + beside, sizes))
-    return result, MatrixWiring(left, right, shape, numbers)
+    coordinates = unflatten(np.arange(count), above + beside, sizes)
+    result = Support(count, {i: _shortened(column, sizes[i], count) for i, column in coordinates.items()})
+    return result, MatrixWiring(_stored(left), _stored(right), shape, numbers)
 
 
 def _require_room(count: int, keep: set[int]) -> None:
     limits.require_within(count, limits.STEP_PRODUCTS, "multiplications in one contraction")
     limits.require_within(count * len(keep), limits.PRODUCTS, "coordinates in one contraction")
+
+
+def _pairs(a: Support, b: Support, keep: set[int], sizes: Mapping[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The entries of `a` and of `b` that meet: those that agree at every index that both have."""
+    shared = ((i, np.append(x, b.coordinates[i])) for i, x in a.coordinates.items() if i in b.coordinates)
+    keys = _keys(a.size + b.size, shared, sizes)
+    by_key = np.argsort(keys[a.size :], kind="stable")
+    ordered = keys[a.size :][by_key]
+    first, last = (ordered.searchsorted(keys[: a.size], side) for side in ("left", "right"))
+    matches = last - first
+    _require_room(total := int(matches.sum()), keep)
+    poll()
+    left = _stored(np.repeat(np.arange(a.size), matches))
+    right = _stored(by_key[np.arange(total) - np.repeat(np.cumsum(matches) - last, matches)])
+    return left, right
 
 
 def join(
@@ -132,21 +165,22 @@ def join(
     convert. So with a finite `gain`, the values must be integers or columns of doubles.
     """
     keep = set(keep)
+    limits.require_entries(max(a.size, b.size), "one tensor")
     poll()
     if gain < math.inf and (matrices := _as_matrices(a, b, keep, sizes, gain)):
         return matrices
-    shared = {i: np.append(x, b.coordinates[i]) for i, x in a.coordinates.items() if i in b.coordinates}
-    keys_a, keys_b = np.split(_keys(a.size + b.size, shared, sizes), [a.size])
-    by_key = np.argsort(keys_b, kind="stable")
-    first, last = (np.searchsorted(keys_b[by_key], keys_a, side) for side in ("left", "right"))
-    matches = last - first
-    _require_room(total := int(matches.sum()), keep)
-    poll()
-    left = np.repeat(np.arange(a.size), matches)
-    right = by_key[np.arange(total) - np.repeat(np.cumsum(matches) - last, matches)]
-    kept = {
-        i: a.coordinates[i][left] if i in a.coordinates else b.coordinates[i][right] for i in sorted(keep)
-    }
-    order, starts = runs(_keys(total, kept, sizes))
-    result = Support(len(starts), {i: column[order[starts]] for i, column in kept.items()})
-    return result, Wiring(left[order], right[order], starts, total)
+    left, right = _pairs(a, b, keep, sizes)
+    total = len(left)
+    owned = [(i, i in a.coordinates) for i in sorted(keep)]
+
+    def kept(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The coordinates of the products of these entries, for one index at a time."""
+        for i, is_left in owned:
+            column = a.coordinates[i] if is_left else b.coordinates[i]
+            yield i, _shortened(column, sizes[i], total)[left if is_left else right]
+
+    order, starts = runs(_keys(total, kept(left, right), sizes))
+    left = left[order]
+    right = right[order]
+    result = Support(len(starts), dict(kept(left[starts], right[starts])))
+    return result, Wiring(left, right, _stored(starts), total)

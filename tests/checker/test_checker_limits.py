@@ -16,7 +16,7 @@ from shatter.checker.certificate import check_certificate
 from shatter.checker.modular_rank import generic_rank
 from shatter.checker.reading import decode_certificate
 from shatter.model import limits
-from shatter.model.errors import InputError, LimitError
+from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from tests.support.certificates import OPEN, accepted, ball, box, document, identity, product, split
@@ -178,7 +178,6 @@ PAST = {
     "many denominators": (lambda: packed(many_denominators(300)), "bits|work"),
     "long thresholds": (lambda: packed(long_thresholds(10_000)), "held together"),
     "wide ball": (lambda: text(wide_ball(2500, 4096)), "held together"),
-    "repeated span": (lambda: packed(repeated_span()), "coordinates"),
     "huge degree": (lambda: packed(on_entry(vectors(2), identity([[1, [0] * 10_001]]))), "degree"),
     "many variables": (lambda: text(on_entry(vectors(1, 10**9), SQUARED)), "variables"),
     "high power": (lambda: packed(on_entry(ring(4, 3), identity([[1, [0] * 5000]]))), "work"),
@@ -265,6 +264,11 @@ def test_the_points_are_limited_once_scaled_to_integers(monkeypatch):
         accepted(with_tables(vectors(1, 10), "dense", 100, table, [box([1])]))
 
 
+def test_a_point_that_a_span_repeats_is_held_only_once():
+    with pytest.raises(InvalidCertificate, match="the same pattern"):
+        check_certificate(decode_certificate(packed(repeated_span())))
+
+
 def test_a_padded_file_opens(tmp_path):
     content = text(costly_boxes(2, 5))
     stream = gzip.compress(content)
@@ -287,6 +291,19 @@ def test_a_box_is_not_charged_for_inputs_that_it_never_reads():
 
     content = costly_boxes(k, loose) | {"tree": tree_of_boxes(k, leaf)}
     assert check_certificate(decode_certificate(packed(content))).verdict == "shattered"
+
+
+def test_an_evaluation_that_is_past_the_limit_has_held_few_bytes_for_each_product(monkeypatch):
+    monkeypatch.setattr(limits, "PRODUCTS", 10**6)
+    p, r, k = 20, 1000, 100
+    network = {"cores": [[n, p] for n in range(p)], "output": [*range(p)], "sizes": [1] * p + [r]}
+    certificate = decode_certificate(text(on_entry(network, box([1] * p * r), k)))
+    tracemalloc.start()
+    with pytest.raises(LimitError, match="multiplications in one evaluation"):
+        check_certificate(certificate)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 25 * limits.PRODUCTS
 
 
 def test_the_tally_keeps_no_long_number_for_each_depth():

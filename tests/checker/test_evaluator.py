@@ -11,6 +11,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
 from shatter.checker.sparse import Support, join
+from shatter.model.network import Network
 from shatter.model.points import KINDS, Points
 from shatter.model.vector import Vector
 from tests.support.oracles import FAMILIES
@@ -68,6 +69,21 @@ def test_places_past_64_bits_are_told_apart():
     result, wiring = join(tensor, tensor, sizes, sizes)
     assert result.coordinates[0].tolist() == [0, 64]
     assert wiring.apply(np.array([2, 3]), np.array([5, 7])).tolist() == [10, 21]
+
+
+@pytest.mark.parametrize(("k", "r"), [(128, 3), (129, 3), (3, 128), (3, 129), (2, 2**15 + 1)])
+def test_short_integers_hold_every_place(k, r, monkeypatch):
+    """W_i = Σ_j θ_ij θ_ij θ_j, on either side of the largest number of each type."""
+    monkeypatch.setattr("shatter.checker.sparse._LONG", 0)
+    network = Network(((0, 1), (0, 1), (1,)), (0,), (k, r), (0, 0, 1))
+    theta = np.random.default_rng(0).integers(1, 100, network.parameters)
+    matrix, weights = theta[:-r].reshape(k, r), theta[-r:]
+    points = Points("indices", (k,), np.arange(k)[:, None], (0,) * k)
+    values, jacobian = Evaluator(network, points).linearise(Vector.of(theta))
+    assert values.tolist() == (matrix**2 @ weights).tolist()
+    sums = Vector.summing(jacobian.columns, jacobian.values * (1 + jacobian.rows))
+    scales = np.arange(1, k + 1)
+    assert sums.values.tolist() == [*(2 * scales[:, None] * matrix * weights).flat, *(scales @ matrix**2)]
 
 
 @pytest.mark.parametrize("kind", ["indices", "factors"])

@@ -25,9 +25,11 @@ def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> t
     left = Support(len(jacobian.values), {_ROW: jacobian.rows, _PARAMETER: jacobian.columns})
     right = Support(len(moves.at), {_COLUMN: moves.at // n, _PARAMETER: moves.at % n})
     circuit = Circuit([left, right], {_ROW: k, _PARAMETER: n, _COLUMN: m}, gain=0)
-    places = circuit.supports[circuit.contract(0, 1, (_ROW, _COLUMN))].coordinates
+    result = circuit.contract(0, 1, (_ROW, _COLUMN))
+    places = circuit.supports[result].coordinates
     bits = magnitude_bits(jacobian.values) + magnitude_bits(moves.values)
-    return places[_ROW], places[_COLUMN], circuit.run([jacobian.values, moves.values.astype(object)], bits)[2]
+    tensors = circuit.run([jacobian.values, moves.values.astype(object)], bits, {result})
+    return places[_ROW], places[_COLUMN], tensors[result]
 
 
 @dataclass(frozen=True, eq=False)
