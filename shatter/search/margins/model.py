@@ -112,6 +112,8 @@ class Model:
     def margins(self, log_norm: float) -> tuple[Doubles, Doubles]:
         """For each point, the sign of its margin and log₂ of its size."""
         values, exponent = self.values.total(self._changed)
+        if not self.labelled.points.has_thresholds:
+            return self.labelled.signs * np.sign(values), np.log2(np.abs(values)) + (exponent - log_norm)
         a, b = self.parts(log_norm)
         a = a + exponent + np.log2(np.abs(values))
         larger = np.nan_to_num(np.maximum(a, b), neginf=0.0)

@@ -159,8 +159,8 @@ class _Sweeper:
             more_rows, more_form = self._linearised(core)
             rows, form = rows + more_rows, form + more_form
         gradient = np.zeros(len(entries)) if self.is_gentle else form @ entries
-        # By Cauchy and Schwarz, this bounds the square of W's change, to first order.
-        metric = len(cores) * (1 + self.damping.get(cores[0], 0.0)) * form
+        # By Cauchy and Schwarz, the damping that a tied block starts with bounds the square of W's change.
+        metric = self.damping.setdefault(cores[0], len(cores)) * form
         metric += _RIDGE * metric.diagonal().mean() * scipy.sparse.eye_array(len(entries))
         floor = -entries if self.is_nonnegative else None
         is_dense = len(entries) <= DENSE_VARIABLES
@@ -218,8 +218,8 @@ class _Sweeper:
         else:
             self.model.set_block(cores, entries)
         if len(cores) > 1:
-            damping = self.damping.get(cores[0], 0.0)
-            self.damping[cores[0]] = (damping + 1) * 2**halvings - 1 if halvings else damping / 2
+            damping = self.damping[cores[0]]
+            self.damping[cores[0]] = damping * 2**halvings if halvings else max(damping / 1.5, 1.0)
         change = np.clip(slack / max(self._needs().max(), 1e-9), 0.25, 2.0)
         self.weight = float(np.clip(self.weight * np.sqrt(change), 1e-4, len(needs) / 8))
 
