@@ -102,6 +102,9 @@ def parse(words: Sequence[str]) -> tuple[str, dict[str, Any]]:
     name = values.pop("command")
     if unknown:
         flag = unknown[0].partition("=")[0]
+        for option, reason in command_named(name).refuses.items():
+            if flag == flag_of(option):
+                raise InputError(f"{name} takes no {flag}: {reason}")
         if flag in map(flag_of, OPTIONS):
             raise InputError(f"{name} takes no {flag} (see shatter {name} --help)")
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

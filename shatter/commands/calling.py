@@ -79,6 +79,8 @@ def require_taken(command: str, form: Form, names: Iterable[str]) -> None:
         if name in form.options or name in form.ignores:
             continue
         message = f"{_title(command, form)} takes no {spelt(name)}"
+        if reason := command_named(command).refuses.get(name):
+            message += f": {reason}"
         others = [other for other in command_named(command).forms if name in other.options]
         if others and others[-1].when:
             message += f"; it is for {_title(command, others[-1])}"

@@ -171,7 +171,7 @@ class Realisation(Report):
             lines.append(f"The given cores have every sign right. {certified} certified here.")
         if self.log10_margin is not None:
             margin = Context(3).power(10, Decimal(self.log10_margin))
-            lines.append(f"margin {margin:g}")
+            lines.append(f"margin {margin:{'e' if self.log10_margin < -4 else 'g'}}")
         if self.margin_ceiling is not None:
             most = Context(3, ROUND_CEILING).create_decimal_from_float(self.margin_ceiling)
             lines.append(f"margin ceiling {most:g}, which no tensor can pass")
@@ -303,11 +303,8 @@ def realise(
             if points is None:
                 from shatter.constructions.catalogue import construct  # which loads Numba
 
-                file = (
-                    None
-                    if is_refined
-                    else guarded(questions.largest_construction(network, seed, budget, stop))
-                )
+                if not is_refined:
+                    file = guarded(questions.largest_construction(network, seed, budget, stop))
                 began = time.perf_counter()
                 name = "tangent" if witness is None else witness
                 certificate = stop.wait_for(construct, network, name, seed, budget, stop)

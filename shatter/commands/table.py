@@ -53,7 +53,8 @@ class Form(NamedTuple):
 
 
 class Command(NamedTuple):
-    """The first of the `forms` that applies is run. `own` has the options that are not as in the table."""
+    """The first of the `forms` that applies is run. `own` has the options that are not as in the table,
+    and `refuses` says why it lacks some that a user may expect."""
 
     summary: str
     examples: tuple[str, ...]
@@ -61,6 +62,7 @@ class Command(NamedTuple):
     own: Mapping[str, Option] = _NONE
     required: tuple[str, ...] = ()
     subcommands: Mapping[str, "Command"] = _NONE
+    refuses: Mapping[str, str] = _NONE
 
     def option(self, name: str) -> Option:
         return self.own.get(name) or OPTIONS[name]
@@ -242,6 +244,7 @@ COMMANDS = {
         | _meaning(
             "out", "a folder for both certificates, or X.json for X.lower.json and X.upper.json", "PATH"
         ),
+        refuses={"r": "it looks for the bond", "fix": "a core's shape changes with the bond"},
     ),
     "position": Command(
         "test exactly whether points are in general position",

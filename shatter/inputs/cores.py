@@ -93,7 +93,8 @@ def _classifier_cores(model: Any, points: Points | None) -> list[np.ndarray]:
     if isinstance(points, DataPoints):
         with warnings.catch_warnings(action="ignore"):  # that the columns have lost their names
             theirs = model.factors(points.cells.astype(float))
-        ours = normalised(points.numbers, points.shape)
+        modes = points.shape[:-1] if points.labelled else points.shape
+        ours = normalised(points.numbers[:, : sum(modes)], modes)
         if theirs.shape != ours.shape or not np.allclose(theirs, ours, 0.0, _SAME_FEATURES):
             raise InputError(
                 "the classifier scales or maps these data otherwise; "

@@ -88,7 +88,8 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     else:
         axes.locator_params("x", integer=True)
     axes.grid(alpha=0.25)
-    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
+    if axes.lines:
+        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
 
 
 class PlotFile:

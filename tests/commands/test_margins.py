@@ -212,6 +212,15 @@ def test_a_classifier_is_certified_only_on_its_own_features():
         shatter.realise(network, signs[:60], shatter.points(network, data=data[:60]), cores=model)
 
 
+def test_a_classifier_of_three_classes_has_its_own_mistakes_named():
+    data, species = load_iris(return_X_y=True)
+    model = NetworkClassifier("tt", rank=2, epochs=10).fit(data, species)
+    points, predicted = shatter.points(TRAIN, data=data), model.predict(data)
+    assert shatter.realise(TRAIN, predicted, points, classes=3, cores=model).certified_as_given
+    predicted[70] = 0
+    assert shatter.realise(TRAIN, predicted, points, classes=3, cores=model, timeout=1).wrong_rows == (70,)
+
+
 def library_objects():
     import quimb.tensor as qtn
 
