@@ -29,7 +29,7 @@ from shatter.search.question import Decision, Question, Run
 
 _QUANTITY = "vc-indices"
 _SET_SECONDS = 30.0  # modelled, for one set
-_PATIENCE = 1.0  # the same, once one of its patterns resists
+_PATIENCE = (1.0, 2.0, 4.0, 8.0)  # the same, once one of its patterns resists, in one try after another
 _PATTERN_SECONDS = 0.3  # the same, for one pattern on a subset of a refuted set
 _MOST_UNDECIDED = 3  # sets of one size, after which the next size is tried
 _SAMPLED_WORDS = 4096  # of one table. A large table takes seconds to make, so it serves for many sets.
@@ -70,8 +70,21 @@ class Exhausting:
         self._images: dict[Certificate, np.ndarray] = {}  # of each refuted set
         self._table: np.ndarray | None = None
 
-    def _decide(self, question: Question, seconds: float) -> Decision:
-        return decide(question, Run(0, 1, None, self._stop, seconds=seconds, patience=_PATIENCE))
+    def _decide(self, question: Question, seconds: float, attempt: int = 0) -> Decision:
+        return decide(
+            question, Run(attempt, 1, None, self._stop, seconds=seconds, patience=_PATIENCE[attempt])
+        )
+
+    def _decide_set(self, entries: int) -> Decision:
+        """A pattern that resists may be realised from other starts, so a set gets a few tries."""
+        places = [place for place in range(self.network.entries) if entries >> place & 1]
+        rows = np.transpose(np.unravel_index(places, self.network.shape))
+        points = Points("indices", self.network.shape, rows, (0,) * len(rows))
+        for attempt in range(len(_PATIENCE)):
+            found = self._decide(Question.of("shatter", self.network, points), _SET_SECONDS, attempt)
+            if found.obstacle is None or self._stop.due():
+                break
+        return found
 
     def _shrunk(self, refuted: Decision) -> Certificate:
         """A refutation of the same pattern on as few of the entries as can be found."""
@@ -117,6 +130,8 @@ class Exhausting:
 
     def _open_sets(self, size: int, undecided: list[np.ndarray]) -> Iterator[int]:
         """Sets of this size that are not known to be refuted, and are no image of an undecided one."""
+        if not self._images:  # Any set will do, and needs no table.
+            yield sum(1 << place for place in self._rng.permutation(self.network.entries)[:size].tolist())
         is_fruitful = True
         while is_fruitful:
             is_fruitful = False
@@ -130,10 +145,7 @@ class Exhausting:
         """Until a set of this size is shattered, all are refuted, or a few have stayed undecided."""
         undecided: list[np.ndarray] = []
         for entries in self._open_sets(size, undecided):
-            places = [place for place in range(self.network.entries) if entries >> place & 1]
-            rows = np.transpose(np.unravel_index(places, self.network.shape))
-            points = Points("indices", self.network.shape, rows, (0,) * size)
-            found = self._decide(Question.of("shatter", self.network, points), _SET_SECONDS)
+            found = self._decide_set(entries)
             if found.verdict == "shattered":
                 self.found.append(PointSet(found.certificate).apply(self.network, _QUANTITY))
                 self.lower = size
@@ -154,4 +166,5 @@ class Exhausting:
                 size += 1
         except LimitError:
             pass  # No more refuted sets fit into one step.
-        self._marked()
+        if self._images:
+            self._marked()
