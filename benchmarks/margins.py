@@ -14,6 +14,7 @@ from benchmarks.clock import whole_process
 from benchmarks.images import images
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.search.margins.measuring import ceiling
 
 SEEDS = range(10, 15)
 TABLES = (
@@ -38,11 +39,11 @@ def widening() -> None:
             np.save("labels.npy", signs)
             train = shatter.network("tt", d=2, r=bond, p=data.shape[1])
             points = shatter.points(train, data=data)
-            run = whole_process(f"realise tt --r {bond} --data data.npy --labels labels.npy --margin")
-            wide = shatter.realise(train, signs, points, margin=True)
-            rows.append(
-                (shatter.realise(train, signs, points).margin, wide.margin, wide.margin_ceiling, run.cpu)
-            )
+            files = "--data data.npy --labels labels.npy --out proof.json --force"
+            run = whole_process(f"realise tt --r {bond} {files} --margin")
+            plain = shatter.realise(train, signs, points)
+            wide = shatter.realise(train, signs, points, cores=shatter.check("proof.json").exact_cores(signs))
+            rows.append((plain.margin, wide.margin, ceiling(points, signs, None), run.cpu))
         *margins, seconds = np.transpose(rows)
         spans = " | ".join(f"{column.min():.2g} to {column.max():.2g}" for column in margins)
         print(f"| {name} | {bond} | {spans} | {seconds.max():.1f} |", flush=True)

@@ -30,8 +30,8 @@ from shatter.runtime.stopping import Stop
 from shatter.search.margins.model import Labelled, Model, require_sweepable
 from shatter.search.margins.programme import DENSE_VARIABLES, Programme
 
-_SLACKS = (0.7, 0.5, 0.2, 0.03)  # in each stage, the share of the aim that the worst point may lack
-_STEPS = 320  # in all, rounded up to whole sweeps for each stage
+_SLACKS = (0.9, 0.8, 0.5, 0.2, 0.03)  # in each stage, the share of the aim that the worst point may lack
+_STEPS = 300  # in all, rounded up to whole sweeps for each stage
 _STALLED = 1e-3  # log₂ of what a sweep must gain for its stage to go on
 _RIDGE = 1e-10  # of a mean eigenvalue: it keeps a core still in the directions that leave W as it is
 _THRESHOLD_WEIGHT = 0.1  # the price of scaling the thresholds against W, beside that of changing W
@@ -75,6 +75,7 @@ class _Sweeper:
         self.weight = 0.25
         self.is_gentle = False
         self.damping: dict[int, float] = {}
+        self.facing: dict[int, int] = {}  # the bond towards which a core is orthonormal
         self.bonds = {} if is_nonnegative else _untied_bonds(model.network)
 
     @property
@@ -86,10 +87,14 @@ class _Sweeper:
         """Make the core's neighbours orthonormal towards it. W stays, and the form of ‖W‖² is simple."""
         model = self.model
         network = model.network
+        self.facing.pop(core, None)
         for axis, bond in enumerate(network.cores[core]):
             if len(self.bonds.get(bond, ())) != 2:
                 continue
             other = sum(self.bonds[bond]) - core
+            if self.facing.get(other) == bond:
+                continue
+            self.facing[other] = bond
             place = network.cores[other].index(bond)
             theirs = np.moveaxis(network.layout.core(model.theta, other), place, -1)
             basis, factor = np.linalg.qr(theirs.reshape(-1, network.sizes[bond]))
@@ -161,7 +166,7 @@ class _Sweeper:
         gradient = np.zeros(len(entries)) if self.is_gentle else form @ entries
         # By Cauchy and Schwarz, the damping that a tied block starts with bounds the square of W's change.
         metric = self.damping.setdefault(cores[0], len(cores)) * form
-        metric += _RIDGE * metric.diagonal().mean() * scipy.sparse.eye_array(len(entries))
+        metric.setdiag(metric.diagonal() + _RIDGE * metric.diagonal().mean())
         floor = -entries if self.is_nonnegative else None
         is_dense = len(entries) <= DENSE_VARIABLES
         rows = (
