@@ -124,7 +124,7 @@ class Completion:
 
     def _within_slices(self, numbers: Doubles) -> Doubles:
         """For each parameter, the sum of the numbers in its slice."""
-        return np.bincount(self._slices, numbers)[self._slices]
+        return np.bincount(self._slices, numbers).astype(float, copy=False)[self._slices]
 
     def _lengths(self, theta: Doubles) -> Doubles:
         return np.sqrt(self._within_slices(theta**2)) + 1e-100
@@ -160,7 +160,7 @@ class Completion:
         margins = sharpness * self._margins(seen)
         if margins.min() > _CLEAR:
             raise _Fitted(seen)
-        self._wrong = np.count_nonzero(margins <= _CLEAR)
+        self._wrong = int(np.count_nonzero(margins <= _CLEAR))
         short = np.maximum(1 - margins, 0)
         bend = np.ones(1) if on_sphere else np.sqrt(1 + short**2)
         slope = self._gradient(seen, -sharpness * short / bend * self._signs)
