@@ -208,9 +208,9 @@ class Completion:
     def _fits(self, descents: int, rng: np.random.Generator) -> Iterator[Doubles | None]:
         yield self._constant()
         for number in range(descents):
-            yield self._descend(
-                self._start(number, rng), on_sphere=number % 2 == 1 and not self._has_thresholds
-            )
+            # The two kinds take turns. A tensor that is mostly filled does best on the sphere.
+            on_sphere = (number % 2 == 0) == self._plan.whole and not self._has_thresholds
+            yield self._descend(self._start(number, rng), on_sphere)
 
     def box(self, descents: int, rng: np.random.Generator) -> Box | None:
         """A leaf with no free points, if one is found within so many descents."""

@@ -42,6 +42,7 @@ _MANY = 100  # points, from which fitting by descent is quicker than the tree se
 _FEWEST_STEPS = 2000  # with which a tree search is worth starting
 _RESTARTS = 64  # for one labelling of a sample, if there is no budget
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pattern, in exact arithmetic
+_MOST_PARITY_POINTS = 100_000  # since elimination is quadratic
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
 _BRIEF_SECONDS = 1.5  # modelled, for one run of training
 _LONG_SECONDS = 120.0  # the same, and for a tree
@@ -193,7 +194,8 @@ def by_parity(question: Question, run: Run) -> Decision | None:
         return question.by_leaves([dependence.parity_refutation(network, points)])
     if points.kind != "indices" and points.numbers.size > _MOST_PARITY_NUMBERS:
         return None
-    return question.by_leaf(dependence.parity_identity(network, points, question.pattern))
+    first = np.where(np.arange(len(points)) < _MOST_PARITY_POINTS, question.pattern, 0)
+    return question.by_leaf(dependence.parity_identity(network, points, first))
 
 
 def by_span(question: Question, run: Run) -> Decision | None:
