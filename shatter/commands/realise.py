@@ -44,6 +44,8 @@ from shatter.search.margins.widening import widened, wrong_rows
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision, Question, Run
 
+_SWEEPING_SHARE = 0.7
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Realisation(Report):
@@ -224,15 +226,19 @@ def _refined(
     found: Realisation, question: Question, margin: bool, dtype: np.dtype | None, stop: Stop
 ) -> Realisation:
     """Other cores for a pattern that is realised, as far as there is time: wider ones, or ones of a type."""
+    was_cut_short = False
     if margin:
-        found = stop.unless_overdue(_widened, found, question, stop) or found
+        # The rest of a timeout is for checking the widest cores, and for the ceiling.
+        with stopping(max(_SWEEPING_SHARE * (stop.deadline - time.time()), 1e-3)) as brief:
+            found = stop.unless_overdue(_widened, found, question, brief) or found
+            was_cut_short = brief.due()
     if dtype is not None:
         typed = stop.unless_overdue(_in_type, found, question, dtype)
         found = replace(typed or found, dtype=dtype.name, holds_in_dtype=typed is not None)
     if margin:
         most = stop.unless_overdue(lambda: ceiling(question.points, question.signs, found._log_margins))
         found = replace(found, margin_ceiling=most)
-    return replace(found, stopped=stop.due() or None)
+    return replace(found, stopped=was_cut_short or stop.due() or None)
 
 
 def _are_equal(first: Cores | None, second: Cores) -> bool:
