@@ -115,6 +115,7 @@ def assert_never_falls(name, **sizes):
     [
         ("ht", {"d": 2, "r": 3, "p": range(65, 67)}),
         ("cac", {"d": 2, "r": 3, "p": range(21, 23)}),
+        ("rank-one", {"d": range(62, 66), "p": 20}),
         ("matrix", {"d": range(2, 40), "r": 3}),
         ("matrix", {"d": 30, "r": range(1, 32)}),
         *(

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import shatter
-from shatter.capacity.proving.random_atoms import best_x_and_rho, random_atom
+from shatter.capacity.proving.random_atoms import best_x_and_rho, random_atoms
 from shatter.checker.lemmas.random_orders import (
     UNIT,
     CutBlock,
@@ -90,7 +90,7 @@ def test_realisers_with_roots_and_cuts_collide_no_more_often_than_the_sum_says(n
     "shape", [(300,) * 20, (2000,) * 6 + (150,) * 4 + (9,) * 3 + (2,) * 12, (10**9,) * 60]
 )
 def test_cuts_pass_what_roots_allow_and_stay_under_the_count_of_all_realisers(shape):
-    lemma = random_atom(shape).prove().lemma
+    lemma = random_atoms(shape)[0].prove().lemma
     n = lemma.points
     sizes = shape[: len(shape) - lemma.flips]
     assert not enough_patterns(n, sizes, lemma.flips)

@@ -9,7 +9,7 @@ from shatter.capacity.proving.atoms import Atom, stored_atoms
 from shatter.capacity.proving.cuts import Cutter, Groups
 from shatter.capacity.proving.dims import Dims
 from shatter.capacity.proving.packing import pack, placements
-from shatter.capacity.proving.random_atoms import random_atom
+from shatter.capacity.proving.random_atoms import random_atoms
 from shatter.checker.lemmas.parts import Counters, Packing, counter_and_rest, counter_words, is_outer_product
 from shatter.checker.lemmas.step import Step
 from shatter.model import limits
@@ -88,7 +88,9 @@ class Parts:
         found = [atom for atom in allowed if wide or max(atom.shape) == 2]
         shape = _shape(room)
         if len(shape) >= _FEWEST_MODES and not self.explicit:
-            found += map(random_atom, {(2,) * len(shape), shape if wide else (2,) * len(shape)})
+            found += random_atoms((2,) * len(shape))
+            if wide and shape[0] > 2:
+                found += random_atoms(shape)
         return found
 
     def _offer(self, quantity: str, groups: Groups, dim: Callable[[Network], int]) -> _Offer | None:
@@ -154,7 +156,7 @@ class Parts:
 
     def _one_random_atom(self, groups: Groups) -> int:
         shape = _shape([self._estimate(part) - 1 for part in self._parts(groups)])
-        return random_atom(shape).points if len(shape) >= _FEWEST_MODES else 0
+        return random_atoms(shape)[0].points if len(shape) >= _FEWEST_MODES else 0
 
     def _cuts(self, quantity: str) -> list[Groups]:
         """The most promising."""

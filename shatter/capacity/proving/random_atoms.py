@@ -229,8 +229,12 @@ def _by_cuts(shape: Shape, flips: int) -> Atom:
     return Atom(shape + (2,) * flips, guess, prove)
 
 
-def random_atom(shape: Shape) -> Atom:
-    """The best atom of random orders for modes of this shape, largest first. The last few become flips."""
+def random_atoms(shape: Shape) -> list[Atom]:
+    """Atoms of random orders for modes of this shape, largest first. The last few modes become flips.
+
+    The first has about the most points. In equal large modes a flip leaves much room to other atoms, so there
+    a packing gets nearby numbers of flips to choose from too.
+    """
 
     def with_flips(flips: int) -> Atom:
         return _by_cuts(shape[: len(shape) - flips], flips)
@@ -243,4 +247,5 @@ def random_atom(shape: Shape) -> Atom:
             0 < flips + change < len(shape) and with_flips(flips + change).points > with_flips(flips).points
         ):
             flips += change
-    return with_flips(flips)
+    changes = (0, -1, 1, -2, 2, 3) if shape[0] == shape[-1] > 2 else (0,)
+    return [with_flips(flips + change) for change in changes if 0 < flips + change < len(shape)]
