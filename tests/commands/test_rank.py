@@ -222,7 +222,15 @@ def test_bad_commands(cli, folder, line, cause):
 
 def test_too_many_cells_are_refused():
     with pytest.raises(LimitError, match="filled cells"):
-        shatter.rank("matrix", signs=np.ones((300, 300)))
+        shatter.rank("matrix", signs=np.ones((1001, 1000), np.int8))
+
+
+def test_one_wrong_sign_among_many_is_found_at_rank_1():
+    signs = np.ones((100, 80))
+    assert shatter.rank("matrix", signs=signs).upper == 1
+    signs[-1, -1] = -1
+    found = shatter.rank("matrix", signs=signs)
+    assert (found.lower, found.upper) == (2, 2) and 7999 in found.culprits
 
 
 def test_batch_jobs(folder):

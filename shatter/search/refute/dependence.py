@@ -1,8 +1,10 @@
 """Linear and parity dependences among points, and the identities that they give. No search is needed."""
 
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -121,14 +123,21 @@ def linear_refutation(points: Points) -> Refutation | None:
 
 
 def _even_sets(
-    network: Network, points: Points, rows: Sequence[int]
+    network: Network, points: Points, rows: Sequence[int], signs: np.ndarray | None = None
 ) -> Iterator[tuple[list[int], int, Identity]]:
-    """Sets of points that meet every share of every part evenly, with the sign that their product has."""
+    """Sets of points that meet every share of every part evenly, with the sign that their product has.
+    Given `signs`, only a set on which those have the other product."""
     groups = independent_parts(network)
     if points.has_thresholds or points.kind == "dense" or not max(groups) or not len(rows):
         return
-    parts, shares, _ = merge_cores(network, points.take(rows), groups)
-    for found in dependences(parts.layout.flips(shares, n) for n in range(len(rows))):
+    parts, shares, row_weights = merge_cores(network, points.take(rows), groups)
+    vectors: Iterable[set[Any]] = (parts.layout.flips(shares, n) for n in range(len(rows)))
+    if signs is not None:
+        # One more place marks the points that need a negative share. A broken set leaves that place alone.
+        needs = (signs[row] > 0 if weight < 0 else signs[row] < 0 for row, weight in zip(rows, row_weights))
+        marked = (vector | {"negative"} if need else vector for vector, need in zip(vectors, needs))
+        vectors = itertools.chain(marked, [{"negative"}])
+    for found in itertools.islice(dependences(vectors), 0 if signs is None else len(rows), None):
         if found:
             used = sorted(row for n, row in enumerate(rows) if found >> n & 1)
             merged, own, weights = merge_cores(network, points.take(used), groups)
@@ -147,8 +156,8 @@ def parity_refutation(network: Network, points: Points) -> Refutation | None:
 
 
 def parity_identity(network: Network, points: Points, signs: np.ndarray) -> Identity | None:
-    """A parity identity that these fixed signs break. One of a basis is broken if any is."""
-    for used, sign, identity in _even_sets(network, points, np.flatnonzero(signs).tolist()):
+    """A parity identity that these fixed signs break."""
+    for used, sign, identity in _even_sets(network, points, np.flatnonzero(signs).tolist(), signs):
         if math.prod(signs[used].tolist()) != sign:
             return identity
     return None
