@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shatter.model.doubles import bits_of
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -69,7 +70,8 @@ def squared_inputs(network: Network, points: Points) -> Points | None:
         return None
     first, second = np.hsplit(points.numbers, 2)
     shape = points.shape[: len(points.shape) // 2]
-    return replace(points, shape=shape, numbers=first) if (first == second).all() else None
+    are_equal = bits_of(first) == bits_of(second) if points.in_doubles else first == second
+    return replace(points, shape=shape, numbers=first) if are_equal.all() else None
 
 
 def as_posed(network: Network, points: Points) -> tuple[Network, Points]:

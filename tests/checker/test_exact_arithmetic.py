@@ -20,6 +20,7 @@ from shatter.model.doubles import exact_value, significands_and_exponents
 from shatter.model.points import Points
 from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
+from shatter.networks.born import side_by_side, squared_inputs
 from shatter.numerics import dense_doubles
 from tests.conftest import STORED
 from tests.support.certificates import (
@@ -164,3 +165,13 @@ def test_a_users_subnormals_are_read_exactly(given):
     with flushed():
         rows = shatter.points(shatter.network("rank-one", shape=(2,)), factors=given).rows
     assert rows.tolist() == [expected]
+
+
+def test_trains_that_differ_by_a_subnormal_input_are_no_born_machine():
+    network = side_by_side(shatter.network("born", d=2, r=1, p=1))
+    same, different = (
+        Points("factors", network.shape, np.array([[1, TINY, 1, x]]), (1,)) for x in (TINY, -TINY)
+    )
+    with flushed():
+        assert squared_inputs(network, same) is not None
+        assert squared_inputs(network, different) is None
