@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -70,11 +70,12 @@ def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) ->
 def _selected(tensor: Tensor, coordinates: dict[int, np.ndarray]) -> Tensor:
     """The entries at these coordinates of the tensor's indices, along one new axis."""
     named = [index for index in tensor.axes if index in coordinates]
-    others = [index for index in tensor.axes if index not in coordinates]
-    entries = tensor.entries.transpose([tensor.axes.index(index) for index in others + named])
     if not named:
         return tensor
-    return Tensor(entries[(..., *(coordinates[index] for index in named))], [*others, _COLUMN])
+    others = [index for index in tensor.axes if index not in coordinates]
+    entries = tensor.entries.transpose([tensor.axes.index(index) for index in others + named])
+    where: tuple[Any, ...] = (..., *(coordinates[index] for index in named))
+    return Tensor(entries[where], [*others, _COLUMN])
 
 
 def blocks_of(points: Points, numbers: np.ndarray, dtype: type = float) -> list[np.ndarray]:

@@ -105,7 +105,7 @@ class RankSearch:
     def _block_widths(self, sites: list[Site]) -> list[int]:
         """The narrowest bond that has columns to spare; and then the widest, twice, if it has enough."""
         varying = [self._modes[site.mode].varying for site in sites]
-        found = []
+        found: list[int] = []
         widest = []
         for width in widths(self.network, self.k):
             if width**2 * sum(self.network.shape) > 2 * _MOST_ENTRIES:
