@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.checker.conclusion import Conclusion
+from shatter.model.doubles import bits_of
 from shatter.model.network import Network
 from shatter.model.points import KINDS, Points
 from shatter.networks.notation import describe
@@ -27,8 +28,11 @@ class Subject(NamedTuple):
 def same_points(a: Points, b: Points) -> bool:
     if (a.kind, a.thresholds, a.numbers.shape) != (b.kind, b.thresholds, b.numbers.shape):
         return False
-    # Python compares a double with an `int` or a `Fraction` exactly.
-    return a is b or bool((a.numbers == b.numbers).all())
+    if a is b:
+        return True
+    if a.in_doubles and b.in_doubles:
+        return np.array_equal(bits_of(a.numbers), bits_of(b.numbers))
+    return np.array_equal(a.rows, b.rows)
 
 
 def _other_network(old: Conclusion, network: Network | None) -> str | None:
