@@ -46,6 +46,8 @@ from shatter.runtime.options import asked_through
 MOST_JOBS = 10**6
 # These defaults go to every job of rank, but one on a matrix of signs makes no use of them.
 _MEANT_FOR_POINTS = ("d", "p", "shape", "grid", "positive")
+# These mean different things to different commands, so as defaults they go to one.
+_MEANT_FOR = {"inputs": "grow", "cores": "verify", "classes": "bounds", "label_core": "bounds"}
 _DEFAULTS = {"seed": 0, "method": "auto"}
 
 
@@ -146,9 +148,7 @@ def _require_keys(table: dict[str, Any], others: Sequence[str], what: str = "key
 
 def _inherited_keys(form: Form) -> set[str]:
     """The keys of [defaults] that go to a job of this form, and so are part of its ID."""
-    keys = set(keys_of(form))
-    if form.kind == "bounds":
-        keys.remove("inputs")  # There it is meant for grow.
+    keys = {key for key in keys_of(form) if _MEANT_FOR.get(key, form.kind) == form.kind}
     if "signs" in keys:
         keys.update(_MEANT_FOR_POINTS)
     return keys
@@ -218,6 +218,10 @@ def _plan(document: dict[str, Any], path: Path) -> Plan:
         except ValueError as error:
             raise InputError(f"[[job]] number {number}: {error}") from None
         limits.require_within(jobs, MOST_JOBS, "jobs")
+    kinds = {grid.kind for grid in grids}
+    for key, kind in _MEANT_FOR.items():
+        if key in defaults and kind not in kinds:
+            raise InputError(f"in [defaults], {key} goes only to jobs of {kind}; write it in each job")
     return Plan(path.parent, path.parent / results, tuple(grids))
 
 

@@ -1,5 +1,8 @@
 """A job keeps its ID, so that its stored result is found again."""
 
+import pytest
+
+import shatter
 from shatter.batches.keys import COMMAND_OF
 from shatter.batches.plan import read_plan
 from tests.conftest import CASES
@@ -20,3 +23,14 @@ def test_a_default_for_labels_leaves_a_matrix_of_signs_alone(tmp_path):
     inherited, own = read_plan(tmp_path / "jobs.toml")
     assert inherited.values.keys() == {"network", "signs", "seed"}
     assert own.values["positive"] == 1 and own.id != inherited.id
+
+
+def test_a_default_for_bounds_does_not_change_what_verify_is_asked(tmp_path):
+    path = tmp_path / "jobs.toml"
+    defaults = '[defaults]\nnetwork = "matrix"\nd = 2\nr = 1\nclasses = 3\n'
+    verify = '[[job]]\ncommand = "verify"\nwitness = "tangent"\n'
+    path.write_text(f'{defaults}{verify}[[job]]\ncommand = "bounds"\n')
+    assert [job.values.get("classes") for job in read_plan(path)] == [None, 3]
+    path.write_text(defaults + verify)
+    with pytest.raises(shatter.InputError, match="write it in each job"):
+        read_plan(path)
