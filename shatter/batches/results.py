@@ -11,7 +11,7 @@ RESULTS = {
     "count": "commands.count:Count",
     "halfspaces": "counting.halfspaces:HalfspaceCount",
     "sample": "commands.sample:SampledCount",
-    "realise": "commands.realise:Realisation",
+    "realise": "commands.realisation:Realisation",
     "separate": "commands.separate:Separation",
     "rank": "commands.rank_interval:RankInterval",
     "bounds": "capacity.intervals:Bounds",

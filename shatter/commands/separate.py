@@ -10,7 +10,8 @@ from shatter.certificates.realiser import Realiser
 from shatter.checker.rules.identity import Identity
 from shatter.commands.calling import Request
 from shatter.commands.reading import sample_of
-from shatter.commands.realise import Realisation, realise
+from shatter.commands.realisation import Realisation
+from shatter.commands.realise import realise
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.inputs.pointsets import read_thresholds
 from shatter.inputs.samples import read_sample

@@ -63,7 +63,7 @@ def _thresholds(checked: Any) -> list[str]:
 
 
 def _realisation(request: Request, checked: Any) -> Report:
-    from shatter.commands.realise import Realisation  # which loads SciPy
+    from shatter.commands.realisation import Realisation  # which loads SciPy
 
     values = request.values
     k = checked.k if isinstance(checked, Result) else len(checked.named)

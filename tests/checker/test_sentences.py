@@ -28,7 +28,7 @@ from shatter.checker.rules.orders import Orders
 from shatter.checker.rules.product import Product
 from shatter.checker.rules.square import Square
 from shatter.checker.sentences import undecided_lines
-from shatter.commands.realise import Realisation
+from shatter.commands.realisation import Realisation
 from shatter.model.network import Network
 from shatter.model.vector import Vector
 from shatter.referee.program import claims_of
