@@ -18,9 +18,9 @@ _HOMES = {
     "coordinates": "inputs.samples",
     "verify": "commands.verify",
     "realise": "commands.realise",
-    "realise_halfspaces": "commands.separate",
+    "realise_halfspaces": "commands.realise_halfspaces",
     "count": "commands.count",
-    "count_sample": "commands.sample",
+    "count_sample": "commands.count_sample",
     "rank": "commands.rank",
     "check": "commands.check",
     "count_halfspaces": "counting.halfspaces",
@@ -41,11 +41,11 @@ if TYPE_CHECKING:
     from shatter.capacity.bounds import bounds as bounds
     from shatter.commands.check import check as check
     from shatter.commands.count import count as count
+    from shatter.commands.count_sample import count_sample as count_sample
     from shatter.commands.grow import grow as grow
     from shatter.commands.rank import rank as rank
     from shatter.commands.realise import realise as realise
-    from shatter.commands.sample import count_sample as count_sample
-    from shatter.commands.separate import realise_halfspaces as realise_halfspaces
+    from shatter.commands.realise_halfspaces import realise_halfspaces as realise_halfspaces
     from shatter.commands.verify import verify as verify
     from shatter.counting.dichotomies import dichotomies as dichotomies
     from shatter.counting.halfspaces import count_halfspaces as count_halfspaces

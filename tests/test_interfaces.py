@@ -11,7 +11,7 @@ import pytest
 
 import shatter
 from shatter import labels, learn, network, points
-from shatter.batches.commands import Setting, answer_to
+from shatter.batches.answers import Setting, answer_to
 from shatter.batches.keys import COMMAND_OF, SET_BY_THE_BATCH
 from shatter.batches.plan import read_plan
 from shatter.commands.table import COMMANDS

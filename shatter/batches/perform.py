@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from shatter import __version__
-from shatter.batches.commands import Answer, Setting, answer_to
+from shatter.batches.answers import Answer, Setting, answer_to
 from shatter.batches.folder import LOWER, OUT, Checkpoints, Saved, read_or_empty
 from shatter.batches.job import Job, Outcome, digest
 from shatter.certificates.encoding import encode_certificate

@@ -10,9 +10,9 @@ RESULTS = {
     "grow": "commands.grow:Grown",
     "count": "commands.count:Count",
     "halfspaces": "counting.halfspaces:HalfspaceCount",
-    "sample": "commands.sample:SampledCount",
+    "sample": "commands.count_sample:SampledCount",
     "realise": "commands.realisation:Realisation",
-    "separate": "commands.separate:Separation",
+    "separate": "commands.realise_halfspaces:Separation",
     "rank": "commands.rank_interval:RankInterval",
     "bounds": "capacity.intervals:Bounds",
 }

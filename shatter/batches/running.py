@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from shatter.batches.commands import saves_on_the_way
+from shatter.batches.answers import saves_on_the_way
 from shatter.batches.folder import Checkpoints, Folder, read_or_empty
 from shatter.batches.job import Job, Outcome
 from shatter.batches.perform import SLICED, Order, Reply, perform

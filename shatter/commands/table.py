@@ -151,7 +151,7 @@ COMMANDS = {
         ),
         (
             Form(
-                "commands.separate:run",
+                "commands.realise_halfspaces:run",
                 (*_HALFSPACES, "pattern", *LABELS, "timeout", *_OUT),
                 kind="separate",
                 when={"network": "halfspaces"},
@@ -193,7 +193,7 @@ COMMANDS = {
         ),
         (
             Form(
-                "commands.halfspaces:run_list",
+                "commands.count_halfspaces:run_list",
                 (*_HALFSPACES, "list", "jobs", "timeout", *_PLOT),
                 when={"network": "halfspaces", "list": True},
                 ignores=("seed",),
@@ -201,7 +201,7 @@ COMMANDS = {
                 notes="stderr",
             ),
             Form(
-                "commands.halfspaces:run",
+                "commands.count_halfspaces:run",
                 (*_HALFSPACES, "polynomial", "jobs", "timeout", *_OUT, "resume", "plot"),
                 kind="halfspaces",
                 when={"network": "halfspaces"},
@@ -209,7 +209,7 @@ COMMANDS = {
                 needs_points=True,
             ),
             Form(
-                "commands.sample:run",
+                "commands.count_sample:run",
                 (*NETWORK, *POINTS, "sample", "confidence", "margin", *_EFFORT, *_PLOT),
                 kind="sample",
                 when={"sample": True},

@@ -11,7 +11,7 @@ import pytest
 
 import shatter
 from shatter.cli.main import main
-from shatter.commands.sample import Draw
+from shatter.commands.count_sample import Draw
 from shatter.counting.formulas import cover
 from shatter.search.tree.solver import Solver
 
@@ -48,7 +48,7 @@ def test_a_repeated_point_halves_the_share(monkeypatch):
     rows = np.random.default_rng(0).integers(-99, 99, (4, 7))[[0, 1, 2, 3, 1]]
     points = shatter.points(MATRIX, factors=rows)
     by_proof = shatter.count_sample(MATRIX, points, sample=60, jobs=1)
-    monkeypatch.setattr("shatter.commands.sample.shatters_distinct_points", lambda *_: False)
+    monkeypatch.setattr("shatter.commands.count_sample.shatters_distinct_points", lambda *_: False)
     assert 20 < by_proof.realised == shatter.count_sample(MATRIX, points, sample=60, jobs=1).realised < 40
 
 
