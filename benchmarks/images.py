@@ -35,7 +35,7 @@ PROOFS = (
     ("dithered Fashion-MNIST", 6000, "tt", 10),
     ("Fashion-MNIST", 10_000, "tt", 10),
 )
-WHOLE = (("Fashion-MNIST", 60_000, "tt", 26), ("Fashion-MNIST", 60_000, "tt", 24))
+WHOLE = (("Fashion-MNIST", 60_000, "tt", 26), ("Fashion-MNIST", 60_000, "tt", 25))
 FAMILIES = (("tt", 4), ("tt", 6), ("tr", 4), ("cp", 10), ("ht", 4), ("peps", 2), ("peps", 3))
 RANDOM_FAMILIES = (("tt", 2, 10, 60), ("tt", 4, 10, 20), ("ht", 4, 8, 16))
 _OTHER_SECONDS = 120  # that another release gets for one proof

@@ -25,6 +25,7 @@ from shatter.search.rank.data import Mode
 from shatter.search.rank.patterns import Pattern
 
 _ROWS = 1000  # of a block. Fewer are quicker to eliminate, but each block has its own pass along the chain.
+_LEADS = (0.5, 1, 1, 1.5, 1.5, 2, 2, 3, 4, 4)  # columns before its first gate, for each row, in each attempt
 _FILL = 0.92  # points that a block takes for each column that it is expected to have
 _SPARE = 1.25  # columns that are offered for each row, where there are more
 _LARGEST_BLOCK = math.isqrt(int(limits.BLOCK_ENTRIES / _SPARE))  # rows
@@ -101,10 +102,11 @@ class _Division:
         weights[:2] = (1, 0) if ratio == prime else (-ratio, 1)
         return reduce(np.multiply.outer(weights, self._chain.forward[site][0]), prime)
 
-    def _proposal(self, lead: float) -> Iterator[tuple[int, int, np.ndarray]]:
+    def _proposal(self, lead: float, failed: set[int]) -> Iterator[tuple[int, int, np.ndarray]]:
         """Gates for the next block: each one's site, its class, and the points that it stops.
 
         The first sites, with about `lead` columns, have none: a gate puts nothing of x into the left vector.
+        Nor have the sites whose gates have `failed`.
         """
         prime = self._chain.prime
         waiting = self._waiting
@@ -118,7 +120,7 @@ class _Division:
             counts[self._usual[site]] = 0
             columns += min(self._room[site], _ROWS * varying)
             counts = counts[:-1] * (counts[:-1] + counts[-1] + taken <= _FILL * columns)
-            if columns < lead or not counts.any() or len(self._chain.vectors[site]) == 1:
+            if columns < lead or site in failed or not counts.any() or len(self._chain.vectors[site]) == 1:
                 continue
             ratio = int(counts.argmax())
             is_stopped = (classes == ratio) | (classes == prime + 1)
@@ -167,8 +169,9 @@ class _Division:
 
     def _add_block(self) -> bool:
         """It ends before any gate that stops a dependent row. If that is its first, it gets more sites."""
-        for lead in _ROWS / 2 * 2.0 ** np.arange(4):
-            proposal = list(self._proposal(lead))
+        failed: set[int] = set()
+        for lead in _LEADS:
+            proposal = list(self._proposal(lead * _ROWS, failed))
             if not proposal:
                 return False
             rows = np.concatenate([stopped for _, _, stopped in proposal])
@@ -182,6 +185,7 @@ class _Division:
                 gates = {site: gate for site, gate in gates.items() if site < end}
                 self._keep(_Block(rows[:count], block.entries, gates), found.columns[:count])
                 return True
+            failed.add(int(end))
         return False
 
     def _undo_block(self) -> None:
