@@ -27,8 +27,8 @@ _WORDS: dict[Cause, tuple[str, str]] = {
     ),
     "rounding": (
         "the answer may be an effect of rounding",
-        "To ask about the features as exact doubles, give them as {factors}: `shatter show FILE --points` "
-        "prints them from the file of {out}. In Python they are `points.numbers`.",
+        "To ask about the features as exact doubles, pass them to {factors} instead. In Python they are "
+        "`points.numbers`, and `shatter show FILE --points` prints them from a certificate.",
     ),
 }
 _PAST_THE_BOUND = (

@@ -307,8 +307,8 @@ def test_check_accepts_a_very_compressible_proof():
 
 
 def test_a_construction_is_checked_once_on_its_way_to_a_file(tmp_path, monkeypatch):
-    checked, check = [], Box.check
-    monkeypatch.setattr(Box, "check", lambda *arguments: checked.append(check(*arguments)))
+    checked, claim = [], Box.claim
+    monkeypatch.setattr(Box, "claim", lambda *arguments: checked.append(1) or claim(*arguments))
     shatter.verify(shatter.network("tt", d=3, r=3, p=6), witness="blocks", out=tmp_path / "a.json.gz")
     assert len(checked) == 1
     assert shatter.check(tmp_path / "a.json.gz").verdict == "shattered"

@@ -35,7 +35,7 @@ def random_signs(k):
 
 def assert_withdrawn(report):
     keys = report.as_json()
-    assert keys["stopped_by"] == "rounding" and "--factors" in keys["advice"]
+    assert keys["stopped_by"] == "rounding" and "pass them to factors=" in keys["advice"]
     assert keys.get("verdict", "undecided") == "undecided" and report.exit_status == 3
     assert "effect of rounding" in str(report) and "Certified" not in str(report)
 

@@ -236,7 +236,7 @@ def test_undecided_says_what_stopped_it():
     network = shatter.network("tt", d=3, r=2, p=4)
     points = shatter.points(network, factors=STORED.parent / "cases" / "tt-3-2-4-k30.factors.csv")
     for cause, effort, advice in (
-        ("budget", {"budget": 50}, "--budget"),
+        ("budget", {"budget": 50}, "budget="),
         ("time", {"timeout": 0.01}, "time"),
     ):
         result = shatter.verify(network, points, jobs=1, **effort).best
