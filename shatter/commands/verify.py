@@ -124,8 +124,6 @@ class _PointSet:
 
 def _exceeded_bound(network: Network, points: Points) -> int | None:
     """A proved upper bound on the size of a shattered set, if there are more points than that."""
-    if len(points) <= 2 * (tree_dimension(network) or network.parameters):
-        return None  # A bound below this comes with a dependence among the points, which refutes them.
     from shatter.capacity.ends import checked
     from shatter.capacity.proving.upper import upper_bounds
 
@@ -144,15 +142,19 @@ def _search(question: Question, run: Run) -> Decision:
     are few, a short tree search."""
     from shatter.search.decide import METHODS, decide
 
-    most = run.stop.unless_overdue(_exceeded_bound, question.network, question.points)
-    if most is None:
-        return decide(question, run)
-    if run.budget:
-        found = decide(question, run)
-    else:
-        among = [method for method in METHODS if not method.slow or len(question.points) <= _FEW_POINTS]
-        found = decide(question, replace(run, seconds=_HOPELESS_SECONDS), among)
+    network, points = question.network, question.points
+    if len(points) <= 2 * (tree_dimension(network) or network.parameters):
+        return decide(question, run)  # A bound below this comes with a dependence, which refutes the points.
+    found = decide(question, run, [method for method in METHODS if not method.slow])
     if found.obstacle is None or found.is_rounded:
+        return found
+    slow = [method for method in METHODS if method.slow]
+    most = run.stop.unless_overdue(_exceeded_bound, network, points)
+    if most is None or run.budget:
+        found = decide(question, run, slow)
+    elif len(points) <= _FEW_POINTS:
+        found = decide(question, replace(run, seconds=_HOPELESS_SECONDS), slow)
+    if most is None or found.obstacle is None or found.is_rounded:
         return found
     return replace(found, obstacle=found.obstacle._replace(cause="size", most=most))
 

@@ -186,11 +186,10 @@ class BondSearch:
         """A sign matrix fits the rank of its shorter side, and real labels mostly fit a very small bond."""
         quick = [method for method in methods if not method.slow]
         points = self.question.points
-        if (
-            is_sign_matrix(self.question.network(1), points)
-            and self._ceiling * len(points) <= _QUICK_PRODUCTS
-        ):
-            self._try(next(method for method in quick if method.name == "completion"), self._ceiling)
+        if is_sign_matrix(self.question.network(1), points):
+            if self._ceiling * len(points) <= _QUICK_PRODUCTS:
+                self._try(next(method for method in quick if method.name == "completion"), self._ceiling)
+            return
         for bond in _LIKELY_BONDS:
             for method in quick:
                 if bond >= self._first_with_dim(method.dim_needed(len(points))):
