@@ -23,6 +23,7 @@ Row = tuple[str, str, str]
 SMALL = 'command = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\nwitness = "middle-core"'
 MEDIUM = 'command = "count"\nnetwork = "matrix"\nshape = [4, 3]\nr = 2'
 HARD = 'command = "count"\nnetwork = "matrix"\nshape = [5, 5]\nr = 2\nspread = true'
+HARDER = 'command = "count"\nnetwork = "matrix"\nshape = [7, 4]\nr = 2\nspread = true'
 # A child's peak memory starts at its parent's, so the driver reads its own from /proc.
 DRIVER = """
 import re, sys
@@ -109,6 +110,7 @@ MEASURES: dict[str, Callable[[], Row]] = {
     "memory": memory,
     "many": lambda: speed_up("400 counts", MEDIUM, 400),
     "hard": lambda: speed_up("one hard count", HARD, 1),
+    "harder": lambda: speed_up("one harder count", HARDER, 1),
     "hard-loky": lambda: speed_up("one hard count on loky", HARD, 1, "--backend", "loky"),
 }
 
