@@ -1,1 +1,1 @@
-"""Speed and memory, measured beside the peers. `docs/performance.md` has the figures and the method."""
+"""Speed and memory, measured beside the peers. `docs/reference/performance.md` has the figures."""

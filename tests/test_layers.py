@@ -1,4 +1,4 @@
-"""The package has the shape that docs/architecture.md describes."""
+"""The package has the shape that docs/reference/architecture.md describes."""
 
 import ast
 import graphlib
@@ -12,7 +12,7 @@ import pytest
 import shatter
 
 ROOT = Path(shatter.__file__).parent
-PAGE = (ROOT.parent / "docs" / "architecture.md").read_text(encoding="utf-8")
+PAGE = (ROOT.parent / "docs" / "reference" / "architecture.md").read_text(encoding="utf-8")
 SOURCES = sorted(path for path in ROOT.rglob("*.py") if path != ROOT / "__init__.py")
 
 

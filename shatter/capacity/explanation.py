@@ -1,6 +1,6 @@
 """A derivation in words: a short reason for one step, and the whole proof for a reader.
 
-The text is ASCII, so that it can be set in LaTeX. `docs/lemmas.md` proves each lemma.
+The text is ASCII, so that it can be set in LaTeX. `docs/reference/lemmas.md` proves each lemma.
 """
 
 import textwrap

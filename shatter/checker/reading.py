@@ -1,4 +1,4 @@
-"""Reading a certificate file, which may come from a stranger. The format is in `docs/certificate.md`."""
+"""Reading a certificate file, which may come from a stranger. See `docs/reference/certificate.md`."""
 
 import codecs
 import contextlib

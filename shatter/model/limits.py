@@ -1,4 +1,4 @@
-"""Every limit on networks, points and certificates. `docs/certificate.md` states them for users."""
+"""Every limit on networks, points and certificates. `docs/reference/certificate.md` states them for users."""
 
 import os
 

@@ -64,7 +64,8 @@ def test_a_file_has_the_least_version_that_holds_its_steps():
 
 def test_the_pages_have_every_lemma_and_its_keys():
     proofs, layout = (
-        (DERIVATION.parents[2] / "docs" / name).read_text() for name in ("lemmas.md", "derivation.md")
+        (DERIVATION.parents[2] / "docs" / "reference" / name).read_text()
+        for name in ("lemmas.md", "derivation.md")
     )
     for name, lemma in LEMMAS.items():
         assert any(line.startswith("###") and f"`{name}`" in line for line in proofs.splitlines())

@@ -1,4 +1,4 @@
-"""Each lemma of docs/lemmas.md, against something that does not use it."""
+"""Each lemma of docs/reference/lemmas.md, against something that does not use it."""
 
 import itertools
 import math

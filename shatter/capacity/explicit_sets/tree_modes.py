@@ -1,4 +1,4 @@
-"""The three ways in which a tree network plays the modes of atoms. `docs/lemmas.md` proves each.
+"""The three ways in which a tree network plays the modes of atoms. `docs/reference/lemmas.md` proves each.
 
 The entries of the tree's cross are its *coordinates*, and each mode of an atom's copy takes the next few.
 `inputs` gives the tensors of that copy's points, `coordinates` the values that realise one pattern of them,

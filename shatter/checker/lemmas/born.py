@@ -1,4 +1,4 @@
-"""Which steps hold for a Born machine too (docs/lemmas.md, "Born machines").
+"""Which steps hold for a Born machine too (docs/reference/lemmas.md, "Born machines").
 
 Every step is about the function ⟨W, X⟩. If W is the entrywise square of a tensor ψ, its Born machine is the
 function ⟨ψ, X⟩², which is another one unless X is an entry.

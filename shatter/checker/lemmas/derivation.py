@@ -1,4 +1,4 @@
-"""A derivation, how it is read, and `check_derivation`. The format is in `docs/derivation.md`."""
+"""A derivation, how it is read, and `check_derivation`. The format is in `docs/reference/derivation.md`."""
 
 import itertools
 from collections.abc import Callable, Collection, Iterable

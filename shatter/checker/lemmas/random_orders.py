@@ -1,6 +1,7 @@
 """Random orders: large atoms exist, because two random realisers seldom give the same pattern.
 
-The symbols are those of `docs/lemmas.md`. Term s of the sum S is about the sets of t = 2s of the n points.
+The symbols are those of `docs/reference/lemmas.md`. Term s of the sum S is about the sets of t = 2s
+of the n points.
 """
 
 import itertools

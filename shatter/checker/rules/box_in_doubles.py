@@ -2,7 +2,8 @@
 
 It can only find that a box passes with room to spare. Every other box goes on to the integers of `box.py`.
 The circuits are the exact evaluator's, run on one column for each box. Their inputs are integers of bounded
-length, so nothing underflows or overflows. `docs/mathematics.md` has the proof, under "Boxes in doubles".
+length, so nothing underflows or overflows. `docs/reference/mathematics.md` has the proof,
+under "Boxes in doubles".
 """
 
 import contextlib
