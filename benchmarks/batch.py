@@ -18,7 +18,7 @@ from pathlib import Path
 
 import shatter
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 SMALL = 'command = "verify"\nnetwork = "tt"\nd = 2\nr = 2\np = 3\nwitness = "middle-core"'
 MEDIUM = 'command = "count"\nnetwork = "matrix"\nshape = [4, 3]\nr = 2'
@@ -70,7 +70,7 @@ def overhead(where: str, workers: int, *options: str) -> Row:
         f"{cost.seconds - plain:.1f} ms a job ({cost.seconds:.1f} s against {plain:.1f} s in a plain loop)"
     )
     cpu = f"; {cost.cpu_seconds:.1f} s of CPU in the driver and its children"
-    return f"overhead of 1,000 small jobs, {where}", figure + cpu, "at most 10 ms"
+    return f"overhead of 1,000 small jobs, {where}", figure + cpu
 
 
 def speed_up(what: str, job: str, count: int, *options: str) -> Row:
@@ -79,7 +79,6 @@ def speed_up(what: str, job: str, count: int, *options: str) -> Row:
     return (
         f"two workers against one, {what}",
         f"{figure}; {two.cpu_seconds / two.seconds:.2f} cores busy)",
-        "at least 1.7",
     )
 
 
@@ -100,7 +99,7 @@ def overhead_on_dask() -> Row:
 
 def memory() -> Row:
     few, many = (run_batch(SMALL, count).megabytes for count in (1000, 10_000))
-    return "the driver's peak memory at 1,000 and 10,000 jobs", f"{few:.0f} MB and {many:.0f} MB", "flat"
+    return "the driver's peak memory at 1,000 and 10,000 jobs", f"{few:.0f} MB and {many:.0f} MB"
 
 
 MEASURES: dict[str, Callable[[], Row]] = {
@@ -122,7 +121,7 @@ def main() -> None:
     if unknown := set(names) - set(MEASURES):
         parser.error(f"there is no measure {unknown.pop()}")
     run_batch(MEDIUM, 1)  # fills the Numba cache
-    print("| Measure | Result | Target |\n|---|---|---|")
+    print("| Measure | Result |\n|---|---|")
     for name in names:
         print("| " + " | ".join(MEASURES[name]()) + " |", flush=True)
 

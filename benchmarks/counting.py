@@ -19,7 +19,7 @@ from shatter.counting.halfspaces import count_halfspaces
 from shatter.counting.position import position
 from tests.support.arrangements import threshold
 
-Row = tuple[str, str, str, str]
+Row = tuple[str, str, str]
 THRESHOLD_FUNCTIONS = {5: 94_572, 6: 15_028_134}
 
 
@@ -78,23 +78,19 @@ def threshold_rows() -> Iterator[Row]:
     five, expected = np.array(threshold(5)), THRESHOLD_FUNCTIONS[5]
     ours = cpu_seconds(partial(count, five), expected, runs=20)
     peer = cpu_seconds(partial(count_by_lps, five), expected, runs=1)
-    yield "threshold 5, tree of warm HiGHS LPs", f"{peer:.2f}", "", ""
-    yield "threshold 5", f"{ours:.4f}", f"{peer / ours:,.0f} times as fast", "2,000 times"
+    yield "threshold 5, tree of warm HiGHS LPs", f"{peer:.2f}", ""
+    yield "threshold 5", f"{ours:.4f}", f"{peer / ours:,.0f} times as fast"
     listing = cpu_seconds(lambda: sum(1 for _ in dichotomies(five)), expected, runs=1)
-    yield "threshold 5, listed with separators", f"{listing:.2f}", f"{expected / listing:,.0f} a second", ""
-    yield (
-        "threshold 6",
-        f"{cpu_seconds(partial(count, np.array(threshold(6))), THRESHOLD_FUNCTIONS[6]):.3f}",
-        "",
-        "0.35 s",
-    )
+    yield "threshold 5, listed with separators", f"{listing:.2f}", f"{expected / listing:,.0f} a second"
+    six = cpu_seconds(partial(count, np.array(threshold(6))), THRESHOLD_FUNCTIONS[6])
+    yield "threshold 6", f"{six:.3f}", ""
 
 
 def entry_size_rows() -> Iterator[Row]:
     generator = np.random.default_rng(0)
     small, doubles = generator.integers(-9, 10, (30, 6)), generator.normal(size=(30, 6))
     base = cpu_seconds(partial(count, small), count(small), runs=20)
-    yield "30 points in R^6, entries up to 9", f"{base:.4f}", "", ""
+    yield "30 points in R^6, entries up to 9", f"{base:.4f}", ""
     sparse = np.maximum(doubles + 0.5, 0)
     kinds = {
         "entries up to 10^6": (generator.integers(-(10**6), 10**6, (30, 6)), cover(30, 6)),
@@ -103,17 +99,13 @@ def entry_size_rows() -> Iterator[Row]:
     }
     for kind, (points, expected) in kinds.items():
         seconds = cpu_seconds(partial(count, points), expected, runs=20)
-        yield f"30 points in R^6, {kind}", f"{seconds:.4f}", f"{seconds / base:.1f} times as long", "10 times"
-    yield (
-        "position, 30 doubles in R^6",
-        f"{cpu_seconds(lambda: position(doubles).general, True):.4f}",
-        "",
-        "0.25 s",
-    )
+        yield f"30 points in R^6, {kind}", f"{seconds:.4f}", f"{seconds / base:.1f} times as long"
+    seconds = cpu_seconds(lambda: position(doubles).general, True)
+    yield "position, 30 doubles in R^6", f"{seconds:.4f}", ""
 
 
 def main() -> None:
-    print("| Case | CPU seconds | Comparison | Target |\n|---|---:|---|---|")
+    print("| Case | CPU seconds | Comparison |\n|---|---:|---|")
     for row in itertools.chain(threshold_rows(), entry_size_rows()):
         print(f"| {' | '.join(row)} |", flush=True)
 
