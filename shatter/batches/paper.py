@@ -9,7 +9,7 @@ from shatter.batches.job import Job
 from shatter.batches.keys import FILE_KEYS, NETWORK_KEYS
 from shatter.batches.results import has_answer, result_class
 from shatter.batches.rows import row_of
-from shatter.capacity.intervals import INPUT_WORDS
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.runtime.latex import latex_table
 from shatter.runtime.report import JSON, Finding
 from shatter.runtime.wording import plural

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from shatter.capacity.derivation_file import derivation_file, unshipped, with_certificates
 from shatter.capacity.ends import Ends, best_ends, checked, checked_ends
-from shatter.capacity.explanation import reason, standing
+from shatter.capacity.explanation import plain_reason, quantity_in_words, reason, standing
 from shatter.capacity.generalisation import GeneralisationBound, from_patterns, generalisation_bound
 from shatter.capacity.intervals import Bounds, Interval
 from shatter.capacity.proving.lower import LowerBounds
@@ -16,6 +16,7 @@ from shatter.checker.lemmas.counts import NearestPoints, Theorem8
 from shatter.checker.lemmas.derivation import Derivation, check_derivation
 from shatter.checker.lemmas.foundations import Inclusion
 from shatter.checker.lemmas.step import DIM, NATARAJAN, PATTERN_BITS, Step
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.inputs.classes import Classes
 from shatter.model import limits
 from shatter.model.errors import InputError
@@ -75,8 +76,11 @@ def _exhausted(network: Network, steps: list[Step], stop: Stop) -> tuple[list[St
     search = Exhausting(network, lower, upper, stop)
     stop.unless_overdue(search.search)
     is_open = search.lower < search.upper and not stop.due()
-    notes = [f"vc-indices stays open: a set of {search.lower + 1} entries was neither shattered nor refuted."]
-    return list(search.found), notes if is_open else []
+    note = (
+        "The VC-dimension on tensor entries stays open: "
+        f"a set of {search.lower + 1} entries was neither shattered nor refuted."
+    )
+    return list(search.found), [note] if is_open else []
 
 
 def _named(network: Network, inputs: str, budget: int | None, stop: Stop, known: list[Step]) -> Derivation:
@@ -86,7 +90,7 @@ def _named(network: Network, inputs: str, budget: int | None, stop: Stop, known:
     best = max(usable, key=lambda step: (step.value, not unshipped(step)))
     if not best.value:
         why = NEVER_NEGATIVE if is_born(network) else "`grow` searches for one"
-        raise InputError(f"no set of {inputs} can be named for this network; {why}")
+        raise InputError(f"no set of {INPUT_WORDS[inputs]} can be named for this network; {why}")
     return checked(
         network,
         [best if best.quantity == capacity else Inclusion().apply(network, capacity, best)],
@@ -105,8 +109,9 @@ def _storable(
             record = unshipped(lower)[0]
             notes.setdefault(
                 record,
-                f"The file has {quantity} >= {kept[quantity][0].value:,}: the certificate of {record} is "
-                f"too large to hold. With {spelt('inputs', record.inputs)}, a named set is proved in full.",
+                f"The file proves only {kept[quantity][0].value:,} for the {quantity_in_words(quantity)}: "
+                f"the certificate of a stored set of {len(record.rows):,} points is too large to include. "
+                f"With {spelt('inputs', record.inputs)}, one shattered set is proved in full.",
             )
     return with_certificates(checked_ends(network, kept)), list(notes.values())
 
@@ -146,7 +151,7 @@ def bounds(
     (theorem_10, sharper), notes = _risks(network, samples, delta), list[str]()
     if classes is not None and (inputs, samples) != (None, None):
         name = "samples" if inputs is None else "inputs"
-        raise InputError(f"{name} is about two classes by sign, so it cannot be given with classes")
+        raise InputError(f"{spelt(name)} is about two classes, so it cannot be given with {spelt('classes')}")
     many = Classes.of(classes, label_core)
     classifier = many.on(network) if many else None
     if exact:
@@ -181,6 +186,7 @@ def bounds(
             dim.value,
             dim.value == ceiling.value,
             reason(dim),
+            plain_reason(dim),
             standing(dim),
             vc,
             pseudo,

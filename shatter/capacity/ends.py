@@ -96,11 +96,9 @@ def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
 def outlook(network: Network) -> str:
     """A sentence on what `bounds` knows, with figures if the network is small enough to find them at once."""
     if not network.is_plain:
-        return "`shatter bounds` gives bounds for other inputs and thresholds, and from above."
+        return "`shatter bounds` gives upper bounds too, and covers other inputs and thresholds."
     if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
-        return (
-            "`shatter bounds` composes such proofs into larger sets, and bounds the VC-dimension from above."
-        )
+        return "`shatter bounds` looks for larger shattered sets, and bounds the VC-dimension from above."
     lower, upper = quick_ends(network)["vc-dense"]
     span = f"{lower.value:,} to {upper.value:,}" if lower.value < upper.value else f"{lower.value:,}"
-    return f"By composing small proofs, `shatter bounds` puts the VC-dimension on dense inputs at {span}."
+    return f"`shatter bounds` proves that the VC-dimension on dense inputs (any tensors) is {span}."

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from shatter.capacity.stored_records import Record
 from shatter.checker.lemmas import (
     classes,
     constrained,
@@ -21,7 +22,8 @@ from shatter.checker.lemmas import (
     sums,
 )
 from shatter.checker.lemmas.derivation import RELATIONS, Derivation
-from shatter.checker.lemmas.step import PATTERN_BITS, Step
+from shatter.checker.lemmas.step import DIM, PATTERN_BITS, Step
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.model.network import Network
 from shatter.networks.born import is_born, name_of
 from shatter.networks.gauge import tree_dimension
@@ -33,6 +35,41 @@ from shatter.runtime.latex import latex_text
 from shatter.runtime.wording import big_number, plural
 
 CERTIFIED, COMPUTED, BY_THEOREM = "certified", "computed exactly", "by theorem"
+MEASURES = {"vc": "VC-dimension", "pseudo": "pseudo-dimension", "natarajan": "Natarajan dimension"}
+COMBINED = "small shattered sets, combined"
+_PLAIN_REASONS: dict[type, str] = {
+    foundations.PointSet: "a set of points with a certificate",
+    foundations.CrossInterpolation: "this many entries can take any generic values (cross interpolation)",
+    foundations.DiagonalCores: "this many entries each have a parameter of their own",
+    foundations.Tangent: "this many points have independent gradients",
+    sums.Slices: COMBINED,
+    sums.Blocks: COMBINED,
+    sums.Terms: COMBINED,
+    parts.OuterProduct: COMBINED,
+    parts.Packing: COMBINED,
+    parts.Counters: COMBINED,
+    dominant_terms.DominantTerms: COMBINED,
+    random_orders.RandomOrders: "some choice of points is shattered, by the probabilistic method",
+    counts.Entries: "the tensor has only this many entries",
+    counts.Gauge: "the number of free parameters",
+    counts.Theorem8: "Khavari (2022), Theorem 8",
+    counts.Parity: "among more entries, some have a product that is never negative",
+    counts.CoverInEachMode: "the half-spaces of the modes cannot give enough sign patterns (Cover, 1965)",
+    exhaustion.Exhaustion: "every larger set of entries has a subset that is not shattered",
+    classes.LabelSlices: "this many entries each have their own parameters in the core of the classes",
+}
+
+
+def quantity_in_words(name: str) -> str:
+    """For a reader who has not seen our names.
+
+    >>> quantity_in_words("vc-factors")
+    'VC-dimension on product inputs'
+    """
+    if name == DIM:
+        return "dimension of the set of tensors"
+    measure, _, kind = name.partition("-")
+    return f"{MEASURES[measure]} on {INPUT_WORDS[kind]}"
 
 
 def _powers(sizes: Iterable[int]) -> str:
@@ -281,19 +318,40 @@ def _words(step: Step) -> tuple[str, str]:
 
 
 def reason(step: Step) -> str:
-    """A few words on why the step holds, for a table."""
+    """A few words on why the step holds, which name its lemma and what that was given."""
     return _words(step)[0]
+
+
+def plain_reason(step: Step) -> str:
+    """Why the step holds, for a reader who does not know the lemmas."""
+    cited = plain_reason(step.premises[0]) if step.lemma.cites == 1 else ""
+    match step.lemma:
+        case Record():
+            return "a stored set of points, found by search"
+        case foundations.Inclusion() | constrained.SquareRoot():
+            return cited
+        case containment.Containment() | constrained.FreePart():
+            within = "in a network that this one contains"
+            return cited if cited.endswith((COMBINED, within)) else f"{cited}, {within}"
+        case constrained.Untying():
+            return f"{cited}, even with the cores set free"
+        case counts.NearestPoints() | counts.Warren():
+            free = plural(sum(counts.free_entries(step.network, step.lemma.edges)), "free parameter")
+            return f"{free} cannot give enough sign patterns"
+        case classes.TwoClasses():
+            return f"with two of the classes, {cited}"
+        case classes.ClassDifferences():
+            return f"for the differences between classes, {cited}"
+    return _PLAIN_REASONS.get(type(step.lemma)) or reason(step)
 
 
 def standing(step: Step) -> str:
     """What the step's bound rests on: a certificate, a computed rank, or a theorem."""
     if isinstance(step.lemma, foundations.JacobianRank):
         return COMPUTED
-    if isinstance(step.lemma, exhaustion.Exhaustion):
+    if isinstance(step.lemma, exhaustion.Exhaustion | foundations.PointSet | Record):
         return CERTIFIED
-    return (
-        CERTIFIED if reason(step).startswith(("certificate", "record")) and not step.premises else BY_THEOREM
-    )
+    return BY_THEOREM
 
 
 def function_of(derivation: Derivation) -> str:
@@ -332,6 +390,8 @@ def explain(derivation: Derivation, latex: bool = False) -> str:
     opening = [f"{name} is {_sketch(each, derivation.holds_for_born)}." for each, name in names.items()]
     opening += [
         f"G0 gives an input X the value {function_of(derivation)}.",
+        "vc-indices, vc-factors and vc-dense are the VC-dimension on tensor entries, on product inputs and "
+        "on dense inputs. pseudo- is the pseudo-dimension.",
         "dim is the largest rank of a network's Jacobian. [6^2] means two of size 6.",
         "An atom is a set of product inputs that a rank-one network shatters.",
     ]

@@ -34,7 +34,7 @@ class GeneralisationBound:
 
     def __str__(self) -> str:
         if self.value is None:
-            return f"vacuous at n = {self.samples}: Theorem 10 needs 2n > parameters > 2"
+            return f"vacuous at n = {self.samples}: the theorem needs 2n > parameters > 2"
         return (
             f"risk - training error < {math.ceil(self.value * 1e4) / 1e4:.4f} at n = {self.samples}, "
             f"with probability at least 1 - {self.delta:g}{' (vacuous)' if self.vacuous else ''}"

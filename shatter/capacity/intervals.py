@@ -7,24 +7,34 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
-from shatter.capacity.explanation import explain, reason, standing
+from shatter.capacity.explanation import (
+    COMBINED,
+    MEASURES,
+    explain,
+    plain_reason,
+    quantity_in_words,
+    reason,
+    standing,
+)
 from shatter.capacity.generalisation import GeneralisationBound
 from shatter.capacity.thesis_table import ThesisBounds
 from shatter.checker.lemmas.derivation import Derivation
-from shatter.checker.lemmas.step import CAPACITIES, NATARAJAN, Step
+from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS, KINDS
+from shatter.model.points import KINDS
 from shatter.networks.born import NEVER_NEGATIVE, is_born, is_pair
 from shatter.networks.notation import classes_in_words, classes_of, describe
 from shatter.networks.variants import without_classes
 from shatter.runtime.latex import latex_table, latex_text
+from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 
 
 @dataclass(frozen=True)
 class Interval:
-    """`lower` ≤ the capacity ≤ `upper`."""
+    """`lower` ≤ the capacity ≤ `upper`. A reason names the lemma, and the words say it to a newcomer."""
 
     lower: int
     upper: int
@@ -32,16 +42,24 @@ class Interval:
     upper_reason: str
     lower_standing: str
     upper_standing: str
+    lower_words: str
+    upper_words: str
 
     @staticmethod
     def of(lower: Step, upper: Step) -> "Interval":
         return Interval(
-            lower.value, upper.value, reason(lower), reason(upper), standing(lower), standing(upper)
+            lower.value,
+            upper.value,
+            reason(lower),
+            reason(upper),
+            standing(lower),
+            standing(upper),
+            plain_reason(lower),
+            plain_reason(upper),
         )
 
-
-INPUT_WORDS = KIND_WORDS | {"indices": "tensor entries"}
-_MEASURES = {"vc": "VC-dimension", "pseudo": "pseudo-dimension", "natarajan": "Natarajan dimension"}
+    def as_json(self) -> JSON:
+        return {name: value for name, value in vars(self).items() if not name.endswith("_words")}
 
 
 def capacities_in_words(names: Iterable[str]) -> str:
@@ -54,7 +72,7 @@ def capacities_in_words(names: Iterable[str]) -> str:
     for measure, _, kind in (name.partition("-") for name in names):
         kinds[measure].append(INPUT_WORDS[kind])
     for measure, (*others, last) in kinds.items():
-        measures[f"{', '.join(others)} or {last}" if others else last].append(_MEASURES[measure])
+        measures[f"{', '.join(others)} or {last}" if others else last].append(MEASURES[measure])
     text = "; ".join(f"{' and '.join(each)} on {inputs}" for inputs, each in measures.items())
     return text[0].upper() + text[1:]
 
@@ -97,6 +115,7 @@ class Bounds(Report):
     dim: int
     dim_exact: bool
     dim_reason: str
+    dim_words: str
     dim_standing: str
     vc: dict[str, Interval]
     pseudo: dict[str, Interval]
@@ -128,7 +147,7 @@ class Bounds(Report):
     @classmethod
     def headline(cls, stored: JSON) -> str:
         dense = stored["vc"]["dense"]
-        return f"vc-dense {digits_span(dense['lower'], dense['upper'])}"
+        return f"VC-dimension {digits_span(dense['lower'], dense['upper'])} on dense inputs"
 
     @classmethod
     def findings(cls, stored: JSON, question: str) -> list[Finding]:
@@ -169,9 +188,9 @@ class Bounds(Report):
         found: dict[str, Any] = {"network": describe(self.network), "parameters": self.parameters}
         found |= {key: getattr(self, key) for key in ("dim", "dim_exact", "dim_reason", "dim_standing")}
         for name, intervals in (("vc", self.vc), ("pseudo", self.pseudo)):
-            found[name] = {kind: dict(vars(interval)) for kind, interval in intervals.items()}
+            found[name] = {kind: interval.as_json() for kind, interval in intervals.items()}
         if classifier := self.derivation.classifier:
-            kinds = {kind: dict(vars(interval)) for kind, interval in self.natarajan.items()}
+            kinds = {kind: interval.as_json() for kind, interval in self.natarajan.items()}
             found["natarajan"] = kinds["dense"] | classes_of(classifier) | kinds
         found |= {"thesis": self.thesis and self.thesis.as_json(), "warren": self.warren, "notes": self.notes}
         if self.sharper:
@@ -179,8 +198,8 @@ class Bounds(Report):
             found["generalisation"]["sharper"] = self.sharper.as_json()
         return found | ({"named": self._named()} if self.named else {})
 
-    def _remarks(self, theorem: str = "Theorem 10") -> list[str]:
-        pairs = ("By nearest points", self.sharper), (theorem, self.generalisation)
+    def _remarks(self) -> list[str]:
+        pairs = ("Generalisation", self.sharper), ("Khavari (2022), Theorem 10", self.generalisation)
         remarks = [f"{source}: {bound}" for source, bound in pairs if bound]
         if is_born(self.network):
             remarks.append(f"The bounds are for <psi, X>^2. Read the pseudo-dimension: {NEVER_NEGATIVE}")
@@ -201,8 +220,8 @@ class Bounds(Report):
                 capacities_in_words(names),
                 x.lower,
                 x.upper,
-                f"{x.lower_reason} ({x.lower_standing})",
-                x.upper_reason,
+                f"{x.lower_words} ({x.lower_standing})",
+                x.upper_words,
             )
             for x, names in equal.items()
         ]
@@ -214,39 +233,45 @@ class Bounds(Report):
         caption = (
             f"VC- and pseudo-dimension of {describe(self.network)}, with {self.parameters:,} parameters. "
             f"Its set of tensors has dimension {'' if self.dim_exact else 'at least '}{self.dim:,}."
-        ) + "".join(f" {line}." for line in self._remarks("Theorem 10 of Khavari (2022)"))
+        ) + "".join(f" {line}." for line in self._remarks())
         header = ("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")
         table = latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
         return "\n".join([table, *(f"% {latex_text(note)}" for note in self.notes)])
 
     def summary(self) -> str:
-        spans = (f"{name} {each.lower:,} to {each.upper:,}" for name, each in self.intervals.items())
-        return f"{describe(self.network)}: {', '.join(spans)}"
+        dense = (item for item in self.intervals.items() if item[0].endswith("-dense"))
+        spans = (f"{MEASURES[name.partition('-')[0]]} {x.lower:,} to {x.upper:,}" for name, x in dense)
+        return f"{describe(self.network)}: {', '.join(spans)}, on dense inputs"
 
     def lines(self) -> list[str]:
         marks: dict[str, str] = {}
 
         def cell(value: int, how: str, why: str) -> str:
-            return f"{value:,} " + marks.setdefault(
-                f"{how}: {why}", f"({string.ascii_lowercase[len(marks)]})"
-            )
+            note = f"{how}: {why} (see {spelt('explain')})" if why == COMBINED else f"{how}: {why}"
+            return f"{value:,} " + marks.setdefault(note, f"({string.ascii_lowercase[len(marks)]})")
 
         rows = [
             (
-                name,
-                cell(x.lower, x.lower_standing, x.lower_reason),
-                cell(x.upper, x.upper_standing, x.upper_reason),
+                quantity_in_words(name),
+                cell(x.lower, x.lower_standing, x.lower_words),
+                cell(x.upper, x.upper_standing, x.upper_words),
             )
             for name, x in self.intervals.items()
         ]
         rows.append(
-            ("dim", cell(self.dim, self.dim_standing, self.dim_reason), f"{self.dim:,}    " * self.dim_exact)
+            (
+                quantity_in_words(DIM),
+                cell(self.dim, self.dim_standing, self.dim_words),
+                f"{self.dim:,}    " if self.dim_exact else "",
+            )
         )
         lines = [f"{describe(self.network)}, {self.parameters:,} parameters", ""]
         lines += [table([("", "at least", "at most"), *rows], "<>>"), ""]
         lines += [*(f"{mark} {note}" for note, mark in marks.items()), ""]
-        lines += [f"The thesis: {self.thesis}"] if self.thesis else []
-        lines += [f"Warren's count: at most {self.warren:,}", *self._remarks()]
-        if named := self._named():
-            lines += ["", f"Named set: {named['k']:,} {KIND_WORDS[named['kind']]} ({named['reason']})"]
+        lines += [f"Khavari (2022): {self.thesis}"] if self.thesis else []
+        lines += [f"Warren (1968): at most {self.warren:,}", *self._remarks()]
+        if self.named:
+            last = self.named.steps[-1]
+            points = f"{last.value:,} {INPUT_WORDS[last.quantity.removeprefix('vc-')]}"
+            lines += ["", f"Largest shattered set that can be listed: {points} ({plain_reason(last)})"]
         return [*lines, *map(printable, self.notes)]

@@ -93,5 +93,5 @@ class ClassResult(Result):
 
     def as_json(self) -> JSON:
         keys = {name: getattr(self, name) for name in ("witness", "verdict", "leaves", "seconds", "method")}
-        keys |= {"k": self.inputs, "classes": self.classes.number}
+        keys |= {"k": self.inputs, "classes": self.classes.number} | self.evidence_json()
         return keys | (self.obstacle.as_json() if self.obstacle else {}) | self.caveat.as_json()

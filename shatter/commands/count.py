@@ -8,6 +8,7 @@ from operator import itemgetter
 from shatter.checker.certificate import Certificate
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.lemmas.constrained import has_no_negative_entry
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.commands import questions
 from shatter.commands.calling import Request
 from shatter.commands.output import checkpointing, proof_file, resumed_certificate
@@ -19,7 +20,7 @@ from shatter.inputs.pointsets import all_entries, posed
 from shatter.model import limits
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS, Points
+from shatter.model.points import Points
 from shatter.networks.gauge import is_rank_one
 from shatter.networks.graph import independent_parts
 from shatter.networks.identifying import identify
@@ -28,7 +29,7 @@ from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
-from shatter.runtime.options import checked_arguments
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import (
@@ -83,6 +84,7 @@ class Count(PatternCount):
     def as_json(self) -> JSON:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
         keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
+        keys |= {} if self.evidence is None else self.evidence.evidence_json()
         return keys | (self._obstacle.as_json() if self._obstacle else {}) | self._caveat.as_json()
 
     def summary(self) -> str:
@@ -90,7 +92,7 @@ class Count(PatternCount):
         return f"{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points"
 
     def lines(self) -> list[str]:
-        kind = "entries" if self.evidence is None else KIND_WORDS[self.evidence.points.kind]
+        kind = INPUT_WORDS["indices" if self.evidence is None else self.evidence.points.kind]
         rows = [
             ("at least", big_number(self.lower), self.reasons[0]),
             ("at most", big_number(self.upper), self.reasons[1]),
@@ -120,14 +122,14 @@ def _by_theorem(network: Network, points: Points | None, stop: Stop) -> tuple[li
     upper = [(1 << k, "all patterns")] if k <= _MOST_BITS else []
     with contextlib.suppress(LimitError):
         if bound := stop.unless_overdue(_warren, network, k):
-            upper.append((bound, "by theorem: Warren"))
+            upper.append((bound, "by theorem: Warren (1968)"))
         elif bound := rough_warren(k, network.parameters, network.layout.degree):
-            upper.append((bound, "by theorem: Warren, rounded up"))
+            upper.append((bound, "by theorem: Warren (1968), rounded up"))
     if not upper:
         raise LimitError(f"the count may have more than {_MOST_BITS:,} bits, which is past the limit")
     if rank_one and (family := identify(network)) and family.name in ("matrix", "tt", "tr") and family.ranks:
         bound = stop.unless_overdue(train_lower_bound, family.shape, min(family.ranks))
-        return ([(bound, "by theorem: Appendix D")] if bound else []) + rank_one, upper
+        return ([(bound, "by theorem: Khavari (2022), Appendix D")] if bound else []) + rank_one, upper
     if points is not None or network.is_plain:
         return rank_one, upper
     if has_no_negative_entry(network):
@@ -212,7 +214,8 @@ def count(
         if points is None and (out, plot) != (None, None):
             stop.require_time()
             raise InputError(
-                "this tensor is too large for a tree, so it has no certificate or plot without a budget"
+                "this tensor is too large to search, so its count is by theorem and has no certificate or "
+                f"plot; give a {spelt('budget')} to search anyway"
             )
         file, picture = None, None if plot is None else PlotFile(plot, force)
         if points is not None:
@@ -220,7 +223,7 @@ def count(
             with contextlib.suppress(Overdue):
                 file = None if out is None else proof_file(out, asked, stop, force, resume)
             evidence = _by_tree(network, points, checkpointing(file, run), resumed)
-            tally, reason = evidence.tally, "certified: " + ", ".join(evidence.pieces)
+            tally, reason = evidence.tally, f"certified: {evidence.grounds}"
             lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
             if file:
                 file.offer(evidence)

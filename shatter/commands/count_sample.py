@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.commands.calling import Request
 from shatter.commands.reading import question_of
 from shatter.counting.formulas import cover
 from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS, Points
+from shatter.model.points import Points
 from shatter.networks.notation import describe
 from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
@@ -128,7 +129,7 @@ class SampledCount(Report):
     def lines(self) -> list[str]:
         percent = Context(4, ROUND_FLOOR).create_decimal(repr(self.share_lower)).scaleb(2)
         lines = [
-            f"{describe(self.network)}: random labellings of {self.k:,} {KIND_WORDS[self.kind]}, "
+            f"{describe(self.network)}: random labellings of {self.k:,} {INPUT_WORDS[self.kind]}, "
             f"in {self.seconds:.2f} s",
             f"  realised {self.realised:,} of {self.sampled:,} ({self.share or 0:.1%}), "
             "each confirmed exactly",
@@ -146,9 +147,8 @@ class SampledCount(Report):
                 f"{margin:.3g}" for margin in np.quantile(self.margins, (0, 0.25, 0.5, 0.75, 1))
             )
             lines.append(f"  Widest margins found (least, quartiles, greatest): {spread}.")
-            lines.append(
-                f"  Median ceiling, which no tensor can pass: {np.median(self.margin_ceilings):.3g}."
-            )
+            most = np.median(self.margin_ceilings)
+            lines.append(f"  Median of their upper bounds, which hold for a tensor of any rank: {most:.3g}.")
         if self.sampled < self.asked:
             lines.append(f"  Stopped short of {plural(self.asked, 'labelling')}; the bound allows for that.")
         return [*lines, *self.caveat.lines(), *self.note.splitlines()]
@@ -212,7 +212,7 @@ def _plot_margins(file: PlotFile, network: Network, margins: tuple[tuple[float, 
     places = range(1, len(margins) + 1)
     curves = [
         Curve("widest margin found", places, [margin for margin, _ in margins], "o-"),
-        Curve("ceiling, which no tensor can pass", places, [ceiling for _, ceiling in margins], "_"),
+        Curve("upper bound, for any tensor", places, [ceiling for _, ceiling in margins], "_"),
     ]
     file.plot(Chart(describe(network), "realised labellings, by their margin", "margin", curves, scale="log"))
 

@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.explanation import explain, function_of
+from shatter.capacity.explanation import explain, function_of, quantity_in_words
 from shatter.capacity.explicit_sets.confirming import confirmed_cores
 from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
 from shatter.capacity.explicit_sets.following import explicit_set
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS, Points, row_width
+from shatter.model.points import Points, row_width
 from shatter.networks.born import name_of
 from shatter.networks.notation import classes_in_words, classes_of
+from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import big_number, plural, table
 from shatter.search.doubles import with_signs
@@ -79,7 +81,9 @@ class Derived(Report):
     def named(self) -> ExplicitSet:
         """The set, held part by part."""
         if not self.derivation.names_points:
-            raise InputError("this derivation names no points; write one that does with bounds --inputs")
+            raise InputError(
+                f"this derivation names no points; give bounds {spelt('inputs')} for one that does"
+            )
         return explicit_set(self.derivation.steps[-1])
 
     @property
@@ -150,7 +154,7 @@ class Derived(Report):
             ("function", function_of(self.derivation)),
         ]
         if self.k and self.kind:
-            rows += [("points", f"{self.k:,} {KIND_WORDS[self.kind]}"), ("verdict", self.verdict)]
+            rows += [("points", f"{self.k:,} {INPUT_WORDS[self.kind]}"), ("verdict", self.verdict)]
         if classifier := self.derivation.classifier:
             rows.append(("classifier", classes_in_words(classifier)))
         for name, ends in self.intervals.items():
@@ -160,6 +164,6 @@ class Derived(Report):
                 if end is not None
             )
             if ends != (None, None):
-                rows.append((name, ", ".join(words)))
+                rows.append((quantity_in_words(name), ", ".join(words)))
         rows.append(("proof", f"a derivation of {self._steps}"))
         return [table(rows, "<<")]

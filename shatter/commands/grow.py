@@ -17,6 +17,7 @@ from shatter.checker.conclusion import Conclusion
 from shatter.checker.lemmas.step import DIM, at_most
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.orders import Orders, has_separate_modes
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.commands.calling import Request
 from shatter.commands.check import check
 from shatter.commands.output import ProofFile, proof_file
@@ -96,6 +97,7 @@ class Grown(Report):
             "leaves": self.result.leaves,
             "record": self.k > self.known,
         }
+        found |= self.result.evidence_json()
         return found | {
             key: getattr(self, key)
             for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
@@ -110,14 +112,15 @@ class Grown(Report):
         return f"{out}, left with its {self.kept:,} points" if self.kept else f"{out}, left as it was"
 
     def lines(self) -> list[str]:
-        proof = ", ".join(self.result.pieces)
-        known = f"known to be {self.known:,} to {self.upper:,}"
+        span = " to ".join(f"{end:,}" for end in sorted({self.known, self.upper}))
+        known = f"known to be {span} on {INPUT_WORDS[self.inputs]}"
         if self.k > self.known:
             known += "; this is a new record"
+        found = f"{self.k:,} {INPUT_WORDS[self.result.points.kind]}" if self.k > 1 else "1 point"
         rows = [
-            ("shattered", f"{plural(self.k, 'point')} ({self.result.points.kind}), certified: {proof}"),
-            ("dim", f"{self.dim:,}"),
-            (f"vc-{self.inputs}", known),
+            ("shattered", f"{found}, certified ({self.result.grounds})"),
+            ("VC-dimension", known),
+            ("dimension", f"at least {self.dim:,}, for the network's set of tensors"),
             ("ended", self.ended),
         ]
         if self.out is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from shatter.checker.conclusion import Conclusion
 from shatter.model.doubles import bits_of
 from shatter.model.network import Network
-from shatter.model.points import KINDS, Points
+from shatter.model.points import KIND_WORDS, KINDS, Points
 from shatter.networks.notation import describe
 from shatter.runtime.stopping import Stop
 
@@ -106,7 +106,7 @@ def largest_set(network: Network, inputs: str, any_kind: bool = False) -> Subjec
         if reason := _other_network(old, network):
             return reason
         if KINDS.index(old.points.kind) > KINDS.index(inputs):
-            return f"its points are {old.points.kind}, not {inputs}"
+            return f"its points are {KIND_WORDS[old.points.kind]}, not {KIND_WORDS[inputs]}"
         if old.points.has_thresholds or old.verdict != "shattered":
             return "it does not shatter its points at zero thresholds"
         return None

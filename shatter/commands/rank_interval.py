@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 
 from shatter.checker.certificate import Certificate
-from shatter.checker.sentences import rows_text
+from shatter.checker.sentences import INPUT_WORDS, rows_text
 from shatter.commands.result import Result
 from shatter.inputs.core_values import Cores
-from shatter.model.points import KIND_WORDS
 from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 from shatter.search.bonds import BondQuestion
 from shatter.search.obstacle import Obstacle
 from shatter.search.rounding.screens import Caveat
+
+_ONLY_PROVED = "Only what has a certificate is reported."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,6 +106,8 @@ class RankInterval(Report):
         ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
         asked = {"network": self._family, "k": self.k}
         keys = asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
+        proofs = {"below": self.below, "above": self.above}
+        keys |= {end: proof.evidence_json() for end, proof in proofs.items() if proof is not None}
         keys |= self.obstacle.as_json() if self.obstacle else {}
         return keys | Caveat.of(self.question.points).as_json()
 
@@ -128,25 +131,25 @@ class RankInterval(Report):
     def _end(self, end: str, found: Result | None, bond: int | None, outcome: str) -> tuple[str, str, str]:
         word = "rank" if self._is_matrix else "bond"
         if found is None:
-            return f"  {end}", f"no {word} was {outcome}", ""
-        which = f"{word} {bond}" if bond else f"every {word}"
-        return f"  {end}", f"{which} is {outcome} by {found.pieces[0]}", printable(self.files.get(end, ""))
+            return f"  {end}", f"no {word} was proved {outcome}", ""
+        claim = f"{word} {bond} is {outcome}" if bond else f"no {word} is enough"
+        return f"  {end}", f"{claim} ({found.grounds})", printable(self.files.get(end, ""))
 
     def lines(self) -> list[str]:
         points = self.question.points
         task = "shatters" if self.question.pattern is None else "fits the labels of"
         if self.question.is_only_sufficient:
             task = "fits every labelling of"
-        inputs = "inputs" if self.question.classes else KIND_WORDS[points.kind]
+        inputs = "inputs" if self.question.classes else INPUT_WORDS[points.kind]
         subject = f"smallest bond that {task} these {self.k:,} {inputs}"
-        ends = [self._end("lower", self.below, self.lower and self.lower - 1, "refuted")]
-        ends += [self._end("upper", self.above, self.upper, "proved")] if self.lower else []
+        ends = [self._end("lower", self.below, self.lower and self.lower - 1, "too small")]
+        ends += [self._end("upper", self.above, self.upper, "enough")] if self.lower else []
         lines = [f"{self._family}: {'sign rank' if self._is_matrix else subject}: {self._answer}"]
         lines.append(table(ends, "<<<"))
         if self.below is not None:
-            lines.append(f"The refutation uses {self._cause(self.below)} (counted from 0).")
+            lines.append(f"The lower bound comes from {self._cause(self.below)} (counted from 0).")
         if self.obstacle:
-            lines += ["Each end is only what has a certificate.", *self.obstacle.lines()]
+            lines += [_ONLY_PROVED, *self.obstacle.lines()]
         elif self.verdict == "undecided" and self.question.is_only_sufficient and not self.stopped:
             lines.append("The test for every labelling is sufficient only, so it refutes no bond.")
         elif self.verdict == "undecided":
@@ -155,7 +158,7 @@ class RankInterval(Report):
                 if self.stopped
                 else f"A larger {spelt('budget')} may narrow the gap"
             )
-            lines.append(f"Each end is only what has a certificate. {remedy}.")
+            lines.append(f"{_ONLY_PROVED} {remedy}.")
         if self.by_counting:
-            lines.append(f"A count of patterns, which has no certificate, gives at least {self.by_counting}.")
+            lines.append(f"By theorem, with no certificate: no bond below {self.by_counting} is enough.")
         return [*lines, *Caveat.of(points).lines(), *map(printable, self.notes)]

@@ -150,7 +150,7 @@ class Realisation(Report):
             lines.append(f"margin {margin:{'e' if self.log10_margin < -4 else 'g'}}")
         if self.margin_ceiling is not None:
             most = Context(3, ROUND_CEILING).create_decimal_from_float(self.margin_ceiling)
-            lines.append(f"margin ceiling {most:g}, which no tensor can pass")
+            lines.append(f"no tensor of any rank has a margin above {most:g}")
         if self.holds_in_dtype:
             lines.append(f"These are {self.dtype} numbers, and their signs hold in that type.")
         elif self.holds_in_dtype is not None:

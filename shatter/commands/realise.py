@@ -30,7 +30,7 @@ from shatter.model.vector import Vector
 from shatter.numerics.conversion import exact_vector
 from shatter.runtime.arguments import wrong_type
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.options import checked_arguments
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.search.decide import decide
 from shatter.search.margins.measuring import ceiling
@@ -125,7 +125,7 @@ def realise(
         raise wrong_type("the pattern", "text such as '+-+', or a sequence of 1 and -1", pattern)
     pattern = list(pattern) if isinstance(pattern, Iterator) else pattern
     if points is not None and witness is not None:
-        raise InputError("give a witness or points, not both")
+        raise InputError(f"give {spelt('witness')} or points, not both")
     if points is None and cores is not None:
         raise InputError("cores need the points that they are meant to fit")
     labels = None

@@ -16,15 +16,22 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf, Refuting
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.rank import Rank
-from shatter.checker.rules.table import RULES
-from shatter.checker.sentences import pattern_text, refuted_lines, shattered_lines, undecided_lines
+from shatter.checker.rules.table import name_of as rule_name
+from shatter.checker.sentences import (
+    INPUT_WORDS,
+    pattern_text,
+    refuted_lines,
+    shattered_lines,
+    sign_rank_lines,
+    undecided_lines,
+)
 from shatter.commands import questions
 from shatter.commands.output import proof_file
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.model.points import KIND_WORDS, Points
+from shatter.model.points import Points
 from shatter.networks.born import name_of
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Report
@@ -34,6 +41,20 @@ from shatter.search.doubles import with_signs
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision
 from shatter.search.rounding.screens import NO_CAVEAT, Caveat
+
+_ARGUMENTS = {
+    "box": "independent gradients",
+    "rank": "independent gradients",
+    "ball": "independent gradients",
+    "product": "the patterns of independent parts, multiplied",
+    "orders": "polynomials that change sign between the points",
+    "identity": "an algebraic relation among the values",
+    "span": "too many patterns for the size of a bond",
+    "orientation": "the signs of determinants contradict each other",
+    "subdivision": "a case analysis over all cores",
+    "square": "the values are never negative",
+}
+"""What one leaf of each rule shows, for a reader who does not know the rules."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +146,7 @@ class Result(Conclusion, Report):
             if isinstance(leaf, Box | Rank | Ball):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
                 return with_signs(cores, self.points, signs_of(path, self.k))
-        raise InputError("the certificate has no box, and so no cores at its centre; ask for a pattern")
+        raise InputError("this proof does not start from any one set of cores; ask for those of a pattern")
 
     def _subject(self) -> questions.Subject:
         if self.largest_of:
@@ -145,23 +166,43 @@ class Result(Conclusion, Report):
             raise InputError("enumerate streams its patterns, so it has no certificate to save")
         proof_file(path, self._subject(), Stop(), force).save(self)
 
-    @property
-    def pieces(self) -> list[str]:
-        """What the verdict rests on, such as `3 boxes`. A search's refutation needs none of its boxes."""
+    @cached_property
+    def kinds(self) -> dict[str, int]:
+        """The leaves of each rule. A search's refutation needs only those that refute."""
         if self.enumeration and self.verdict != "refuted":
-            return [f"{plural(self.tally.lower, 'pattern')} confirmed"]
-        counts = Counter(type(leaf) for _, leaf in self.certificate.walk())
+            return {}
         only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
-        rules = (rule for rule in RULES.values() if counts[rule] and issubclass(rule, only))
-        pieces = [plural(counts[rule], *rule.nouns) for rule in rules]
-        if self.certificate.pinned:
-            pieces.append(f"{len(self.certificate.pinned):,} pinned")
-        return pieces
+        return Counter(rule_name(leaf) for _, leaf in self.certificate.walk() if isinstance(leaf, only))
+
+    def evidence_json(self) -> JSON:
+        return {"rules": dict(sorted(self.kinds.items())), "pinned": len(self.certificate.pinned)}
+
+    @property
+    def grounds(self) -> str:
+        """What the verdict rests on: the argument if there is just one, and otherwise how many there are."""
+        if self.enumeration and self.verdict != "refuted":
+            return f"{plural(self.tally.lower, 'pattern')} confirmed"
+        rules = [rule for rule in self.kinds if rule != "open"]
+        pieces = sum(self.kinds[rule] for rule in rules)
+        if not pieces:
+            return "nothing proved"
+        if self.only_pattern is not None and self.verdict != "refuted":
+            return "cores that give the signs"
+        if pieces == 1 and (self.verdict != "undecided") and self.method != "count":
+            return _ARGUMENTS[rules[0]]
+        evidence = f"{plural(pieces, 'piece')} of evidence"
+        left_open = self.kinds.get("open") if self.verdict == "undecided" or self.method == "count" else 0
+        return f"{evidence}, and {plural(left_open, 'case')} left open" if left_open else evidence
 
     @property
     def proof(self) -> str:
         """How the verdict was reached, in a few words."""
-        return f"{self.method}: {', '.join(self.pieces)}"
+        if self.method == "construction" and self.witness and self.verdict == "shattered":
+            from shatter.constructions.thesis import THEOREMS
+
+            if self.witness in THEOREMS:
+                return f"construction after Khavari (2022), {THEOREMS[self.witness].source}"
+        return f"{self.method}: {self.grounds}"
 
     @cached_property
     def caveat(self) -> Caveat:
@@ -185,7 +226,7 @@ class Result(Conclusion, Report):
 
     def as_json(self) -> JSON:
         names = ("witness", "k", "verdict", "leaves", "seconds", "method")
-        keys = {name: getattr(self, name) for name in names}
+        keys = {name: getattr(self, name) for name in names} | self.evidence_json()
         if self.verdict == "refuted":
             keys |= {"pattern": self.pattern, "culprits": self.culprits}
         if self.verdict == "undecided":
@@ -207,19 +248,23 @@ class Result(Conclusion, Report):
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""
         patterns = " to ".join(map(big_number, sorted({self.tally.lower, self.tally.upper})))
+        verdict = self.verdict
+        if verdict == "undecided" and self.only_pattern is not None:
+            verdict = "one pattern is realised"
         rows = [
             ("network", f"{self._name}, {self.network.parameters:,} parameters"),
-            ("points", f"{self.k:,} {KIND_WORDS[self.points.kind]}"),
+            ("points", f"{self.k:,} {INPUT_WORDS[self.points.kind]}"),
             ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
-            ("verdict", self.verdict),
-            ("patterns", f"{patterns} of 2^{self.k}"),
-            ("proof", ", ".join(self.pieces)),
+            ("verdict", verdict),
+            ("patterns", f"all 2^{self.k}" if verdict == "shattered" else f"{patterns} of 2^{self.k}"),
+            ("proof", self.grounds),
         ]
         return table(rows, "<<")
 
     def lines(self) -> list[str]:
         if self.method == "check":
-            return [self._claim(), *self.explanation()]
+            first, *rest = self.explanation()
+            return [self._claim(), first, *sign_rank_lines(self), *rest]
         return [f"{self._name}: {self.verdict} ({self.proof})", *self.explanation()]
 
 

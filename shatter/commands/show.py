@@ -95,7 +95,7 @@ def _shown(request: Request, checked: Any) -> Printout:
         yield printed("\n".join(thresholds), {"thresholds": thresholds})
     elif "cores" in values:
         if not isinstance(checked, Result):
-            raise InputError(f"a derivation has no boxes; for cores, give a {spelt('pattern')}")
+            raise InputError(f"a derivation starts from no one set of cores; give a {spelt('pattern')}")
         yield printed_report(checked.centre())
     elif "explain" in values:
         if isinstance(checked, Result):

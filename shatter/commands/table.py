@@ -262,7 +262,8 @@ COMMANDS = {
         own={
             "construction": Option(
                 choice("moment-curve", "rotation"),
-                "in place of points, a broken tensor train from the thesis: Proposition D.2.2, or Theorem 22",
+                "in place of points, those that a tensor train gives without its first core: "
+                "Proposition D.2.2 or Theorem 22 of Khavari (2022)",
                 "{moment-curve,rotation}",
                 positional=True,
                 optional=True,
@@ -293,9 +294,9 @@ COMMANDS = {
         ),
         own=_ANY_NETWORK
         | _meaning(
-            "inputs", "find the largest set of this kind whose points can be named; --out then gets that set"
+            "inputs", "find the largest shattered set of this kind that can be listed; --out then gets it"
         )
-        | _meaning("out", "write the derivations, which check replays")
+        | _meaning("out", "write the proof of each bound, as a derivation for check")
         | _meaning("latex", "print the table, and any proof, for a paper"),
     ),
     "grow": Command(
@@ -313,7 +314,7 @@ COMMANDS = {
         required=("inputs",),
     ),
     "check": Command(
-        "re-check certificate files in exact arithmetic",
+        "re-check saved proofs in exact arithmetic",
         ("proof.json --expect shattered",),
         (Form("commands.check:run", ("files", "expect", "timeout", "json")),),
         own={
@@ -343,7 +344,7 @@ COMMANDS = {
             ),
             "points": Option(FLAG, "the points, as --indices, --factors or --points reads"),
             "thresholds": Option(FLAG, "the thresholds, as --thresholds reads"),
-            "cores": Option(FLAG, "the centre of the first box, as --cores reads"),
+            "cores": Option(FLAG, "the cores that the proof starts from, as --cores reads"),
         }
         | _meaning("pattern", "cores that give these signs; write --pattern=-+- with the =")
         | _meaning("explain", "a derivation's proof, step by step")
@@ -375,19 +376,19 @@ COMMANDS = {
         (),
         subcommands=_experiment(
             "generalisation",
-            "the gap of tensor-train classifiers and Theorem 10 (thesis, Figure 3.3)",
+            "the generalisation gap of tensor trains, and its bound (Khavari, 2022, Figure 3.3)",
             "--plot gap.png",
             _GENERALISATION,
         )
         | _experiment(
             "ridge",
-            "flat and tensor ridge on rank-one data (poster, Figure 1)",
+            "flat and tensor ridge on rank-one data (Seddik et al., 2023)",
             "--shape 15,30,20 --samples 200 --norms 1,2,3",
             _POSTER,
         )
         | _experiment(
             "clustering",
-            "linear and tensor clustering of rank-one data (poster, Figure 2)",
+            "linear and tensor clustering of rank-one data (Seddik et al., 2023)",
             "--samples 500 --plot clusters.png",
             _POSTER,
         ),

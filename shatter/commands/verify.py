@@ -8,6 +8,7 @@ from typing import Any
 from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.evaluator import Evaluator
+from shatter.checker.sentences import INPUT_WORDS
 from shatter.commands import questions
 from shatter.commands.calling import Request
 from shatter.commands.classes import ClassResult, saving_no_refutation
@@ -41,6 +42,12 @@ _STOPPED = "the run was stopped first"
 
 def _inputs(result: Result) -> int:
     return result.inputs if isinstance(result, ClassResult) else result.k
+
+
+def _set_name(result: Result) -> str:
+    if isinstance(result, ClassResult):
+        return f"for {result.classes.number} classes"
+    return result.witness or INPUT_WORDS[result.points.kind]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,21 +101,20 @@ class Verification(Report):
 
     def lines(self) -> list[str]:
         rows = [
-            (r.witness or r.points.kind, f"{_inputs(r):,}", r.verdict, r.proof, f"{r.seconds:.2f}")
-            for r in self.results
+            (_set_name(r), f"{_inputs(r):,}", r.verdict, r.proof, f"{r.seconds:.2f}") for r in self.results
         ]
         lines = [f"{self._name}, {self.network.parameters:,} parameters", ""]
-        heading = ("witness", "points", "verdict", "proof", "seconds")
+        heading = ("built-in set" if self.best.witness else "inputs", "points", "verdict", "proof", "seconds")
         lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
         lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
         for result in self.results:
             if result is self.best or result.verdict != "shattered":
                 lines += ["", *result.explanation()]
+        notes = list(self.notes)
         if self.best.method == "construction":
-            lines.append(
-                f"To prove the same with no hint from the construction, add {spelt('method', 'search')}."
-            )
-        return [*lines, *self.notes]
+            search = spelt("method", "search")
+            notes.insert(0, f"To prove the same with no hint from the construction, add {search}.")
+        return [*lines, "", *notes] if notes else lines
 
 
 @dataclass(frozen=True)
@@ -210,18 +216,17 @@ def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
 def _require_consistent(
     method: str, points: object, witness: object, cores: object, out: object, resume: object
 ) -> None:
-    resumed, hinted = resume is not None, witness is not None or cores is not None
-    stored = resumed or out is not None
-    conflicts = {
-        "give a witness or points, not both": witness is not None and points is not None,
-        "resume takes its points from the file, so give no witness or cores": resumed and hinted,
-        "cores need the points that they are meant to shatter": cores is not None and points is None,
-        f"cores are a hint, and the method {method} takes none": cores is not None and method != "auto",
-        "enumerate streams its patterns, so it has no out or resume": method == "enumerate" and stored,
-    }
-    for message, found in conflicts.items():
-        if found:
-            raise InputError(message)
+    if witness is not None and points is not None:
+        raise InputError(f"give {spelt('witness')} or points, not both")
+    if resume is not None and (witness is not None or cores is not None):
+        hints = f"{spelt('witness')} or {spelt('cores')}"
+        raise InputError(f"{spelt('resume')} takes its points from the file, so give no {hints}")
+    if cores is not None and points is None:
+        raise InputError("cores need the points that they are meant to shatter")
+    if cores is not None and method != "auto":
+        raise InputError(f"cores are a hint, and the method {method} takes none")
+    if method == "enumerate" and (out is not None or resume is not None):
+        raise InputError(f"enumerate streams its patterns, so it has no {spelt('out')} or {spelt('resume')}")
 
 
 @checked_arguments
@@ -320,5 +325,8 @@ def run(request: Request) -> Verification:
     if found.verdict == "shattered" and points is None and not request.given("witness", "resume", "json"):
         from shatter.capacity.ends import outlook
 
-        return replace(found, notes=(*found.notes, outlook(network)))
+        saving = (
+            [] if request.given("out") else [f"To save the proof for a referee, add {spelt('out', 'FILE')}."]
+        )
+        return replace(found, notes=(*found.notes, *saving, outlook(network)))
     return found

@@ -20,9 +20,17 @@ from shatter.referee.fields import Clock, Invalid, NotConfirmed, TooLarge, affor
 from shatter.referee.lemmas.networks import root_of, under_classes
 from shatter.referee.lemmas.step import CAPACITIES, NATARAJAN, Step
 from shatter.referee.lemmas.variants import holds_for_born
-from shatter.referee.problem import Network
+from shatter.referee.problem import Network, Problem
 
 SECONDS = 300  # of processor time for one file, unless --no-limit is given
+INPUTS = {"indices": "tensor entries", "factors": "product inputs", "dense": "dense inputs"}
+MEASURES = {
+    "vc": "VC-dimension",
+    "pseudo": "pseudo-dimension",
+    "natarajan": "Natarajan dimension",
+    "dim": "dimension",
+}
+DETAILS = ("rules", "lemmas")  # the lines that only --explain prints
 
 
 def figure(n: int) -> str:
@@ -46,30 +54,67 @@ def function_lines(network: Network, as_born: bool) -> Iterator[tuple[str, str]]
         yield "  Born machine", f"W squares each entry of a tensor psi; {outcome} for <psi, X>^2"
 
 
-def certificate_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
-    problem, k = certificate.problem, certificate.problem.k
-    yield from network_lines(problem.network)
-    yield from function_lines(problem.network, problem.kind == "indices")
-    yield (
-        "points",
-        f"{k:,} of kind {problem.kind}, with {'some' if any(problem.thresholds) else 'no'} thresholds",
-    )
+def matrix_rank(problem: Problem) -> int | None:
+    """r, if the points are entries of W, and W ranges over all the matrices of rank at most r."""
+    network = problem.network
+    if problem.kind != "indices" or any(problem.thresholds) or not network.plain or len(network.cores) != 2:
+        return None
+    if sorted(network.holders[n] for n in network.output) != [[0], [1]]:
+        return None
+    return network.size(n for n in network.bonds if network.holders[n] == [0, 1])
+
+
+def only_signs(certificate: Certificate) -> str | None:
+    """The signs that the only evidence is about, with * for either, if it settles all such patterns alike."""
+    k = certificate.problem.k
+    leaves = [(leaf["rule"], fixed) for _, leaf, fixed in certificate.leaves() if leaf["rule"] != "open"]
+    if len(leaves) != 1:
+        return None
+    rule, fixed = leaves[0]
+    if not fixed or (rule in ("product", "orders") and len(fixed) < k):
+        return None
+    return "".join({1: "+", -1: "-", 0: "*"}[fixed.get(i, 0)] for i in range(k))
+
+
+def claim_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
+    k, rank = certificate.problem.k, matrix_rank(certificate.problem)
+    signs = only_signs(certificate)
     if certificate.verdict == "shattered":
         yield "claim", f"shattered: all 2^{k} sign patterns are realised"
+    elif signs and lower and "*" not in signs:
+        yield "claim", "fitted: some cores give the points these signs"
+        yield "  signs", signs
+        if rank is not None:
+            yield "  sign rank", f"at most {figure(rank)}, for the matrix with these signs at these entries"
+    elif signs and upper < 2**k:
+        yield "claim", "refuted: no cores give the points these signs, so they are not shattered"
+        yield "  signs", f"{signs} (* is either sign)" if "*" in signs else signs
+        if rank is not None:
+            yield (
+                "  sign rank",
+                f"at least {figure(rank + 1)}, for any matrix with these signs at these entries",
+            )
     else:
-        least, missed = figure(lower), figure(2**k - upper)
-        yield (
-            "claim",
-            f"{certificate.verdict}: of 2^{k} sign patterns, {least} are realised and {missed} are not",
-        )
+        counts = f"of 2^{k} sign patterns, {figure(lower)} are realised and {figure(2**k - upper)} are not"
+        yield "claim", f"{certificate.verdict}: {counts}"
         yield "  left open", figure(upper - lower)
-    leaves = [(leaf["rule"], fixed) for _, leaf, fixed in certificate.leaves() if leaf["rule"] != "open"]
-    if len(leaves) == 1 and leaves[0][1] and leaves[0][0] not in ("product", "orders"):
-        signs = "".join({1: "+", -1: "-", 0: "*"}[leaves[0][1].get(i, 0)] for i in range(k))
-        if certificate.verdict != "shattered":
-            yield "  ruled out" if upper < 2**k else "  realised", signs
-    counts = Counter(rule for rule, _ in leaves)
-    yield "leaves", ", ".join(f"{n:,} {rule}" for rule, n in counts.items()) or "all open"
+
+
+def certificate_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
+    problem = certificate.problem
+    yield from network_lines(problem.network)
+    yield from function_lines(problem.network, problem.kind == "indices")
+    thresholds = "some" if any(problem.thresholds) else "no"
+    yield "points", f"{problem.k:,} {INPUTS[problem.kind]}, with {thresholds} thresholds"
+    yield from claim_lines(certificate, lower, upper)
+    counts = Counter(leaf["rule"] for _, leaf, _ in certificate.leaves() if leaf["rule"] != "open")
+    yield from evidence_lines(counts, "rules")
+
+
+def evidence_lines(counts: Counter[str], kind: str) -> Iterator[tuple[str, str]]:
+    """How many leaves or steps were checked, and then how many by each rule or lemma."""
+    yield "evidence", f"{counts.total():,} {'piece' if counts.total() == 1 else 'pieces'}, all checked here"
+    yield kind, ", ".join(f"{n:,} {name}" for name, n in counts.items()) or "none"
 
 
 def bound_lines(steps: list[Step], quantities: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -77,7 +122,9 @@ def bound_lines(steps: list[Step], quantities: Sequence[str]) -> Iterator[tuple[
         lower, upper = ([step.value for step in steps if step.gives(quantity, side)] for side in (">=", "<="))
         sides = [f"at least {figure(max(lower))}"] if lower else []
         if sides := sides + ([f"at most {figure(min(upper))}"] if upper else []):
-            yield quantity, ", ".join(sides)
+            measure, _, kind = quantity.partition("-")
+            where = f"on {INPUTS[kind]}" if kind else "of the set of tensors"
+            yield MEASURES[measure], ", ".join([*sides, where])
 
 
 def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
@@ -88,15 +135,14 @@ def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
     yield from bound_lines(own, (*CAPACITIES, "dim"))
     for step in own:
         if step.quantity == "log2-patterns":
-            yield step.quantity, f"at most {figure(step.value)}, on any {figure(step.given['points'])} points"
+            points = figure(step.given["points"])
+            yield "sign patterns", f"at most 2^{figure(step.value)}, on any {points} points"
     for n, form in enumerate(derivation.networks):
         steps = [step for step in derivation.steps if step.network is form and step.quantity in NATARAJAN]
         if steps and (inner := under_classes(form)) and inner == network:
             yield f"network {n}", f"the same, with {form.shape[-1]:,} classes on the cores {form.holders[-1]}"
             yield from bound_lines(steps, NATARAJAN)
-    counts = Counter(step.given["lemma"] for step in derivation.steps)
-    yield "steps", ", ".join(f"{n:,} {lemma}" for lemma, n in counts.items())
-    yield "assumed", "no record: only the lemmas above"
+    yield from evidence_lines(Counter(step.given["lemma"] for step in derivation.steps), "lemmas")
 
 
 def announce(seconds: Fraction) -> None:
@@ -127,7 +173,7 @@ def say(line: str) -> None:
     print("".join(c if " " <= c <= "~" else ascii(c)[1:-1] for c in line), flush=True)
 
 
-def check_file(name: str, seconds: float) -> int:
+def check_file(name: str, seconds: float, explain: bool = False) -> int:
     """Print the outcome, and return the exit status."""
     try:
         data = Path(name).read_bytes()
@@ -153,21 +199,25 @@ def check_file(name: str, seconds: float) -> int:
         Clock.deadline = math.inf
     say(f"{name}: valid")
     for label, text in [("sha256", hashlib.sha256(data).hexdigest()), *lines]:
-        say(f"  {label:<18} {text}")
+        if explain or label not in DETAILS:
+            say(f"  {label:<19} {text}")
     return 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         description="Check shatter's certificates and derivations, and print what each proves.",
-        epilog="Exit status: 0 if all are valid; 1 if one is not; else 2 for bad usage or an unchecked file.",
+        epilog="Exit status: 0 if each file proves the claim printed for it, be that shattered, fitted, "
+        "refuted or undecided; 1 if one does not; else 2 for bad usage or an unchecked file.",
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help="JSON, plain or gzipped")
     parser.add_argument(
         "--no-limit", action="store_true", help=f"go on even if a file needs over {SECONDS} s"
     )
+    parser.add_argument("--explain", action="store_true", help="also list the rules or lemmas that were used")
     options = parser.parse_args(arguments)
-    statuses = [check_file(name, math.inf if options.no_limit else SECONDS) for name in options.files]
+    seconds = math.inf if options.no_limit else SECONDS
+    statuses = [check_file(name, seconds, options.explain) for name in options.files]
     return 1 if 1 in statuses else max(statuses)
 
 

@@ -38,7 +38,9 @@ OPTIONS = {
     # The network
     "network": Option(TEXT, "a family, or einsum", "NETWORK", positional=True),
     "d": Option(SIZE, "the size of every mode"),
-    "r": Option(kinds.RANKS, "the rank, or a list: per bond (tt, tr) or mode (tucker)"),
+    "r": Option(
+        kinds.RANKS, "the rank: the size of every bond, or a list: per bond (tt, tr) or mode (tucker)"
+    ),
     "p": Option(SIZE, "the number of modes; for mpo, of sites"),
     "shape": Option(SIZES, "the size of each mode, as 3,4,5"),
     "grid": Option(kinds.GRID, "rows and columns of peps, as 2x3"),
@@ -74,7 +76,7 @@ OPTIONS = {
     "skip_rows": Option(
         integer(0), "the first N lines of the points or signs are no data; they may name the columns", "N"
     ),
-    "witness": Option(choice(*WITNESSES), f"a construction: {', '.join(WITNESSES)}", "NAME"),
+    "witness": Option(choice(*WITNESSES), f"a built-in set of points: {', '.join(WITNESSES)}", "NAME"),
     # The signs
     "pattern": Option(TEXT, "one sign per point; write --pattern=-+- with the ="),
     "labels": Option(INPUT, "one label per point: numbers or text", "FILE"),
@@ -85,7 +87,7 @@ OPTIONS = {
     ),
     "signs": Option(INPUT, "for matrix: rows of + and -, or 1 and -1, with empty cells free", "FILE"),
     # What is asked
-    "cores": Option(INPUT, "sparse cores that prove the points: your own construction", "FILE"),
+    "cores": Option(INPUT, "sparse cores from your own proof that the points are shattered", "FILE"),
     "method": Option(
         choice(*METHODS),
         "search takes no hint from a construction; enumerate confirms all 2^k patterns one by one",
@@ -94,7 +96,7 @@ OPTIONS = {
     "affine": Option(FLAG, "halfspaces: they need not pass through 0"),
     "polynomial": Option(FLAG, "halfspaces: add the characteristic polynomial and bounded regions"),
     "list": Option(FLAG, "halfspaces: print each dichotomy and a separator"),
-    "margin": Option(FLAG, "widen the margin as far as possible, and give its ceiling"),
+    "margin": Option(FLAG, "widen the margin as far as possible, and bound it from above"),
     "dtype": Option(
         choice("float64", "float32", "float16")._replace(rich=True),
         "give cores whose signs hold in float64, float32 or float16",
@@ -102,16 +104,20 @@ OPTIONS = {
     ),
     "sample": Option(SIZE, "try N random labellings, and bound the share that is realisable", "N"),
     "confidence": Option(CHANCE, "of that bound (default 0.95)", "LEVEL"),
-    "inputs": Option(choice("indices", "factors", "dense"), "the kind of points", "{indices,factors,dense}"),
+    "inputs": Option(
+        choice("indices", "factors", "dense"),
+        "tensor entries, product inputs, or any tensors",
+        "{indices,factors,dense}",
+    ),
     "samples": Option(SIZE, "add the generalisation bound for N samples", "N"),
     "delta": Option(CHANCE, "the chance that it fails (default 0.05)", "X"),
     "classes": Option(integer(2), "add the Natarajan dimension for C classes", "C"),
     "label_core": Option(integer(0), "the core that holds them (default: a middle core or root)", "N"),
-    "exact": Option(FLAG, "close vc-indices by exhaustion, for up to 32 entries"),
+    "exact": Option(FLAG, "find the VC-dimension on tensor entries exactly, for up to 32 entries"),
     "explain": Option(FLAG, "print the proof, step by step"),
     "vary": Option(choice("d", "r", "p"), "the axis of the plot (default: p, else d, else r)", "{d,r,p}"),
     "values": Option(SIZES, "its values, as 2,4,8 (default: up to the given one)"),
-    "as_printed": Option(FLAG, "take the thesis's form without its correction"),
+    "as_printed": Option(FLAG, "take the form printed in Khavari (2022), without its correction"),
     "expect": Option(
         choice("shattered", "refuted", "undecided"),
         "fail on any other verdict",
@@ -129,7 +135,7 @@ OPTIONS = {
     "grace": Option(kinds.SECONDS, "how long past its timeout a job may run"),
     "spread": Option(FLAG, "whether a job gets all the workers"),
     # Output
-    "out": Option(OUTPUT, "write the certificate", "FILE"),
+    "out": Option(OUTPUT, "write the proof, as a certificate for check", "FILE"),
     "plot": Option(OUTPUT, "draw a figure (.png, .pdf or .svg)", "FILE"),
     "resume": Option(kinds.PATH, "go on from the file that --out wrote", "FILE"),
     "force": Option(FLAG, "replace an output file whatever it holds"),
@@ -138,6 +144,7 @@ OPTIONS = {
 }
 
 _PYTHON_NAMES = {"range": "data_range", "points": "dense"}
+_PYTHON_METHODS = {"json": ".as_json()", "explain": ".explain()"}  # of a result
 _CALLBACKS = ("progress", "note")
 
 Interface = Literal["python", "command line", "job file"]
@@ -161,8 +168,8 @@ def flag_of(name: str) -> str:
 def spelt(name: str, value: Any = None) -> str:
     """The option as the user would write it, with the `value` if there is one.
 
-    >>> spelt("positive"), spelt("header", False)
-    ('positive=', 'header=False')
+    >>> spelt("positive"), spelt("header", False), spelt("json")
+    ('positive=', 'header=False', '.as_json()')
     >>> with asked_through("command line"):
     ...     spelt("positive"), spelt("header", False), spelt("label_column", "my class")
     ('--positive', '--no-header', "--label-column 'my class'")
@@ -172,7 +179,7 @@ def spelt(name: str, value: Any = None) -> str:
     """
     if _INTERFACE.get() == "python":
         keyword = _PYTHON_NAMES.get(name, name)
-        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+        return _PYTHON_METHODS.get(name) or (f"{keyword}=" if value is None else f"{keyword}={value!r}")
     if _INTERFACE.get() == "job file":
         return name if value is None else f"{name} = {json.dumps(value, ensure_ascii=False)}"
     if value is None or value is True:

@@ -90,9 +90,7 @@ class Obstacle(NamedTuple):
         why = _WORDS[self.cause][0] if self.most is None else "the set is too large for any proof"
         found = [f"Stopped because {why}.", self._advice(resumable)]
         if self.reach:
-            found.append(
-                f"A proof by rank reaches about {self.reach:,} of these points. Wider bonds raise that."
-            )
+            found.append(f"About {self.reach:,} of these points have a quick proof. Wider bonds raise that.")
         return found
 
     def as_json(self, resumable: bool = True) -> dict[str, str]:

@@ -79,13 +79,13 @@ def test_a_cycle_has_no_span_and_is_refuted_by_an_identity():
     assert shatter.rank("matrix", signs=signs).upper == 1
     signs[1, 3] = -1
     found = shatter.rank("matrix", signs=signs)
-    assert (found.lower, found.upper) == (2, 2) and "1 identity" in found.below.proof
+    assert (found.lower, found.upper) == (2, 2) and found.below.kinds["identity"] == 1
 
 
 def test_a_block_with_no_span_is_refuted_by_an_orientation():
     signs = ["-+--?", "-+--?", "+-?++", "????+", "?---+", "++-++"]
     found = shatter.rank("matrix", signs=signs)
-    assert (found.lower, found.upper) == (3, 3) and "1 orientation leaf" in found.below.proof
+    assert (found.lower, found.upper) == (3, 3) and found.below.kinds["orientation"] == 1
 
 
 def test_small_intervals_agree_with_realise_and_the_second_checker():

@@ -41,7 +41,7 @@ FROZEN = {20: np.random.default_rng(0).normal(size=(6, 2, 6))}
 def test_digits_are_shattered_with_one_leaf(name, options, k, threshold, rule):
     network, rows = shatter.network(name, d=2, p=64, **options), digits()[:k].reshape(k, -1)
     result = shatter.verify(network, shatter.points(network, factors=rows, thresholds=[threshold] * k)).best
-    assert (result.verdict, result.proof) == ("shattered", f"search: 1 {rule}")
+    assert (result.verdict, result.kinds) == ("shattered", {rule: 1})
     signs = np.random.default_rng(1).choice([-1, 1], k)
     values = contract_in_doubles(result.network, result.cores(signs), result.points.numbers, "factors")
     assert (np.sign(values - threshold) == signs).all()
@@ -63,7 +63,7 @@ def test_a_polynomial_network_shatters_raw_pixels():
     result = shatter.verify(
         network, shatter.points(network, factors=np.tile(load_digits().data[:100], 3))
     ).best
-    assert (result.verdict, result.proof) == ("shattered", "search: 1 rank")
+    assert (result.verdict, result.kinds) == ("shattered", {"rank": 1})
 
 
 def constrained_members():

@@ -103,5 +103,5 @@ def test_uneven_splits_reach_past_even_ones(family, d, r, p, k):
     network = shatter.network(family, d=d, r=r, p=p)
     points = shatter.points(network, factors=np.random.default_rng(0).standard_normal((k, d * p)))
     result = shatter.verify(network, points, jobs=1).best
-    assert result.proof == "search: 1 rank"
+    assert result.kinds == {"rank": 1}
     assert len(result.cores(np.random.default_rng(1).choice([-1, 1], k))) == p

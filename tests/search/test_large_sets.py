@@ -69,7 +69,7 @@ def plain_signs(network, cores, points):
 def proved(network, points, rule):
     """The result, which has passed `check` as a file, and whose cores fit a random pattern."""
     result = shatter.verify(network, points, jobs=1).best
-    assert (result.verdict, result.proof) == ("shattered", f"search: 1 {rule}")
+    assert (result.verdict, result.kinds) == ("shattered", {rule: 1})
     assert shatter.check(decode_certificate(encode_certificate(result.certificate))).verdict == "shattered"
     pattern = np.random.default_rng(1).choice([-1, 1], len(points))
     assert (plain_signs(network, result.cores(pattern), points) == pattern).all()
@@ -163,7 +163,7 @@ def test_offsets_and_units_change_nothing(k, rule):
     raw = (rng.standard_normal((k, 12)) + 1000) * 10.0 ** rng.integers(-4, 5, 12)
     points = shatter.points(network, factors=np.stack([np.ones_like(raw), raw], axis=-1))
     result = shatter.verify(network, points, jobs=1).best
-    assert result.proof == f"search: 1 {rule}"
+    assert result.kinds == {rule: 1}
     cores = result.exact_cores(pattern := rng.choice([-1, 1], k))
     assert (Evaluator(network, points).signs(cores.theta, cores.denominator) == pattern).all()
 

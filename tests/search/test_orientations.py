@@ -90,7 +90,7 @@ def test_known_matrices_are_refuted_in_both_checkers(signs, rank):
 
 def test_the_fano_plane_has_sign_rank_four():
     found = shatter.rank("matrix", signs=FANO)
-    assert (found.lower, found.upper) == (4, 4) and "1 orientation leaf" in found.below.proof
+    assert (found.lower, found.upper) == (4, 4) and found.below.kinds["orientation"] == 1
     check_mutants(as_content(found.below.certificate), 4)
 
 
@@ -132,7 +132,7 @@ def test_an_orientation_refutes_a_train_across_its_middle():
     network = shatter.network("tt", d=3, p=4, r=3)
     entries = [(*divmod(i, 3), *divmod(j, 3)) for i, j in itertools.product(range(7), repeat=2)]
     found = shatter.realise(network, FANO.ravel(), shatter.points(network, indices=entries))
-    assert found.verdict == "refuted" and "1 orientation leaf" in found.evidence.proof
+    assert found.verdict == "refuted" and found.evidence.kinds["orientation"] == 1
 
 
 @pytest.mark.parametrize("limit", ["ORIENTATION_WIDTH", "ORIENTATION_IDENTITIES"])

@@ -74,12 +74,12 @@ def test_the_search_finds_a_span_whenever_a_small_matrix_has_one():
 def test_realise_refutes_hadamard_8_at_rank_3():
     network = shatter.network("matrix", d=8, r=3)
     found = shatter.realise(network, hadamard(8).ravel(), all_entries(network))
-    assert (found.verdict, len(found.culprits), found.evidence.proof) == ("refuted", 32, "search: 1 span")
+    assert (found.verdict, len(found.culprits), found.evidence.kinds) == ("refuted", 32, {"span": 1})
 
 
 def test_verify_refutes_a_full_block():
     network = shatter.network("matrix", shape=(4, 3), r=2)
     result = shatter.verify(network, grid_of_factors(network, np.random.default_rng(2))).best
-    assert result.proof == "search: 1 span"
+    assert result.kinds == {"span": 1}
     assert accepted_by_referee(as_content(result.certificate)) == ("refuted", 0, 4095)
     check_mutants(as_content(result.certificate), 5)

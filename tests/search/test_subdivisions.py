@@ -57,7 +57,7 @@ def test_no_subdivision_refutes_signs_that_cores_give(network, kind, has_thresho
 @pytest.mark.parametrize(("family", "seed"), [("cp", 1051), ("cp", 1057), ("tt", 1050), ("ht", 1016)])
 def test_rank_one_networks_on_dense_points_or_with_thresholds_are_decided(family, seed):
     result = shatter.verify(*random_instance(family, seed), jobs=1).best
-    assert result.verdict == "refuted" and "1 subdivision" in result.proof
+    assert result.verdict == "refuted" and result.kinds["subdivision"] == 1
     if seed == 1057:
         check_mutants(as_content(result.certificate), 4)
 
