@@ -154,9 +154,9 @@ def test_its_file_is_explained_and_an_explicit_set_does_without_it(cli, tmp_path
     words = "bounds matrix --d 14 --r 3"
     every = tmp_path / "all.json"
     explicit = tmp_path / "set.json"
-    assert "dominant terms" in cli(words, "--out", every).out
+    assert "dominant terms" in cli(words, "--json", "--out", every).out
     assert "one rank-one term dominates" in " ".join(cli("show --explain", every).out.split())
-    assert "dominant-terms" in dict(claims_of(every.read_bytes()))["steps"]
+    assert "dominant-terms" in dict(claims_of(every.read_bytes()))["lemmas"]
     assert cli(words, "--inputs", "factors", "--out", explicit).status == 0
     k = len(cli("show --points", explicit).out.splitlines())
     assert k >= 75 and cli("show", explicit, f"--pattern={('+--' * k)[:k]}").status == 0

@@ -150,8 +150,12 @@ def true_sentences(text, truth, k):
         r"patterns +(\d+) to (\d+) of": lambda lower, upper: int(lower) <= len(truth) <= int(upper),
         r"patterns +(\d+) of": lambda count: int(count) == len(truth),
         r"give exactly ([-+]+)": lambda signs: signs in truth,
-        r"  realised: ([-+*]+)": lambda signs: matching(signs) <= truth,
-        r"  ruled out: ([-+*]+)": lambda signs: not matching(signs) & truth,
+        r"claim: fitted.*\n  signs: ([-+*]+)": lambda signs: matching(signs) <= truth,
+        r"claim: refuted.*\n  signs: ([-+*]+)": lambda signs: not matching(signs) & truth,
+        r"signs:? ([-+*]+).*\n.*sign rank:? at most (\d+)": lambda signs, r: signs in truth and r == "1",
+        r"signs:? ([-+*]+).*\n.*sign rank:? at least (\d+)": lambda signs, r: (
+            not matching(signs) & truth and r == "2"
+        ),
         r"(\d+) are realised and (\d+) are not": lambda yes, no: int(yes) <= len(truth) <= 2**k - int(no),
         r"claim: shattered": lambda: len(truth) == 2**k,
     }
@@ -189,7 +193,7 @@ def test_every_sentence_is_true_of_random_certificates():
             assert shown.verdict == verdicts[signs]
             assert shown.cores is None or pattern_of(points, *shown.cores.fractions) == signs
             sentences.update(true_sentences(str(shown), truth, k))
-    assert len(sentences) == 13 and min(rules[rule] for rule in (Box, Identity, Product, Orders)) > 10
+    assert len(sentences) == 15 and min(rules[rule] for rule in (Box, Identity, Product, Orders)) > 10
 
 
 def test_the_ends_of_rank_and_the_cause_of_its_refutation_are_true():
@@ -198,7 +202,7 @@ def test_the_ends_of_rank_and_the_cause_of_its_refutation_are_true():
         matrix = np.array([(1, -1, 1), signs])
         found = shatter.rank("matrix", signs=matrix, jobs=1)
         rank = np.linalg.matrix_rank(matrix)
-        assert f"sign rank: exactly {rank}" in str(found) and f"rank {rank} is proved" in str(found)
+        assert f"sign rank: exactly {rank}" in str(found) and f"rank {rank} is enough" in str(found)
         left, right = found.cores.fractions
         assert left.size == 2 * rank and (left.reshape(2, rank) @ right.reshape(3, rank).T * matrix > 0).all()
         if rank > 1:

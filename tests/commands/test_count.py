@@ -73,4 +73,4 @@ def test_signs_that_resist_with_no_span_are_split_until_they_have_one():
     """Every 4 × 4 pattern that rank 2 misses holds a span, so no identity is needed."""
     found = shatter.count(shatter.network("matrix", d=4, r=2), jobs=1)
     assert (found.lower, found.upper) == (43_264, 43_264)
-    assert "span" in found.reasons[0] and "identit" not in found.reasons[0]
+    assert found.evidence.kinds["span"] and "identity" not in found.evidence.kinds

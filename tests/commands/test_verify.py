@@ -144,10 +144,10 @@ def test_check_tells_valid_from_expected(cli, tmp_path):
         ("verify tt --d 2 --r 2 --p 3 --timeout nan", "timeout must be"),
         ("verify tt --d 2 --r 2 --p 3 --indices missing.csv", "cannot read missing.csv"),
         ("verify tt --d 2 --r 2 --p 3 --out missing/proof.json", "does not exist"),
-        ("verify tt --d 2 --r 2 --p 3 --method enumerate --out proof.json", "no out"),
+        ("verify tt --d 2 --r 2 --p 3 --method enumerate --out proof.json", "no --out"),
         ("verify tt --d 3 --r 3 --p 6 --method enumerate --witness blocks", "cannot finish 2^52"),
         ("realise tt --d 2 --r 2 --p 3 --pattern=++", "2 signs for 8 points"),
-        ("count tt --d 3 --r 3 --p 6 --out proof.json", "too large for a tree"),
+        ("count tt --d 3 --r 3 --p 6 --out proof.json", "too large to search"),
         ("check missing.json", "cannot read"),
     ],
 )

@@ -78,7 +78,7 @@ def test_every_stored_file_is_valid_and_its_claim_is_printed(script):
     words = " ".join(printed.split())
     assert "claim shattered: all 2^5 sign patterns are realised" in words
     assert "refuted: of 2^8 sign patterns, 16 are realised and 240 are not" in words
-    assert "vc-factors at least 9, at most 12" in words
+    assert "VC-dimension at least 9, at most 12, on product inputs" in words
     assert "natarajan-dense at least 4, at most 81" in words
 
 

@@ -247,7 +247,7 @@ def test_too_many_points_are_undecided_at_once_with_the_reach_of_a_rank():
     network = shatter.network("tt", d=2, r=2, p=100)
     points = shatter.points(network, factors=np.random.default_rng(0).random((7200, 200)))
     result = shatter.verify(network, points).best
-    assert result.obstacle[:2] == ("size", 103) and "about 103 of these points" in str(result)
+    assert result.obstacle[:2] == ("size", 103) and "About 103 of these points" in str(result)
 
 
 def test_more_effort_is_not_advised_where_no_certificate_could_hold_the_proof():
