@@ -19,6 +19,7 @@ from shatter.checker.lemmas import (
     foundations,
     parts,
     random_orders,
+    restriction,
     sums,
 )
 from shatter.checker.lemmas.derivation import RELATIONS, Derivation
@@ -285,6 +286,12 @@ def _words(step: Step) -> tuple[str, str]:
             return (
                 f"{cited}, in the free cores",
                 "With its tied and fixed cores reduced to a factor, it gives the cited network's tensors.",
+            )
+        case restriction.Restriction():
+            return (
+                f"{cited}, in a smaller network",
+                "Zeros pad the cited network's cores to these sizes. Each further core is made an invertible "
+                "matrix by fixing its modes, and a free core undoes it, or else it is the number 1.",
             )
         case constrained.SquareRoot():
             return (

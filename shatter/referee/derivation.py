@@ -38,6 +38,7 @@ from shatter.referee.lemmas.variants import (
     free_part,
     label_slices,
     no_negative_entry,
+    restriction,
     square_root,
     two_classes,
     untying,
@@ -83,6 +84,7 @@ LEMMAS = {
     "cover": Lemma(cover, "<=", ("vc-factors",), 0, "points"),
     "exhaustion": Lemma(exhaustion, "<=", ("vc-indices",), 0, "symmetries refuted", needs_plain=False),
     "free-part": Lemma(free_part, ">=", CAPACITIES + DIM, 1, needs_plain=False),
+    "restriction": Lemma(restriction, ">=", CAPACITIES + DIM, 1, "sizes chain", needs_plain=False),
     "square-root": Lemma(square_root, ">=", DIM, 1, needs_plain=False),
     "untying": Lemma(untying, "<=", CAPACITIES + DIM, 1, needs_plain=False),
     "no-negative-entry": Lemma(no_negative_entry, "<=", ("vc-indices",), needs_plain=False),
@@ -128,7 +130,7 @@ class Derivation:
         need(lemma.cites in (None, len(cited)), f"it must cite {lemma.cites} steps")
         plain = network.plain and all(step.network.plain for step in cited)
         need(plain or not lemma.needs_plain, "its lemma needs plain networks")
-        later = given["lemma"] in ("dominant-terms", "label-slices", "exhaustion") or has_cuts
+        later = given["lemma"] in ("dominant-terms", "label-slices", "exhaustion", "restriction") or has_cuts
         later = later or (given["lemma"] == "packing" and not network.plain)
         need(self.version == 2 or not later, "it needs version 2")
         quantity = one_of(given["quantity"], lemma.quantities, "its quantity")

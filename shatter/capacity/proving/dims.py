@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from shatter.capacity.proving.bisection import bracket
 from shatter.capacity.proving.cuts import Cutter
 from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import Format, formats_in
@@ -50,33 +49,22 @@ def expected_dim(network: Network) -> int:
 
 
 @cache
-def rank_seconds(network: Network) -> float:
+def rank_seconds(network: Network, rows: int | None = None) -> float:
     """The modelled time of `by_rank`, or infinity if it is past the limits."""
     try:
-        return generic_rank_seconds(network, dim_ceiling(network).value)
+        return generic_rank_seconds(network, _rows(network, rows))
     except LimitError:
         return math.inf
 
 
-def by_rank(network: Network) -> Step:
-    """A lower bound on dim: the Jacobian's rank, on as many rows as dim can be."""
-    return JacobianRank(dim_ceiling(network).value).apply(network, DIM)
+def by_rank(network: Network, rows: int | None = None) -> Step:
+    """A lower bound on dim: the Jacobian's rank, on as many rows as dim can be, or on at most `rows`."""
+    return JacobianRank(_rows(network, rows)).apply(network, DIM)
 
 
-def quick_rows(network: Network, seconds: float, known: int) -> int | None:
-    """On how many rows the Jacobian's rank can be taken in this time, if that is more than a `known` bound
-    on dim. No more than dim can be."""
-
-    def is_quick(rows: int) -> bool:
-        try:
-            return generic_rank_seconds(network, rows) <= seconds
-        except LimitError:
-            return False
-
-    most = dim_ceiling(network).value
-    if known >= most or not is_quick(known + 1):
-        return None
-    return most if is_quick(most) else bracket(is_quick, known + 1, most)[0]
+def _rows(network: Network, most: int | None) -> int:
+    ceiling = dim_ceiling(network).value
+    return min(ceiling, most or ceiling)
 
 
 def lifted(step: Step, small: Format, large: Format, network: Network, slices: bool = True) -> Step | None:

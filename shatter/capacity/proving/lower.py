@@ -2,22 +2,27 @@
 
 import contextlib
 import heapq
+import itertools
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shatter.capacity.proving.dims import (
     MINIATURE_PARAMETERS,
+    PART_SECONDS,
     WHOLE_SECONDS,
     Dims,
     by_formulas,
+    by_rank,
     lifted,
     miniatures,
     on_trees,
-    quick_rows,
+    rank_seconds,
 )
 from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import formats_in
 from shatter.capacity.proving.parts import Parts
+from shatter.capacity.proving.restricting import Restrictions
 from shatter.capacity.proving.terms import by_dominant_terms, by_terms
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import promise, with_blocks
@@ -29,7 +34,7 @@ from shatter.checker.lemmas.constrained import (
     is_nonnegative,
     plain_under,
 )
-from shatter.checker.lemmas.foundations import EmptySet, JacobianRank, PointSet, Tangent
+from shatter.checker.lemmas.foundations import EmptySet, PointSet, Tangent
 from shatter.checker.lemmas.parts import Packing
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
 from shatter.model.errors import ConditionFails, InvalidCertificate, LimitError
@@ -47,6 +52,9 @@ _MOST_PARAMETERS = 1200  # past which annealing seldom reaches dim in that time
 _MOST_WITH_HYPEREDGES = 6000  # their cores are designed, and need no annealing
 _MOST_EXPLICIT_WITH_HYPEREDGES = 606_000  # an explicit set has no formula to fall back on
 _QUICK_SECONDS = 0.2
+# The rank of a tied network stops at one number of rows whatever its size, so that a larger one has no less.
+_MOST_ROWS = 4096
+_QUICK_ROWS = 1024
 _WIDENED_MODES = 300  # in all the records that are tried for one format and capacity
 
 
@@ -169,24 +177,47 @@ class LowerBounds:
             for step in filter(None, parts.steps(quantity)):
                 yield step.lemma.apply(self.network, quantity, *step.premises)
 
+    def _tied_ranks(self, root: Network, computing: bool) -> Iterator[Step]:
+        """The rank of the root's Jacobian, or else of ever larger restrictions of it."""
+        rows = _MOST_ROWS if computing else _QUICK_ROWS
+        if self.reached(DIM) >= min(rows, dim_ceiling(root).value):
+            return
+        if rank_seconds(root, rows) <= (PART_SECONDS if computing else _QUICK_SECONDS):
+            yield by_rank(root, rows)
+            return
+        growing = Restrictions(root).growing(rows, lambda inner: rank_seconds(inner, rows) <= WHOLE_SECONDS)
+        for lemma, step in growing:
+            yield step if step.network == root else lemma.apply(root, DIM, step)
+
+    def _tied_tangent(self) -> Step | None:
+        """Annealed cores for the network, or else for its largest restriction that is small enough."""
+
+        def fits(network: Network) -> bool:
+            return sum(network.layout.sizes) <= _MOST_PARAMETERS
+
+        if self.budget or fits(self.network):
+            return self._tangent(self.network)
+        if self.explicit or self.reached("vc-indices") >= _MOST_PARAMETERS:
+            return None
+        for lemma, rank in deque(Restrictions(self.network).growing(_MOST_PARAMETERS, fits), maxlen=1):
+            if step := self._tangent(rank.network):
+                return lemma.apply(self.network, step.quantity, step)
+        return None
+
     def _constrained_steps(self, computing: bool) -> Iterator[Step | None]:
         """With tied or fixed cores: the free part, the rank of the Jacobian, and `tangent`."""
         network = self.network
         root = root_of(network).network
-
-        def ours(step: Step) -> Step:
-            return step if root == network else SquareRoot().apply(network, DIM, step)
-
         if not self.explicit:
-            yield from map(ours, self._through_free_part(computing))
-            rows = quick_rows(root, WHOLE_SECONDS if computing else _QUICK_SECONDS, self.reached(DIM))
-            if rows and (rank := JacobianRank(rows).apply(root, DIM)).value:
-                yield ours(rank)
+            for step in itertools.chain(
+                self._through_free_part(computing), self._tied_ranks(root, computing)
+            ):
+                if step.value:
+                    yield step if root == network else SquareRoot().apply(network, DIM, step)
             if is_nonnegative(network):
                 yield from self._nonnegative_packings()
-        worthwhile = self.budget or sum(network.layout.sizes) <= _MOST_PARAMETERS
-        if computing and worthwhile and not has_no_negative_entry(network):
-            yield self._tangent(network)
+        if computing and not has_no_negative_entry(network):
+            yield self._tied_tangent()
 
     def search(self, capacity: str = VC[-1], computing: bool = True) -> None:
         """Bound the capacities up to this one, or just dim. Without `computing`, do nothing that is long."""

@@ -10,6 +10,7 @@ from shatter.checker.lemmas import (
     foundations,
     parts,
     random_orders,
+    restriction,
     sums,
 )
 from shatter.checker.lemmas.step import Lemma
@@ -41,6 +42,7 @@ LEMMAS: dict[str, type[Lemma]] = {
     "cover": counts.CoverInEachMode,
     "exhaustion": exhaustion.Exhaustion,
     "free-part": constrained.FreePart,
+    "restriction": restriction.Restriction,
     "square-root": constrained.SquareRoot,
     "untying": constrained.Untying,
     "no-negative-entry": constrained.NoNegativeEntry,

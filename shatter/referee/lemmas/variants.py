@@ -1,6 +1,6 @@
 """Bounds through a related network (derivation.md, "Tied and constant blocks, and classes")."""
 
-from shatter.referee.fields import Invalid, need
+from shatter.referee.fields import Invalid, distinct, integers, need, places
 from shatter.referee.lemmas.networks import (
     entries_shown,
     free_part_of,
@@ -17,6 +17,54 @@ from shatter.referee.problem import Network
 def free_part(step: Step) -> int:
     """Tied blocks are filled with ones, and one non-zero entry is picked from each constant core."""
     return step.cited[0].at_least(step.quantity, free_part_of(step.network))
+
+
+def absorbed(network: Network, chain: list[int]) -> dict[int, list[int]]:
+    """The indices of each core that is left when the first of the chain has absorbed the others."""
+    left = dict(enumerate(network.cores))
+    if not chain:
+        return left
+    host = chain[0]
+    need(not any(network.blocks[c] in network.constants for c in chain), "the chain has a constant core")
+    need(network.readers[network.blocks[host]] == [host], "the host is tied")
+    holders = [set(cores) for cores in network.holders]
+    for c in chain[1:]:
+        bonds = [n for n in left[c] if n not in network.mode]
+        need(all(holders[n] == {c} for n in left[c] if n in network.mode), "an absorbed core shares a mode")
+        near = [n for n in bonds if host in holders[n]]
+        need(len(near) == 1 and len(bonds) <= 2, "an absorbed core is not a matrix on one bond of the host")
+        for far in set(bonds) - set(near):
+            need(holders[near[0]] == {c, host}, "a third core lies on the host's bond")
+            need(network.sizes[far] == network.sizes[near[0]], "an absorbed matrix is not square")
+            left[host] = [far if n == near[0] else n for n in left[host]]
+            holders[far].add(host)
+        for n in left.pop(c):
+            holders[n].remove(c)
+    return left
+
+
+def restriction(step: Step) -> int:
+    """Zeros pad the smaller blocks, the host undoes the invertible cores that it absorbs, and a free block of
+    one entry is 1."""
+    whole = step.network
+    sizes = integers(step.given["sizes"], len(whole.sizes))
+    need(all(1 <= new <= old for new, old in zip(sizes, whole.sizes)), "a size is not from 1 to ours")
+    network = resized(whole, sizes)
+    for core, block in zip(whole.cores, whole.blocks):
+        shape = (whole if block in whole.constants else network).block_shape[block]
+        need([sizes[n] for n in core] == shape, "a core no longer has the shape of its block")
+    left = absorbed(network, distinct(places(step.given["chain"], len(whole.cores))))
+    kept = [c for c in left if whole.blocks[c] in whole.constants or network.size(left[c]) > 1]
+    index = {n: place for place, n in enumerate(sorted({n for c in kept for n in left[c]}))}
+    number = {b: place for place, b in enumerate(dict.fromkeys(whole.blocks[c] for c in kept))}
+    inner = Network(
+        [[index[n] for n in left[c]] for c in kept],
+        [index[n] for n in whole.output if n in index],
+        [sizes[n] for n in index],
+        [number[whole.blocks[c]] for c in kept],
+        {number[b]: entries for b, entries in whole.constants.items()},
+    )
+    return step.cited[0].at_least(step.quantity, inner)
 
 
 def square_root(step: Step) -> int:
