@@ -5,6 +5,8 @@ A claim that is false raises `AssertionError`, and one that could not be settled
 """
 
 import itertools
+import math
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -14,11 +16,12 @@ from shatter.commands.realise import realise
 from shatter.commands.result import Result
 from shatter.commands.verify import verify
 from shatter.inputs import pointsets
+from shatter.inputs.arrays import nested_shape
 from shatter.inputs.cores import read_cores
 from shatter.inputs.patterns import Pattern
 from shatter.model.errors import InputError, InvalidCertificate
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, row_width
 from shatter.networks import notation
 from shatter.networks.born import is_about
 from shatter.networks.constraints import Constraints
@@ -93,7 +96,7 @@ def assert_shattered(
     'shattered'
     """
     if points is None and witness is None:
-        raise InputError("give the points, or the name of a witness")
+        raise InputError("give the points, or the name of a construction as witness=")
     results = verify(network, points, witness=witness, **options).results
     subject = describe(network) + (f", {witness}" if witness else "")
     if not results:
@@ -170,25 +173,40 @@ def _networks(
     return dict(sorted(networks.items(), key=lambda item: (item[1].parameters, item[0])))
 
 
-def _indices_and_cores(built: Any) -> tuple[Any, Any]:
-    """A pair is (indices, cores) if its first item is itself made of rows; otherwise it is two indices."""
-    if isinstance(built, tuple) and len(built) == 2 and isinstance(built[0], Iterable):
-        first = list(built[0])
-        if not first or isinstance(first[0], Iterable):
-            return first, built[1]
-        return [first, built[1]], None
-    return built, None
+def _is_one_point(item: Any, other: Any, kind: str, shape: tuple[int, ...]) -> bool:
+    """Whether the first of two items is a point, as the other then is, and not a set of points."""
+    if kind == "indices":
+        return len(item) > 0 and not isinstance(item[0], Iterable)
+    layout = nested_shape(item)
+    return layout == nested_shape(other) and math.prod(layout) == row_width(kind, shape)
 
 
-def _prove_case(network: Network, built: Any, k: int | None, subject: str, options: dict[str, Any]) -> Result:
-    indices, cores = _indices_and_cores(built)
-    points = pointsets.points(network, indices=indices)
-    cores = None if cores is None else read_cores(network, cores)
-    _require_size(len(points), k, subject)
-    hint = cores if options.get("method", "auto") == "auto" else None
-    (result,) = verify(network, points, cores=hint, **options).results
-    _require_verdict(result, "shattered", subject)
-    return result
+def _points_and_cores(built: Any, kind: str, shape: tuple[int, ...]) -> tuple[Any, Any]:
+    """What a construction returned. A pair is (points, cores), unless it is two points."""
+    if not isinstance(built, tuple) or len(built) != 2:
+        return built, None
+    first, second = built
+    if isinstance(first, Points | str | os.PathLike):
+        return first, second
+    if not isinstance(first, Iterable):
+        return built, None
+    first = list(first)
+    return ([first, second], None) if _is_one_point(first, second, kind, shape) else (first, second)
+
+
+def _exact_points(network: Network, given: Any, inputs: str | None, thresholds: Any) -> Points:
+    if not isinstance(given, Points):
+        try:
+            return pointsets.points(network, thresholds=thresholds, **{inputs or "indices": given})
+        except InputError as error:
+            if inputs is None:
+                raise InputError(f"{error}. With no inputs=, the points are read as indices") from None
+            raise
+    if thresholds is not None:
+        raise InputError("the construction returned Points, which have thresholds of their own")
+    if inputs not in (None, given.kind):
+        raise InputError(f"inputs is {inputs!r}, but the construction returned {given.kind}")
+    return given
 
 
 def assert_construction(
@@ -198,6 +216,8 @@ def assert_construction(
     d: Sizes,
     r: Sizes = 1,
     p: Sizes,
+    inputs: str | None = None,
+    thresholds: Any = None,
     size: Callable[[int, int, int], int] | None = None,
     where: Callable[[int, int, int], bool] | None = None,
     tie: Sequence[Sequence[int]] | Sequence[int] | None = None,
@@ -205,13 +225,18 @@ def assert_construction(
 ) -> dict[Case, Result]:
     """Prove that `construction(d, r, p)` is shattered, with `size(d, r, p)` points, wherever `where` holds.
 
-    It returns index tuples counted from 0, or the pair (indices, cores). Cores are a hint, as in
-    `shatter.verify`, to which `options` go. Networks are tried in order of their number of parameters, so a
-    failure names the smallest. `tie` is as in `shatter.network`.
+    It returns points of the kind `inputs`, as `shatter.points` takes them: "indices" counted from 0 (the
+    default), "factors" or "dense". Their `thresholds` are one number, one for each point, or a function of
+    (d, r, p) that gives either. It may also return `Points` of any kind, or the pair (points, cores). Cores
+    are a hint, as in `shatter.verify`, to which `options` go. Networks are tried in order of their number of
+    parameters, so a failure names the smallest. `tie` is as in `shatter.network`.
 
     >>> diagonal = lambda d, r, p: [(i,) * p for i in range(d)]
     >>> list(assert_construction("rank-one", diagonal, d=[2, 3], p=2, size=lambda d, r, p: d))
     [(2, 1, 2), (3, 1, 2)]
+    >>> powers = lambda d, r, p: [[[t**i for i in range(d)]] * p for t in range(d)]
+    >>> assert_construction("rank-one", powers, d=3, p=2, inputs="factors")[3, 1, 2].k
+    3
     """
     if not isinstance(family, str):
         raise wrong_type("the family", "a name such as 'tt'", family)
@@ -220,13 +245,26 @@ def assert_construction(
     for name, function in (("size", size), ("where", where)):
         if function is not None:
             require_option(name, function, FUNCTION)
+    if inputs is not None:
+        require_option("inputs", inputs)
+
+    def prove(case: Case, network: Network, subject: str) -> Result:
+        given, cores = _points_and_cores(construction(*case), inputs or "indices", network.shape)
+        levels = thresholds(*case) if callable(thresholds) else thresholds
+        points = _exact_points(network, given, inputs, levels)
+        cores = None if cores is None else read_cores(network, cores)
+        _require_size(len(points), size(*case) if size else None, subject)
+        hint = cores if options.get("method", "auto") == "auto" else None
+        (result,) = verify(network, points, cores=hint, **options).results
+        _require_verdict(result, "shattered", subject)
+        return result
+
     results = {}
     for case, network in _networks(family, d, r, p, where, Constraints.of(tie, False)).items():
         sizes = "d={}, r={}, p={}".format(*case)
         subject = f"{family} fails first at {sizes}"
         try:
-            built, k = construction(*case), size(*case) if size else None
-            results[case] = _prove_case(network, built, k, subject, options)
+            results[case] = prove(case, network, subject)
         except InputError as error:
             raise type(error)(f"{family} was not tested at {sizes}: {error}") from error
         except Exception as error:

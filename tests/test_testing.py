@@ -111,3 +111,56 @@ def test_an_empty_grid_proves_nothing():
         assert_construction, "cp", lambda d, r, p: [(0, 0)], d=2, r=3, p=2, where=lambda d, r, p: r <= d
     )
     assert "nothing was proved" in str(error)
+
+
+def powers(count):
+    """Product inputs on the moment curve, of which d are linearly independent in each mode."""
+    return lambda d, r, p: [[[t**i for i in range(d)]] * p for t in range(count(d))]
+
+
+@pytest.mark.parametrize("wrap", [list, tuple, np.array, iter])
+def test_a_construction_of_product_inputs(wrap):
+    def construction(d, r, p):
+        return wrap(powers(lambda d: d)(d, r, p))
+
+    proofs = assert_construction("rank-one", construction, d=[2, 3], p=[1, 2], inputs="factors")
+    assert {case: (proof.k, proof.points.kind) for case, proof in proofs.items()} == {
+        (d, 1, p): (d, "factors") for d in (2, 3) for p in (1, 2)
+    }
+
+
+def test_too_many_product_inputs_fail_and_are_not_read_as_indices():
+    message = str(failure(assert_construction, "rank-one", powers(lambda d: 4), d=2, p=2, inputs="factors"))
+    assert "d=2, r=1, p=2" in message and "refuted" in message
+    with pytest.raises(shatter.InputError, match="no inputs="):
+        assert_construction("rank-one", powers(lambda d: 2), d=2, p=2)
+
+
+def test_a_construction_of_dense_points_with_cores():
+    def with_cores(d, r, p):
+        return np.array([np.outer(row, np.ones(d)) for row in np.eye(d)]), [np.zeros(d), np.eye(d)[0]]
+
+    (proof,) = assert_construction("rank-one", with_cores, d=2, p=2, inputs="dense").values()
+    assert (proof.k, proof.points.kind, proof.method) == (2, "dense", "construction")
+
+
+def test_thresholds_go_with_the_points():
+    def corner(d, r, p):
+        return [(0, 0), (0, 1), (1, 0), (1, 1)]
+
+    assert "refuted" in str(failure(assert_construction, "rank-one", corner, d=2, p=2, thresholds=0))
+    (proof,) = assert_construction(
+        "rank-one", lambda *sizes: corner(*sizes)[:3], d=2, p=2, thresholds=lambda d, r, p: [1, d, 3]
+    ).values()
+    assert proof.points.thresholds == (1, 2, 3)
+
+
+def test_a_construction_may_return_points():
+    def exact(d, r, p):
+        network = shatter.network("cp", d=d, r=r, p=p)
+        return shatter.points(network, factors=powers(lambda d: d)(d, r, p), thresholds=1)
+
+    assert assert_construction("cp", exact, d=3, r=2, p=3)[3, 2, 3].points.has_thresholds
+    for keywords, reason in (({"inputs": "dense"}, "returned factors"), ({"thresholds": 2}, "of their own")):
+        with pytest.raises(shatter.InputError, match=reason):
+            assert_construction("cp", exact, d=3, r=2, p=3, **keywords)

@@ -21,6 +21,7 @@ from shatter.runtime.arguments import require_path, wrong_type
 from shatter.runtime.atomic import PathLike, make_folder
 from shatter.runtime.backends import Backend, using_backend
 from shatter.runtime.extras import import_extra
+from shatter.runtime.figures import PlotFile
 from shatter.runtime.options import checked_arguments
 from shatter.runtime.stopping import Progress, stopping
 
@@ -71,6 +72,7 @@ def batch(
     path: PathLike,
     *,
     out: PathLike | None = None,
+    plot: PathLike | None = None,
     backend: str | None = None,
     scheduler: Any = None,
     jobs: int | None = None,
@@ -85,6 +87,7 @@ def batch(
     cluster of `scheduler`: an address or a `Client`. With none of these, they run on this machine's cores.
     Results go to the folder `out`, by default `NAME.results` beside `NAME.toml`. A `results.csv` there that
     no batch wrote is refused, unless `force` is set. A job that fails is recorded and does not raise.
+    `plot` is a file for a figure of the results against each network's number of parameters.
     `note` takes lines for people, which otherwise go to stderr. Ctrl-C, SIGTERM and SIGHUP raise
     `Interrupted`, whose `result` is the batch so far.
     """
@@ -95,22 +98,30 @@ def batch(
         raise InputError(f"a scheduler is for the backend dask, not {backend}")
     began, plan = time.perf_counter(), read_plan(path)
     folder = Folder(plan.results if out is None else Path(out))
+    note = note or partial(print, file=sys.stderr, flush=True)
+    if plot is not None and not any(job.has_network for job in plan):
+        raise InputError("a plot sets networks side by side, and no job has a network with sizes")
+    if not dry_run:
+        make_folder(folder.path)
+    picture = None if plot is None else PlotFile(plot, force)
 
     def summary(table: TableFile | None = None, ran: int = 0) -> Batch:
         census, columns = StateCounts(), columns_of(grid.kind for grid in plan.grids)
         data = encode_table(columns, map(census.see, rows_of(plan, folder)))
         if table:
             table.offer(data)
+        if picture:
+            from shatter.batches.plot import plot_batch
+
+            plot_batch(picture, ((job, folder.load(job)) for job in plan), note)
         return Batch(plan, folder.path, census, ran, time.perf_counter() - began, dry_run)
 
     if dry_run:
         return summary()
-    make_folder(folder.path)
     table = TableFile(folder.table, force)
     with folder.claimed() as checkpoints, stopping() as stop:
         if not (missing := {job.id for job in plan if not folder.is_finished(job)}):
             return stop.deliver(summary(table))
-        note = note or partial(print, file=sys.stderr, flush=True)
         progress = progress or (lambda share: None)
         with _choosing(backend, scheduler), using_backend(workers := Backend(note)):
             workers.start(jobs)

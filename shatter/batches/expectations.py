@@ -27,7 +27,7 @@ def _interval(kind: str, column: str, written: Any) -> tuple[Any, Any]:
 
 def read_expectation(kind: str, written: Any) -> Expectation:
     """From a table of columns, a verdict, or the exact value of a count."""
-    columns = result_class(kind).columns
+    columns = [column for column in result_class(kind).columns if column != "whitney"]  # no one number
     if type(written) is str and "verdict" in columns:
         written = {"verdict": written}
     elif type(written) is int and "lower" in columns:

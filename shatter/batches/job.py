@@ -33,12 +33,12 @@ def _network(options: str, fixed: Fixed) -> Network:
 
 @dataclass(frozen=True)
 class Job:
-    """`arguments` are as the file gives them, and `files` has the SHA-256 of each one that names a file.
+    """`arguments` are from the job file, and `files` has the SHA-256 of each one that names a file.
 
     `expect` maps columns of the table to their least and greatest values. An `implied` job is one of the
     constructions of a `verify` that named none. `fixed` has what the files under `fix` hold. `columns` has
     a size for each column of the points, where those give the shape. `unused` keys are defaults that
-    its command is not given.
+    its command is not given. `templates` has the names of files as written, where those held sizes.
     """
 
     kind: str
@@ -50,6 +50,7 @@ class Job:
     fixed: Fixed = ()
     columns: tuple[int, ...] = ()
     unused: tuple[str, ...] = ()
+    templates: dict[str, Any] = field(default_factory=dict)
 
     @property
     def command(self) -> str:
@@ -76,9 +77,10 @@ class Job:
     @property
     def network(self) -> Network:
         """For `rank`, which looks for the bond, this is the family at bond 1."""
-        options = self.given("network", *NETWORK_KEYS, *CONSTRAINT_KEYS)
-        if self.kind == "rank":
-            options["r"] = 1
+        return self.network_with(r=1) if self.kind == "rank" else self.network_with()
+
+    def network_with(self, **sizes: int) -> Network:
+        options = self.given("network", *NETWORK_KEYS, *CONSTRAINT_KEYS) | sizes
         return _network(json.dumps(options), self.fixed)
 
     @property

@@ -3,6 +3,8 @@
 import hashlib
 import itertools
 import math
+import os
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,25 +51,81 @@ _MEANT_FOR_POINTS = ("d", "p", "shape", "grid", "positive")
 # These mean different things to different commands, so as defaults they go to one.
 _MEANT_FOR = {"inputs": "grow", "cores": "verify", "classes": "bounds", "label_core": "bounds"}
 _DEFAULTS = {"seed": 0, "method": "auto"}
+_FIELD_KEYS = ("network", "d", "r", "p", "shape", "grid", "seed")
+_FIELD = re.compile(r"\{(?P<key>\w+)(:0(?P<digits>\d)d?)?\}")
+
+
+def _fields(arguments: dict[str, Any]) -> dict[str, str]:
+    """What a file's name may hold between braces. A list is written as 3x4x5, and rank-one has r = 1."""
+    values = {"r": 1} | arguments if arguments["network"] == "rank-one" else arguments
+    return {
+        key: "x".join(map(str, values[key])) if type(values[key]) is list else str(values[key])
+        for key in _FIELD_KEYS
+        if key in values
+    }
+
+
+def _filled(name: str, arguments: dict[str, Any]) -> str:
+    """The name with the job's values in its fields. Other braces stay as they are.
+
+    >>> _filled("{old}/{network}-{shape}-{r:02}.csv", {"network": "cp", "shape": [3, 4], "r": 2})
+    '{old}/cp-3x4-02.csv'
+    """
+    fields = _fields(arguments)
+
+    def text(found: re.Match[str]) -> str:
+        return fields[found["key"]].zfill(int(found["digits"] or 0)) if found["key"] in fields else found[0]
+
+    return _FIELD.sub(text, name)
 
 
 @dataclass(frozen=True)
 class Grid:
-    """One [[job]] table. `files` has the SHA-256 of each file of points and the like that it names.
+    """One [[job]] table, whose files are relative to `folder`.
 
-    Those of fixed cores are read from `folder` once for each shape, when the plan is checked. So is a file
-    of points whose columns give the shape.
+    When the plan is checked, each file of points and the like is hashed once, and that of a fixed core is
+    read once for each shape. So is a file of points whose columns give the shape.
     """
 
     kind: str
     axes: dict[str, Sequence[Any]]
     name: str
     expect: Expectation
-    files: dict[str, str]
     folder: Path
     unused: tuple[str, ...] = ()
+    _digests: dict[str, str] = field(default_factory=dict)
+    _is_literal: dict[str, bool] = field(default_factory=dict)
     _cores: dict[tuple[str, tuple[int, ...]], tuple[Rational, ...]] = field(default_factory=dict)
     _sizes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    def _file_name(self, written: str, arguments: dict[str, Any]) -> str:
+        """The name with the job's sizes in it, unless a file has the name as it is written."""
+        if not _FIELD.search(written):
+            return written
+        if written not in self._is_literal:
+            self._is_literal[written] = os.path.lexists(self.folder / written)
+        if self._is_literal[written]:
+            return written
+        name = _filled(written, arguments)
+        if (unknown := _FIELD.search(name)) and not os.path.lexists(self.folder / name):
+            known = ", ".join(f"{{{key}}}" for key in _fields(arguments))
+            raise InputError(f"there is no file {name}, and this job has no {unknown[0]}; it has {known}")
+        return name
+
+    def _job(self, written: dict[str, Any]) -> Job:
+        names = {key: self._file_name(written[key], written) for key in FILE_KEYS if key in written}
+        for name in names.values():
+            if name not in self._digests:
+                self._digests[name] = _file_digest(self.folder / name)
+        arguments = written | names
+        if "fix" in written:
+            arguments["fix"] = {core: self._file_name(name, written) for core, name in written["fix"].items()}
+        files = {key: self._digests[name] for key, name in names.items()}
+        templates = {key: value for key, value in written.items() if value != arguments[key]}
+        job = Job(
+            self.kind, arguments, files, self.name, self.expect, unused=self.unused, templates=templates
+        )
+        return self._with_fixed(self._with_columns(job))
 
     def _with_columns(self, job: Job) -> Job:
         if not (job.has_network and (counts_columns(job.arguments) or is_sized_by_ids(job.arguments))):
@@ -102,13 +160,10 @@ class Grid:
             yield from (dict(zip(axes, values)) for values in itertools.product(*axes.values()))
 
     def __iter__(self) -> Iterator[Job]:
-        for arguments in self._points():
-            files = {key: self.files[arguments[key]] for key in FILE_KEYS if key in arguments}
-            job = Job(self.kind, arguments, files, self.name, self.expect, unused=self.unused)
-            job = self._with_fixed(self._with_columns(job))
+        for job in map(self._job, self._points()):
             if self.kind == "verify" and not job.given("witness", *SOURCES):
                 for witness in witnesses_of(job.network):
-                    yield replace(job, arguments=arguments | {"witness": witness}, implied=True)
+                    yield replace(job, arguments=job.arguments | {"witness": witness}, implied=True)
             else:
                 yield job
 
@@ -188,14 +243,13 @@ def _grid(table: dict[str, Any], defaults: dict[str, Any], folder: Path) -> Grid
     limits.require_within(math.prod(map(len, axes.values())), MOST_JOBS, "jobs")
     if type(name := table.get("name", "")) is not str:
         raise InputError(f"name must be text, got {name!r:.60}")
-    files = {file: _file_digest(folder / file) for key in FILE_KEYS for file in axes.get(key, ())}
     unused = tuple(key for key in _MEANT_FOR_POINTS if "signs" in written and key not in table)
     expect = read_expectation(form.kind, table.get("expect", {}))
-    return Grid(form.kind, axes, name, expect, files, folder, unused)
+    return Grid(form.kind, axes, name, expect, folder, unused)
 
 
 def _count_jobs(grid: Grid) -> int:
-    """This builds each network, so that one that cannot exist is refused before any work starts."""
+    """This builds each network and hashes each file, so that a bad one is refused before any work starts."""
     return sum(not job.has_network or job.network is not None for job in grid)
 
 

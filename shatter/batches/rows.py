@@ -26,7 +26,7 @@ _FIRST = ("name", "command", "network", "d", "r", "p", "parameters", "input", "o
 _LAST = ("expect", "seconds", "shatter", "id", "certificate", "note")
 _INPUT_KEYS = ("witness", "indices", "factors", "points", "data", "signs", "inputs")
 _IN_OTHER_COLUMNS = ("network", "seed", *NETWORK_KEYS, *CONSTRAINT_KEYS, *_INPUT_KEYS)
-_FREE_TEXT = ("name", "network", "input", "options", "note")
+_FREE_TEXT = ("name", "network", "input", "options", "whitney", "note")
 _AFTER_SEPARATOR = re.compile(r"(?<=[;|])")  # where a spreadsheet that does not split on commas starts a cell
 _CELL_CHARACTERS = 32_767
 
@@ -41,21 +41,35 @@ def columns_of(kinds: Iterable[str]) -> list[str]:
 
 def _flattened(result: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in result.items():
-        yield from _flattened(value, f"{prefix}{key}_") if type(value) is dict else [(prefix + key, value)]
+        if type(value) is dict:
+            yield from _flattened(value, f"{prefix}{key}_")
+        elif key == "whitney" and value:
+            yield key, " ".join(value)
+        else:
+            yield prefix + key, value
+
+
+def constraints_in_words(job: Job) -> str:
+    """What follows the name of the job's family."""
+    constraints = Constraints.of(job.arguments.get("tie"), job.arguments.get("nonnegative", False))
+    return constraints.words([core for core, _ in job.fixed])
+
+
+def network_in_words(job: Job) -> str:
+    name: str = job.arguments["network"]
+    if not job.has_network:
+        return name
+    if job.kind == "rank":
+        return family(name, r=1, **job.given(*NETWORK_KEYS)).without_ranks + constraints_in_words(job)
+    return describe(job.network)
 
 
 def _question(job: Job) -> Row:
-    row: Row = {"name": job.name, "command": job.command, "network": job.arguments["network"], "id": job.id}
+    row: Row = {"name": job.name, "command": job.command, "network": network_in_words(job), "id": job.id}
     row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
-    if job.kind == "rank" and job.has_network:
-        row["network"] = family(row["network"], r=1, **job.given(*NETWORK_KEYS)).without_ranks
-        row["network"] += Constraints.of(
-            job.arguments.get("tie"), job.arguments.get("nonnegative", False)
-        ).words()
-    elif job.has_network:
-        network = job.network
-        sites = len(network.shape) // modes_per_site(job.arguments["network"])
-        row |= {"network": describe(network), "parameters": network.parameters, "p": sites}
+    if job.has_network and job.kind != "rank":
+        row["parameters"] = job.network.parameters
+        row["p"] = len(job.network.shape) // modes_per_site(job.arguments["network"])
     options = (
         f"{key}={str(value).lower() if type(value) is bool else value}"
         for key, value in job.arguments.items()

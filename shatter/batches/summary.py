@@ -98,7 +98,7 @@ class Batch(Report):
             yield {column: value for column, value in row.items() if value != "" and column != "headline"}
 
     def latex(self) -> str:
-        """One table for a paper, with a block of rows for each network. Equal rows are merged."""
+        """A table for a paper: one row for each network if the jobs ask one question, or else a block."""
         folder = Folder(self.folder)
         return batch_table((job, folder.load(job)) for job in self.plan)
 

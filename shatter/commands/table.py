@@ -354,13 +354,13 @@ COMMANDS = {
         "run a file of jobs, on this machine or a cluster",
         (
             "jobs.toml --dry-run",
-            "jobs.toml --latex > table.tex",
+            "jobs.toml --plot networks.png --latex > table.tex",
             "jobs.toml --scheduler tcp://head-node:8786",
         ),
         (
             Form(
                 "batches.batch:run",
-                ("path", "backend", "scheduler", "dry_run", "jobs", *_OUT, "latex"),
+                ("path", "backend", "scheduler", "dry_run", "jobs", *_OUT, "latex", "plot"),
                 notes="stderr",
             ),
         ),
@@ -369,7 +369,8 @@ COMMANDS = {
                 INPUT, "[[job]] tables, each with a command and its options", "FILE.toml", positional=True
             )
         }
-        | _meaning("out", "where results go (default: FILE.results)", "FOLDER"),
+        | _meaning("out", "where results go (default: FILE.results)", "FOLDER")
+        | _meaning("plot", "draw the results against the number of parameters (.png, .pdf or .svg)"),
     ),
     "experiment": Command(
         "rerun a learning experiment beside its theory",

@@ -52,7 +52,7 @@ class HalfspaceCount(PatternCount):
     nearly_dependent: tuple[int, ...] | None = None
     note: str = ""
 
-    columns = (*PatternCount.columns, "bounded")
+    columns = (*PatternCount.columns, "bounded", "whitney")
 
     @property
     def exact(self) -> bool:

@@ -38,13 +38,18 @@ def _unsealed(data: bytes, suffix: str) -> bytes:
 
 
 class Curve(NamedTuple):
-    """`style` is matplotlib's, such as `o-`. A y of NaN leaves a gap."""
+    """`style` is matplotlib's, such as `o-`. A y of NaN leaves a gap.
+
+    With `upper`, each y is the lower end of an interval. That is a bar, or an arrow if it has no end.
+    """
 
     label: str
     x: Sequence[float]
     y: Sequence[float]
     style: str
     colour: str | None = None
+    upper: Sequence[float] = ()
+    hollow: bool = False
 
 
 class Band(NamedTuple):
@@ -56,7 +61,8 @@ class Band(NamedTuple):
 
 class Chart(NamedTuple):
     """Curves over whole numbers, of which the first is the main one. `scale` and `limits` are those of y.
-    On the scale `bits`, y is the logarithm of a count, and is labelled as a power of two."""
+    On the scale `bits`, y is the logarithm of a count, and is labelled as a power of two.
+    `log_x` is for values of x that are far apart."""
 
     title: str
     x_label: str
@@ -65,16 +71,32 @@ class Chart(NamedTuple):
     band: Band | None = None
     scale: Literal["linear", "log", "bits"] = "linear"
     limits: tuple[float, float] | None = None
+    log_x: bool = False
+
+
+def _draw_curve(axes: Any, curve: Curve, is_main: bool) -> None:
+    looks = {"markersize": 5 if curve.upper else 3.5, "zorder": 3 if is_main else 2}
+    fill = "none" if curve.hollow else "full"
+    (line,) = axes.plot(curve.x, curve.y, curve.style, label=curve.label, color=curve.colour, fillstyle=fill)
+    line.set(**looks)
+    colour = line.get_color()
+    for x, lower, upper in zip(curve.x, curve.y, curve.upper):
+        if upper == math.inf:
+            arrow = {"arrowstyle": "<-", "color": colour}
+            axes.annotate("", (x, lower), (0, 20), textcoords="offset points", arrowprops=arrow)
+        elif upper > lower:
+            axes.plot([x, x], [lower, upper], "_-", color=colour, linewidth=1, alpha=0.7)
 
 
 def _draw_chart(axes: Any, chart: Chart) -> None:
     for number, curve in enumerate(chart.curves):
         if not all(map(math.isnan, curve.y)):
-            looks = {"color": curve.colour, "markersize": 3.5, "zorder": 2 if number else 3}
-            axes.plot(curve.x, curve.y, curve.style, label=curve.label, **looks)
+            _draw_curve(axes, curve, is_main=number == 0)
         if number == 0 and (band := chart.band):
             axes.fill_between(band.x, band.lower, band.upper, alpha=0.15, linewidth=0, label=band.label)
-    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
+    # A title may hold the name of a user's file, in which $ starts no formula.
+    axes.set_title(chart.title, parse_math=False)
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if chart.limits:
         axes.set_ylim(chart.limits)
     if chart.scale == "log":
@@ -82,8 +104,10 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     elif chart.scale == "bits":
         axes.locator_params("y", integer=True)
         axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
+    elif all(y % 1 == 0 for curve in chart.curves for y in curve.y):
+        axes.locator_params("y", integer=True, min_n_ticks=1)
     x = chart.curves[0].x
-    if x and x[-1] > 4 * x[len(x) // 2]:  # such as powers of two, which would crowd at the left
+    if chart.log_x or (x and x[-1] > 4 * x[len(x) // 2]):  # such as powers of two, which crowd at the left
         axes.set_xscale("log")
     else:
         axes.locator_params("x", integer=True)
@@ -126,3 +150,12 @@ class PlotFile:
         _draw_chart(figure.subplots(), chart)
         self.draw(figure)
         return figure
+
+    def plot_panels(self, charts: Sequence[Chart]) -> None:
+        """Store the charts in the file as one figure, in rows of up to three."""
+        columns = 2 if len(charts) == 4 else min(3, len(charts))
+        rows = math.ceil(len(charts) / columns)
+        figure = self.new_figure(1.6 + 4.8 * columns, 4.8 * rows)
+        for number, chart in enumerate(charts, 1):
+            _draw_chart(figure.add_subplot(rows, columns, number), chart)
+        self.draw(figure)

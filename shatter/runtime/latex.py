@@ -55,11 +55,13 @@ def latex_table(
     caption: str,
     *,
     may_break: bool = False,
+    tight: bool = False,
 ) -> str:
     """A table with a rule around each block of rows. All its cells are text or integers.
 
     A column wraps at its share of the line in `widths`; one with a share of 0 is set flush right. The table
     needs no packages, unless it `may_break` and is too long for a page: then it is a `longtable`.
+    A `tight` one has less space between its columns.
     """
 
     def line(row: Sequence[object]) -> str:
@@ -71,9 +73,10 @@ def latex_table(
     blocks, title = [block for block in blocks if block], rf"\caption{{{latex_text(caption)}}}"
     head = [r"\hline", line(header), r"\hline"]
     body = [each for block in blocks for each in (*map(line, block), r"\hline")]
+    size = r"\small\setlength{\tabcolsep}{4pt}" if tight else r"\small"
     if may_break and sum(_lines(row, widths) for block in blocks for row in block) > _PAGE_LINES:
-        opening = [r"% This needs \usepackage{longtable}.", r"{\small", rf"\begin{{longtable}}{{{columns}}}"]
+        opening = [r"% This needs \usepackage{longtable}.", "{" + size, rf"\begin{{longtable}}{{{columns}}}"]
         heads = [title + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
         return "\n".join([*opening, *heads, *body, r"\end{longtable}}"])
-    opening = [r"\begin{table}", r"\centering\small", rf"\begin{{tabular}}{{{columns}}}"]
+    opening = [r"\begin{table}", r"\centering" + size, rf"\begin{{tabular}}{{{columns}}}"]
     return "\n".join([*opening, *head, *body, r"\end{tabular}", title, r"\end{table}"])

@@ -1,0 +1,172 @@
+"""A batch as a figure: each answer against its network's number of parameters, with a series for each family.
+
+Each question has a panel. An interval is a bar that rises from a mark at its lower end.
+"""
+
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from shatter.batches.folder import Entry
+from shatter.batches.job import Job
+from shatter.batches.paper import Answered, answers_of, question_in_words
+from shatter.batches.results import result_class
+from shatter.batches.rows import constraints_in_words
+from shatter.capacity.intervals import capacities_in_words
+from shatter.runtime.figures import Chart, Curve, PlotFile
+from shatter.runtime.wording import plural, printable
+
+_Y_LABELS = {
+    "verify": "points",
+    "realise": "points",
+    "grow": "points shattered",
+    "count": "sign patterns",
+    "sample": "share of the sample that was realised",
+    "rank": "smallest bond",
+    "bounds": "points",
+}
+_MARKERS = "osD^vP*<>ph"
+_MOST_PANELS = 9  # for one kind of job
+_LOG_SPREAD = 30  # values further apart than this factor get a logarithmic axis
+_TITLE_CHARACTERS = 46
+
+
+class Mark(NamedTuple):
+    """One answer. `doubt` is the verdict of points that were not shattered, or a pattern not realised."""
+
+    family: str
+    doubt: str
+    parameters: int
+    lower: float
+    upper: float
+
+
+def _bits(count: str) -> float:
+    """A count may be too large for a double. One of 0 has no logarithm, and is drawn as 1."""
+    return float(max(Decimal(count), Decimal(1)).log10()) / math.log10(2)
+
+
+def _family(job: Job) -> str:
+    """In a legend, a dollar sign would start a formula."""
+    return printable(job.arguments["network"] + constraints_in_words(job)).replace("$", r"\$")
+
+
+def _mark(answer: Answered, capacity: str = "") -> Mark:
+    job, result = answer.job, answer.result
+    assert result is not None
+    parameters, doubt = answer.parameters, ""
+    match job.kind:
+        case "bounds":
+            ends = answer.capacities()[capacity]
+            lower, upper = ends["lower"], ends["upper"]
+        case "count":
+            lower, upper = _bits(result["lower"]), _bits(result["upper"])
+        case "grow":
+            lower = upper = result["k"]
+        case "sample":
+            lower = upper = result["realised"] / result["sampled"]
+        case "rank":
+            lower, upper = result["lower"], result["upper"] or math.inf
+            parameters = parameters or job.network_with(r=lower).parameters
+        case _:
+            lower = upper = result["k"]
+            doubt = result["verdict"] if result["verdict"] in ("refuted", "undecided") else ""
+    assert parameters is not None
+    return Mark(_family(job), doubt, parameters, lower, upper)
+
+
+def _has_a_number(answer: Answered) -> bool:
+    """No bond may be enough, and a sample may have been stopped before its first labelling."""
+    if not (answer.job.has_network and answer.result):
+        return False
+    return answer.result.get("lower", 0) is not None and answer.result.get("sampled") != 0
+
+
+def _capacity_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
+    """One for each kind of input. Equal panels are merged."""
+    marks = defaultdict(list)
+    for answer in answers:
+        classes = answer.job.arguments.get("classes")
+        for name in answer.capacities():
+            marks[name, f", {classes:,} classes" if classes else ""].append(_mark(answer, name))
+    equal = defaultdict(list)
+    for (name, suffix), own in marks.items():
+        equal[suffix, tuple(own)].append(name)
+    return {capacities_in_words(names) + suffix: list(own) for (suffix, own), names in equal.items()}
+
+
+def _question_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
+    """One for each question. They share a panel if each has networks of its own, or if they are many."""
+    largest = {}  # of the constructions that nobody asked for by name
+    questions = defaultdict(list)
+    for answer in answers:
+        if answer.job.implied:
+            mark = _mark(answer)
+            best = largest.get(answer.subject, mark)
+            largest[answer.subject] = max(best, mark, key=lambda each: (not each.doubt, each.lower))
+        else:
+            questions[question_in_words(answer.job)].append(answer)
+    subjects = [{answer.subject for answer in own} for own in questions.values()]
+    are_apart = sum(map(len, subjects)) == len(set().union(*subjects))
+    kind = answers[0].job.kind
+    if len(questions) > _MOST_PANELS or (len(questions) > 1 and are_apart and kind != "grow"):
+        questions = {result_class(kind).topic: [answer for own in questions.values() for answer in own]}
+    panels = {question: list(map(_mark, own)) for question, own in questions.items()}
+    return panels | ({"Largest construction": list(largest.values())} if largest else {})
+
+
+def _curves(marks: list[Mark], families: list[str]) -> Iterator[Curve]:
+    """A family has one colour and one marker in every panel."""
+    series = defaultdict(list)
+    for mark in marks:
+        series[families.index(mark.family), mark.doubt].append((mark.parameters, mark.lower, mark.upper))
+    for (number, doubt), own in sorted(series.items()):
+        label = f"{families[number]}, {doubt}" if doubt else families[number]
+        marker = "x" if doubt == "refuted" else _MARKERS[number % len(_MARKERS)]
+        x, lower, upper = zip(*sorted(own))
+        yield Curve(label, x, lower, marker, f"C{number}", upper, hollow=doubt == "undecided")
+
+
+def _are_far_apart(values: list[float]) -> bool:
+    finite = [value for value in values if value != math.inf]
+    return 0 < min(finite) < max(finite) / _LOG_SPREAD
+
+
+def _chart(kind: str, title: str, marks: list[Mark], families: list[str]) -> Chart:
+    scale: Literal["linear", "log", "bits"] = "linear"
+    if kind == "count":
+        scale = "bits"
+    elif kind != "sample" and _are_far_apart([end for mark in marks for end in (mark.lower, mark.upper)]):
+        scale = "log"
+    return Chart(
+        textwrap.fill(printable(title), _TITLE_CHARACTERS, max_lines=4),
+        "parameters at that bond" if kind == "rank" else "parameters",
+        _Y_LABELS[kind],
+        list(_curves(marks, families)),
+        scale=scale,
+        limits=(-0.05, 1.05) if kind == "sample" else None,
+        log_x=_are_far_apart([mark.parameters for mark in marks]),
+    )
+
+
+def plot_batch(file: PlotFile, jobs: Iterable[tuple[Job, Entry | None]], note: Callable[[str], None]) -> None:
+    """Draw these jobs with their records, and `note` what is left out."""
+    answers = answers_of(jobs)
+    drawn = list(filter(_has_a_number, answers))
+    if not drawn:
+        note("There is no plot, since no network has a number to draw.")
+        return
+    if left_out := len(answers) - len(drawn):
+        note(f"The plot leaves out {plural(left_out, 'job')} with no network, or no number to draw.")
+    families = list(dict.fromkeys(_family(answer.job) for answer in drawn))
+    charts = []
+    for kind in dict.fromkeys(answer.job.kind for answer in drawn):
+        own = [answer for answer in drawn if answer.job.kind == kind]
+        panels = _capacity_panels(own) if kind == "bounds" else _question_panels(own)
+        charts += [_chart(kind, title, marks, families) for title, marks in panels.items()]
+    file.plot_panels(charts)
+    if file.note:
+        note(file.note)
