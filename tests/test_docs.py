@@ -1,4 +1,7 @@
-"""Every example in the README and the manual runs, in order, in an empty folder with `cases/` in it."""
+"""The README and the manual: every example runs, every link leads somewhere, and the reference is complete.
+
+The examples of a page run in order, in an empty folder with `cases/` in it.
+"""
 
 import contextlib
 import doctest
@@ -6,12 +9,19 @@ import io
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import shatter
-from shatter.cli.main import COMMANDS, main
+import shatter.learn
+import shatter.testing
+from shatter.batches.keys import SCHEDULING_KEYS
+from shatter.cli.main import main
+from shatter.commands.table import COMMANDS
+from shatter.runtime.options import OPTIONS, flag_of
 from tests.conftest import CASES
 
 ROOT = Path(__file__).parent.parent
@@ -20,8 +30,10 @@ BLOCK = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.MULTILINE | re.DO
 
 
 def run_command(line):
-    """`shatter …`, perhaps sent to a file with `>`, and perhaps marked `# exit N`."""
+    """`shatter …`, perhaps sent to a file with `>`, and perhaps marked `# exit N`; or `python FILE …`."""
     words = shlex.split(line, comments=True)
+    if words[0] == "python":
+        return subprocess.check_output([sys.executable, "-I", *words[1:]], text=True)
     expected = re.search(r"# exit (\d+)", line)
     end = words.index(">") if ">" in words else len(words)
     assert words[0] == "shatter", line
@@ -77,6 +89,40 @@ def test_links_lead_to_a_file_and_a_heading():
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name} links to {path}"
             assert not anchor or anchor in anchors(target), f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_readme_links_to_every_page():
+    readme, *manual = PAGES
+    links = set(re.findall(r"\]\(([^)#]*)", prose(readme)))
+    assert {page.relative_to(ROOT).as_posix() for page in manual} <= links
+
+
+def words_in_code(name):
+    """The names and flags that a page of the reference sets in backticks."""
+    spans = re.findall(r"`([^`]*)`", prose(ROOT / "docs" / "reference" / name))
+    return set(re.findall(r"[\w-]+", " ".join(spans)))
+
+
+def flags():
+    """Those of the table of options, and those that a command has of its own."""
+    options = {name: option for name, option in OPTIONS.items() if name not in SCHEDULING_KEYS}
+    for verb in COMMANDS.values():
+        for command in (verb, *verb.subcommands.values()):
+            options |= command.own
+    named = {flag_of(name) for name, option in options.items() if not option.positional}
+    return named | {flag_of(f"no_{name}") for name, option in options.items() if option.negatable}
+
+
+def test_the_reference_has_every_command_and_option_and_no_other():
+    words = words_in_code("commands.md")
+    assert set(COMMANDS) <= words
+    assert {word for word in words if word.startswith("--")} == flags() | {"--help"}
+    assert set(SCHEDULING_KEYS) <= words_in_code("files.md")
+
+
+@pytest.mark.parametrize("package", [shatter, shatter.testing, shatter.learn], ids=lambda one: one.__name__)
+def test_the_reference_has_every_public_name(package):
+    assert set(package.__all__) <= words_in_code("python.md")
 
 
 def test_ci_runs_the_readmes_test_command():

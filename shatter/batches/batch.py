@@ -81,7 +81,7 @@ def batch(
     progress: Progress | None = None,
     note: Callable[[str], None] | None = None,
 ) -> Batch:
-    """Run the jobs of a TOML file, as `docs/clusters.md` describes it, leaving out those already finished.
+    """Run the jobs of a TOML file, leaving out those already finished. See `docs/reference/files.md`.
 
     They run on `jobs` workers of the active joblib backend, or of the one named `backend`, or of the dask
     cluster of `scheduler`: an address or a `Client`. With none of these, they run on this machine's cores.

@@ -1,4 +1,4 @@
-"""Text with one row per line: its separator, comments, titles and header. `docs/data.md` has the rules."""
+"""Text with one row per line: its separator, comments, titles and header. See `docs/reference/files.md`."""
 
 import contextlib
 import csv
