@@ -174,7 +174,7 @@ def _by_ball(network: Network, rows: np.ndarray, dim: int) -> str:
     """The largest of some shares of dim that a ball proves within 30 s."""
     for k in (int(dim * share) for share in (0.7, 0.6, 0.5, 0.4, 0.3)):
         evaluator, began = Evaluator(network, shatter.points(network, factors=rows[:k])), time.time()
-        if ball_leaf(evaluator, 0, None, Stop(began + 30)) and (seconds := time.time() - began) <= 30:
+        if ball_leaf(evaluator, 0, 120.0, Stop(began + 30)) and (seconds := time.time() - began) <= 30:
             return f"{k:,} ({k / dim:.0%}) | {seconds:.1f}"
     return "none |"
 

@@ -46,9 +46,10 @@ class Effort:
     spent: int = 0
     past_limits: bool = False
 
-    def limit_to(self, steps: int) -> None:
-        """Make the stop fall due as well once so many steps are spent."""
-        self.stop = _Ration(outer=self.stop, effort=self, steps=steps)
+    def limit_to(self, steps: int | None) -> None:
+        """Make the stop fall due as well once so many steps are spent. None sets no limit."""
+        if steps is not None:
+            self.stop = _Ration(outer=self.stop, effort=self, steps=steps)
 
 
 @dataclass(kw_only=True)

@@ -26,7 +26,7 @@ from shatter.search import factorising, separation
 from shatter.search.completion import Completion
 from shatter.search.margins.widening import mended
 from shatter.search.product_leaf import product_leaf
-from shatter.search.question import Decision, Question, Run
+from shatter.search.question import LONG_SECONDS, SHORT_SECONDS, Decision, Question, Run
 from shatter.search.rank.leaf import RankSearch, widths
 from shatter.search.rank.patterns import narrowed
 from shatter.search.refute import dependence
@@ -45,7 +45,6 @@ _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pat
 _MOST_PARITY_POINTS = 100_000  # since elimination is quadratic
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
 _BRIEF_SECONDS = 1.5  # modelled, for one run of training
-_LONG_SECONDS = 120.0  # the same, and for a tree
 _MATRIX_SECONDS = 3.0  # modelled, for descents on entries, a long search for a span, or orientations
 _STEPS_PER_DESCENT = 1000  # of a budget
 _ORIENTATION_STEP_SECONDS = 1e-4  # that each step of a budget buys
@@ -205,7 +204,7 @@ def by_span(question: Question, run: Run) -> Decision | None:
 
 
 def by_orientation(question: Question, run: Run) -> Decision | None:
-    seconds = max(_MATRIX_SECONDS, (run.budget or 0) * _ORIENTATION_STEP_SECONDS)
+    seconds = max(run.allowance(_MATRIX_SECONDS), (run.budget or 0) * _ORIENTATION_STEP_SECONDS)
     rng = np.random.default_rng(run.seed)
     leaf, _ = orientation_leaf(question.network, question.points, question.signs, seconds, rng)
     return question.by_leaf(leaf)
@@ -234,7 +233,7 @@ def by_one_product(question: Question, run: Run, seconds: float = _QUICK_SECONDS
 
 
 def by_long_product(question: Question, run: Run) -> Decision | None:
-    return by_one_product(question, run, run.seconds or math.inf)
+    return by_one_product(question, run, run.allowance(run.seconds or math.inf))
 
 
 def by_rank(question: Question, run: Run) -> Decision | None:
@@ -264,7 +263,7 @@ def by_ball(question: Question, run: Run) -> Decision | None:
         return None
     from shatter.search.rank.ball import ball_leaf
 
-    return question.by_root(ball_leaf(question.evaluator, run.seed, run.budget, run.stop))
+    return question.by_root(ball_leaf(question.evaluator, run.seed, run.allowance(LONG_SECONDS), run.stop))
 
 
 def by_given_cores(question: Question, run: Run) -> Decision | None:
@@ -272,7 +271,7 @@ def by_given_cores(question: Question, run: Run) -> Decision | None:
 
 
 def by_mending(question: Question, run: Run) -> Decision | None:
-    return None if question.start is None else mended(question, question.start, run.stop)
+    return None if question.start is None else mended(question, question.start, run)
 
 
 def by_distinct_points(question: Question, run: Run) -> Decision | None:
@@ -301,7 +300,7 @@ def by_brief_training(question: Question, run: Run) -> Decision | None:
 
 
 def by_long_training(question: Question, run: Run) -> Decision | None:
-    seconds = math.inf if run.budget else run.seconds or _LONG_SECONDS
+    seconds = math.inf if run.budget else run.seconds or LONG_SECONDS
     return question.by_leaf(_training(question, run).propose(seconds))
 
 
@@ -321,7 +320,7 @@ def _completion(question: Question) -> Completion:
 def _descents(question: Question, run: Run) -> int:
     """How many descents a long attempt on entries may make."""
     if run.budget:
-        return max(1, run.budget // _STEPS_PER_DESCENT)
+        return run.budget // _STEPS_PER_DESCENT
     return max(2, round(_MATRIX_SECONDS / _completion(question).seconds))
 
 
@@ -342,11 +341,12 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
 
 
 def by_long_completion(question: Question, run: Run) -> Decision | None:
-    return by_completion(question, run, _descents(question, run))
+    descents = _descents(question, run)
+    return by_completion(question, run, descents) if descents else None
 
 
 def by_long_span(question: Question, run: Run) -> Decision | None:
-    seconds = _descents(question, run) * _completion(question).seconds
+    seconds = max(1, _descents(question, run)) * _completion(question).seconds
     with one_thread():
         return question.by_leaf(span_leaf(question.network, question.points, question.signs, seconds))
 
@@ -361,7 +361,8 @@ def by_restarts(question: Question, run: Run) -> Decision | None:
         memo["solver"] = Solver(question.network, question.points)
     solver: Solver = memo["solver"]
     effort = Effort(np.random.default_rng(run.seed), run.stop)
-    steps = run.budget or solver.prices.steps(run.seconds or _LONG_SECONDS)
+    steps = run.budget or solver.prices.steps(run.seconds or LONG_SECONDS)
+    effort.limit_to(run.budget and max(steps, solver.prices.steps(SHORT_SECONDS)))
     for _ in range(run.budget or _RESTARTS):
         fit = solver.fitter.fit(solver.fitter.start(effort), question.signs, 0, effort)
         solution = fit and solver.solution(question.signs, fit, effort)

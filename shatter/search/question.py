@@ -22,6 +22,12 @@ from shatter.search.obstacle import Obstacle
 from shatter.search.rank.plain import shortened
 from shatter.search.refute.dependence import first_copies
 
+_SMALL_BUDGET = 1000  # steps
+SHORT_SECONDS = 0.5
+"""Modelled work that is finished whatever the budget."""
+LONG_SECONDS = 120.0
+"""Modelled work that a slow method gets on a lone question, by default."""
+
 Goal = Literal["shatter", "count", "realise", "sample"]
 """Are all the patterns realised? How many are? Is one given pattern realised? `sample` asks that of one
 pattern among many, and needs no refutation."""
@@ -47,6 +53,13 @@ class Run:
     checkpoint: Callable[[Tree], None] | None = None
     seconds: float | None = None
     patience: float | None = None
+
+    def allowance(self, seconds: float) -> float:
+        """The modelled time for a method that counts no solver steps, and would take these `seconds`.
+        A small budget cuts that in proportion."""
+        if self.budget is None or self.budget >= _SMALL_BUDGET:
+            return seconds
+        return max(SHORT_SECONDS, min(seconds, LONG_SECONDS) * self.budget / _SMALL_BUDGET)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

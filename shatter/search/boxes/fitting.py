@@ -115,7 +115,8 @@ class Fitter:
         while outcome == GOING and taken < _LONGEST_RUN and not effort.stop.due():
             outcome, steps = settle(self.problem, state, roles, m, signs, memory, burst, tuning)
             taken += steps
-        effort.spent += taken + self.prices.steps(2e-5)
+            effort.spent += steps
+        effort.spent += self.prices.steps(2e-5)
         return signs if outcome == SETTLED or (outcome == CLOSE and CENTRED in roles) else None
 
     def fit(

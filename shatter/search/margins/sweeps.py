@@ -230,13 +230,15 @@ class _Sweeper:
 
 
 def ever_wider(
-    network: Network, points: Points, signs: np.ndarray, start: Scaled, stop: Stop, steps: int = _STEPS
+    network: Network, points: Points, signs: np.ndarray, start: Scaled, stop: Stop, budget: int | None = None
 ) -> Iterator[tuple[float, Scaled]]:
     """Cores that give the signs in doubles, each with log₂ of its margin, which is wider than the one before.
 
-    The `start` may have wrong signs. Raises `LimitError` if the problem is too large.
+    The `start` may have wrong signs, and a small `budget` cuts the steps. Raises `LimitError` if the problem
+    is too large.
     """
     require_sweepable(network, points)
+    steps = min(budget or _STEPS, _STEPS)
     root = unsquared(network)
     theta, exponent = start
     with np.errstate(all="ignore"):

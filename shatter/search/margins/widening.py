@@ -14,7 +14,7 @@ from shatter.numerics.dense_doubles import gives_signs, values_at
 from shatter.runtime.stopping import Stop
 from shatter.search.doubles import balanced, widest
 from shatter.search.margins.measuring import log_margins
-from shatter.search.question import Decision, Question
+from shatter.search.question import Decision, Question, Run
 
 _BITS = (24, 40, 64, 128)  # for the largest entry. Fewer make a shorter certificate.
 _LOSS = 1e-3  # of log₂ of the margin, that fewer bits may cost
@@ -67,11 +67,12 @@ def wrong_rows(question: Question, cores: Cores) -> tuple[int, ...]:
     return tuple(np.flatnonzero(signs != question.signs).tolist())
 
 
-def mended(question: Question, cores: Cores, stop: Stop) -> Decision | None:
+def mended(question: Question, cores: Cores, run: Run) -> Decision | None:
     """A decision by cores that are reached from these, which give some points the wrong sign."""
     from shatter.search.margins.sweeps import ever_wider
 
-    for _, found in ever_wider(question.network, question.points, question.signs, cores.scaled, stop):
+    sweeps = ever_wider(question.network, question.points, question.signs, cores.scaled, run.stop, run.budget)
+    for _, found in sweeps:
         if decision := _checked(question, found, -math.inf):
             return decision
     return None

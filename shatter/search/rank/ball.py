@@ -32,7 +32,7 @@ from shatter.search.rank.zeros import towards_zero
 from shatter.search.refute.squares import gives_squares
 
 _EASY, _EASY_POSITIVE, _HARD = 0.3, 0.08, 0.8  # shares of dim
-_MOST_PRODUCTS = 2 * 10**8  # in Arb, for all points: about two minutes
+_PRODUCT_SECONDS = 6e-7  # modelled, for one multiplication in Arb
 _MOST_ENTRIES = 5 * 10**7  # of the Jacobian in doubles
 _MOST_STEPS = 120
 
@@ -84,15 +84,15 @@ def _enclosed(evaluator: Evaluator, theta: Vector, levels: bool) -> Ball | None:
     return None
 
 
-def _affordable(evaluator: Evaluator, narrow: Network) -> bool:
+def _affordable(evaluator: Evaluator, narrow: Network, seconds: float) -> bool:
     k = len(evaluator.points)
     if k * narrow.parameters > _MOST_ENTRIES:
         return False
     every = np.arange(narrow.parameters)
-    return k * DensePlan(narrow, evaluator.points.kind, every, every).products() <= _MOST_PRODUCTS
+    return k * DensePlan(narrow, evaluator.points.kind, every, every).products() * _PRODUCT_SECONDS <= seconds
 
 
-def _networks(evaluator: Evaluator) -> list[Network]:
+def _networks(evaluator: Evaluator, seconds: float) -> list[Network]:
     """Networks inside the given one to work on: the narrowest for which the points are easy, and the next.
 
     So wider bonds cost nothing. If none is easy, the widest that can be afforded may still do.
@@ -105,7 +105,7 @@ def _networks(evaluator: Evaluator) -> list[Network]:
         narrow = narrowed(network, width)
         if narrow.parameters < k:
             continue
-        if not _affordable(evaluator, narrow):
+        if not _affordable(evaluator, narrow, seconds):
             break
         share = k / (dimension(narrow) or narrow.parameters / 2)
         found = [*(each for each in found if each[1] <= easy), (narrow, share)]
@@ -114,8 +114,8 @@ def _networks(evaluator: Evaluator) -> list[Network]:
     return [narrow for narrow, share in found if share <= _HARD]
 
 
-def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -> Ball | None:
-    """A leaf for all the patterns, which the checker has accepted, within `budget` steps."""
+def ball_leaf(evaluator: Evaluator, seed: int, seconds: float, stop: Stop) -> Ball | None:
+    """A leaf for all the patterns, which the checker has accepted within these modelled seconds."""
     network = evaluator.network
     points = evaluator.points
     rng = np.random.default_rng(seed)
@@ -125,9 +125,9 @@ def ball_leaf(evaluator: Evaluator, seed: int, budget: int | None, stop: Stop) -
     levels = gives_squares(network, points)
     if levels and min(points.thresholds) <= 0:
         return None
-    narrow = _networks(evaluator)
+    narrow = _networks(evaluator, seconds)
     modes = describe_modes(network, points) if narrow else {}
-    steps = min(budget or _MOST_STEPS, _MOST_STEPS)
+    steps = _MOST_STEPS
     for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
         at = inner_positions(network, each)
         # Arrays that are not finite, and matrices that are singular, only end this attempt.

@@ -23,14 +23,13 @@ from shatter.runtime.slices import SLICE, SliceOver
 from shatter.runtime.stopping import GRACE_SECONDS
 from shatter.runtime.workers import Workers
 from shatter.search.obstacle import Obstacle
-from shatter.search.question import Question, Run
+from shatter.search.question import LONG_SECONDS, SHORT_SECONDS, Question, Run
 from shatter.search.refute.identity_cache import IdentityCache
 from shatter.search.tree.pins import choose_root
 from shatter.search.tree.solver import Solver
 from shatter.search.tree.subtree import Growth, Task, effort_at, grow_subtree, pack, shorter, with_solver
 
-_DEFAULT_SECONDS = 120.0  # of modelled work, as are the quotas
-_QUOTA_SECONDS = 0.25
+_QUOTA_SECONDS = 0.25  # of modelled work
 _ROUND = 512
 _WORTH_SPREADING = 2.5  # seconds that seem to remain
 _DEFAULT_LEVELS = 2
@@ -57,7 +56,7 @@ class Search:
         self.enumerating = enumerating
         self._problem = run.stop.wait_for(pack, question.network, question.points, enumerating)
         self.solver: Solver = with_solver(self._problem, lambda solver: solver, run.stop)
-        seconds = run.seconds or _DEFAULT_SECONDS
+        seconds = run.seconds or LONG_SECONDS
         if self.solver.confirmer:
             seconds += 2 ** len(question.points) * self.solver.confirmer.pattern_seconds
         self.budget = run.budget or self.solver.prices.steps(seconds)
@@ -79,12 +78,18 @@ class Search:
         self._next_checkpoint = time.monotonic() + 1
 
     def _steps_left(self) -> int | None:
-        """A lone question may finish a node past its budget. One of many may not."""
-        return None if self.run.seconds is None else self.budget - self.spent
+        """After so many, a node is given up. A lone question may finish a short node past its budget, and
+        any node past the default one."""
+        left = self.budget - self.spent
+        if self.run.seconds is not None:
+            return left
+        return max(left, self.solver.prices.steps(SHORT_SECONDS)) if self.run.budget else None
 
     def _plant(self) -> None:
         """Choose the pins of an empty tree."""
         effort = effort_at((), self.run.seed, 0, self.run.stop)
+        if self.run.budget:
+            effort.limit_to(self._steps_left())
         with one_thread():
             pinned, solution = with_solver(
                 self._problem, lambda solver: choose_root(solver, self.budget // 2, effort), self.run.stop

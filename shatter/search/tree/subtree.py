@@ -129,8 +129,7 @@ def grow_subtree(task: Task, stop: Stop) -> Growth:
 def _grow(solver: Solver, task: Task, stop: Stop) -> Growth:
     """Warm starts stay inside the task, so its result depends on nothing else."""
     effort = effort_at(task.path, task.seed, task.level, stop)
-    if task.limit is not None:
-        effort.limit_to(task.limit)
+    effort.limit_to(task.limit)
     k = len(solver.points)
     growth = Growth()
     confirming = 0
