@@ -16,9 +16,10 @@ from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
+from shatter.model.doubles import rounded
 from shatter.model.errors import LimitError
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exact_vector, rounded, rounded_vector
+from shatter.numerics.conversion import exact_vector, rounded_vector
 from shatter.numerics.dense_doubles import linearise, values_at
 from shatter.numerics.least_change import steps_to_signs
 from shatter.numerics.linear import dense_jacobian, precise_least_change

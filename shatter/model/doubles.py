@@ -6,6 +6,7 @@ those for zero. Then comparisons, `frexp` and `Fraction` all misread them, but t
 
 import struct
 import sys
+from collections.abc import Collection
 from fractions import Fraction
 from typing import Any
 
@@ -61,6 +62,18 @@ def exact_value(double: float) -> Rational:
         if size := bits & _ALL_BUT_SIGN:
             return Fraction(size if bits > 0 else -size, 2**-LEAST_EXPONENT)
     return int(double) if double.is_integer() else Fraction(double)
+
+
+def _rounded(value: Rational, denominator: int = 1) -> float:
+    try:
+        return value.numerator / (value.denominator * denominator)
+    except OverflowError:
+        return np.inf if value > 0 else -np.inf
+
+
+def rounded(values: Collection[Rational] | np.ndarray, denominator: int = 1) -> np.ndarray:
+    """The nearest doubles to values / denominator, and ±∞ beyond their range."""
+    return np.array([_rounded(value, denominator) for value in np.array(values, object)], float)
 
 
 def widened_if_subnormal(numbers: np.ndarray) -> np.ndarray:

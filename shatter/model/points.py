@@ -12,7 +12,7 @@ import numpy as np
 
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, bounded, coprime, require_rational, total_bits
-from shatter.model.doubles import bits_of, exact_value
+from shatter.model.doubles import bits_of, exact_value, rounded
 from shatter.model.errors import InputError
 from shatter.model.polling import poll
 
@@ -164,3 +164,10 @@ class Points:
                 held += total_bits([thresholds[i], weights[i], *scales[i].as_integer_ratio()])
                 limits.require_held(held)
         return IntegralPoints(blocks, weights, thresholds, scales)
+
+
+def rounded_numbers(points: Points) -> np.ndarray:
+    """The points' numbers as the nearest doubles. Indices stay as they are."""
+    if points.numbers.dtype != object:
+        return points.numbers
+    return rounded(points.distinct[0])[points.distinct[1]]

@@ -1,40 +1,19 @@
 """From exact numbers to doubles, and back."""
 
 import math
-from collections.abc import Collection
 from fractions import Fraction
 
 import numpy as np
 
-from shatter.model.arithmetic import Rational, clear_denominators
-from shatter.model.doubles import exact_value
-from shatter.model.points import Points
+from shatter.model.arithmetic import clear_denominators
+from shatter.model.doubles import exact_value, rounded
 from shatter.model.vector import Vector
 from shatter.numerics.lapack import Doubles
-
-
-def _rounded(value: Rational, denominator: int = 1) -> float:
-    try:
-        return value.numerator / (value.denominator * denominator)
-    except OverflowError:
-        return np.inf if value > 0 else -np.inf
-
-
-def rounded(values: Collection[Rational] | np.ndarray, denominator: int = 1) -> Doubles:
-    """The nearest doubles to values / denominator, and ±∞ beyond their range."""
-    return np.array([_rounded(value, denominator) for value in np.array(values, object)], float)
 
 
 def rounded_vector(vector: Vector, denominator: int = 1) -> Vector:
     """As `rounded`, for a sparse vector."""
     return Vector(vector.at, rounded(vector.values, denominator))
-
-
-def rounded_numbers(points: Points) -> np.ndarray:
-    """The points' numbers as the nearest doubles. Indices stay as they are."""
-    if points.numbers.dtype != object:
-        return points.numbers
-    return rounded(points.distinct[0])[points.distinct[1]]
 
 
 def unit_rows(rows: np.ndarray) -> Doubles:

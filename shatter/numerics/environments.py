@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from shatter.checker.dense import Tensor, contract
+from shatter.checker.enclosure import multiply
 from shatter.checker.evaluator import contraction_of
 from shatter.model import limits
 from shatter.model.contraction import POINT
@@ -21,7 +22,6 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
 from shatter.numerics.conversion import exponent_of
-from shatter.numerics.dense_doubles import multiply
 from shatter.numerics.lapack import Doubles
 
 Merges = list[tuple[int, int]]

@@ -11,8 +11,7 @@ from shatter.model.arithmetic import chunks
 from shatter.model.contraction import POINT
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
-from shatter.model.points import Points
-from shatter.numerics.conversion import rounded_numbers
+from shatter.model.points import Points, rounded_numbers
 from shatter.numerics.environments import (
     Environments,
     Inputs,

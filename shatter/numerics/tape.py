@@ -12,9 +12,9 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator, contraction_of
 from shatter.model import limits
+from shatter.model.doubles import rounded
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
-from shatter.numerics.conversion import rounded
 from shatter.runtime.kernels import kernel, relaxed_kernel
 
 _LONGEST = 5 * 10**6

@@ -11,10 +11,11 @@ from shatter.checker.entries import EntryPlan, arranged, slices_of
 from shatter.checker.rules.box import Box
 from shatter.model.blas import one_thread
 from shatter.model.contraction import POINT
+from shatter.model.doubles import rounded
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exponent_of, rounded
+from shatter.numerics.conversion import exponent_of
 from shatter.numerics.lapack import Doubles
 
 _SHARPNESS = (0.5, 1.2, 4, 12, 40, 150, 500, 2500)  # a typical value over the margin that a descent aims at

@@ -15,23 +15,17 @@ from functools import partial
 
 import numpy as np
 
+from shatter.checker.enclosure import certain_signs
 from shatter.checker.evaluator import Evaluator
 from shatter.inputs.core_values import Cores, Scaled
 from shatter.model.arithmetic import chunks
-from shatter.model.doubles import error_bound
+from shatter.model.doubles import error_bound, rounded
 from shatter.model.errors import InputError, LimitError
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, rounded_numbers
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exact_vector, exponent_of, rounded, rounded_numbers
-from shatter.numerics.dense_doubles import (
-    certain_signs,
-    gives_signs,
-    is_long,
-    level_of,
-    linearise,
-    sum_of_terms,
-)
+from shatter.numerics.conversion import exact_vector, exponent_of
+from shatter.numerics.dense_doubles import gives_signs, is_long, level_of, linearise, sum_of_terms
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.least_change import steps_to_signs
 from shatter.numerics.short_floats import levelled, values_in_usual_orders

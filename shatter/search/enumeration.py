@@ -19,9 +19,8 @@ import numpy as np
 
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.box import Box
-from shatter.model.doubles import error_bound
+from shatter.model.doubles import error_bound, rounded
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import rounded
 from shatter.numerics.tape import forward, unroll
 from shatter.runtime.kernels import kernel
 from shatter.runtime.stopping import Stop

@@ -13,10 +13,11 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
 from shatter.inputs.classes import labels_behind
 from shatter.model import limits
+from shatter.model.doubles import rounded
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import rounded, unit_rows
+from shatter.numerics.conversion import unit_rows
 from shatter.numerics.dense_doubles import values_at
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.tape import tape_for

@@ -15,13 +15,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import shatter
 from shatter.certificates.vector_tables import tabulate
 from shatter.checker import modular_rank, residues
+from shatter.checker.enclosure import certain_signs
 from shatter.model.blas import one_thread
 from shatter.model.doubles import exact_value, significands_and_exponents
 from shatter.model.points import Points
 from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 from shatter.networks.born import side_by_side, squared_inputs
-from shatter.numerics import dense_doubles
 from tests.conftest import STORED
 from tests.support.certificates import (
     LINE,
@@ -99,7 +99,7 @@ def test_a_value_that_overflows_has_no_certain_sign(order):
     row = np.array([1e307] * 64 + [-1.5e307] * 64)[::order]
     network = shatter.network("rank-one", shape=(len(row),))
     points = Points("factors", network.shape, np.array([row, row / 1e300]), (0, 0))
-    signs = dense_doubles.certain_signs(network, points, Vector.of(np.full(len(row), 3.0)))
+    signs = certain_signs(network, points, Vector.of(np.full(len(row), 3.0)))
     assert signs.tolist() == [0, -1]
 
 

@@ -15,12 +15,12 @@ from shatter.certificates.encoding import encode_certificate
 from shatter.checker import modular_rank, residues
 from shatter.checker.certificate import Certificate
 from shatter.checker.dense import blocks_of, plan_for
+from shatter.checker.enclosure import enclosed_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import decode_certificate
 from shatter.checker.rules.open import Open
 from shatter.model.points import Points
 from shatter.model.vector import Vector
-from shatter.numerics.dense_doubles import enclosed_values
 from shatter.numerics.linear import dense_jacobian
 from tests.conftest import STORED
 from tests.support.certificates import accepted_by_referee

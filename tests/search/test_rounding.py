@@ -8,9 +8,10 @@ import pytest
 
 import shatter
 from shatter.checker.certificate import signs_of
+from shatter.checker.enclosure import enclose
 from shatter.model.vector import Vector
 from shatter.numerics.conversion import unit_rows
-from shatter.numerics.dense_doubles import enclose, linearise
+from shatter.numerics.dense_doubles import linearise
 from shatter.numerics.near_dependence import nearly_dependent, singular_values
 from shatter.search.rounding.realising import _box_holds, leaf_survives
 

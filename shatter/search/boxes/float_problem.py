@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.model import limits
+from shatter.model.doubles import rounded
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.numerics.conversion import rounded
 from shatter.numerics.tape import tape_for
 
 _WORKSPACE = 5 * 10**7

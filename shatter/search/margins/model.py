@@ -11,9 +11,9 @@ import numpy as np
 
 from shatter.checker.dense import Tensor
 from shatter.model import limits
+from shatter.model.doubles import rounded
 from shatter.model.network import Network
-from shatter.model.points import Points
-from shatter.numerics.conversion import rounded, rounded_numbers
+from shatter.model.points import Points, rounded_numbers
 from shatter.numerics.environments import Environments, Inputs, merges_of, slice_sizes, tensor_of
 from shatter.numerics.lapack import Doubles
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from shatter.inputs.core_values import Cores, Scaled
+from shatter.model.doubles import rounded
 from shatter.model.errors import InputError
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exact_vector, exponent_of, rounded, rounded_vector
+from shatter.numerics.conversion import exact_vector, exponent_of, rounded_vector
 from shatter.numerics.dense_doubles import gives_signs, values_at
 from shatter.runtime.stopping import Stop
 from shatter.search.doubles import balanced, widest

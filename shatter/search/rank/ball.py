@@ -10,6 +10,7 @@ from flint import fmpq
 
 from shatter.checker.certificate import check_leaf
 from shatter.checker.dense import DensePlan
+from shatter.checker.enclosure import enclosed_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.ball import Ball
 from shatter.model import limits
@@ -19,7 +20,7 @@ from shatter.model.precision import working_precision
 from shatter.model.vector import Vector
 from shatter.networks.variants import unsquared
 from shatter.numerics.conversion import exponent_of, fixed_point
-from shatter.numerics.dense_doubles import enclosed_values, linearise
+from shatter.numerics.dense_doubles import linearise
 from shatter.numerics.dimension import dimension
 from shatter.numerics.least_change import equilibrate
 from shatter.runtime.stopping import Stop

@@ -6,9 +6,8 @@ import numpy as np
 
 from shatter.model.arithmetic import chunks
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, rounded_numbers
 from shatter.numerics import lapack
-from shatter.numerics.conversion import rounded_numbers
 from shatter.numerics.lapack import Doubles
 
 _SAMPLE = 500  # points

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from shatter.checker.enclosure import enclosed_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
-from shatter.numerics.conversion import rounded, rounded_vector
-from shatter.numerics.dense_doubles import enclosed_values, is_long
+from shatter.model.doubles import rounded
+from shatter.numerics.conversion import rounded_vector
+from shatter.numerics.dense_doubles import is_long
 from shatter.numerics.lapack import Doubles
 
 _SHALLOW = 16  # the degree up to which exact values are hardly longer than balls

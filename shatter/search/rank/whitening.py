@@ -3,8 +3,7 @@
 import numpy as np
 
 from shatter.model.network import Network
-from shatter.model.points import Points
-from shatter.numerics.conversion import rounded_numbers
+from shatter.model.points import Points, rounded_numbers
 from shatter.numerics.lapack import Doubles
 from shatter.search.rank.data import Mode
 

@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 import scipy  # which loads the slow `linalg` at its first use
 
+from shatter.model.doubles import rounded
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.networks.variants import unsquared
-from shatter.numerics.conversion import rounded
 from shatter.numerics.dense_doubles import linearise, values_at
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.least_change import equilibrate

@@ -7,20 +7,19 @@ from fractions import Fraction
 
 import numpy as np
 
+from shatter.checker.enclosure import enclose
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.rank import Rank
 from shatter.inputs.core_values import Cores
 from shatter.inputs.raw_data import DataPoints
-from shatter.model.doubles import error_bound
+from shatter.model.doubles import error_bound, rounded
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.polling import poll
 from shatter.model.vector import Vector
 from shatter.networks.gauge import is_rank_one
-from shatter.numerics.conversion import rounded
-from shatter.numerics.dense_doubles import enclose
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.least_change import right_inverse
 from shatter.search.doubles import balanced_doubles, candidates

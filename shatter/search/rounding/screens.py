@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.inputs.raw_data import DataPoints, column_errors, looks_rounded, near_ties
-from shatter.model.points import Points
-from shatter.numerics.conversion import rounded_numbers, unit_rows
+from shatter.model.points import Points, rounded_numbers
+from shatter.numerics.conversion import unit_rows
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.near_dependence import nearly_dependent
 from shatter.search.refute.dependence import first_copies

@@ -1,0 +1,100 @@
+"""Values and slopes in doubles, each with a proved bound on its error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from shatter.checker.dense import DensePlan, blocks_of
+from shatter.checker.residues import run_tasks
+from shatter.model.doubles import error_bound, rounded
+from shatter.model.network import Network
+from shatter.model.points import Points, rounded_numbers
+from shatter.model.vector import Vector
+
+_TINY = 2.0**-990  # more than underflow can take from one sum, even if subnormals are flushed to zero
+
+
+def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """a @ b for two stacks of matrices. For outer products, `einsum` is the faster."""
+    return np.einsum("...ij,...jk->...ik", a, b) if a.shape[-1] == 1 else a @ b
+
+
+def _balls(middle: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    """Numbers that are within `radius` of `middle`. The two are packed as the parts of one complex array, so
+    that a plan can reshape and add them as it does any numbers."""
+    packed = np.empty(np.shape(middle), complex)
+    packed.real, packed.imag = middle, radius
+    return packed
+
+
+def _around(doubles: np.ndarray, moves: np.ndarray | float = 0.0) -> np.ndarray:
+    """Balls for numbers that were rounded once, and may move by so much."""
+    return _balls(doubles, error_bound(1, np.abs(doubles)) + _TINY + moves)
+
+
+def _multiply_balls(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """A sum of n products errs by at most n roundings of the sum of their sizes, in any order."""
+    error = error_bound(4 + a.shape[-1], 1.0)
+    first = a.real.copy()
+    second = b.real.copy()
+    middle = multiply(first, second)
+    first = np.abs(first, out=first)
+    second = np.abs(second, out=second)
+    radius = multiply(first, b.imag + error * second) + multiply(a.imag.copy(), second + b.imag)
+    return _balls(middle, radius * (1 + error) + _TINY)
+
+
+class Enclosure(NamedTuple):
+    """The values ⟨W, X_i⟩ and some columns of their Jacobian, with bounds on the errors of both."""
+
+    values: np.ndarray
+    radii: np.ndarray
+    slopes: np.ndarray
+    slope_radii: np.ndarray
+
+
+def enclose(
+    network: Network,
+    points: Points,
+    theta: Vector,
+    columns: np.ndarray,
+    theta_radii: np.ndarray | float = 0.0,
+    input_radii: np.ndarray | float = 0.0,
+) -> Enclosure:
+    """The bounds hold for any exact θ that rounds to these doubles, and still hold if each of its values
+    moves by its own of the `theta_radii`, and each number of a point by its column's `input_radii`."""
+    plan = DensePlan(network, points.kind, theta.at, columns)
+    numbers = rounded_numbers(points)
+    cores = plan.cores(
+        _around(theta.values.astype(float), theta_radii), lambda whole, below: _around(rounded(whole, below))
+    )
+    values = np.zeros(len(points), complex)
+    rows = np.zeros((len(points), len(columns)), complex)
+
+    def fill(start: int) -> None:
+        part = slice(start, start + plan.chunk)
+        own = numbers[part] if points.kind == "indices" else _around(numbers[part], input_radii)
+        with np.errstate(all="ignore"):
+            values[part] = plan.linearise(cores, blocks_of(points, own, complex), _multiply_balls, rows[part])
+
+    run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)))
+    # A sum that has overflowed says nothing of the true one, not even its sign.
+    for balls in (values, rows):
+        balls.imag[~np.isfinite(balls)] = np.inf
+    # A column is a sum over tied cores. Each term's radius is more than that sum's rounding can add to it.
+    return Enclosure(values.real, values.imag, rows.real.copy(), rows.imag * max(network.layout.uses))
+
+
+def enclosed_values(network: Network, points: Points, theta: Vector) -> tuple[np.ndarray, np.ndarray]:
+    """Each ⟨W, X_i⟩, and a bound on its error that holds for any exact θ that rounds to these doubles."""
+    return enclose(network, points, theta, theta.at[:0])[:2]
+
+
+def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
+    """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and else 0."""
+    values, radii = enclosed_values(network, points, theta)
+    thresholds = rounded(points.thresholds)
+    with np.errstate(all="ignore"):
+        gaps = values - thresholds
+        doubt = radii + error_bound(1, np.abs(thresholds))
+        return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)
