@@ -36,7 +36,8 @@ def _comparisons(network: Network, ends: Ends) -> tuple[ThesisBounds | None, int
     warren = warren_bound(network)
     if not network.is_plain:
         return None, checked(network, [warren]).steps[-1].value
-    thesis, theorem = thesis_bounds(network), Theorem8().apply(network, "pseudo-dense")
+    thesis = thesis_bounds(network)
+    theorem = Theorem8().apply(network, "pseudo-dense")
     claims = [
         warren,
         replace(theorem, value=thesis.upper),
@@ -84,7 +85,8 @@ def _exhausted(network: Network, steps: list[Step], stop: Stop) -> tuple[list[St
 
 
 def _named(network: Network, inputs: str, budget: int | None, stop: Stop, known: list[Step]) -> Derivation:
-    capacity, search = f"vc-{inputs}", LowerBounds(network, True, budget, stop)
+    capacity = f"vc-{inputs}"
+    search = LowerBounds(network, True, budget, stop)
     stop.unless_overdue(search.search, capacity)
     usable = (step for step in (*search.steps(), *exhausted_steps(network), *known) if step.gives(capacity))
     best = max(usable, key=lambda step: (step.value, not unshipped(step)))
@@ -148,7 +150,7 @@ def bounds(
     limits.require_within(
         network.parameters.bit_length(), _PARAMETER_BITS, "bits in the number of parameters"
     )
-    (theorem_10, sharper), notes = _risks(network, samples, delta), list[str]()
+    theorem_10, sharper = _risks(network, samples, delta)
     if classes is not None and (inputs, samples) != (None, None):
         name = "samples" if inputs is None else "inputs"
         raise InputError(f"{spelt(name)} is about two classes, so it cannot be given with {spelt('classes')}")
@@ -158,13 +160,14 @@ def bounds(
         limits.require_within(network.entries, limits.EXHAUSTED_ENTRIES, f"entries, for {spelt('exact')}")
     file = None if out is None else derivation_file(out, network, inputs, classifier, force)
     with stopping(timeout) as stop:
-        search, upper = LowerBounds(network, budget=budget, stop=stop), upper_bounds(network)
+        search = LowerBounds(network, budget=budget, stop=stop)
+        upper = upper_bounds(network)
         stop.unless_overdue(search.search)
         steps = [*search.steps(), *upper, *exhausted_steps(network)]
-        closer, remarks = _exhausted(network, steps, stop) if exact else ([], [])
-        notes += remarks
+        closer, notes = _exhausted(network, steps, stop) if exact else ([], [])
         named = _named(network, inputs, budget, stop, closer) if inputs else None
-        notes += [_CUT_SHORT] * stop.due()
+        if stop.due():
+            notes.append(_CUT_SHORT)
         # The other search may have been cut short, or have found less by its own means.
         steps += [*closer, *(named.steps[-1:] if named else ())]
         ends = best_ends(network, steps, classifier)
@@ -172,14 +175,15 @@ def bounds(
             stored, missing = (
                 (with_certificates(named), []) if named else _storable(network, steps, ends, classifier)
             )
-            if stored.names_points and any(map(unshipped, named.steps[-1:] if named else ())):
+            if named and unshipped(named.steps[-1]):
                 check_derivation(stored)
             file.offer(stored)
-            notes += [*missing, *[file.note] * bool(file.note)]
+            notes += [*missing, *file.note.splitlines()]
         vc, pseudo = (
             {kind: Interval.of(*ends[f"{name}-{kind}"]) for kind in KINDS} for name in ("vc", "pseudo")
         )
-        (dim, ceiling), proof = ends[DIM], checked_ends(network, ends)
+        dim, ceiling = ends[DIM]
+        proof = checked_ends(network, ends)
         thesis, warren = _comparisons(network, ends)
         found = Bounds(
             network,

@@ -24,6 +24,7 @@ from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.networks.born import is_born
 from shatter.runtime.stopping import Stop
+from shatter.runtime.wording import big_span
 
 Ends = dict[str, tuple[Step, Step]]
 """The steps for the lower and upper bound of each quantity."""
@@ -100,5 +101,5 @@ def outlook(network: Network) -> str:
     if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
         return "`shatter bounds` looks for larger shattered sets, and bounds the VC-dimension from above."
     lower, upper = quick_ends(network)["vc-dense"]
-    span = f"{lower.value:,} to {upper.value:,}" if lower.value < upper.value else f"{lower.value:,}"
+    span = big_span(lower.value, upper.value)
     return f"`shatter bounds` proves that the VC-dimension on dense inputs (any tensors) is {span}."

@@ -6,7 +6,7 @@ The text is ASCII, so that it can be set in LaTeX. `docs/reference/lemmas.md` pr
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from shatter.capacity.stored_records import Record
 from shatter.checker.lemmas import (
@@ -38,27 +38,16 @@ from shatter.runtime.wording import big_number, plural
 CERTIFIED, COMPUTED, BY_THEOREM = "certified", "computed exactly", "by theorem"
 MEASURES = {"vc": "VC-dimension", "pseudo": "pseudo-dimension", "natarajan": "Natarajan dimension"}
 COMBINED = "small shattered sets, combined"
-_PLAIN_REASONS: dict[type, str] = {
-    foundations.PointSet: "a set of points with a certificate",
-    foundations.CrossInterpolation: "this many entries can take any generic values (cross interpolation)",
-    foundations.DiagonalCores: "this many entries each have a parameter of their own",
-    foundations.Tangent: "this many points have independent gradients",
-    sums.Slices: COMBINED,
-    sums.Blocks: COMBINED,
-    sums.Terms: COMBINED,
-    parts.OuterProduct: COMBINED,
-    parts.Packing: COMBINED,
-    parts.Counters: COMBINED,
-    dominant_terms.DominantTerms: COMBINED,
-    random_orders.RandomOrders: "some choice of points is shattered, by the probabilistic method",
-    counts.Entries: "the tensor has only this many entries",
-    counts.Gauge: "the number of free parameters",
-    counts.Theorem8: "Khavari (2022), Theorem 8",
-    counts.Parity: "among more entries, some have a product that is never negative",
-    counts.CoverInEachMode: "the half-spaces of the modes cannot give enough sign patterns (Cover, 1965)",
-    exhaustion.Exhaustion: "every larger set of entries has a subset that is not shattered",
-    classes.LabelSlices: "this many entries each have their own parameters in the core of the classes",
-}
+_WITHIN = "in a network that this one contains"
+
+
+class _Words(NamedTuple):
+    """Why a step holds. `reason` names its lemma and what that was given, in a few words, and `plain` says
+    it to a reader who does not know the lemmas. `argument` is the proof, in a few sentences."""
+
+    reason: str
+    plain: str
+    argument: str
 
 
 def quantity_in_words(name: str) -> str:
@@ -103,7 +92,7 @@ def _commonest(atoms: list[tuple[int, Step]]) -> str:
     return " and ".join(names) or "one point"
 
 
-def _packing(step: Step, lemma: parts.Packing | parts.Counters) -> tuple[str, str]:
+def _packing(step: Step, lemma: parts.Packing | parts.Counters) -> _Words:
     count = max(lemma.groups) + 1
     where = plural(count, "part")
     if isinstance(lemma, parts.Counters):
@@ -126,13 +115,14 @@ def _packing(step: Step, lemma: parts.Packing | parts.Counters) -> tuple[str, st
             "A part needs only an open set of tensors, so its cores can be non-negative. The point that the "
             f"atoms share then has one sign, and leaving it out makes {' + '.join(products) or 0}."
         )
-    return (
+    return _Words(
         f"{_commonest(atoms)} in {where}",
+        COMBINED,
         f"Cut the network into {plural(count, 'part')}. {how} There is room for {_listed(atoms)}. {total}",
     )
 
 
-def _dominant_terms(step: Step, lemma: dominant_terms.DominantTerms) -> tuple[str, str]:
+def _dominant_terms(step: Step, lemma: dominant_terms.DominantTerms) -> _Words:
     network = step.network
     rank = network.sizes[-1]
     numbers = (placement.atom for placement in lemma.placements)
@@ -140,8 +130,9 @@ def _dominant_terms(step: Step, lemma: dominant_terms.DominantTerms) -> tuple[st
     atoms = [(n, x) for n, x in atoms if dominant_terms.gain(x.network.shape, x.value)]
     dim = dominant_terms.entries_at_diagonal_cores(network.shape, rank)
     gains = (f"{n:,} x {dominant_terms.gain(x.network.shape, x.value):,}" for n, x in atoms)
-    return (
+    return _Words(
         f"{_commonest(atoms)} in {plural(rank, 'dominant term')}",
+        COMBINED,
         f"Let each factor matrix begin with the identity of size {rank:,}, so that {dim:,} entries each "
         "have a parameter of their own. Divide the other rows into groups, and scale a group's entries by "
         "powers of a small number, with exponents that are quadratic in the column in one mode and linear "
@@ -152,7 +143,7 @@ def _dominant_terms(step: Step, lemma: dominant_terms.DominantTerms) -> tuple[st
     )
 
 
-def _random_orders(lemma: random_orders.RandomOrders) -> tuple[str, str]:
+def _random_orders(lemma: random_orders.RandomOrders) -> _Words:
     drawn = "independent random places"
     if lemma.cuts:
         drawn = (
@@ -160,102 +151,153 @@ def _random_orders(lemma: random_orders.RandomOrders) -> tuple[str, str]:
             f"{_powers(filter(None, lemma.cuts))} in the larger modes, and as often as the mode still "
             "allows at independent random places"
         )
-    return "random orders", (
+    return _Words(
+        "random orders",
+        "some choice of points is shattered, by the probabilistic method",
         f"Put the {lemma.points:,} points on the moment curve, in a random order in each mode but the last "
         f"{lemma.flips}. In each such mode, let a polynomial change sign at {drawn}. Two such draws give "
         "the same pattern with probability (1 + S)/2^n, where S sums the squared Fourier coefficients and "
         "is bounded in interval arithmetic. So a share of at most S/(1 + S) of the patterns is missed. "
-        "Each further mode squares that share, until it is less than one pattern."
+        "Each further mode squares that share, until it is less than one pattern.",
     )
 
 
-def _count(step: Step) -> tuple[str, str]:
+def _count(step: Step) -> _Words:
     lemma: Any = step.lemma
     free = counts.free_entries(step.network, lemma.edges)
     gauge = f"With the gauge fixed, N = {sum(free):,} entries are free, in groups of {_powers(sorted(free))}."
     if tied := max(degrees := counts.degrees(step.network)) > 1:
         gauge = f"Its N = {sum(free):,} variables form groups {_powers(free)}, of degrees {_powers(degrees)}."
     if isinstance(lemma, counts.Gauge):
-        return "free parameters", gauge
+        return _Words("free parameters", "the number of free parameters", gauge)
+    parameters = f"{sum(free):,} free parameters"
+    plain = f"{parameters} cannot give enough sign patterns"
     if isinstance(lemma, counts.Warren):
-        return (
-            f"Warren's count in {sum(free):,} free parameters",
-            f"{gauge} (4evn/N)^N < 2^n at n = {lemma.points:,}.",
-        )
+        inequality = f"(4evn/N)^N < 2^n at n = {lemma.points:,}."
+        return _Words(f"Warren's count in {parameters}", plain, f"{gauge} {inequality}")
     count = f"(n + N)! {'m_1^N_1 ... m_v^N_v ' if tied else ''}/ (n! N_1! ... N_v!)"
     enough = "" if step.quantity == PATTERN_BITS else ", which is less than 2^n"
-    return (
-        f"nearest points in {sum(free):,} free parameters",
-        f"{gauge} So n = {lemma.points:,} points have at most {count} patterns{enough}.",
-    )
+    patterns = f"So n = {lemma.points:,} points have at most {count} patterns{enough}."
+    return _Words(f"nearest points in {parameters}", plain, f"{gauge} {patterns}")
 
 
-def _words(step: Step) -> tuple[str, str]:
-    """The step's reason in a few words, and its argument in a few sentences."""
-    cited = reason(step.premises[0]) if step.lemma.cites == 1 else ""
-    match lemma := step.lemma:
-        case foundations.PointSet(certificate):
-            return (
-                "certificate",
-                f"A certificate shows that it shatters these points ({certificate.points.kind}).",
-            )
-        case foundations.EmptySet():
-            return "the empty set", "The empty set is shattered."
-        case foundations.CrossInterpolation():
-            return (
-                "cross interpolation",
-                "It is a tree, so as many entries as it has free parameters take any generic values.",
-            )
-        case foundations.DiagonalCores():
-            return (
-                f"diagonal cores of CP rank {step.network.sizes[-1]}",
-                "At diagonal cores, each of r(1 + sum(d - 1)) entries has its own parameter.",
-            )
-        case foundations.JacobianRank():
-            return (
-                "rank of the Jacobian",
-                "The Jacobian has this rank modulo a prime, at one choice of the cores.",
-            )
+_WORDS_OF_LEMMA = {
+    foundations.EmptySet: _Words("the empty set", "the empty set", "The empty set is shattered."),
+    foundations.CrossInterpolation: _Words(
+        "cross interpolation",
+        "this many entries can take any generic values (cross interpolation)",
+        "It is a tree, so as many entries as it has free parameters take any generic values.",
+    ),
+    foundations.JacobianRank: _Words(
+        "rank of the Jacobian",
+        "rank of the Jacobian",
+        "The Jacobian has this rank modulo a prime, at one choice of the cores.",
+    ),
+    counts.Entries: _Words(
+        "number of entries", "the tensor has only this many entries", "The tensor has only this many entries."
+    ),
+    counts.Theorem8: _Words(
+        "Theorem 8", "Khavari (2022), Theorem 8", "That is 2 N log2(12 v), for N parameters in v cores."
+    ),
+    counts.Parity: _Words(
+        "parity",
+        "among more entries, some have a product that is never negative",
+        "Among more entries of a rank-one tensor, some have a square as their product.",
+    ),
+    constrained.NoNegativeEntry: _Words(
+        "no entry is negative", "no entry is negative", "Each entry is a sum of squares."
+    ),
+    classes.LabelSlices: _Words(
+        "entries of the label core",
+        "this many entries each have their own parameters in the core of the classes",
+        "Its last mode lists the classes. With zeros and ones in the other cores, each of these "
+        "entries reads its own entry of the core that holds the classes. Raising one class's slice "
+        "above another's there, or lowering it below, picks either class.",
+    ),
+}
+"""For the lemmas whose words are the same in every step."""
+
+
+def _from_one_step(step: Step) -> _Words:
+    """For the lemmas that carry over the bound of the one step that they cite."""
+    cited, plain, _ = _words(step.premises[0])
+    bare = cited.removesuffix("; containment")
+    within = plain if plain.endswith((COMBINED, _WITHIN)) else f"{plain}, {_WITHIN}"
+    gradients = "this many points have independent gradients"
+    match step.lemma:
         case foundations.Tangent() if step.value < step.premises[0].value:
-            return (
-                f"dim less 1 ({cited})",
-                "Some dim - 1 points are zeros with independent gradients, so a small move gives any signs.",
-            )
+            why = "Some dim - 1 points are zeros with independent gradients, so a small move gives any signs."
+            return _Words(f"dim less 1 ({cited})", gradients, why)
         case foundations.Tangent():
-            return (
-                f"dim ({cited})",
-                "Some dim points have independent gradients, so a small move gives them any signs.",
-            )
+            why = "Some dim points have independent gradients, so a small move gives them any signs."
+            return _Words(f"dim ({cited})", gradients, why)
         case foundations.Inclusion():
-            return cited, "The same points count for this wider kind of input."
+            return _Words(cited, plain, "The same points count for this wider kind of input.")
         case containment.Containment():
-            return (
-                f"{cited.removesuffix('; containment')}; containment",
-                "It can give every tensor of the cited step's network.",
+            return _Words(
+                f"{bare}; containment", within, "It can give every tensor of the cited step's network."
             )
         case sums.Slices():
             gain = step.value - step.premises[0].value
-            return (
-                f"{cited.removesuffix('; containment')}; slice lemma",
-                f"Widening its modes adds {gain:,} entries that each have a parameter of their own.",
-            )
+            why = f"Widening its modes adds {gain:,} entries that each have a parameter of their own."
+            return _Words(f"{bare}; slice lemma", COMBINED, why)
         case sums.Blocks(copies):
-            return (
-                f"{copies:,} blocks of {cited}",
-                f"{copies:,} copies on separate slices of every mode share no parameter.",
-            )
+            why = f"{copies:,} copies on separate slices of every mode share no parameter."
+            return _Words(f"{copies:,} blocks of {cited}", COMBINED, why)
         case sums.Terms(bond, selectors):
             terms = step.network.sizes[bond]
-            return (
-                f"{terms:,} terms, each {cited}",
-                f"A word on {plural(len(selectors), 'mode')} selects each of its {terms:,} terms.",
+            why = f"A word on {plural(len(selectors), 'mode')} selects each of its {terms:,} terms."
+            return _Words(f"{terms:,} terms, each {cited}", COMBINED, why)
+        case constrained.FreePart():
+            why = "With its tied and fixed cores reduced to a factor, it gives the cited network's tensors."
+            return _Words(f"{cited}, in the free cores", within, why)
+        case restriction.Restriction():
+            why = (
+                "Zeros pad the cited network's cores to these sizes. Each further core is made an invertible "
+                "matrix by fixing its modes, and a free core undoes it, or else it is the number 1."
+            )
+            return _Words(f"{cited}, in a smaller network", within, why)
+        case constrained.SquareRoot():
+            why = "It squares the cited network's cores or entries, which keeps the Jacobian's generic rank."
+            return _Words(cited, plain, why)
+        case constrained.Untying():
+            why = "The cited network gives each of its tensors."
+            return _Words(f"{cited}, with the cores set free", f"{plain}, even with the cores set free", why)
+        case classes.TwoClasses():
+            why = (
+                "Its last mode lists the classes. With slices that are positive multiples of one, the "
+                "sign of the cited network's value picks one of two classes."
+            )
+            return _Words(f"two of the classes ({cited})", f"with two of the classes, {plain}", why)
+        case classes.ClassDifferences():
+            why = (
+                "Which of two classes a point gets is the sign of a difference of outputs, and "
+                "that is a value of the cited network."
+            )
+            return _Words(
+                f"differences of outputs ({cited})", f"for differences between classes, {plain}", why
+            )
+    raise NotImplementedError(f"the lemma {type(step.lemma).__name__} has no words")
+
+
+def _words(step: Step) -> _Words:
+    match lemma := step.lemma:
+        case Record():
+            why = f"That is the stored {lemma}, which has a certificate."
+            return _Words(str(lemma), "a stored set of points, found by search", why)
+        case foundations.PointSet(certificate):
+            why = f"A certificate shows that it shatters these points ({certificate.points.kind})."
+            return _Words("certificate", "a set of points with a certificate", why)
+        case foundations.DiagonalCores():
+            return _Words(
+                f"diagonal cores of CP rank {step.network.sizes[-1]}",
+                "this many entries each have a parameter of their own",
+                "At diagonal cores, each of r(1 + sum(d - 1)) entries has its own parameter.",
             )
         case parts.OuterProduct():
             patches = plural(len(step.premises), "part")
-            return (
-                f"outer product of {patches}",
-                f"It contains the outer product of {patches}, whose sets share one point.",
-            )
+            why = f"It contains the outer product of {patches}, whose sets share one point."
+            return _Words(f"outer product of {patches}", COMBINED, why)
         case parts.Packing() | parts.Counters():
             return _packing(step, lemma)
         case dominant_terms.DominantTerms():
@@ -264,92 +306,31 @@ def _words(step: Step) -> tuple[str, str]:
             return _random_orders(lemma)
         case counts.Gauge() | counts.NearestPoints() | counts.Warren():
             return _count(step)
-        case counts.Entries():
-            return "number of entries", "The tensor has only this many entries."
-        case counts.Theorem8():
-            return "Theorem 8", "That is 2 N log2(12 v), for N parameters in v cores."
-        case counts.Parity():
-            return "parity", "Among more entries of a rank-one tensor, some have a square as their product."
         case exhaustion.Exhaustion(_, refuted):
             sizes = ", ".join(map(str, sorted(len(each.points) for each in refuted)))
-            return (
+            return _Words(
                 "every larger set of entries has a refuted subset",
+                "every larger set of entries has a subset that is not shattered",
                 f"Certificates refute {plural(len(refuted), 'set')}, of {sizes} entries. Every set of "
                 f"{step.value + 1} entries contains one of them, up to a symmetry of the network.",
             )
         case counts.CoverInEachMode(points):
-            return (
+            return _Words(
                 "Cover's count in each mode",
+                "the half-spaces of the modes cannot give enough sign patterns (Cover, 1965)",
                 f"The modes' half-spaces give {points:,} points fewer than all patterns.",
             )
-        case constrained.FreePart():
-            return (
-                f"{cited}, in the free cores",
-                "With its tied and fixed cores reduced to a factor, it gives the cited network's tensors.",
-            )
-        case restriction.Restriction():
-            return (
-                f"{cited}, in a smaller network",
-                "Zeros pad the cited network's cores to these sizes. Each further core is made an invertible "
-                "matrix by fixing its modes, and a free core undoes it, or else it is the number 1.",
-            )
-        case constrained.SquareRoot():
-            return (
-                cited,
-                "It squares the cited network's cores or entries, which keeps the Jacobian's generic rank.",
-            )
-        case constrained.Untying():
-            return f"{cited}, with the cores set free", "The cited network gives each of its tensors."
-        case constrained.NoNegativeEntry():
-            return "no entry is negative", "Each entry is a sum of squares."
-        case classes.TwoClasses():
-            return (
-                f"two of the classes ({cited})",
-                "Its last mode lists the classes. With slices that are positive multiples of one, the "
-                "sign of the cited network's value picks one of two classes.",
-            )
-        case classes.LabelSlices():
-            return (
-                "entries of the label core",
-                "Its last mode lists the classes. With zeros and ones in the other cores, each of these "
-                "entries reads its own entry of the core that holds the classes. Raising one class's slice "
-                "above another's there, or lowering it below, picks either class.",
-            )
-        case classes.ClassDifferences():
-            return (
-                f"differences of outputs ({cited})",
-                "Which of two classes a point gets is the sign of a difference of outputs, and "
-                "that is a value of the cited network.",
-            )
-    return str(lemma), f"That is the stored {lemma}, which has a certificate."
+    return _WORDS_OF_LEMMA.get(type(lemma)) or _from_one_step(step)
 
 
 def reason(step: Step) -> str:
     """A few words on why the step holds, which name its lemma and what that was given."""
-    return _words(step)[0]
+    return _words(step).reason
 
 
 def plain_reason(step: Step) -> str:
     """Why the step holds, for a reader who does not know the lemmas."""
-    cited = plain_reason(step.premises[0]) if step.lemma.cites == 1 else ""
-    match step.lemma:
-        case Record():
-            return "a stored set of points, found by search"
-        case foundations.Inclusion() | constrained.SquareRoot():
-            return cited
-        case containment.Containment() | constrained.FreePart():
-            within = "in a network that this one contains"
-            return cited if cited.endswith((COMBINED, within)) else f"{cited}, {within}"
-        case constrained.Untying():
-            return f"{cited}, even with the cores set free"
-        case counts.NearestPoints() | counts.Warren():
-            free = plural(sum(counts.free_entries(step.network, step.lemma.edges)), "free parameter")
-            return f"{free} cannot give enough sign patterns"
-        case classes.TwoClasses():
-            return f"with two of the classes, {cited}"
-        case classes.ClassDifferences():
-            return f"for the differences between classes, {cited}"
-    return _PLAIN_REASONS.get(type(step.lemma)) or reason(step)
+    return _words(step).plain
 
 
 def standing(step: Step) -> str:
@@ -405,11 +386,12 @@ def explain(derivation: Derivation, latex: bool = False) -> str:
     items = []
     for step, number in numbers.items():
         cited = sorted({numbers[premise] for premise in step.premises})
-        source = f" From step{'s' * (len(cited) > 1)} {', '.join(map(str, cited))}." if cited else ""
+        noun = "steps" if len(cited) > 1 else "step"
+        source = f" From {noun} {', '.join(map(str, cited))}." if cited else ""
         claim = (
             f"{step.quantity}({names[step.network]}) {RELATIONS[step.lemma.side]} {big_number(step.value)}."
         )
-        items.append((number, claim, f"{_words(step)[1]}{source}"))
+        items.append((number, claim, f"{_words(step).argument}{source}"))
     if not latex:
         steps = (
             f"\nStep {n}. {claim}\n{textwrap.indent(textwrap.fill(why, 98), '  ')}" for n, claim, why in items

@@ -1,32 +1,18 @@
-"""Printing: results go to stdout, errors and progress to stderr."""
+"""Run a parsed command on the clock, and print it: results go to stdout, errors and progress to stderr."""
 
 import json
 import sys
-import traceback
 from collections.abc import Generator
-from typing import Any, Self
+from typing import Any
 
-from shatter.commands.calling import Printout
-from shatter.commands.table import Values
-from shatter.runtime.report import BAD_INPUT
+from shatter.cli.streams import INTERRUPTED, fail
+from shatter.commands.calling import Printout, call
+from shatter.commands.table import Values, command_named
+from shatter.runtime.files_used import one_command
+from shatter.runtime.options import require_option
+from shatter.runtime.report import BAD_INPUT, UNDECIDED
+from shatter.runtime.stopping import Interrupted, Overdue, stopping
 from shatter.runtime.wording import printable
-
-UNEXPECTED = 70
-INTERRUPTED = 130
-BROKEN_PIPE = 141
-
-
-def fail(message: str) -> int:
-    print(f"shatter: error: {printable(message)}", file=sys.stderr)
-    return BAD_INPUT
-
-
-def crash(error: Exception) -> int:
-    """Report an error that nothing expected. Python's own status for it, 1, would read as a refutation."""
-    for line in "".join(traceback.format_exception(error)).splitlines():
-        print(printable(line), file=sys.stderr)
-    fail(f"unexpected {type(error).__name__}, which says nothing about your question; please report it")
-    return UNEXPECTED
 
 
 def _new_bar(label: str) -> Any:
@@ -43,23 +29,17 @@ def _new_bar(label: str) -> Any:
 
 
 class Printer:
-    """The output of one command. `notes` is as in its `Form`.
+    """The output of one command.
 
     On a terminal, a bar with the time left appears when the work reports, and goes before anything else.
     """
 
-    def __init__(self, command: str, values: Values, notes: str) -> None:
+    def __init__(self, command: str, values: Values) -> None:
         self._command = command
         self._values = values
-        self._notes = notes
+        self._notes = command_named(command).form_for(values).notes
         self._bar: Any = None
         self.progress = self._draw_bar if sys.stderr.isatty() else None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._clear_bar()
 
     def _draw_bar(self, share: float) -> None:
         bar = self._bar
@@ -68,24 +48,24 @@ class Printer:
             bar.start()
         bar.update(bar.task_ids[0], completed=share)
 
-    def _clear_bar(self) -> None:
+    def clear_bar(self) -> None:
         if self._bar is not None:
             self._bar.stop()
             self._bar = None
 
     def fail(self, message: str) -> None:
-        self._clear_bar()
+        self.clear_bar()
         fail(message)
 
     def note(self, line: str) -> None:
         """With `--json` a note goes to stderr, so that stdout stays one object."""
-        self._clear_bar()
+        self.clear_bar()
         prefix = "# " if self._notes == "comments" else ""
         aside = "json" in self._values or self._notes == "stderr"
         print(prefix + printable(line), file=sys.stderr if aside else sys.stdout)
 
     def show_undecided(self, reason: str) -> None:
-        self._clear_bar()
+        self.clear_bar()
         document = {"verdict": "undecided", "note": reason}
         print(json.dumps(document) if "json" in self._values else f"undecided: {reason}")
 
@@ -93,7 +73,7 @@ class Printer:
         """Print a `Report` in the format that was asked for, or a `Printout`. Returns the exit status."""
         if isinstance(result, Generator):
             return self._stream(result)
-        self._clear_bar()
+        self.clear_bar()
         if "json" in self._values:
             print(json.dumps(result.as_json()))
         else:
@@ -106,9 +86,47 @@ class Printer:
                 piece = next(printout)
             except StopIteration as end:
                 return int(end.value)
-            self._clear_bar()
+            self.clear_bar()
             if isinstance(piece, bytes):
                 if reconfigure := getattr(sys.stdout, "reconfigure", None):
                     reconfigure(encoding="ascii")
                 piece = piece.decode("ascii")
             print(piece, end="", flush=True)
+
+
+def _call_and_print(command: str, values: Values) -> int:
+    """After Ctrl-C, the result is the part that was done."""
+    printer = Printer(command, values)
+    try:
+        result = call(command, values, progress=printer.progress, note=printer.note, complain=printer.fail)
+        return printer.show(result)
+    except Interrupted as signal:
+        printer.show(signal.result)
+        return INTERRUPTED
+    except Overdue as error:
+        printer.show_undecided(str(error))
+        return UNDECIDED
+    finally:
+        printer.clear_bar()
+
+
+def _on_the_clock(command: str, values: Values) -> int:
+    """If the command takes a timeout, that and the stop signals cover all of it, even reading its files."""
+    if "timeout" not in command_named(command).options:
+        return _call_and_print(command, values)
+    if "timeout" in values:
+        require_option("timeout", values["timeout"])
+    with stopping(values.get("timeout")) as stop:
+        status = _call_and_print(command, values)
+    return INTERRUPTED if stop.interrupted else status
+
+
+def run_and_print(command: str, values: Values) -> int:
+    """Each result that missed its file is an error, once the result has been printed."""
+    with one_command() as failures:
+        try:
+            status = _on_the_clock(command, values)
+        finally:
+            for message in failures:
+                fail(message)
+    return BAD_INPUT if failures and status <= UNDECIDED else status

@@ -1,4 +1,4 @@
-"""Standard streams that take any text, and that say when results could not be written."""
+"""Standard streams that take any text, and that say when results could not be written; and errors on them."""
 
 import codecs
 import contextlib
@@ -7,7 +7,29 @@ import sys
 from collections.abc import Iterator
 from typing import Any, Literal, TextIO
 
+from shatter.runtime.report import BAD_INPUT
+from shatter.runtime.wording import printable
+
+UNEXPECTED = 70
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
 _SPELLINGS = {"π": "pi", "θ": "theta", "…": "...", "≤": "<=", "≥": ">=", "−": "-", "×": "x", "′": "'"}
+
+
+def fail(message: str) -> int:
+    print(f"shatter: error: {printable(message)}", file=sys.stderr)
+    return BAD_INPUT
+
+
+def crash(error: Exception) -> int:
+    """Report an error that nothing expected. Python's own status for it, 1, would read as a refutation."""
+    import traceback
+
+    for line in "".join(traceback.format_exception(error)).splitlines():
+        print(printable(line), file=sys.stderr)
+    fail(f"unexpected {type(error).__name__}, which says nothing about your question; please report it")
+    return UNEXPECTED
 
 
 class OutputFailed(Exception):
@@ -30,7 +52,8 @@ class _Stream:
     """
 
     def __init__(self, stream: TextIO, vital: bool) -> None:
-        self._stream, self._vital = stream, vital
+        self._stream = stream
+        self._vital = vital
         self.failure: OSError | None = None
 
     def __getattr__(self, name: str) -> Any:

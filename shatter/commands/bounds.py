@@ -35,12 +35,6 @@ class Explained(Report):
         return [*self.found.lines(), "", self.found.explain()]
 
 
-def _plot(request: Request) -> None:
-    values = request.values
-    keywords = request.given(*NETWORK_KEYWORDS, "vary", "values", "force", "budget")
-    plot_bounds(values["plot"], values["network"], progress=request.progress, **keywords)
-
-
 def run(request: Request) -> Bounds | Explained:
     values = request.values
     asked = network(values["network"], **request.given(*NETWORK_KEYWORDS))
@@ -57,7 +51,8 @@ def run(request: Request) -> Bounds | Explained:
     try:
         found = bounds(asked, **request.keywords("explain", "plot", "vary", "values"))
         if "plot" in values:
-            _plot(request)
+            keywords = request.given(*NETWORK_KEYWORDS, "vary", "values", "force", "budget")
+            plot_bounds(values["plot"], values["network"], progress=request.progress, **keywords)
     except Interrupted as signal:
         raise Interrupted(report(signal.result if found is None else found)) from None
     return report(found)

@@ -10,6 +10,7 @@ from shatter.commands.table import LABELS, NETWORK, POINTS, SOURCES, Form, Value
 from shatter.model.errors import InputError
 from shatter.runtime.options import require_option, spelt
 from shatter.runtime.stopping import Progress
+from shatter.runtime.wording import alternatives
 
 if TYPE_CHECKING:
     from shatter.model.points import Points
@@ -19,19 +20,7 @@ Printout = Generator[str | bytes, None, int]
 
 _QUESTION = (*NETWORK, *POINTS, *LABELS, "pattern")
 _FORMATS = ("json", "latex")
-_NEED_POINTS = (
-    "thresholds",
-    "cores",
-    "threshold",
-    "one_based",
-    "ids",
-    "features",
-    "range",
-    "columns",
-    "label_column",
-    "skip_rows",
-    *LABELS,
-)
+_NEED_POINTS = [name for name in (*POINTS, "cores", *LABELS) if name not in (*SOURCES, "header")]
 
 
 def _discard(line: str) -> None:
@@ -42,7 +31,7 @@ class Request(NamedTuple):
     """What a command's function is given.
 
     `note` takes lines on what was read, and `complain` takes errors that do not end the command.
-    `points` are for a caller that has built them itself.
+    `points` are for a caller that has built them itself. `command` is the name that it was called by.
     """
 
     values: Values
@@ -50,6 +39,7 @@ class Request(NamedTuple):
     note: Callable[[str], None] = _discard
     complain: Callable[[str], object] = _discard
     points: Points | None = None
+    command: str = ""
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these options that were given."""
@@ -62,8 +52,7 @@ class Request(NamedTuple):
 
 
 def _listed(names: Iterable[str]) -> str:
-    *others, last = map(spelt, names)
-    return f"{', '.join(others)} or {last}" if others else last
+    return alternatives(map(spelt, names))
 
 
 def _title(command: str, form: Form) -> str:
@@ -133,4 +122,6 @@ def call(command: str, values: Values, **more: Any) -> Any:
     require_one_question(command, form, values)
     module, function = form.function.split(":")
     run = getattr(importlib.import_module(f"shatter.{module}"), function)
-    return run(Request({name: values[name] for name in values if name not in form.ignores}, **more))
+    return run(
+        Request({name: values[name] for name in values if name not in form.ignores}, command=command, **more)
+    )

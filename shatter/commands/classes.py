@@ -12,10 +12,10 @@ from shatter.inputs.core_values import Cores
 from shatter.inputs.labels import class_numbers
 from shatter.networks.notation import describe
 from shatter.networks.variants import without_classes
-from shatter.runtime.report import JSON
+from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import plural
 from shatter.search.obstacle import Obstacle
-from shatter.search.question import Decision, Run
+from shatter.search.question import Run
 
 
 def saving_no_refutation(run: Run) -> Run:
@@ -31,7 +31,7 @@ def saving_no_refutation(run: Run) -> Run:
 def _without_refutation(found: Conclusion, classes: Classes) -> tuple[Conclusion, Obstacle | None]:
     """That the differences are not shattered, by a certificate or by a theorem, says nothing of the
     labellings."""
-    obstacle = found.obstacle if isinstance(found, Decision | Result) else None
+    obstacle = getattr(found, "obstacle", None)
     if found.verdict == "refuted":
         return Conclusion(*Tree(Evaluator(found.network, found.points)).certificate()), Obstacle("classes")
     if obstacle is None:
@@ -64,34 +64,25 @@ class ClassResult(Result):
         labels = class_numbers(pattern, self.inputs, self.classes.number)
         return super().exact_cores(self.classes.pattern(labels))
 
-    def explanation(self) -> list[str]:
+    def _verdict_lines(self) -> list[str]:
         count = self.classes.number
         labellings = (
             f"all {count}^{self.inputs} labellings of {plural(self.inputs, 'input')} with {count} classes"
         )
         if self.verdict != "shattered":
-            return [
-                f"Undecided: the network is not shown to fit {labellings}.",
-                *(self.obstacle.lines() if self.obstacle else ()),
-            ]
+            return [f"Undecided: the network is not shown to fit {labellings}."]
         return [
             f"Certified: the network fits {labellings}, with no ties.",
             f"So its Natarajan dimension is at least {self.inputs:,}.",
             f"The certificate shatters {self.k:,} points: X ⊗ (e_y − e_0) for each input X and class y ≥ 1.",
-            *self.caveat.lines(),
         ]
-
-    def summary(self) -> str:
-        return f"{self.name}: {plural(self.inputs, 'point')} {self.verdict} ({self.proof})"
-
-    def lines(self) -> list[str]:
-        return [self.summary(), *self.explanation()]
 
     @property
     def name(self) -> str:
         return f"{describe(without_classes(self.network) or self.network)}, {self.classes.number} classes"
 
     def as_json(self) -> JSON:
-        keys = {name: getattr(self, name) for name in ("witness", "verdict", "leaves", "seconds", "method")}
-        keys |= {"k": self.inputs, "classes": self.classes.number} | self.evidence_json()
-        return keys | (self.obstacle.as_json() if self.obstacle else {}) | self.caveat.as_json()
+        """With none of the keys about patterns, which would be those of the differences."""
+        return (
+            Report.as_json(self) | {"k": self.inputs, "classes": self.classes.number} | self.evidence_json()
+        )

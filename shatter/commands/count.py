@@ -10,9 +10,8 @@ from shatter.checker.evaluator import Evaluator
 from shatter.checker.lemmas.constrained import has_no_negative_entry
 from shatter.checker.sentences import INPUT_WORDS
 from shatter.commands import questions
-from shatter.commands.calling import Request
 from shatter.commands.output import checkpointing, proof_file, resumed_certificate
-from shatter.commands.reading import question_of
+from shatter.commands.reading import asking
 from shatter.commands.result import Result
 from shatter.counting.formulas import rough_warren, train_lower_bound, warren
 from shatter.counting.growth import plot_growth, sample_sizes
@@ -30,17 +29,12 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
 from shatter.runtime.guard import require_distinct
 from shatter.runtime.options import checked_arguments, spelt
-from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
+from shatter.runtime.report import JSON, OK, UNDECIDED, Aside, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
-from shatter.runtime.wording import (
-    big_number,
-    decimal_text,
-    table,
-)
+from shatter.runtime.wording import big_number, big_span, decimal_text, table
 from shatter.search.decide import decide
-from shatter.search.obstacle import MOST_EXCESS, Obstacle
+from shatter.search.obstacle import MOST_EXCESS
 from shatter.search.question import Question, Run
-from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 
 _MOST_ENTRIES = 512
 _TRIAL_SECONDS = 4.0  # modelled, for a tree that may or may not be small
@@ -65,13 +59,13 @@ class Count(PatternCount):
     evidence: Result | None
     note: str = ""
 
-    @property
-    def _obstacle(self) -> Obstacle | None:
-        return self.evidence.obstacle if self.evidence is not None and self.lower < self.upper else None
+    json_keys = ("k", "seconds", "reasons", "note")
 
     @property
-    def _caveat(self) -> Caveat:
-        return NO_CAVEAT if self.evidence is None else self.evidence.caveat
+    def _asides(self) -> tuple[Aside | None, ...]:
+        if self.evidence is None:
+            return ()
+        return (self.evidence.obstacle if self.lower < self.upper else None), self.evidence.caveat
 
     @property
     def exit_status(self) -> int:
@@ -83,13 +77,11 @@ class Count(PatternCount):
 
     def as_json(self) -> JSON:
         counts = {"lower": decimal_text(self.lower), "upper": decimal_text(self.upper)}
-        keys = {"k": self.k, "seconds": self.seconds, **counts, "reasons": self.reasons, "note": self.note}
-        keys |= {} if self.evidence is None else self.evidence.evidence_json()
-        return keys | (self._obstacle.as_json() if self._obstacle else {}) | self._caveat.as_json()
+        return super().as_json() | counts | ({} if self.evidence is None else self.evidence.evidence_json())
 
     def summary(self) -> str:
-        counts = dict.fromkeys(map(big_number, (self.lower, self.upper)))
-        return f"{describe(self.network)}: {' to '.join(counts)} patterns of {big_number(self.k)} points"
+        counts = big_span(self.lower, self.upper)
+        return f"{describe(self.network)}: {counts} patterns of {big_number(self.k)} points"
 
     def lines(self) -> list[str]:
         kind = INPUT_WORDS["indices" if self.evidence is None else self.evidence.points.kind]
@@ -101,8 +93,7 @@ class Count(PatternCount):
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
         heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
         lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
-        lines += self._obstacle.lines() if self._obstacle else []
-        return [*lines, *self._caveat.lines(), *self.note.splitlines()]
+        return [*lines, *self._aside_lines(), *self.note.splitlines()]
 
 
 def _warren(network: Network, k: int) -> int | None:
@@ -163,7 +154,8 @@ def _by_tree(network: Network, points: Points, run: Run, resume: Certificate | N
 
 def _plot(file: PlotFile, whole: Result, run: Run) -> None:
     """Count again for the first n points."""
-    sizes, run = sample_sizes(whole.k), replace(run, progress=None)
+    sizes = sample_sizes(whole.k)
+    run = replace(run, progress=None)
     tallies = [_by_tree(whole.network, whole.points.take(range(n)), run).tally for n in sizes[:-1]]
     tallies.append(whole.tally)
     bounds = {"upper bound of Warren (1968)": [_warren(whole.network, n) for n in sizes]}
@@ -217,24 +209,26 @@ def count(
                 "this tensor is too large to search, so its count is by theorem and has no certificate or "
                 f"plot; give a {spelt('budget')} to search anyway"
             )
-        file, picture = None, None if plot is None else PlotFile(plot, force)
+        file = None
+        picture = None if plot is None else PlotFile(plot, force)
         if points is not None:
             asked = questions.patterns(network, points)
             with contextlib.suppress(Overdue):
                 file = None if out is None else proof_file(out, asked, stop, force, resume)
             evidence = _by_tree(network, points, checkpointing(file, run), resumed)
-            tally, reason = evidence.tally, f"certified: {evidence.grounds}"
-            lower, upper = [(tally.lower, reason), *lower], [(tally.upper, reason), *upper]
+            reason = f"certified: {evidence.grounds}"
+            lower = [(evidence.tally.lower, reason), *lower]
+            upper = [(evidence.tally.upper, reason), *upper]
             if file:
                 file.offer(evidence)
             if picture:
                 _plot(picture, evidence, run)
     note = "\n".join(each.note for each in (file, picture) if each and each.note)
-    (least, why_least), (most, why_most) = max(lower, key=itemgetter(0)), min(upper, key=itemgetter(0))
-    k, seconds = len(points) if points else network.entries, time.perf_counter() - began
+    least, why_least = max(lower, key=itemgetter(0))
+    most, why_most = min(upper, key=itemgetter(0))
+    k = len(points) if points else network.entries
+    seconds = time.perf_counter() - began
     return stop.deliver(Count(network, k, least, most, (why_least, why_most), seconds, evidence, note))
 
 
-def run(request: Request) -> Count:
-    network, points, _ = question_of(request)
-    return count(network, points, progress=request.progress, **request.keywords())
+run = asking(count)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from shatter.commands.calling import Printout, Request
-from shatter.commands.reading import sample_of
-from shatter.counting.arrangement import Arrangement, read_arrangement
+from shatter.commands.reading import arrangement_of
+from shatter.counting.arrangement import Arrangement
 from shatter.counting.dichotomies import Dichotomy, dichotomies
 from shatter.counting.halfspaces import HalfspaceCount, count_halfspaces
 from shatter.counting.walk.schedule import duration
@@ -21,18 +21,8 @@ _LISTED_PER_SECOND = 200_000  # at best
 _LONG_LIST = 3600  # seconds
 
 
-def _arrangement(request: Request) -> Arrangement:
-    values = request.values
-    sample = sample_of(values)
-    assert sample
-    options = (values.get("affine", False), values.get("thresholds"), values.get("header"))
-    arrangement = current_stop().wait_for(read_arrangement, sample.table, *options)
-    request.note(arrangement.table.describe("point"))
-    return arrangement
-
-
 def run(request: Request) -> HalfspaceCount:
-    return count_halfspaces(_arrangement(request), progress=request.progress, **request.keywords())
+    return count_halfspaces(arrangement_of(request), progress=request.progress, **request.keywords())
 
 
 def _count_before_listing(request: Request, arrangement: Arrangement) -> HalfspaceCount:
@@ -83,7 +73,7 @@ def _lines(found: Iterator[Dichotomy], as_json: bool, stop: Stop) -> Generator[s
 
 def run_list(request: Request) -> Printout:
     """The dichotomies alone, or one JSON object with them in it. All else is a note."""
-    arrangement = _arrangement(request)
+    arrangement = arrangement_of(request)
     started = time.perf_counter()
     stop = current_stop()
     as_json = "json" in request.values

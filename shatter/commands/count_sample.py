@@ -3,13 +3,11 @@
 import time
 from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
-from typing import NamedTuple
 
 import numpy as np
 
 from shatter.checker.sentences import INPUT_WORDS
-from shatter.commands.calling import Request
-from shatter.commands.reading import question_of
+from shatter.commands.reading import asking
 from shatter.counting.formulas import cover
 from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
@@ -20,7 +18,7 @@ from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import Band, Chart, Curve, PlotFile
 from shatter.runtime.options import checked_arguments
-from shatter.runtime.report import JSON, OK, UNDECIDED, Finding, Report
+from shatter.runtime.report import JSON, OK, UNDECIDED, Aside, Finding, Report
 from shatter.runtime.stopping import Progress, stopping
 from shatter.runtime.wording import plural
 from shatter.search.margins.model import require_sweepable
@@ -32,11 +30,12 @@ from shatter.search.sampling import consistent_labellings, shatters_distinct_poi
 _PLOTTED_SIZES = 16
 
 
-class Draw(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Draw:
     """Of `asked` labellings of k points, `sampled` were tried before any stop, and `realised` were realised.
 
     `shattered` says that one proof covered all 2^k labellings, so that none needed a search of its own.
-    `obstacle` says that rounding kept some labellings from being counted. `margins` has the widest margin and
+    `obstacle` says that rounding kept some labellings from being counted. `widest` has the widest margin and
     the ceiling of each labelling that was realised, least first, if they were asked for.
     """
 
@@ -46,7 +45,7 @@ class Draw(NamedTuple):
     realised: int
     shattered: bool = False
     obstacle: Obstacle | None = None
-    margins: tuple[tuple[float, float], ...] | None = None
+    widest: tuple[tuple[float, float], ...] | None = None
 
     def lower_bound(self, confidence: float) -> float:
         """Clopper and Pearson's one-sided bound on the share of all labellings that can be realised: the
@@ -61,8 +60,8 @@ class Draw(NamedTuple):
         return float(Context(9, ROUND_FLOOR).create_decimal_from_float(bound * (1 - 1e-12)))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SampledCount(Report):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampledCount(Draw, Report):
     """`realised` of `sampled` random labellings of k points were realised, each confirmed exactly.
 
     With probability `confidence`, at least `share_lower` of all 2^k labellings can be realised. A labelling
@@ -73,15 +72,7 @@ class SampledCount(Report):
 
     network: Network
     kind: str
-    k: int
-    asked: int
-    sampled: int
-    realised: int
-    shattered: bool
-    obstacle: Obstacle | None
-    _widest: tuple[tuple[float, float], ...] | None
     confidence: float
-    share_lower: float
     seconds: float
     curve: tuple[Draw, ...] = ()
     note: str = ""
@@ -89,6 +80,26 @@ class SampledCount(Report):
 
     topic = "Random labellings"
     columns = ("k", "sampled", "realised", "share_lower")
+    json_keys = (
+        "k",
+        "asked",
+        "sampled",
+        "realised",
+        "shattered",
+        "share",
+        "share_lower",
+        "confidence",
+        "seconds",
+        "note",
+    )
+
+    @property
+    def _asides(self) -> tuple[Aside | None, ...]:
+        return self.obstacle, self.caveat
+
+    @property
+    def share_lower(self) -> float:
+        return self.lower_bound(self.confidence)
 
     @property
     def share(self) -> float | None:
@@ -96,11 +107,11 @@ class SampledCount(Report):
 
     @property
     def margins(self) -> tuple[float, ...]:
-        return tuple(margin for margin, _ in self._widest or ())
+        return tuple(margin for margin, _ in self.widest or ())
 
     @property
     def margin_ceilings(self) -> tuple[float, ...]:
-        return tuple(ceiling for _, ceiling in self._widest or ())
+        return tuple(ceiling for _, ceiling in self.widest or ())
 
     @property
     def exit_status(self) -> int:
@@ -115,13 +126,11 @@ class SampledCount(Report):
         return [Finding(cls.topic, question, f"{stored['realised']:,} of {stored['sampled']:,} realised")]
 
     def as_json(self) -> JSON:
-        counts = ("k", "asked", "sampled", "realised", "shattered")
-        names = (*counts, "share", "share_lower", "confidence", "seconds", "note")
         curve = [{"k": each.k, "sampled": each.sampled, "realised": each.realised} for each in self.curve]
-        keys = {name: getattr(self, name) for name in names} | ({"curve": curve} if curve else {})
-        if self._widest is not None:
+        keys = super().as_json() | ({"curve": curve} if curve else {})
+        if self.widest is not None:
             keys |= {"margins": self.margins, "margin_ceilings": self.margin_ceilings}
-        return keys | (self.obstacle.as_json() if self.obstacle else {}) | self.caveat.as_json()
+        return keys
 
     def summary(self) -> str:
         return f"{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised"
@@ -185,7 +194,7 @@ def _curve(network: Network, points: Points, whole: Draw, run: Run) -> tuple[Dra
     found = []
     for n in sample_sizes(whole.k, _PLOTTED_SIZES)[:-1]:
         if whole.shattered:
-            found.append(whole._replace(k=n))
+            found.append(replace(whole, k=n))
         elif not run.stop.due():
             found.append(_draw(network, points.take(range(n)), whole.asked, replace(run, progress=None)))
     return tuple(each for each in (*found, whole) if each.sampled)
@@ -245,28 +254,33 @@ def count_sample(
     """
     network, points = posed(network, points)
     began = time.perf_counter()
+    curve: tuple[Draw, ...] = ()
     with stopping(timeout) as stop:
-        picture, curve = None if plot is None else PlotFile(plot, force), tuple[Draw, ...]()
+        picture = None if plot is None else PlotFile(plot, force)
         points = stop.wait_for(all_entries, network) if points is None else points
-        run, dim = Run(seed, jobs, budget, stop, progress), None
+        run = Run(seed, jobs, budget, stop, progress)
+        dim = None
         if margin:
             require_sweepable(network, points)
         elif picture:
             dim = stop.unless_overdue(dimension, network)
         whole = _draw(network, points, int(sample), run, margin)
         if picture and margin:
-            _plot_margins(picture, network, whole.margins or ())
+            _plot_margins(picture, network, whole.widest or ())
         elif picture:
-            _plot(picture, network, whole.k, curve := _curve(network, points, whole, run), confidence, dim)
-    bound = whole.lower_bound(confidence)
-    seconds = time.perf_counter() - began
-    caveat = Caveat.of(points) if whole.realised else NO_CAVEAT
-    note = picture.note if picture else ""
-    return stop.deliver(
-        SampledCount(network, points.kind, *whole, float(confidence), bound, seconds, curve, note, caveat)
+            curve = _curve(network, points, whole, run)
+            _plot(picture, network, whole.k, curve, confidence, dim)
+    found = SampledCount(
+        **vars(whole),
+        network=network,
+        kind=points.kind,
+        confidence=float(confidence),
+        seconds=time.perf_counter() - began,
+        curve=curve,
+        note=picture.note if picture else "",
+        caveat=Caveat.of(points) if whole.realised else NO_CAVEAT,
     )
+    return stop.deliver(found)
 
 
-def run(request: Request) -> SampledCount:
-    network, points, _ = question_of(request)
-    return count_sample(network, points, progress=request.progress, **request.keywords())
+run = asking(count_sample)

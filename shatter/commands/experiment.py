@@ -1,7 +1,6 @@
 """`experiment`: rerun a learning experiment beside its theory."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 from shatter import learn
@@ -9,7 +8,8 @@ from shatter.commands.calling import Request
 from shatter.runtime.figures import PlotFile
 
 
-def _run(experiment: Callable[..., Any], request: Request) -> Any:
+def run(request: Request) -> Any:
+    experiment = getattr(learn, f"{request.command.removeprefix('experiment ')}_experiment")
     values = request.values
     file = PlotFile(values["plot"], "force" in values) if "plot" in values else None
     result = experiment(
@@ -23,15 +23,3 @@ def _run(experiment: Callable[..., Any], request: Request) -> Any:
         result.draw(figure)
         file.draw(figure)
     return result
-
-
-def run_generalisation(request: Request) -> Any:
-    return _run(learn.generalisation_experiment, request)
-
-
-def run_ridge(request: Request) -> Any:
-    return _run(learn.ridge_experiment, request)
-
-
-def run_clustering(request: Request) -> Any:
-    return _run(learn.clustering_experiment, request)

@@ -39,17 +39,19 @@ from shatter.runtime.guard import Refused
 from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
-from shatter.runtime.wording import plural, table
+from shatter.runtime.wording import big_span, plural, table
 from shatter.search.effort import Effort
 from shatter.search.growth.candidates import attempt
 from shatter.search.growth.climbing import climb
 from shatter.search.growth.orderings import orders_certificate, shattering_orders, usable_degrees
 from shatter.search.growth.state import STEP_SECONDS, Growing
 
-_DEFAULT_SECONDS, _RECORD_SECONDS = 30.0, 120.0  # of modelled work
+_DEFAULT_SECONDS = 30.0  # of modelled work
+_RECORD_SECONDS = 120.0  # of modelled work, to prove the stored records again
 _STRIDE = 2
 _LONGEST_NAME = 40  # of a file that is named for its network
-_FIRST_TRIES, _FIRST_STEPS = 8, 400
+_FIRST_TRIES = 8  # single points, in `_first`
+_FIRST_STEPS = 400  # for each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +75,7 @@ class Grown(Report):
 
     topic = "Largest shattered set found"
     columns = ("verdict", "k", "dim")
+    json_keys = ("k", "verdict", "inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
 
     @property
     def certificate(self) -> Certificate:
@@ -91,17 +94,9 @@ class Grown(Report):
         return [Finding(cls.topic, question, plural(stored["k"], "point"))]
 
     def as_json(self) -> JSON:
-        found = {"network": describe(self.result.network), "k": self.k, "verdict": self.verdict}
-        found |= {
-            "kind": self.result.points.kind,
-            "leaves": self.result.leaves,
-            "record": self.k > self.known,
-        }
-        found |= self.result.evidence_json()
-        return found | {
-            key: getattr(self, key)
-            for key in ("inputs", "dim", "known", "upper", "ended", "out", "kept", "note")
-        }
+        result = self.result
+        found = {"kind": result.points.kind, "leaves": result.leaves, "record": self.k > self.known}
+        return {"network": describe(result.network)} | super().as_json() | found | result.evidence_json()
 
     def summary(self) -> str:
         return self.result.summary()
@@ -112,8 +107,7 @@ class Grown(Report):
         return f"{out}, left with its {self.kept:,} points" if self.kept else f"{out}, left as it was"
 
     def lines(self) -> list[str]:
-        span = " to ".join(f"{end:,}" for end in sorted({self.known, self.upper}))
-        known = f"known to be {span} on {INPUT_WORDS[self.inputs]}"
+        known = f"known to be {big_span(self.known, self.upper)} on {INPUT_WORDS[self.inputs]}"
         if self.k > self.known:
             known += "; this is a new record"
         found = f"{self.k:,} {INPUT_WORDS[self.result.points.kind]}" if self.k > 1 else "1 point"
@@ -146,9 +140,8 @@ def _first(network: Network, inputs: str, seed: int, stop: Stop) -> Result:
     for _ in range(_FIRST_TRIES if inputs != "indices" else 0):
         row = rng.choice([-3, -2, -1, 1, 2, 3], (1, sum(network.shape)))
         point = Points("factors", network.shape, row.astype(object), (0,))
-        if (
-            found := verify(network, point, seed=seed, jobs=1, budget=_FIRST_STEPS).best
-        ).verdict == "shattered":
+        found = verify(network, point, seed=seed, jobs=1, budget=_FIRST_STEPS).best
+        if found.verdict == "shattered":
             return found
     try:
         return check(construct(network, "tangent", seed, _FIRST_STEPS, stop))
@@ -196,7 +189,8 @@ def _sweep_orders(state: Growing, known: int) -> None:
     top = min(state.ceiling, limits.PRODUCT_POINTS)
     while state.best.k < top and not state.over():
         k = next(iter(_sizes_up_to(state, min(known, top))), state.best.k + 1)
-        effort, degrees = Effort(state.rng, state.stop), usable_degrees(state.network.shape, k)
+        effort = Effort(state.rng, state.stop)
+        degrees = usable_degrees(state.network.shape, k)
         try:
             Orders.require_affordable([Orders(tuple(degrees.tolist()))], k)
         except LimitError:
@@ -222,7 +216,9 @@ def _search(state: Growing, known: int, records_are_free: bool) -> str:
     try:
         state.seconds = max(seconds, _RECORD_SECONDS) if records_are_free else seconds
         _prove_records(state)
-        state.seconds, state.spent = seconds, 0.0 if records_are_free else state.spent
+        state.seconds = seconds
+        if records_are_free:
+            state.spent = 0.0
         if state.inputs == "factors" and has_separate_modes(state.network):
             _sweep_orders(state, known)
         climb(state)
@@ -293,8 +289,9 @@ def grow(
         if state.best is first:
             save(first)
         dim = max(dim, known[DIM][0].value)
-        generic = dim - (network.layout.odd_core is None)
-        lower = max(known[capacity][0].value, tangent, generic * (inputs != "indices"))
+        lower = max(known[capacity][0].value, tangent)
+        if inputs != "indices":  # Generic points reach dim, or one less if no core can negate W.
+            lower = max(lower, dim - 1 if network.layout.odd_core is None else dim)
         ended = _search(state, lower, records_are_free=budget is None)
         save(state.best, final=True)
     kept = 0 if file is None or file.proved is None else file.proved.k

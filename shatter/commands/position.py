@@ -4,9 +4,8 @@ from functools import partial
 from typing import Any
 
 from shatter.commands.calling import Request, require_at_most_one
-from shatter.commands.reading import sample_of
+from shatter.commands.reading import arrangement_of
 from shatter.commands.table import CELLS
-from shatter.counting.arrangement import read_arrangement
 from shatter.counting.broken_trains import moment_curve, rotation
 from shatter.counting.position import position
 from shatter.model.errors import InputError
@@ -18,10 +17,7 @@ def _of_file(request: Request, path: str) -> Any:
     if request.given("d", "r", "p", "as_printed"):
         sizes = ", ".join(map(spelt, "drp"))
         raise InputError(f"{sizes} and {spelt('as_printed')} are for moment-curve and rotation")
-    sample = sample_of({"points": path, **request.given(*CELLS)})
-    assert sample
-    arrangement = current_stop().wait_for(read_arrangement, sample.table, request.values.get("affine", False))
-    request.note(arrangement.table.describe("point"))
+    arrangement = arrangement_of(request._replace(values={"points": path, **request.given(*CELLS, "affine")}))
     return position(arrangement, progress=request.progress, **request.keywords())
 
 

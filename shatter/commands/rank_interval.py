@@ -7,7 +7,7 @@ from shatter.checker.sentences import INPUT_WORDS, rows_text
 from shatter.commands.result import Result
 from shatter.inputs.core_values import Cores
 from shatter.runtime.options import spelt
-from shatter.runtime.report import JSON, Finding, Report
+from shatter.runtime.report import JSON, Aside, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 from shatter.search.bonds import BondQuestion
 from shatter.search.obstacle import Obstacle
@@ -40,6 +40,11 @@ class RankInterval(Report):
 
     topic = "Smallest bond"
     columns = ("k", "lower", "upper")
+    json_keys = ("k", "verdict", "lower", "upper", "by_counting", "seconds", "culprits", "files", "notes")
+
+    @property
+    def _asides(self) -> tuple[Aside | None, ...]:
+        return self.obstacle, Caveat.of(self.question.points)
 
     @property
     def verdict(self) -> str:
@@ -81,10 +86,6 @@ class RankInterval(Report):
         return self.question.classes.inputs_of(used) if self.question.classes else used
 
     @property
-    def _family(self) -> str:
-        return self.question.words
-
-    @property
     def _answer(self) -> str:
         if self.lower is None:
             return "none"
@@ -103,16 +104,12 @@ class RankInterval(Report):
         return [Finding(cls.topic, question, rounded_span(stored["lower"], stored["upper"]))]
 
     def as_json(self) -> JSON:
-        ends = {name: getattr(self, name) for name in ("verdict", "lower", "upper", "by_counting", "seconds")}
-        asked = {"network": self._family, "k": self.k}
-        keys = asked | ends | {"culprits": self.culprits, "files": self.files, "notes": self.notes}
         proofs = {"below": self.below, "above": self.above}
-        keys |= {end: proof.evidence_json() for end, proof in proofs.items() if proof is not None}
-        keys |= self.obstacle.as_json() if self.obstacle else {}
-        return keys | Caveat.of(self.question.points).as_json()
+        evidence = {end: proof.evidence_json() for end, proof in proofs.items() if proof is not None}
+        return {"network": self.question.words} | super().as_json() | evidence
 
     def summary(self) -> str:
-        return f"{self._family}: smallest bond {self._answer}"
+        return f"{self.question.words}: smallest bond {self._answer}"
 
     @property
     def _is_matrix(self) -> bool:
@@ -144,12 +141,12 @@ class RankInterval(Report):
         subject = f"smallest bond that {task} these {self.k:,} {inputs}"
         ends = [self._end("lower", self.below, self.lower and self.lower - 1, "too small")]
         ends += [self._end("upper", self.above, self.upper, "enough")] if self.lower else []
-        lines = [f"{self._family}: {'sign rank' if self._is_matrix else subject}: {self._answer}"]
+        lines = [f"{self.question.words}: {'sign rank' if self._is_matrix else subject}: {self._answer}"]
         lines.append(table(ends, "<<<"))
         if self.below is not None:
             lines.append(f"The lower bound comes from {self._cause(self.below)} (counted from 0).")
         if self.obstacle:
-            lines += [_ONLY_PROVED, *self.obstacle.lines()]
+            lines.append(_ONLY_PROVED)
         elif self.verdict == "undecided" and self.question.is_only_sufficient and not self.stopped:
             lines.append("The test for every labelling is sufficient only, so it refutes no bond.")
         elif self.verdict == "undecided":
@@ -161,4 +158,4 @@ class RankInterval(Report):
             lines.append(f"{_ONLY_PROVED} {remedy}.")
         if self.by_counting:
             lines.append(f"By theorem, with no certificate: no bond below {self.by_counting} is enough.")
-        return [*lines, *Caveat.of(points).lines(), *map(printable, self.notes)]
+        return [*lines, *self._aside_lines(), *map(printable, self.notes)]

@@ -1,10 +1,12 @@
 """From the values of options to the question that they ask: a network, points and signs."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from shatter.commands.calling import Request
 from shatter.commands.table import CELLS, LABELS, NETWORK_KEYWORDS, Values
+from shatter.counting.arrangement import Arrangement, read_arrangement
 from shatter.inputs.network import network
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.patterns import Pattern
@@ -16,6 +18,8 @@ from shatter.networks.families import modes_per_site
 from shatter.runtime.stopping import current_stop
 
 DATA_MODE_SIZE = 2
+
+T = TypeVar("T")
 
 
 class Asked(NamedTuple):
@@ -92,3 +96,25 @@ def question_of(request: Request, signed: bool = False) -> Asked:
         points_in, sample, asked.shape, data_range=values.get("range"), note=request.note, **keywords
     )
     return Asked(asked, current_stop().wait_for(read), values.get("pattern", sample.signs))
+
+
+def asking(function: Callable[..., T], signed: bool = False) -> Callable[[Request], T]:
+    """The command for a public function of a network and `points`, and if `signed` of a `pattern`."""
+
+    def run(request: Request) -> T:
+        network, points, pattern = question_of(request, signed)
+        signs = {"pattern": pattern} if signed else {}
+        return function(network, points=points, **signs, progress=request.progress, **request.keywords())
+
+    return run
+
+
+def arrangement_of(request: Request) -> Arrangement:
+    """The file's points, as the normals of hyperplanes."""
+    values = request.values
+    sample = sample_of(values)
+    assert sample
+    options = (values.get("affine", False), values.get("thresholds"), values.get("header"))
+    arrangement = current_stop().wait_for(read_arrangement, sample.table, *options)
+    request.note(arrangement.table.describe("point"))
+    return arrangement

@@ -12,9 +12,8 @@ from numpy.typing import DTypeLike
 from shatter.checker.certificate import check_certificate
 from shatter.checker.sentences import pattern_text
 from shatter.commands import questions
-from shatter.commands.calling import Request
 from shatter.commands.output import ProofFile, proof_file
-from shatter.commands.reading import question_of
+from shatter.commands.reading import asking
 from shatter.commands.realisation import Realisation
 from shatter.commands.result import Result, nothing_known
 from shatter.inputs.classes import Classes
@@ -187,7 +186,4 @@ def realise(
     return stop.deliver(replace(found, note=file.note if file else "").in_classes(many, labels))
 
 
-def run(request: Request) -> Realisation:
-    network, points, pattern = question_of(request, signed=True)
-    assert pattern is not None
-    return realise(network, pattern, points, progress=request.progress, **request.keywords())
+run = asking(realise, signed=True)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate, Path, Tally, signs_of
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.rules.ball import Ball
@@ -25,8 +24,6 @@ from shatter.checker.sentences import (
     sign_rank_lines,
     undecided_lines,
 )
-from shatter.commands import questions
-from shatter.commands.output import proof_file
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
@@ -34,12 +31,11 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.born import name_of
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.report import JSON, Report
+from shatter.runtime.report import JSON, Aside, Report
 from shatter.runtime.stopping import Stop
-from shatter.runtime.wording import big_number, decimal_text, plural, table
+from shatter.runtime.wording import big_span, decimal_text, plural, table
 from shatter.search.doubles import with_signs
 from shatter.search.obstacle import Obstacle
-from shatter.search.question import Decision
 from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 
 _ARGUMENTS = {
@@ -82,12 +78,19 @@ class Result(Conclusion, Report):
 
     topic = "Shattering"
     columns = ("verdict", "k")
+    json_keys = ("witness", "k", "verdict", "leaves", "seconds", "method")
 
     @staticmethod
     def of(found: Conclusion, seconds: float = 0.0, **more: Any) -> "Result":
         """What a search found, with its obstacle if it has one."""
-        obstacle = found.obstacle if isinstance(found, Decision) else None
-        return Result(found.certificate, found.tally, seconds, obstacle=obstacle, **more)
+        return Result(
+            found.certificate, found.tally, seconds, obstacle=getattr(found, "obstacle", None), **more
+        )
+
+    @property
+    def inputs(self) -> int:
+        """How many inputs the user asked about. Only with classes are they fewer than the points."""
+        return self.k
 
     @property
     def share(self) -> float:
@@ -123,6 +126,8 @@ class Result(Conclusion, Report):
 
     def exact_cores(self, pattern: Pattern) -> Cores:
         """Cores that give the points these signs, as exact numbers."""
+        from shatter.certificates.realiser import Realiser  # `check` starts sooner without it
+
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate keeps no cores; use realise for one pattern")
@@ -148,23 +153,24 @@ class Result(Conclusion, Report):
                 return with_signs(cores, self.points, signs_of(path, self.k))
         raise InputError("this proof does not start from any one set of cores; ask for those of a pattern")
 
-    def _subject(self) -> questions.Subject:
-        if self.largest_of:
-            return questions.largest_set(self.network, self.largest_of)
-        if self.witness:
-            return questions.largest_construction(self.network, 0, None, Stop(), self.points)
-        if self.method == "count":
-            return questions.patterns(self.network, self.points)
-        return questions.shattering(self.network, self.points)
-
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the certificate atomically, gzipped if the name ends in `.gz`.
 
         Unless `force`, raises `InputError` if the file is about another question or proves more.
         """
+        from shatter.commands import output, questions  # `check` starts sooner without them
+
         if self.enumeration and self.verdict != "refuted":
             raise InputError("enumerate streams its patterns, so it has no certificate to save")
-        proof_file(path, self._subject(), Stop(), force).save(self)
+        if self.largest_of:
+            subject = questions.largest_set(self.network, self.largest_of)
+        elif self.witness:
+            subject = questions.largest_construction(self.network, 0, None, Stop(), self.points)
+        elif self.method == "count":
+            subject = questions.patterns(self.network, self.points)
+        else:
+            subject = questions.shattering(self.network, self.points)
+        output.proof_file(path, subject, Stop(), force).save(self)
 
     @cached_property
     def kinds(self) -> dict[str, int]:
@@ -211,48 +217,50 @@ class Result(Conclusion, Report):
             return NO_CAVEAT
         return Caveat.of(self.points)
 
+    @property
+    def _asides(self) -> tuple[Aside | None, ...]:
+        return (self.obstacle if self.verdict == "undecided" else None), self.caveat
+
+    def _verdict_lines(self) -> list[str]:
+        if self.verdict == "shattered":
+            return shattered_lines(self, "Confirmed one by one" if self.enumeration else "Certified")
+        return refuted_lines(self) if self.verdict == "refuted" else undecided_lines(self)
+
     def explanation(self) -> list[str]:
         """What follows, in plain words."""
-        if self.verdict == "shattered":
-            standing = "Confirmed one by one" if self.enumeration else "Certified"
-            return [*shattered_lines(self, standing), *self.caveat.lines()]
-        if self.verdict == "refuted":
-            return [*refuted_lines(self), *self.caveat.lines()]
-        return [*undecided_lines(self), *(self.obstacle.lines() if self.obstacle else ())]
+        return [*self._verdict_lines(), *self._aside_lines()]
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
         return name_of(self.network, as_born=self.points.kind == "indices")
 
     def as_json(self) -> JSON:
-        names = ("witness", "k", "verdict", "leaves", "seconds", "method")
-        keys = {name: getattr(self, name) for name in names} | self.evidence_json()
+        keys = super().as_json() | self.evidence_json()
         if self.verdict == "refuted":
             keys |= {"pattern": self.pattern, "culprits": self.culprits}
         if self.verdict == "undecided":
             keys |= {"share": self.share, "open_pattern": self.pattern, "shattered_rows": self.shattered_rows}
-            keys |= self.obstacle.as_json() if self.obstacle else {}
         if self.method == "check":
             keys |= {
-                "network": self._name,
+                "network": self.name,
                 "kind": self.points.kind,
                 "lower": decimal_text(self.tally.lower),
                 "upper": decimal_text(self.tally.upper),
                 "thresholds": self.points.has_thresholds,
             }
-        return keys | self.caveat.as_json()
+        return keys
 
     def summary(self) -> str:
-        return f"{self._name}: {plural(self.k, 'point')} {self.verdict} ({self.proof})"
+        return f"{self.name}: {plural(self.inputs, 'point')} {self.verdict} ({self.proof})"
 
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""
-        patterns = " to ".join(map(big_number, sorted({self.tally.lower, self.tally.upper})))
+        patterns = big_span(self.tally.lower, self.tally.upper)
         verdict = self.verdict
         if verdict == "undecided" and self.only_pattern is not None:
             verdict = "one pattern is realised"
         rows = [
-            ("network", f"{self._name}, {self.network.parameters:,} parameters"),
+            ("network", f"{self.name}, {self.network.parameters:,} parameters"),
             ("points", f"{self.k:,} {INPUT_WORDS[self.points.kind]}"),
             ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
             ("verdict", verdict),
@@ -265,7 +273,7 @@ class Result(Conclusion, Report):
         if self.method == "check":
             first, *rest = self.explanation()
             return [self._claim(), first, *sign_rank_lines(self), *rest]
-        return [f"{self._name}: {self.verdict} ({self.proof})", *self.explanation()]
+        return [f"{self.name}: {self.verdict} ({self.proof})", *self.explanation()]
 
 
 def nothing_known(network: Network, points: Points | None = None) -> Result:

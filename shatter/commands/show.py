@@ -54,19 +54,16 @@ def _points(request: Request, checked: Any) -> Iterator[str]:
         yield from _part_lines(checked.parts())
 
 
-def _thresholds(checked: Any) -> list[str]:
-    return (
-        list(map(str, checked.points.thresholds))
-        if isinstance(checked, Result)
-        else ["0"] * len(checked.named)
-    )
+def _size(checked: Any) -> int:
+    """Raises `InputError` for a derivation that names no points."""
+    return checked.k if isinstance(checked, Result) else len(checked.named)
 
 
 def _realisation(request: Request, checked: Any) -> Report:
     from shatter.commands.realisation import Realisation  # which loads SciPy
 
     values = request.values
-    k = checked.k if isinstance(checked, Result) else len(checked.named)
+    k = _size(checked)
     if "labels" in values:
         column, positive, header = map(values.get, ("label_column", "positive", "header"))
         pattern, line = read_labels(values["labels"], k, column, positive, header)
@@ -91,7 +88,9 @@ def _shown(request: Request, checked: Any) -> Printout:
     if "points" in values:
         yield from _points(request, checked)
     elif "thresholds" in values:
-        thresholds = _thresholds(checked)
+        thresholds = list(
+            map(str, checked.points.thresholds if isinstance(checked, Result) else [0] * _size(checked))
+        )
         yield printed("\n".join(thresholds), {"thresholds": thresholds})
     elif "cores" in values:
         if not isinstance(checked, Result):

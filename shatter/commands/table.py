@@ -94,12 +94,13 @@ def _meaning(name: str, help: str, metavar: str | None = None) -> dict[str, Opti
 
 
 def _experiment(name: str, summary: str, example: str, settings: dict[str, Option]) -> dict[str, Command]:
-    form = Form(f"commands.experiment:run_{name}", (*settings, *_PLOT, "seed", "jobs", "timeout"))
+    form = Form("commands.experiment:run", (*settings, *_PLOT, "seed", "jobs", "timeout"))
     return {name: Command(summary, (example,), (form,), settings)}
 
 
 _FAMILIES = (
-    "matrix, cp, tucker, tt (or mps), tr, ht, cac, peps, umps, symmetric-cp, born, mpo, mera, block-term"
+    "matrix, cp, tucker, tt or mps (tensor train), tr (ring), ht (hierarchical Tucker), cac (deep "
+    "convolutional circuit), peps, umps (uniform MPS), symmetric-cp, born, mpo, mera, block-term"
 )
 _ANY_NETWORK = _meaning("network", f"rank-one, {_FAMILIES}, or einsum")
 _OR_HALFSPACES = _meaning("network", f"rank-one, {_FAMILIES}, or einsum; or halfspaces, with --points")

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -40,8 +41,8 @@ _FEW_POINTS = 100  # among which a tree search may find a refutation
 _STOPPED = "the run was stopped first"
 
 
-def _inputs(result: Result) -> int:
-    return result.inputs if isinstance(result, ClassResult) else result.k
+def _best_of(results: Iterable[Result]) -> Result:
+    return max(results, key=lambda result: (result.verdict == "shattered", result.k))
 
 
 def _set_name(result: Result) -> str:
@@ -59,6 +60,8 @@ class Verification(Report):
     skipped: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
+    json_keys = ("verdict", "skipped", "notes")
+
     @property
     def verdict(self) -> str:
         """The worst of the results' verdicts."""
@@ -73,8 +76,7 @@ class Verification(Report):
 
         If the run was stopped before it had any set, this is an undecided result about one entry.
         """
-        results = self.results or [nothing_known(self.network)]
-        return max(results, key=lambda result: (result.verdict == "shattered", result.k))
+        return _best_of(self.results or [nothing_known(self.network)])
 
     @property
     def _name(self) -> str:
@@ -87,22 +89,14 @@ class Verification(Report):
 
     def as_json(self) -> JSON:
         results = [result.as_json() for result in self.results]
-        return {
-            "network": self._name,
-            "verdict": self.verdict,
-            "results": results,
-            "skipped": self.skipped,
-            "notes": self.notes,
-        }
+        return {"network": self._name, **super().as_json(), "results": results}
 
     def summary(self) -> str:
-        sets = ", ".join(f"{plural(_inputs(r), 'point')} {r.verdict}" for r in self.results)
+        sets = ", ".join(f"{plural(r.inputs, 'point')} {r.verdict}" for r in self.results)
         return f"{self._name}: {sets}"
 
     def lines(self) -> list[str]:
-        rows = [
-            (_set_name(r), f"{_inputs(r):,}", r.verdict, r.proof, f"{r.seconds:.2f}") for r in self.results
-        ]
+        rows = [(_set_name(r), f"{r.inputs:,}", r.verdict, r.proof, f"{r.seconds:.2f}") for r in self.results]
         lines = [f"{self._name}, {self.network.parameters:,} parameters", ""]
         heading = ("built-in set" if self.best.witness else "inputs", "points", "verdict", "proof", "seconds")
         lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
@@ -200,9 +194,9 @@ def _own_set(network: Network, points: Points | None, cores: Any, resume: PathLi
 
 def _witness_names(network: Network, witness: str | None) -> list[str]:
     # The constructions load Numba, which would take a third of the time of a proof by rank.
-    from shatter.constructions.catalogue import require_witness, witnesses_of
+    from shatter.constructions.catalogue import witnesses_of
 
-    return witnesses_of(network) if witness is None else [require_witness(witness)]
+    return witnesses_of(network) if witness is None else [witness]
 
 
 def _constructed_set(network: Network, name: str, run: Run) -> _PointSet:
@@ -273,8 +267,8 @@ def verify(
     def reported(result: Result) -> Result:
         return ClassResult.about(result, many, result.seconds) if many else result
 
-    so_far = Verification(network, ())
-    notes: tuple[str, ...] = ()
+    results: list[Result] = []
+    skipped: dict[str, str] = {}
     has_points = points is not None or resume is not None
     names: list[Any] = [None] if has_points else _witness_names(network, witness)
     with stopping(timeout) as stop:
@@ -282,20 +276,19 @@ def verify(
             own = stop.wait_for(_own_set, network, points, cores, resume) if has_points else None
             if own and own.resume:
                 network = own.resume.network
-                so_far = Verification(network, ())
             if own:
                 asked = questions.shattering(network, own.points)
             else:
                 asked = questions.largest_construction(network, seed, budget, stop)
             output = Destination(out, names, asked, stop, force, resume)
         except Overdue:
-            results = () if points is None else (reported(nothing_known(network, points)),)
-            skipped = {} if results else {name or "resume": _STOPPED for name in names}
-            return stop.deliver(Verification(network, results, skipped))
+            if points is not None:
+                return stop.deliver(Verification(network, (reported(nothing_known(network, points)),)))
+            return stop.deliver(Verification(network, (), {name or "resume": _STOPPED for name in names}))
         run = Run(seed, jobs, budget, stop, progress)
         for name in names:
-            if so_far.results and stop.due():
-                so_far.skipped[name] = _STOPPED
+            if results and stop.due():
+                skipped[name] = _STOPPED
                 continue
             try:
                 given = own or stop.wait_for(_constructed_set, network, name, run)
@@ -304,18 +297,17 @@ def verify(
                     _answer(network, given, method, saving_no_refutation(saving) if many else saving)
                 )
             except Overdue:
-                so_far.skipped[name] = _STOPPED
+                skipped[name] = _STOPPED
                 continue
             except (ConditionFails, LimitError) as error:
-                if len(names) == 1 or (name == names[-1] and not so_far.results):
+                if len(names) == 1 or (name == names[-1] and not results):
                     raise
-                so_far.skipped[name] = str(error).removeprefix(f"{name} ")
+                skipped[name] = str(error).removeprefix(f"{name} ")
                 continue
-            so_far = replace(so_far, results=(*so_far.results, result))
-            output.offer(name, result, so_far.best)
-        if so_far.results:
-            notes = output.finish(so_far.best)
-    return stop.deliver(replace(so_far, notes=notes))
+            results.append(result)
+            output.offer(name, result, _best_of(results))
+        notes = output.finish(_best_of(results)) if results else ()
+    return stop.deliver(Verification(network, tuple(results), skipped, notes))
 
 
 def run(request: Request) -> Verification:

@@ -1,7 +1,8 @@
 """The base of everything that a command returns: its text, JSON, exit status, truth value and table cells."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from shatter.runtime.wording import digits_span, plural, rounded_number, rounded_span
 
@@ -30,23 +31,44 @@ class Finding(NamedTuple):
     value: str
 
 
+class Aside(Protocol):
+    """What goes with an answer, such as why a search stopped. It adds both lines of text and keys of JSON."""
+
+    def lines(self) -> list[str]: ...
+
+    def as_json(self) -> Mapping[str, Any]: ...
+
+
 class Report(ABC):
     """A result. It is true only if its command would exit with 0, so never if refuted or undecided.
 
     A batch stores only `as_json()`, so what its tables need is worked out from that. `topic` names the
     question in a paper, and `columns` are the keys that go into results.csv, with `_` between nested ones.
+    `json_keys` are the attributes that go into the JSON as they are.
     """
 
     topic: ClassVar[str] = ""
     columns: ClassVar[tuple[str, ...]] = ()
+    json_keys: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def lines(self) -> list[str]:
         """The text that the command prints."""
 
-    @abstractmethod
+    @property
+    def _asides(self) -> tuple[Aside | None, ...]:
+        return ()
+
+    def _aside_lines(self) -> list[str]:
+        return [line for aside in self._asides if aside is not None for line in aside.lines()]
+
     def as_json(self) -> JSON:
         """What `--json` prints."""
+        found = {name: getattr(self, name) for name in self.json_keys}
+        for aside in self._asides:
+            if aside is not None:
+                found.update(aside.as_json())
+        return found
 
     @abstractmethod
     def summary(self) -> str:

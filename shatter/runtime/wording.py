@@ -1,7 +1,7 @@
 """Plain-text layout for results that print themselves."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import MAX_EMAX, ROUND_CEILING, ROUND_FLOOR, Context
 
 _MOST_DIGITS = 24  # in a cell of a table
@@ -25,6 +25,12 @@ def plural(count: int, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+def alternatives(words: Iterable[str]) -> str:
+    """Such as "a, b or c"."""
+    *others, last = words
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def decimal_text(number: int) -> str:
     """All the digits, past the 4,300 at which `str` refuses."""
     from flint import fmpz
@@ -37,6 +43,11 @@ def big_number(number: int) -> str:
     if number < 10**40:
         return f"{number:,}"
     return f"2^{number.bit_length() - 1}" if number.bit_count() == 1 else f"about 2^{math.log2(number):,.2f}"
+
+
+def big_span(lower: int, upper: int) -> str:
+    """Such as "127 to 480", or one number if the ends meet."""
+    return " to ".join(map(big_number, sorted({lower, upper})))
 
 
 def digits_span(lower: int | str, upper: int | str) -> str:

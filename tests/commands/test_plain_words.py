@@ -24,6 +24,9 @@ FILES = {
     "xor.csv": "-1\n1\n1\n-1\n",
     "three.csv": "a\nb\nc\na\n",
     "signs.csv": "+,-,-,-\n-,+,-,-\n-,-,+,-\n-,-,-,+\n",
+    "units.csv": "".join(
+        f"{x},{1.8 * x + 32},{3.6 * x + 32},{5.4 * x + 32}\n" for x in (n**0.5 % 1 for n in range(50, 62))
+    ),
     "cores.csv": "1,1\n1,-1\n",
     "jobs.toml": "".join(
         f'[[job]]\ncommand = "{command}"\nnetwork = "matrix"\nd = 3\nr = 2\n'
@@ -98,6 +101,12 @@ SESSIONS = {
         (0, "bounds matrix --d 3 --r 2 --exact"),
         (0, "bounds cp --d 4 --r 3 --p 3 --latex"),
         (0, "bounds umps --d 2 --r 2 --p 4"),
+        (0, "bounds mera --d 2 --r 3 --p 8"),
+    ],
+    "rounding": [
+        (3, "verify tt --r 4 --data units.csv"),
+        (3, "rank tt --data units.csv --budget 100"),
+        (3, "count tt --r 4 --data units.csv --sample 3"),
     ],
     "the rest": [
         (0, "grow matrix --d 3 --r 2 --inputs indices"),
