@@ -27,8 +27,8 @@ HARDER = 'command = "count"\nnetwork = "matrix"\nshape = [7, 4]\nr = 2\nspread =
 # A child's peak memory starts at its parent's, so the driver reads its own from /proc.
 DRIVER = """
 import re, sys
-from shatter.cli.main import main
-status = main(sys.argv[1:])
+from shatter.cli.main import program
+status = program()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 sys.exit(status)
 """

@@ -19,6 +19,7 @@ from shatter.certificates.encoding import encode_certificate
 from shatter.checker.certificate import Certificate
 from shatter.model import limits
 from shatter.model.errors import ConditionFails, InputError
+from shatter.runtime.atomic import DURABLE
 from shatter.runtime.slices import SLICE, Slice, SliceOver
 from shatter.runtime.stopping import Overdue, Progress
 
@@ -160,6 +161,7 @@ def _run_slice(order: Order, paths: dict[str, Path], folder: Path, progress: Pro
 
     this = Slice(length, order.search)
     with compiling_clock() as compiling, contextlib.ExitStack() as stack:
+        stack.callback(DURABLE.reset, DURABLE.set(False))
         if job.kind in SLICED:
             stack.callback(SLICE.reset, SLICE.set(this))
         if order.checkpoints:

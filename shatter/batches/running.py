@@ -21,8 +21,9 @@ from shatter.runtime.backends import Backend, BackendFailure
 from shatter.runtime.processes import Lost, pack_call
 from shatter.runtime.stopping import Progress, Stop
 from shatter.runtime.workers import in_threads, unlimited_threads
+from shatter.search.tree.subtree import grow_subtree
 
-_SECONDS_BEFORE_SPREADING = 2.0
+_SECONDS_BEFORE_SPREADING = 0.5  # a job that ends sooner would not repay starting the other workers
 
 
 @dataclass
@@ -56,6 +57,16 @@ class Run:
             return job.arguments["spread"]
         is_young = order.spent < (job.timeout or math.inf) / 10
         return job.kind in SLICED and is_young and self._half_are_idle() and not self._for_driver
+
+    def _needs_a_trial(self, job: Job) -> bool:
+        """Whether a first slice on one worker has to show that the job is a long search.
+
+        A count that is told to spread needs none if workers are idle. One of half-spaces never does, since it
+        might refuse to start on one core.
+        """
+        if "spread" in job.arguments and job.command == "count":
+            return job.kind == "count" and not self._half_are_idle()
+        return job.kind in SLICED
 
     def _next_order(self, order: Order, work: Callable[[], Reply]) -> Order | None:
         """Do a slice and keep what it gives. Returns None once the job has its record."""
@@ -92,17 +103,17 @@ class Run:
         order: Order | None = Order(job, files, jobs=jobs)
         if job.kind != "verify" or saves_on_the_way(job):  # a grid may have a million quick constructions
             order = Order(job, files, self.checkpoints.read(job), self.checkpoints, jobs=jobs)
-        # A first slice shows whether a job is long. A count of half-spaces would refuse to be so on one core.
-        tries_a_slice = job.kind in SLICED and not (job.kind == "halfspaces" and "spread" in job.arguments)
         while order:
             with self._lock:
-                if (order.spent or not tries_a_slice) and self._should_spread(order):
+                if self._should_spread(order) and (order.spent or not self._needs_a_trial(job)):
                     self._for_driver.append(order)
                     return
             order = self._next_order(order, partial(self._slice_on_a_worker, order))
 
     def _on_all_workers(self, order: Order) -> None:
         order = replace(order, jobs=self.backend.size, seconds=math.inf)
+        if order.job.kind in ("verify", "count"):
+            self.backend.warm_up(grow_subtree.__module__)
         if self._next_order(order, partial(perform, order, self._report)):
             self.stop.interrupted = True  # nothing else ends this slice early
 

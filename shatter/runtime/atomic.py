@@ -5,12 +5,16 @@ import hashlib
 import json
 import os
 import secrets
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from shatter.model.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+DURABLE = ContextVar("durable", default=True)
+"""Whether a write waits for the disk. A temporary file need not outlast a power cut."""
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
@@ -25,7 +29,8 @@ def write_atomically(path: PathLike, data: bytes) -> None:
                     os.chmod(draft, os.stat(target).st_mode & 0o777 | 0o600)
                 stream.write(data)
                 stream.flush()
-                os.fsync(stream.fileno())
+                if DURABLE.get():
+                    os.fsync(stream.fileno())
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)

@@ -4,6 +4,7 @@ Either way a call is made in a child process (`processes.py`). A backend only ca
 """
 
 import contextlib
+import importlib
 import math
 import os
 import sys
@@ -16,7 +17,7 @@ from functools import partial
 from typing import Any
 
 from shatter.model.errors import InputError
-from shatter.runtime.processes import Lost, Wanted, call_in_child, value_of, wait_while_wanted
+from shatter.runtime.processes import Lost, Wanted, call_in_child, pack_call, value_of, wait_while_wanted
 
 Note = Callable[[str], None]
 
@@ -32,6 +33,10 @@ class BackendFailure(Exception):
 
 def _in_one_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".splitlines()[0]
+
+
+def _load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _on_worker(call: bytes, limit: float, driver: int, ticket: str) -> bytes | Lost | None:
@@ -160,6 +165,7 @@ def _chosen_in_this_thread() -> tuple[Any, int | None]:
     """The backend and the `n_jobs` that `joblib.parallel_config` has set, each None if it has not.
 
     Inside a task of joblib's, the backend is not for us: its workers may all be waiting in such tasks.
+    Only `get_active_backend` and `DEFAULT_BACKEND` show a backend that was registered as the default.
     """
     if "joblib" not in sys.modules:
         return None, None
@@ -238,6 +244,16 @@ class Backend:
             self._noted = self._counted
             self._note("The cluster has no workers. The jobs wait until one joins.")
 
+    def warm_up(self, module: str) -> None:
+        """Have the workers start and import this module, while the caller gets their tasks ready."""
+
+        def load() -> None:
+            with contextlib.suppress(Exception):  # the first task will meet the same fault, and report it
+                self.call(pack_call(_load, module), math.inf, lambda: not self._is_closed)
+
+        for _ in range(self.size):
+            threading.Thread(target=load, daemon=True).start()
+
     def call(self, call: bytes, limit: float, wanted: Wanted) -> Any:
         """The value of a call from `pack_call`, made on one worker as by `call_in_child`."""
         if self.is_local:
@@ -283,9 +299,11 @@ class Backend:
 
 def cores_for(jobs: int) -> int:
     """As joblib counts: −1 is every core of this machine, and −2 all but one."""
+    if jobs > 0:
+        return jobs
     from joblib import cpu_count
 
-    return jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs)
+    return max(1, cpu_count() + 1 + jobs)
 
 
 _CURRENT: ContextVar[Backend | None] = ContextVar("backend", default=None)

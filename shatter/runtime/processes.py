@@ -6,6 +6,7 @@ A child makes one call at a time, on one core, and is then kept for the next. It
 import atexit
 import contextlib
 import faulthandler
+import gc
 import math
 import os
 import pickle
@@ -19,6 +20,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import IO, Any
+
+from shatter.runtime.stopping import IS_WORKER
 
 Wanted = Callable[[], bool]
 """Says whether the caller still waits for a call."""
@@ -82,6 +85,8 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 def serve() -> None:
     """Be a child: answer the calls that arrive on standard input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    IS_WORKER.set(True)
+    gc.set_threshold(200_000)  # Importing Numba makes many objects and no garbage.
     # The pipes move out of the way of whatever the calls read or print.
     with open(os.dup(0), "rb") as calls, open(os.dup(1), "wb") as answers, open(os.devnull, "r+") as nothing:
         os.dup2(nothing.fileno(), 0)

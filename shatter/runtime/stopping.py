@@ -37,6 +37,9 @@ STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", 
 GRACE_SECONDS = 1.0
 """From due to overdue. Reporting and saving get the rest of the two seconds that a run may take to end."""
 
+IS_WORKER = contextvars.ContextVar("is worker", default=False)
+"""Whether this is a child process of `processes.py`."""
+
 _THREAD_NAME = "shatter-work"
 
 
@@ -72,11 +75,21 @@ class Stop:
         if time.time() >= self.deadline + GRACE_SECONDS:
             raise Overdue
 
+    def _as_awaited(self, watcher: Callable[[], None], work: Callable[..., T], *arguments: Any) -> T:
+        _CURRENT.set(self)
+        _AWAITED_BY.set(self)
+        WATCHER.set(watcher)
+        return work(*arguments)
+
     def wait_for(self, work: Callable[..., T], *arguments: Any) -> T:
         """Return `work(*arguments)`, or leave it behind and raise `Overdue`."""
         self.require_time()
         if _AWAITED_BY.get() is self:
             return work(*arguments)  # This thread is itself left behind when the stop is overdue.
+        if IS_WORKER.get() and self.deadline == math.inf:
+            # Its parent stops a worker by killing it, and a thread for each step would slow small jobs.
+            context = contextvars.copy_context()
+            return context.run(self._as_awaited, self.require_time, work, *arguments)
         future: Future[T] = Future()
         awaited = True
 
@@ -85,11 +98,8 @@ class Stop:
                 raise Overdue
 
         def run() -> None:
-            _CURRENT.set(self)
-            _AWAITED_BY.set(self)
-            WATCHER.set(require_awaited)
             try:
-                future.set_result(work(*arguments))
+                future.set_result(self._as_awaited(require_awaited, work, *arguments))
             except BaseException as error:
                 future.set_exception(error)
 
