@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from shatter.commands.calling import Request
 from shatter.commands.table import CELLS, LABELS, NETWORK_KEYWORDS, Values
-from shatter.counting.arrangement import Arrangement, read_arrangement
 from shatter.inputs.network import network
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.patterns import Pattern
@@ -16,6 +15,9 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.families import modes_per_site
 from shatter.runtime.stopping import current_stop
+
+if TYPE_CHECKING:
+    from shatter.counting.arrangement import Arrangement
 
 DATA_MODE_SIZE = 2
 
@@ -109,8 +111,10 @@ def asking(function: Callable[..., T], signed: bool = False) -> Callable[[Reques
     return run
 
 
-def arrangement_of(request: Request) -> Arrangement:
+def arrangement_of(request: Request) -> "Arrangement":
     """The file's points, as the normals of hyperplanes."""
+    from shatter.counting.arrangement import read_arrangement  # which the other commands start sooner without
+
     values = request.values
     sample = sample_of(values)
     assert sample

@@ -12,7 +12,7 @@ from shatter.checker.certificate import Certificate, Path, Tally, signs_of
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.rules.ball import Ball
 from shatter.checker.rules.box import Box
-from shatter.checker.rules.leaf import Leaf, Refuting
+from shatter.checker.rules.leaf import Realising
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.rank import Rank
 from shatter.checker.rules.table import name_of as rule_name
@@ -34,7 +34,6 @@ from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Aside, Report
 from shatter.runtime.stopping import Stop
 from shatter.runtime.wording import big_span, decimal_text, plural, table
-from shatter.search.doubles import with_signs
 from shatter.search.obstacle import Obstacle
 from shatter.search.rounding.screens import NO_CAVEAT, Caveat
 
@@ -43,7 +42,7 @@ _ARGUMENTS = {
     "rank": "independent gradients",
     "ball": "independent gradients",
     "product": "the patterns of independent parts, multiplied",
-    "orders": "polynomials that change sign between the points",
+    "orders": "the changes of sign that each mode allows",
     "identity": "an algebraic relation among the values",
     "span": "too many patterns for the size of a bond",
     "orientation": "the signs of determinants contradict each other",
@@ -126,7 +125,8 @@ class Result(Conclusion, Report):
 
     def exact_cores(self, pattern: Pattern) -> Cores:
         """Cores that give the points these signs, as exact numbers."""
-        from shatter.certificates.realiser import Realiser  # `check` starts sooner without it
+        from shatter.certificates.realiser import Realiser  # `check` starts sooner without these
+        from shatter.search.doubles import with_signs
 
         signs = parse_pattern(pattern, self.k)
         if self.enumeration and self.verdict != "refuted":
@@ -147,6 +147,8 @@ class Result(Conclusion, Report):
 
     def centre(self) -> Cores:
         """The θ of the first box, rank or ball, with the signs that it fixes: a construction's cores."""
+        from shatter.search.doubles import with_signs
+
         for path, leaf in self.certificate.walk():
             if isinstance(leaf, Box | Rank | Ball):
                 cores = Cores(self.network, leaf.theta, leaf.denominator)
@@ -174,11 +176,13 @@ class Result(Conclusion, Report):
 
     @cached_property
     def kinds(self) -> dict[str, int]:
-        """The leaves of each rule. A search's refutation needs only those that refute."""
+        """The leaves of each rule. A search's refutation needs none that only realise, or are open."""
         if self.enumeration and self.verdict != "refuted":
             return {}
-        only = Refuting if self.verdict == "refuted" and self.method in ("search", "enumerate") else Leaf
-        return Counter(rule_name(leaf) for _, leaf in self.certificate.walk() if isinstance(leaf, only))
+        leaves = [leaf for _, leaf in self.certificate.walk()]
+        if self.verdict == "refuted" and self.method in ("search", "enumerate"):
+            leaves = [leaf for leaf in leaves if not isinstance(leaf, Realising | Open)]
+        return Counter(map(rule_name, leaves))
 
     def evidence_json(self) -> JSON:
         return {"rules": dict(sorted(self.kinds.items())), "pinned": len(self.certificate.pinned)}

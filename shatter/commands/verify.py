@@ -33,7 +33,6 @@ from shatter.runtime.stopping import Overdue, Progress, stopping
 from shatter.runtime.wording import plural, table
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Decision, Question, Run
-from shatter.search.rounding.surviving import surviving
 
 _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
@@ -168,7 +167,11 @@ def _answer(network: Network, given: _PointSet, method: str, run: Run) -> Result
         tally = run.stop.unless_overdue(check_certificate, given.hint)
         if tally is None:
             found = Decision(*question.tree.certificate(), Obstacle("time"))
-        else:
+        elif given.witness:
+            found = Conclusion(given.hint, tally)
+        else:  # A user's own cores may rest on the rounding of raw data.
+            from shatter.search.rounding.surviving import surviving
+
             found = surviving(question, run, Conclusion(given.hint, tally))
     elif method == "enumerate":
         from shatter.commands.enumerating import enumerate_patterns

@@ -171,6 +171,13 @@ def test_the_kinds_of_evidence_are_in_the_json(cli):
     assert (tangent["rules"], tangent["pinned"]) == ({"box": 1}, 3)
 
 
+def test_a_refutation_names_its_grounds_even_if_they_also_realise_patterns(cli):
+    line = "verify rank-one --d 2 --p 4 --data units.csv"
+    (refuted,) = cli(line, "--json").json["results"]
+    assert (refuted["verdict"], refuted["rules"]) == ("refuted", {"orders": 1})
+    assert "search: the changes of sign that each mode allows" in cli(line).out
+
+
 def test_both_checkers_state_a_sign_rank_as_that(cli, capsys):
     cli("rank matrix --signs signs.csv --out proof.json")
     for end, bound in (("lower", "at least 3"), ("upper", "at most 3")):
