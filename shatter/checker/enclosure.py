@@ -1,4 +1,14 @@
-"""Values and slopes in doubles, each with a proved bound on its error."""
+"""Values and slopes in doubles, each with a proved bound on its error.
+
+A number is held as a *ball*: a middle m and a radius r, with the true number within r of m. Then a sum of n
+products Σ a b is within
+
+    Σ |m_a| r_b + r_a (|m_b| + r_b)  +  ε Σ |m_a| |m_b|
+
+of the sum of the middles' products as computed, in any order, where ε bounds n roundings. A process may have
+been set to round up or down, which errs as much as two roundings to nearest, or to flush subnormals to zero.
+The bounds hold then too.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +21,8 @@ from shatter.model.network import Network
 from shatter.model.points import Points, rounded_numbers
 from shatter.model.vector import Vector
 
-_TINY = 2.0**-990  # more than underflow can take from one sum, even if subnormals are flushed to zero
+_TINY = 2.0**-990  # in every radius: over twice what underflow can take from one sum and its factors
+_HUGE = 2.0**960  # A sum that overflows has a larger radius, even if rounding down has kept it finite.
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -23,18 +34,20 @@ def _balls(middle: np.ndarray, radius: np.ndarray) -> np.ndarray:
     """Numbers that are within `radius` of `middle`. The two are packed as the parts of one complex array, so
     that a plan can reshape and add them as it does any numbers."""
     packed = np.empty(np.shape(middle), complex)
-    packed.real, packed.imag = middle, radius
+    packed.real = middle
+    packed.imag = np.where(radius < _HUGE, radius, np.inf)
     return packed
 
 
 def _around(doubles: np.ndarray, moves: np.ndarray | float = 0.0) -> np.ndarray:
-    """Balls for numbers that were rounded once, and may move by so much."""
-    return _balls(doubles, error_bound(1, np.abs(doubles)) + _TINY + moves)
+    """Balls for numbers that were rounded once, and may move by so much, which was rounded once too."""
+    with np.errstate(all="ignore"):
+        return _balls(doubles, moves + error_bound(4, np.abs(doubles) + moves) + _TINY)
 
 
 def _multiply_balls(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """A sum of n products errs by at most n roundings of the sum of their sizes, in any order."""
-    error = error_bound(4 + a.shape[-1], 1.0)
+    """The formula above. The radius is itself rounded, by less than the same share `error` of it."""
+    error = error_bound(2 * (4 + a.shape[-1]), 1.0)
     first = a.real.copy()
     second = b.real.copy()
     middle = multiply(first, second)
@@ -90,11 +103,18 @@ def enclosed_values(network: Network, points: Points, theta: Vector) -> tuple[np
     return enclose(network, points, theta, theta.at[:0])[:2]
 
 
-def certain_signs(network: Network, points: Points, theta: Vector, safety: float = 1.0) -> np.ndarray:
-    """The sign of each F_i where it is `safety` times as far from 0 as rounding can reach, and else 0."""
-    values, radii = enclosed_values(network, points, theta)
+def certain_signs(
+    network: Network,
+    points: Points,
+    theta: Vector,
+    safety: float = 1.0,
+    theta_radii: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """The sign of each F_i where it is `safety` times as far from 0 as rounding and the radii can reach, and
+    else 0."""
+    values, radii, _, _ = enclose(network, points, theta, theta.at[:0], theta_radii)
     thresholds = rounded(points.thresholds)
     with np.errstate(all="ignore"):
         gaps = values - thresholds
-        doubt = radii + error_bound(1, np.abs(thresholds))
+        doubt = radii + error_bound(2, np.abs(thresholds))
         return np.where(np.abs(gaps) > 2 * safety * doubt, np.sign(gaps), 0).astype(np.int8)

@@ -3,6 +3,9 @@
 Arb computes with *balls*, which are a midpoint and a radius that provably contain the true number. So the
 numbers stay as short as `precision`, however many cores multiply. Balls only bound the sums in the rule's
 inequalities. Where they leave those in doubt, short polynomials are written out.
+
+Balls of doubles, from `enclosure.py`, are far quicker than Arb's. They are tried first, on the same
+inequalities.
 """
 
 import itertools
@@ -16,11 +19,12 @@ import numpy as np
 
 from shatter.checker import fields
 from shatter.checker.dense import DensePlan, blocks_of
+from shatter.checker.enclosure import certain_signs, enclose
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Realising, free_points
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, chunks, magnitude_bits, matrix_product, product_cost
-from shatter.model.doubles import exact_value, is_subnormal
+from shatter.model.doubles import exact_value, is_subnormal, rounded
 from shatter.model.errors import InvalidCertificate, NotConfirmed
 from shatter.model.polling import advance, poll, stage
 from shatter.model.precision import working_precision
@@ -29,7 +33,11 @@ from shatter.model.vector import Vector
 _BITS = 56  # of the integers that stand for a row of the Jacobian, and for its inverse
 _PRODUCT_BITS = 2**28  # multiplications times the precision, between two polls
 _BALL_BITS = 1024  # that one ball takes in memory, besides its midpoint
+_WORTH_DOUBLES = 160  # bits of precision. A leaf that asks for more as a rule loses all 53 of a double's.
 _SHORT = 2**31  # multiplications times bits, to write out the polynomials or to invert their linear part
+
+Enclosures = Iterator[tuple[int, Any, np.ndarray]]
+"""Points, each with a ball for ⟨W, X_i⟩ and one for each slope."""
 
 
 def _balls(values: Any, denominator: int = 1) -> np.ndarray:
@@ -146,7 +154,17 @@ class Ball(Realising):
         """The positions in θ that move."""
         return self.radii.at
 
-    def enclosures(self, evaluator: Evaluator, whole: bool) -> Iterator[tuple[int, Any, np.ndarray]]:
+    def _plan(self, evaluator: Evaluator, whole: bool) -> DensePlan:
+        """Raises `LimitError` if its balls would take too much memory."""
+        points = evaluator.points
+        at = np.union1d(self.theta.at, self.radii.at)
+        plan = DensePlan(evaluator.network, points.kind, at, self.columns if whole else at[:0])
+        rational = points.kind != "indices" and not points.in_doubles
+        held = len(at) + plan.entries + (len(points.distinct[0]) if rational else 0)
+        limits.require_held(held * (self.precision + _BALL_BITS))
+        return plan
+
+    def enclosures(self, evaluator: Evaluator, whole: bool) -> Enclosures:
         """Each point with a ball for ⟨W, X_i⟩: at θ, or on the `whole` box and then with its slopes.
 
         Arb must be set to the precision.
@@ -155,10 +173,8 @@ class Ball(Realising):
 
         points = evaluator.points
         at = np.union1d(self.theta.at, self.radii.at)
-        plan = DensePlan(evaluator.network, points.kind, at, self.columns if whole else at[:0])
+        plan = self._plan(evaluator, whole)
         rational = points.kind != "indices" and not points.in_doubles
-        held = len(at) + plan.entries + (len(points.distinct[0]) if rational else 0)
-        limits.require_held(held * (self.precision + _BALL_BITS))
         numbers = _balls(points.distinct[0])[points.distinct[1]] if rational else points.numbers
         theta = np.full(len(at), arb(0), object)
         theta[np.searchsorted(at, self.theta.at)] = _balls(self.theta.values, self.denominator)
@@ -175,19 +191,61 @@ class Ball(Realising):
             values = plan.linearise(cores, blocks, _product, rows) + arb(0)
             yield from zip(range(len(points))[part], values, rows)
 
+    def _enclosures_in_doubles(self, evaluator: Evaluator, signs: np.ndarray) -> Enclosures:
+        """As `enclosures` on the whole box, but without the fixed points whose signs doubles confirm.
+        Arb takes the other fixed points, and the free ones get balls of doubles."""
+        from flint import arb
+
+        network = evaluator.network
+        points = evaluator.points
+        self._plan(evaluator, True)
+        at = np.union1d(self.theta.at, self.radii.at)
+        theta = Vector(at, np.zeros(len(at)))
+        theta.values[np.searchsorted(at, self.theta.at)] = rounded(self.theta.values, self.denominator)
+        radii = np.zeros(len(at))
+        radii[np.searchsorted(at, self.radii.at)] = rounded(self.radii.values, self.denominator)
+
+        if len(fixed := np.flatnonzero(signs)):
+            own = points.take(fixed) if len(self.columns) else points
+            doubtful = fixed[certain_signs(network, own, theta, theta_radii=radii) != signs[fixed]]
+            if len(doubtful):
+                for n, value, slopes in self.enclosures(Evaluator(network, points.take(doubtful)), True):
+                    yield int(doubtful[n]), value, slopes
+        if len(free := np.flatnonzero(signs == 0)):
+            found = enclose(network, points.take(free), theta, self.columns, radii)
+            ball = np.frompyfunc(arb, 2, 1)
+            for n, i in enumerate(free.tolist()):
+                poll()
+                yield i, ball(found.values[n], found.radii[n]), ball(found.slopes[n], found.slope_radii[n])
+
     def _by_balls(self, evaluator: Evaluator, signs: np.ndarray, aims: list[bool]) -> bool | None:
         """The first of the `aims` for which balls confirm the leaf, if any. Raises if they refute all.
 
         An aim is True to take all thresholds as zero, and False to take them as they are.
         """
+        if not len(self.columns):
+            return self._confirmed_aim(
+                evaluator, signs, aims, [], self._enclosures_in_doubles(evaluator, signs)
+            )
+        with stage(0, 0.2):
+            centres = [value for _, value, _ in self.enclosures(evaluator, False)]
+        with stage(0.2, 1):
+            if self.precision <= _WORTH_DOUBLES:
+                enclosures = self._enclosures_in_doubles(evaluator, signs)
+                if (at_zero := self._confirmed_aim(evaluator, signs, aims, centres, enclosures)) is not None:
+                    return at_zero
+            return self._confirmed_aim(evaluator, signs, aims, centres, self.enclosures(evaluator, True))
+
+    def _confirmed_aim(
+        self, evaluator: Evaluator, signs: np.ndarray, aims: list[bool], centres: list[Any], whole: Enclosures
+    ) -> bool | None:
+        """As `_by_balls`, from the values at θ and the enclosures on the whole box."""
         thresholds = _balls(evaluator.points.thresholds)
         radii = _balls(self.radii.values, self.denominator)
-        with stage(0, 0.2):
-            centres = [value for _, value, _ in self.enclosures(evaluator, False)] if len(radii) else []
         rows = []
         errors: dict[bool, list[int]] = {at_zero: [] for at_zero in aims}
-        with stage(0.2, 0.9):
-            for i, value, slopes in self.enclosures(evaluator, True):
+        with stage(0, 0.9):
+            for i, value, slopes in whole:
                 if signs[i]:
                     margin = (value - thresholds[i]) * int(signs[i])
                     if margin <= 0:
