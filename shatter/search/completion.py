@@ -42,9 +42,9 @@ def _multiply(a: Doubles, b: Doubles) -> Doubles:
 
 
 def _minimised(loss: Callable[[Doubles], tuple[float, Doubles]], theta: Doubles, iterations: int) -> Doubles:
-    return scipy.optimize.minimize(
-        loss, theta, method="L-BFGS-B", jac=True, options={"maxiter": iterations}
-    ).x
+    minimize = scipy.optimize.minimize  # This loads SciPy's own BLAS, which can only then be held.
+    with one_thread():
+        return minimize(loss, theta, method="L-BFGS-B", jac=True, options={"maxiter": iterations}).x
 
 
 class _Fitted(Exception):
@@ -215,6 +215,6 @@ class Completion:
 
     def box(self, descents: int, rng: np.random.Generator) -> Box | None:
         """A leaf with no free points, if one is found within so many descents."""
-        with one_thread(), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             fits = (theta for theta in self._fits(descents, rng) if theta is not None)
             return next((box for theta in fits for box in self._in_integers(theta)), None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from shatter.inputs.raw_data import DataPoints
+from shatter.model.blas import one_thread
 from shatter.model.errors import InputError, LimitError
 from shatter.runtime.stopping import Overdue
 from shatter.search import methods
@@ -181,6 +182,7 @@ def _attempt(method: Method, question: Question, run: Run) -> Decision | None:
         return None
 
 
+@one_thread()
 def decide(question: Question, run: Run, among: Iterable[Method] = METHODS) -> Decision:
     """The first decision that settles the question; or else the tree so far, with its obstacle.
 

@@ -19,7 +19,6 @@ from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.orders import has_separate_modes
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
-from shatter.model.blas import one_thread
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.search import factorising, separation
@@ -333,8 +332,7 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
         box = _completion(question).box(descents, rng)
         if box is not None or not is_matrix:
             return question.by_leaf(box)
-    with one_thread():
-        factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
+    factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
     return (
         None if factors is None else question.by_cores(Cores(network, factorising.as_theta(network, factors)))
     )
@@ -347,8 +345,7 @@ def by_long_completion(question: Question, run: Run) -> Decision | None:
 
 def by_long_span(question: Question, run: Run) -> Decision | None:
     seconds = max(1, _descents(question, run)) * _completion(question).seconds
-    with one_thread():
-        return question.by_leaf(span_leaf(question.network, question.points, question.signs, seconds))
+    return question.by_leaf(span_leaf(question.network, question.points, question.signs, seconds))
 
 
 def by_restarts(question: Question, run: Run) -> Decision | None:

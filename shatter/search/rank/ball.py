@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import scipy  # which loads the slow `linalg` at its first use
+import scipy.linalg
 from flint import fmpq
 
 from shatter.checker.certificate import check_leaf
@@ -14,6 +14,7 @@ from shatter.checker.enclosure import enclosed_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.ball import Ball
 from shatter.model import limits
+from shatter.model.blas import one_thread
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.precision import working_precision
@@ -115,6 +116,7 @@ def _networks(evaluator: Evaluator, seconds: float) -> list[Network]:
     return [narrow for narrow, share in found if share <= _HARD]
 
 
+@one_thread()  # SciPy's own BLAS may have been loaded since `decide` began.
 def ball_leaf(evaluator: Evaluator, seed: int, seconds: float, stop: Stop) -> Ball | None:
     """A leaf for all the patterns, which the checker has accepted within these modelled seconds."""
     network = evaluator.network
