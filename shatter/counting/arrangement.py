@@ -75,7 +75,7 @@ def read_arrangement(
     if not isinstance(points, Table):
         cells = read_sample("dense", points, header=header, skip_rows=skip_rows).table
     table = exact_table(cells, quadratic_number)
-    rows = [(*row, 1) for row in table.rows] if affine else list(table.rows)
+    rows = [(*row, 1) if affine else tuple(row) for row in table.rows.tolist()]
     written = () if thresholds is None else read_thresholds(thresholds, cells, header, _if_a_number)[0]
     if shifts := tuple(map(quadratic_number, written)):
         rows = [(*row, -shift) for row, shift in zip(rows, shifts)]

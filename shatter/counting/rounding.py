@@ -55,7 +55,7 @@ def _error(cell: Any, value: Any) -> float:
 
 def _values_and_errors(arrangement: Arrangement, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The first k vectors in doubles, and their errors, with columns and then rows scaled to one size."""
-    cells, rows = arrangement.cells.rows[:k], arrangement.table.rows[:k]
+    cells, rows = list(arrangement.cells.rows[:k]), list(arrangement.table.rows[:k])
     if arrangement.shifted:
         cells = [(*row, cell) for row, cell in zip(cells, arrangement.threshold_cells)]
         rows = [(*row, value) for row, value in zip(rows, arrangement.thresholds)]

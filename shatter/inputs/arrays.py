@@ -1,8 +1,10 @@
 """Users' arrays, data frames and sparse matrices as NumPy arrays, with nothing lost on the way."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from datetime import date, timedelta
+from fractions import Fraction
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ import numpy as np
 from shatter.model import limits
 from shatter.model.doubles import widened_if_subnormal
 from shatter.model.errors import InputError
+
+_SCALARS = (int, float, str, bytes, NoneType, Fraction)
 
 
 def require_unmasked(values: Any, name: str) -> None:
@@ -49,11 +53,8 @@ def is_array(values: Any) -> bool:
 
 def exact_array(values: Any, name: str) -> np.ndarray:
     """A dense array of real numbers, none of them rounded."""
-    most = (
-        limits.DOUBLES
-        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-        else limits.COORDINATES
-    )
+    are_doubles = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
+    most = limits.DOUBLES if are_doubles else limits.COORDINATES
     limits.require_within(math.prod(getattr(values, "shape", ())), most, f"numbers in {name}")
     if hasattr(values, "toarray"):
         values = values.toarray()
@@ -63,24 +64,33 @@ def exact_array(values: Any, name: str) -> np.ndarray:
     return widened_if_subnormal(real_array(values, name))
 
 
-def entries(values: Any, name: str) -> Iterator[Any]:
+def are_scalars(values: Iterable[Any]) -> bool:
+    return all(issubclass(kind, _SCALARS) for kind in set(map(type, values)))
+
+
+def entries(values: Any, name: str) -> list[Any]:
     """The entries of nested lists and arrays, in C order."""
-    if isinstance(values, int | float | str | bytes):
-        yield values
-    elif isinstance(values, Mapping | Set):
+    if isinstance(values, _SCALARS):
+        return [values]
+    if isinstance(values, Mapping | Set):
         raise InputError(f"{name} must have lists of numbers as rows, got a {type(values).__name__}")
-    elif is_array(values):
-        yield from exact_array(values, name).ravel().tolist()
-    elif isinstance(values, Iterable):
-        for item in values:
-            yield from entries(item, name)
-    else:
-        yield values
+    if is_array(values):
+        return exact_array(values, name).ravel().tolist()
+    if not isinstance(values, Iterable):
+        return [values]
+    items = list(values)
+    return items if are_scalars(items) else [entry for item in items for entry in entries(item, name)]
 
 
 def nested_shape(values: Any) -> tuple[int, ...]:
     """The shape of an array, or of nested lists as deep as their items agree in shape."""
     if not isinstance(values, list | tuple):
         return tuple(getattr(values, "shape", ()))
-    inner = set(map(nested_shape, values))
+    inner = set() if are_scalars(values) else set(map(nested_shape, values))
     return (len(values), *(inner.pop() if len(inner) == 1 else ()))
+
+
+def is_flat_or(given: tuple[int, ...], needed: tuple[int, ...]) -> bool:
+    """Whether the shape that was given is that of a flat list, or the one needed, but for axes of size 1."""
+    axes, needed_axes = ([size for size in shape if size > 1] for shape in (given, needed))
+    return len(axes) <= 1 or axes == needed_axes

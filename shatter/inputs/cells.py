@@ -8,7 +8,6 @@ from shatter.inputs.numbers import TRUTHS, is_number, parse_number
 
 MARKS = {"+": 1, "-": -1, "−": -1, "–": -1}
 IDENTIFIER_NAME = re.compile(r"(?i:#|id|idx|index|row|.*[_ .-]id|id[_ .-].*)|.*[a-z]I[dD]")
-YEARS = range(1900, 2100)
 LABEL_NAME = re.compile(r"label|labels|target|class", re.IGNORECASE)
 
 # Na is sodium. The last alternative is a spreadsheet's error, such as #DIV/0!.
@@ -39,6 +38,10 @@ def is_value(cell: str) -> bool:
 def is_word(cell: str) -> bool:
     """Whether the cell could be a name. One that was meant as a number could not, even if it is none."""
     return not (is_missing(cell) or cell.removeprefix("'") in MARKS or _EXPRESSION.fullmatch(cell[:200]))
+
+
+def is_names(cells: Sequence[str]) -> bool:
+    return any(map(is_word, cells)) and all(is_word(cell) or is_missing(cell) for cell in cells)
 
 
 @lru_cache(maxsize=4096)

@@ -4,20 +4,21 @@ import json
 import math
 import os
 import warnings
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shatter.inputs.arrays import nested_shape
+from shatter.inputs.arrays import is_flat_or, nested_shape
 from shatter.inputs.core_values import Cores
-from shatter.inputs.delimited import Reading
 from shatter.inputs.features import normalised
 from shatter.inputs.formats import Sparse, file_content, read_text
+from shatter.inputs.head import Reading
 from shatter.inputs.numbers import exact_number, parse_number
 from shatter.inputs.raw_data import DataPoints
-from shatter.inputs.tables import array_cells, exact_table, read_cells, text_cells
+from shatter.inputs.tables import Table, array_cells, as_matrix, exact_table, read_cells, text_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
@@ -54,10 +55,15 @@ def _from_npz(path: str) -> list[np.ndarray]:
         raise InputError(f"cannot read {path} as a .npz file of plain arrays: {error}") from None
 
 
+def _exact_rows(cells: Table) -> list[list[Rational]]:
+    """The numbers of rows that may differ in length."""
+    singles = (replace(cells, rows=cells.rows[n : n + 1], lines=[line]) for n, line in enumerate(cells.lines))
+    return [exact_table(as_matrix(single)).rows[0].tolist() for single in singles]
+
+
 def _require_shape(values: Any, count: int, shape: tuple[int, ...], what: str) -> None:
     """`count` numbers must come as a flat list, or in this shape but for axes of size 1."""
-    given, needed = ([size for size in sizes if size > 1] for sizes in (nested_shape(values), shape))
-    if count != math.prod(shape) or (len(given) > 1 and given != needed):
+    if count != math.prod(shape) or not is_flat_or(nested_shape(values), shape):
         raise InputError(f"{what} needs shape {shape}, got {nested_shape(values)}")
 
 
@@ -71,18 +77,18 @@ def read_core(network: Network, core: int, source: Any) -> tuple[Rational, ...]:
         if isinstance(source, Sparse):
             source = read_cells(source, _READING, name).rows
         elif isinstance(source, str):
-            source = exact_table(text_cells(source, name, _READING)).rows
+            source = _exact_rows(text_cells(source, name, _READING))
             widths = {math.prod(shape[axis:]) for axis in range(len(shape) + 1)}
             if len(set(map(len, source))) == 1 and len(source[0]) in widths:
                 source = [value for row in source for value in row]
-    (values,) = exact_table(array_cells([source], name)).rows
+    (values,) = _exact_rows(array_cells([source], name))
     _require_shape(source, len(values), shape, f"{name}: core {core}")
     return tuple(values)
 
 
 def _exact_array(array: Any) -> np.ndarray:
     array = np.asarray(array)
-    (values,) = exact_table(array_cells([array.ravel()], "the cores")).rows
+    (values,) = _exact_rows(array_cells([array.ravel()], "the cores"))
     return np.array(values, object).reshape(array.shape)
 
 
@@ -121,8 +127,8 @@ def read_cores(network: Network, source: Any, points: Points | None = None) -> C
         elif (text := read_text(name)).lstrip()[:1] in ("[", "{"):
             source, scale = _from_json(text, name)
         else:
-            source = exact_table(text_cells(text, name, _READING)).rows
-    rows = exact_table(array_cells(source, name)).rows
+            source = _exact_rows(text_cells(text, name, _READING))
+    rows = _exact_rows(array_cells(source, name))
     if root and len(rows) == len(root.cores):
         raise InputError(
             f"{name}: a non-negative network takes the square root of each core, twice. Roots are seldom "

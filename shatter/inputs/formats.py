@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,12 +32,23 @@ _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('.*?'|".*?"|\S+)""", re.IGNORECASE)
 
 class Sparse(NamedTuple):
     shape: tuple[int, int]
-    listed: dict[tuple[int, int], Any]  # the value at each row and column, counted from 0
+    places: np.ndarray  # the row and column of each listed cell, counted from 0
+    values: np.ndarray  # of Python objects
+
+    @staticmethod
+    def of(matrix: Any) -> "Sparse":
+        """From one of SciPy's, row by row."""
+        listed = matrix.tocoo(copy=True)
+        listed.sum_duplicates()
+        order = np.lexsort([listed.col, listed.row])
+        places = np.column_stack([listed.row, listed.col])
+        return Sparse(matrix.shape, places[order], listed.data[order].astype(object))
 
 
 def drop_structure(lines: list[str], path: str) -> dict[int, str]:
     """The role of each line of ARFF, OFF or extended FROSTT that is no row, by its number from 1."""
-    if any(map(_OCTAVE_STRUCTURE.match, lines)) or sum(line.startswith("# type: ") for line in lines) > 1:
+    remarks = [line for line in lines if "# " in line]
+    if any(map(_OCTAVE_STRUCTURE.match, remarks)) or sum(line.startswith("# type: ") for line in remarks) > 1:
         raise InputError(f"{path} is in Octave's own format and is not one full matrix; save it with -v7")
     numbers = [n for n, line in enumerate(lines, 1) if line.lstrip()[:1] not in ("", "#", "%")]
     first, second, third, *_ = [lines[n - 1].lower().split("#")[0].split() for n in numbers[:3]] + [[""]] * 3
@@ -82,7 +94,7 @@ def _read_mat(content: bytes, path: str) -> Any:
         raise InputError(f"cannot read {path} as a MATLAB file: {error}") from None
 
 
-def _read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
+def _read_matrix_market(text: str, path: str) -> Sparse | np.ndarray:
     """The matrix, with its numbers as text. SciPy would round them to doubles, and read 1/3 as 1."""
 
     def require(condition: object, fault: str, *entry: str) -> None:
@@ -100,24 +112,34 @@ def _read_matrix_market(text: str, path: str) -> Sparse | list[list[Any]]:
     require(below is None or height == width, f"a {symmetry} matrix must be square")
     in_array = height * width if below is None else height * (height + 1 - 2 * below) // 2
     needed = stated[0] if stated else in_array
-    require(
-        len(lines) == needed > 0, f"it has {len(lines)} entries, and its sizes call for {needed or 'some'}"
-    )
-    by_columns = ((i, j) for j in range(width) for i in range(0 if below is None else j + below, height))
-    listed: dict[tuple[int, int], Any] = {}
-    for words in lines:
-        *place, value = [*words, "1"] if field == "pattern" else words
-        is_entry = len(place) == 2 * len(stated) and all(map(_INDEX.fullmatch, place))
-        require(is_entry, "this is not an entry of such a matrix:", *words)
-        i, j = (int(place[0]) - 1, int(place[1]) - 1) if stated else next(by_columns)
-        require(0 <= i < height and 0 <= j < width, "an entry is out of bounds:", *words)
-        require((i, j) not in listed, "it gives an entry twice")
-        listed[i, j] = value
-        if below is not None and i != j:
-            listed[j, i] = ("-" + value.removeprefix("+")).removeprefix("--") if below else value
+    count = f"it has {len(lines)} entries, and its sizes call for {needed or 'some'}"
+    require(len(lines) == needed > 0, count)
+
+    def require_each(are_right: np.ndarray, fault: str) -> None:
+        require(are_right.all(), fault, *lines[are_right.argmin()])
+
+    length = 2 * len(stated) + (field != "pattern")
+    require_each(np.array(list(map(len, lines))) == length, "this is not an entry of such a matrix:")
+    words = np.array(lines, object)
+    values = np.full(needed, "1", object) if field == "pattern" else words[:, -1]
     if stated:
-        return Sparse((height, width), listed)
-    return [[listed.get((i, j), 0) for j in range(width)] for i in range(height)]
+        index = cache(lambda word: int(word) - 1 if _INDEX.fullmatch(word) else -1)
+        places = np.array(list(map(index, words[:, :2].flat))).reshape(-1, 2)
+        require_each(((places >= 0) & (places < (height, width))).all(axis=1), "an entry is out of bounds:")
+    else:  # column by column
+        given = np.ones((width, height), bool)
+        places = np.argwhere(given if below is None else np.triu(given, below))[:, ::-1]
+    if below is not None:  # Each entry off the diagonal is followed by its mirror image.
+        mirrored = [("-" + x.removeprefix("+")).removeprefix("--") for x in values] if below else values
+        is_kept = np.column_stack([np.ones(needed, bool), places[:, 0] != places[:, 1]])
+        values = np.column_stack([values, np.array(mirrored, object)])[is_kept]
+        places = np.stack([places, places[:, ::-1]], axis=1)[is_kept]
+    require(np.diff(places[np.lexsort(places.T)], axis=0).any(axis=1).all(), "it gives an entry twice")
+    if stated:
+        return Sparse((height, width), places, values)
+    matrix = np.zeros((height, width), object)
+    matrix[tuple(places.T)] = values
+    return matrix
 
 
 def _as_json(item: re.Match[str]) -> str:
@@ -151,11 +173,12 @@ def _read_bracketed(text: str, path: str) -> Any:
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """A text file within the limit of size."""
+    """A text file within the limit of size. A byte that is no UTF-8 is spelt out, so ids stay distinct."""
     remember_input(path)
-    if b"\0" in (content := limits.read_bytes(path)):
+    text = io.TextIOWrapper(io.BytesIO(limits.read_bytes(path)), "utf-8-sig", "backslashreplace").read()
+    if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV (UTF-8) or .npy")
-    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+    return text
 
 
 def file_content(path: str) -> Any:

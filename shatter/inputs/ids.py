@@ -41,15 +41,10 @@ def numbered_ids(table: Table) -> tuple[np.ndarray, Ids]:
     rows = np.empty((len(table.rows), table.width), np.int64)
     ids = []
     for position in range(table.width):
-        cells = (
-            table.rows[:, position].tolist() if isinstance(table.rows, np.ndarray) else table.column(position)
-        )
+        cells = table.column(position)
         distinct = set(cells)
         # Text such as NA may be a country.
-        missing = {
-            cell for cell in distinct if (not cell if isinstance(cell, str) else is_missing(str(cell)))
-        }
-        if missing:
+        if missing := {x for x in distinct if (not x if isinstance(x, str) else is_missing(str(x)))}:
             row = next(n for n, cell in enumerate(cells) if cell in missing)
             raise table.error(row, position, "the id is missing")
         ids.append(tuple(sorted(distinct, key=_order)))

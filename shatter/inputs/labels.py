@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
-from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -22,7 +21,7 @@ from shatter.inputs.cells import (
     parted,
     sign_in,
 )
-from shatter.inputs.delimited import Reading
+from shatter.inputs.head import Reading
 from shatter.inputs.numbers import TRUTHS, exact_number, is_number
 from shatter.inputs.pairing import paired_column, with_keys
 from shatter.inputs.tables import Table, abridged, read_cells
@@ -108,9 +107,8 @@ def _numbered(found: list[Label], classes: int, source: str) -> tuple[np.ndarray
     )
     number = {label: int(label) if are_numbers else n for n, label in enumerate(present)}
     words = f"the classes {_listed(number.values())}" + ("" if are_numbers else f" for {_listed(present)}")
-    return np.array(
-        [number[label] for label in found]
-    ), f"Read {plural(len(found), 'label')} from {source}: {words}."
+    line = f"Read {plural(len(found), 'label')} from {source}: {words}."
+    return np.array([number[label] for label in found]), line
 
 
 def signs_in(
@@ -118,7 +116,7 @@ def signs_in(
 ) -> tuple[np.ndarray, str]:
     """The signs of the labels in one column of a table of cells, and the words for which got which.
     With `classes`, each label gets the number of its class instead."""
-    found: list[Any] = list(map(cache(_label) if table.is_text else _label, table.column(position)))
+    found: list[Any] = table.take([position]).converted(_label).ravel().tolist()
     if None in (present := set(found)):
         raise table.error(found.index(None), position, "the label is missing")
     if classes is not None:
@@ -195,14 +193,14 @@ def _without_row_names(table: Table, positive: Any) -> Table:
     return table
 
 
-def _written_signs(table: Table, rows: list[list[str]]) -> tuple[dict[str, int], str]:
+def _written_signs(table: Table) -> tuple[dict[str, int], str]:
     """The sign of each distinct cell that is not missing, and the words for what 0 means."""
 
     def error(wrong: set[str], message: str) -> InputError:
-        row, column = next((n, m) for n, row in enumerate(rows) for m, x in enumerate(row) if x in wrong)
-        return table.error(row, column, message.format(rows[row][column][:40]))
+        row, column = next(place for place, cell in np.ndenumerate(table.rows) if cell in wrong)
+        return table.error(row, column, message.format(table.rows[row, column][:40]))
 
-    found = {cell: sign_in(cell) for cell in set().union(*rows) if not is_missing(cell)}
+    found = {cell: sign_in(cell) for cell in set(table.rows.flat) if not is_missing(cell)}
     if wrong := {cell for cell, sign in found.items() if sign is None}:
         advice = f"write + and -, or 1 and -1, or for real values add {spelt('positive', '>0')}"
         raise error(wrong, "{!r} is not a sign; " + advice)
@@ -236,14 +234,15 @@ def read_signs(
         raise InputError(f"{table.source} must be a matrix: a sequence of rows of signs")
     if table.is_text and "" not in table.keys and table.width > 1:
         table = _without_row_names(table, positive)
-    rows = table.rows if table.is_text else [[str(cell).strip() for cell in row] for row in table.rows]
+    if not table.is_text:
+        table = replace(table, rows=table.converted(lambda cell: str(cell).strip()))
     if positive is None:
-        signs, remark = _written_signs(table, rows)
+        signs, remark = _written_signs(table)
     else:
-        found = {cell: label for cell in set().union(*rows) if (label := _label(cell)) is not None}
+        found = {cell: label for cell in set(table.rows.flat) if (label := _label(cell)) is not None}
         plus = _positive_labels(set(found.values()), positive, table.source)
         signs, remark = {cell: 1 if found[cell] in plus else -1 for cell in found}, f"; + is for {positive}"
-    matrix = np.array([[signs.get(cell, 0) for cell in row] for row in rows], np.int8)
+    matrix = table.converted(lambda cell: signs.get(cell, 0), np.int8)
     if not matrix.any():
         raise InputError(f"there is no sign in {table.source}")
     line = f"Read {matrix.shape[0]:,} × {matrix.shape[1]:,} signs from {table.source}"

@@ -15,7 +15,7 @@ from shatter.model.errors import InputError
 
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0}  # in either case
 _NUMBER = re.compile(r"[-+]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[eE](?P<exponent>[-+]?\d+))?)", re.ASCII)
-WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
+_WITH_COMMA = re.compile(r"[-+]?[\d.]*\d(,\d[\d.]*)+([eE][-+]?\d+)?")
 
 
 def _simplest(value: Fraction) -> Rational:
@@ -26,32 +26,36 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text.replace("−", "-")))
 
 
+def _refusal(text: str) -> InputError:
+    if not text:
+        return InputError("the cell is empty")
+    if _WITH_COMMA.fullmatch(text):
+        return InputError(f"{text[:40]!r} has a decimal comma or a thousands separator; write 1.5 or 1500")
+    return InputError(f"{text[:40]!r} is not a finite number")
+
+
 def parse_number(text: str) -> Rational:
     """Exactly what is written: `0.1` is 1/10, and `1/3` and `1e-30` are allowed."""
     text = text.replace("−", "-")
-    match, shown = _NUMBER.fullmatch(text), repr(text[:40])
-    if not match:
+    if not (match := _NUMBER.fullmatch(text)):
         if text.lower() in TRUTHS:
             return TRUTHS[text.lower()]
-        if not text:
-            raise InputError("the cell is empty")
-        if WITH_COMMA.fullmatch(text):
-            raise InputError(f"{shown} has a decimal comma or a thousands separator; write 1.5 or 1500")
-        raise InputError(f"{shown} is not a finite number")
+        raise _refusal(text)
     if len(text) > limits.DIGITS or len(text) + abs(int(match["exponent"] or 0)) > limits.DIGITS:
-        raise InputError(f"{shown} is past the limit of {limits.DIGITS:,} digits")
-    if text.lstrip("-+").isdigit():
-        return int(text)
-    try:
-        return _simplest(Fraction(text))
-    except ZeroDivisionError:
-        raise InputError(f"{shown} divides by zero") from None
+        raise InputError(f"{text[:40]!r} is past the limit of {limits.DIGITS:,} digits")
+    # A Decimal is read exactly at any precision, and three times as fast as a Fraction.
+    above, below = map(int, text.split("/")) if "/" in text else Decimal(text).as_integer_ratio()
+    if not below:
+        raise InputError(f"{text[:40]!r} divides by zero")
+    return Fraction(above, below) if above % below else above // below
 
 
 def exact_number(value: object) -> Rational:
     """A float means its binary value; a string or `Decimal` means what is written."""
     if type(value) is int:
         return value
+    if isinstance(value, str | Decimal):
+        return parse_number(str(value).strip())
     if isinstance(value, float) and math.isfinite(value):
         return exact_value(float(value))
     if isinstance(value, float | np.floating):
@@ -66,6 +70,4 @@ def exact_number(value: object) -> Rational:
         return int(value)
     if isinstance(value, numbers.Rational):
         return _simplest(Fraction(int(value.numerator), int(value.denominator)))
-    if isinstance(value, str | Decimal):
-        return parse_number(str(value).strip())
     raise InputError(f"expected a real number, got {type(value).__name__}")

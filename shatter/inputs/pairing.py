@@ -4,9 +4,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from shatter.inputs.cells import IDENTIFIER_NAME, counts_up, is_word, numerals, parted
 from shatter.inputs.columns import one_column
-from shatter.inputs.delimited import Reading
+from shatter.inputs.head import Reading
 from shatter.inputs.tables import Table, read_cells
 from shatter.model.errors import InputError
 from shatter.runtime.options import spelt
@@ -28,7 +30,7 @@ def with_keys(table: Table, used: Collection[int], label: int | None = None) -> 
 
 def _are_distinct(table: Table, position: int) -> bool:
     seen: dict[str, int] = {}  # It stops at the first repeat, for there may be hundreds of columns.
-    return all(seen.setdefault(str(row[position]), n) == n for n, row in enumerate(table.rows))
+    return all(seen.setdefault(str(cell), n) == n for n, cell in enumerate(table.rows[:, position]))
 
 
 def _require_same_rows(table: Table, points: Table) -> None:
@@ -51,10 +53,11 @@ def _require_same_rows(table: Table, points: Table) -> None:
 def _only_column(table: Table, noun: str, keys: Collection[str]) -> Table:
     """The values of a file that has only those, in a row or a column, and perhaps a key such as `keys`."""
     if len(table.rows) == 1 and not table.keys and not table.names[1:]:
-        cells = list(table.rows[0])
+        cells = table.rows[0].tolist()
         if table.is_text and len(cells) == 1 and not table.names:
             cells = cells[0].split() if cells[0].isdecimal() else parted(cells[0].split())
-        return replace(table, rows=[[cell] for cell in cells], lines=[table.lines[0]] * len(cells), names=())
+        rows = np.array(cells, object)[:, None]
+        return replace(table, rows=rows, lines=[table.lines[0]] * len(cells), names=())
     if table.width == 1:
         return table
     keyed, name = with_keys(table, [1], 1), table.names[0] if table.names else ""

@@ -54,7 +54,7 @@ def parse_pattern(pattern: Pattern, k: int) -> np.ndarray:
     elif sum(size > 1 for size in nested_shape(pattern)) > 1:
         raise InputError(f"a pattern is one row of signs, got shape {nested_shape(pattern)}")
     else:
-        items = list(entries(pattern, "the pattern"))
+        items = entries(pattern, "the pattern")
     are_plain = set(map(type, items)) <= {int, str, float}
     signs = np.array(list(map(cache(_sign) if are_plain else _sign, items)), np.int8)
     if len(signs) != k:

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.arrays import nested_shape
-from shatter.inputs.cells import YEARS, counts_up, numerals
+from shatter.inputs.arrays import is_flat_or, nested_shape
+from shatter.inputs.cells import counts_up
 from shatter.inputs.columns import Columns
-from shatter.inputs.delimited import Reading, gives_sizes
 from shatter.inputs.features import mapped_by, to_unit_interval
+from shatter.inputs.head import YEARS, Reading, gives_sizes
 from shatter.inputs.ids import NamedEntries
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.pairing import paired_column
 from shatter.inputs.raw_data import data_points
 from shatter.inputs.samples import Sample, read_sample
-from shatter.inputs.tables import Table, array_cells, doubles_of, exact_table
+from shatter.inputs.tables import Table, doubles_of, exact_table, read_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.collector import collector_paused
@@ -40,11 +40,11 @@ _ROW_MEANS = {
 
 
 def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
-    found, width = len(table.rows[0]), row_width(kind, shape)
+    found, width = table.width, row_width(kind, shape)
     limits.require_within(width, limits.COORDINATES, f"numbers in one {kind} point")
     if found != width:
         message = f"{found} numbers, but a row here is {_ROW_MEANS[kind]}: {width} numbers"
-        if found == width + 1 and counts_up(numerals(table.column(0))):
+        if found == width + 1 and table.counts_its_rows:
             raise table.error(0, 0, f"{message}; the first column looks like pandas' index (use index=False)")
         if len(table.rows) == width:
             message += "; are the points in columns?"
@@ -52,26 +52,24 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
             message += "; is there a decimal comma?"
         raise table.error(0, None, message)
     natural = {"dense": shape, "factors": (len(shape), shape[0]), "indices": (len(shape),)}[kind]
-    cell, natural = ([size for size in sizes if size > 1] for sizes in (table.cell_shape, natural))  # type: ignore[assignment]
-    if len(cell) > 1 and cell != natural:
-        cause = f"each point has shape {table.cell_shape}, but {tuple(natural)} is needed"
-        raise InputError(f"{table.source}: {cause}")
+    if not is_flat_or(table.cell_shape, natural):
+        raise InputError(f"{table.source}: each point has shape {table.cell_shape}, but {natural} is needed")
 
 
 def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
-    rows = np.array(table.rows)
-    if rows.dtype == np.int64 and ((first <= rows) & (rows - first < shape)).all():
-        return rows - first
-    for n, row in enumerate(table.rows):
-        for column, (value, size) in enumerate(zip(row, shape)):
-            if type(value) is not int:
-                raise table.error(n, column, f"an index must be a whole number, got {str(value)[:30]}")
-            if not first <= value < first + size:
-                message = f"index {str(value)[:30]} is out of range {first}…{first + size - 1}"
-                if value == size and not first and min(map(min, table.rows)) > 0:
-                    message += f"; the file seems to count from 1, so add {spelt('one_based', True)}"
-                raise table.error(n, column, message)
-    return np.array(table.rows, np.int64) - first
+    """From a table of exact numbers."""
+    rows = table.rows
+    if set(map(type, rows.flat)) != {int}:
+        row, column = np.argwhere(rows % 1 != 0)[0].tolist()
+        raise table.error(row, column, f"an index must be a whole number, got {str(rows[row, column])[:30]}")
+    if len(outside := np.argwhere((rows < first) | (rows >= np.add(shape, first)))):
+        row, column = outside[0].tolist()
+        value, size = rows[row, column], shape[column]
+        message = f"index {str(value)[:30]} is out of range {first}…{first + size - 1}"
+        if value == size and not first and rows.min() > 0:
+            message += f"; the file seems to count from 1, so add {spelt('one_based', True)}"
+        raise table.error(row, column, message)
+    return rows.astype(np.int64) - first
 
 
 def read_thresholds(
@@ -87,7 +85,7 @@ def read_thresholds(
 
 def _ends(table: Table, values: np.ndarray, data_range: Any) -> np.ndarray:
     """For each column, the values that a feature map takes for 0 and for 1."""
-    ends = doubles_of(array_cells([data_range], "the range"))[0]
+    ends = doubles_of(read_cells([data_range], Reading(), "the range"))[0]
     are_pairs = len(ends) in (2, 2 * table.width) and nested_shape(data_range)[1:] in ((), (2,))
     if not are_pairs or not (ends[::2] < ends[1::2]).all():
         raise InputError(
@@ -148,7 +146,7 @@ def _from_ids(sample: Sample, shape: tuple[int, ...], thresholds: tuple[Rational
 def _held_as_doubles(cells: Table, width: int) -> Table | None:
     """An array of this width as a table of doubles, if each of its numbers is exactly a finite one."""
     rows = cells.rows
-    if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "biuf" or rows.itemsize > 8:
+    if rows.dtype.kind not in "biuf" or rows.itemsize > 8:
         return None
     doubles = np.array(rows, float, order="C")
     largest = max(doubles.max(), -doubles.min())
@@ -193,10 +191,8 @@ def points_in(
         held = None if kind == "indices" else _held_as_doubles(table, row_width(kind, shape))
         table = held or sample.numbers
         _require_width(table, kind, shape)
-        if kind == "indices":
-            rows = _index_rows(table, shape, int(one_based and not table.is_sparse))
-        else:
-            rows = held.rows if held else np.array(table.rows, object)
+        first = int(one_based and not table.is_sparse)
+        rows = _index_rows(table, shape, first) if kind == "indices" else table.rows
         found = Points(kind, shape, rows, values)
     if note:
         for line in (table.describe("point"), *notes, *sample.notes):

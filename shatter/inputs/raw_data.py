@@ -144,7 +144,7 @@ class DataPoints(Points):
 
 
 def data_points(
-    cells: Any,
+    cells: np.ndarray,
     values: np.ndarray,
     features: str,
     shape: tuple[int, ...],
@@ -155,7 +155,7 @@ def data_points(
 
     `given` has for each column the doubles that go to 0 and to 1. By default those are its own extremes.
     """
-    cells = np.array(cells, None if isinstance(cells, np.ndarray) else object)
+    cells = np.array(cells)  # The user may change theirs.
     if given is None:
         low, high = values.min(axis=0), values.max(axis=0)
         columns = np.arange(len(shape))
@@ -166,6 +166,7 @@ def data_points(
     with np.errstate(over="ignore"):
         span = high - low
         errors = column_errors(values, span, cells.dtype)
-        tied = near_ties(values, span, errors)
+        are_whole = cells.dtype.kind in "biu" and cells.itemsize < 8
+        tied = () if are_whole else near_ties(values, span, errors)
     vectors = mapped(values, features, shape, low, high)
     return DataPoints("factors", shape, vectors, thresholds, features, cells, exact_ends, errors, tied)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from shatter.inputs.columns import Columns, chosen_columns, column_items, one_column, require_coordinates
-from shatter.inputs.delimited import Reading
+from shatter.inputs.head import Reading
 from shatter.inputs.ids import Ids, numbered_ids
 from shatter.inputs.labels import signs_in
 from shatter.inputs.pairing import paired_column, with_keys
@@ -108,5 +108,7 @@ def coordinates(
     >>> coordinates([[7, 1, 2, "cat"], [8, 3, 4, "dog"]], columns="2-", label_column="4")
     [(1, 2), (3, 4)]
     """
-    choice: dict[str, Any] = {"columns": columns, "label_column": label_column}
-    return read_sample("dense", source, header=header, skip_rows=skip_rows, **choice).numbers.rows
+    sample = read_sample(
+        "dense", source, columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
+    )
+    return list(map(tuple, sample.numbers.rows.tolist()))

@@ -6,18 +6,19 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import count, takewhile
-from operator import itemgetter
+from itertools import chain, count, takewhile
 from typing import Any
 
 import numpy as np
 
 from shatter.inputs import formats
-from shatter.inputs.arrays import entries, exact_array, is_array, nested_shape
-from shatter.inputs.cells import counts_up, is_word, numerals, parted, sign_in
-from shatter.inputs.delimited import Reading, Row, cut, filled, find_head, is_names, split_rows
+from shatter.inputs.arrays import are_scalars, entries, exact_array, is_array, nested_shape
+from shatter.inputs.cells import counts_up, is_names, is_word, numerals, parted, sign_in
+from shatter.inputs.delimited import SAMPLE_ROWS, Sheet, cut, error_at, filled, sheet_of, skip_comments
+from shatter.inputs.head import Reading, skip_head
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
+from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError
 from shatter.runtime.options import spelt
 from shatter.runtime.wording import plural
@@ -38,7 +39,10 @@ def abridged(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of exact numbers, or of *cells*: text or numbers as the source has them, perhaps in an array."""
+    """A matrix of exact numbers, or of *cells*: text or numbers as the source has them.
+
+    Until `as_matrix` has checked their lengths, the `rows` may be lists.
+    """
 
     rows: Any
     lines: Sequence[int]  # the place of each row in its source, from 1
@@ -58,19 +62,38 @@ class Table:
         return len(self.rows[0])
 
     def column(self, position: int) -> list[Any]:
-        return [row[position] for row in self.rows]
+        return self.rows[:, position].tolist()
 
     def take(self, positions: list[int]) -> "Table":
-        """These columns of a rectangular table, in this order."""
+        """These columns, in this order."""
         if positions == list(range(self.width)):
             return self
         names = [self.names[position] for position in positions] if self.names else ()
-        if isinstance(self.rows, np.ndarray):
-            rows: Any = self.rows[:, positions]
-        else:
-            pick = itemgetter(*positions, 0)  # with one position alone, it would return no tuple
-            rows = [pick(row)[:-1] for row in self.rows]
-        return replace(self, rows=rows, names=names, places=positions, cell_shape=())
+        return replace(self, rows=self.rows[:, positions], names=names, places=positions, cell_shape=())
+
+    def converted(self, convert: Callable[[Any], Any], dtype: Any = object) -> np.ndarray:
+        """`convert(cell)` for each cell. As a rule it is called once for cells that are equal."""
+        cached = lru_cache(_MOST_SHARED, typed=not self.is_text)(convert)
+        cells = self.rows.ravel().tolist()
+        try:
+            return np.fromiter(map(cached, cells), dtype, len(cells)).reshape(self.rows.shape)
+        except (InputError, TypeError):  # the latter from a cell that has no hash
+            for n, cell in enumerate(cells):
+                try:
+                    (cached if self.is_text else convert)(cell)
+                except InputError as error:
+                    row, column = divmod(n, self.width)
+                    raise self.error(row, column, f"{error}{self._advice(row, column)}") from None
+            raise
+
+    def _advice(self, row: int, column: int) -> str:
+        """What to do about a cell that is no number."""
+        cell, others = self.rows[row, column], map(str, self.column(column))
+        if isinstance(cell, str) and is_word(cell) and not any(map(is_number, others)):
+            return f"; for a column of text, see {spelt('label_column')} and {spelt('columns')}"
+        if row == 0 and self.names and self.is_text and not any(map(is_number, self.rows[0])):
+            return f"; if the row gives units, add {spelt('skip_rows', self.lines[0])}"
+        return ""
 
     @property
     def omissions(self) -> str:
@@ -90,139 +113,115 @@ class Table:
         if self.names:
             text += f" ({abridged(self.names)})"
         text += self.omissions + ("; each double means its exact binary value." if self.binary else ".")
-        if len(self.rows) >= _MANY_ROWS and self.width > 1 and counts_up(numerals(self.column(0))):
+        if len(self.rows) >= _MANY_ROWS and self.width > 1 and self.counts_its_rows:
             text += f" The first column only counts the rows; {spelt('columns')} can leave it out."
         return text
+
+    @property
+    def counts_its_rows(self) -> bool:
+        """Whether the first column does."""
+        return all(counts_up(numerals(self.rows[:end, 0])) for end in (_MANY_ROWS, None))
 
     def error(self, row: int, column: int | None, message: str) -> InputError:
         if column is not None:
             column = self.margin + (self.places[column] if self.places else column)
-        return Row(self.source, self.lines[row], "", []).error(column, message)
+        return error_at(self.source, self.lines[row], column, message)
 
 
+@collector_paused()
 def exact_table(cells: Table, number: Callable[[Any], Any] = exact_number) -> Table:
-    """The table with `number(cell)` for each cell. Cells that are equal share one number, as a rule."""
-    rows = cells.rows
-    if isinstance(rows, np.ndarray):
-        most = _MOST_DOUBLES if rows.dtype.kind == "f" else limits.COORDINATES
-        limits.require_within(rows.size, most, f"numbers in {cells.source}")
-        if rows.dtype.kind in "iu":
-            return replace(cells, rows=list(map(tuple, rows.tolist())))
-        rows = rows.tolist()
-    convert, exact = lru_cache(_MOST_SHARED, typed=not cells.is_text)(number), []
-    for n, row in enumerate(rows):
-        try:
-            exact.append(tuple(map(convert, row)))
-        except (InputError, TypeError):  # the latter from a cell that has no hash
-            _refuse_row(cells, n, row, number)
-            raise
-    doubles = (value for row in rows for value in row if isinstance(value, float | np.floating))
-    binary = not cells.is_text and any(x % 1 or not -(2.0**53) < float(x) < 2.0**53 for x in doubles)
-    return replace(cells, rows=exact, binary=binary)
-
-
-def _refuse_row(cells: Table, n: int, row: Iterable[Any], number: Callable[[Any], Any]) -> None:
-    """Name the first cell of row n that is not a number."""
-    for column, cell in enumerate(row):
-        try:
-            number(cell)
-        except InputError as error:
-            others = [str(other[column]) for other in cells.rows if column < len(other)]
-            advice = ""
-            if isinstance(cell, str) and is_word(cell) and not any(map(is_number, others)):
-                advice = f"; for a column of text, see {spelt('label_column')} and {spelt('columns')}"
-            elif n == 0 and cells.names and cells.is_text and not any(map(is_number, row)):
-                advice = f"; if the row gives units, add {spelt('skip_rows', cells.lines[0])}"
-            raise cells.error(n, column, f"{error}{advice}") from None
+    """The table with `number(cell)` for each cell, as Python objects."""
+    kind = cells.rows.dtype.kind
+    most = _MOST_DOUBLES if kind == "f" else limits.COORDINATES
+    limits.require_within(cells.rows.size, most, f"numbers in {cells.source}")
+    exact = cells.rows.astype(object) if kind in "iu" else cells.converted(number)
+    may_have_doubles = kind in "fO" and not cells.is_text
+    doubles = (x for x in (cells.rows.flat if may_have_doubles else ()) if isinstance(x, float | np.floating))
+    return replace(cells, rows=exact, binary=any(x % 1 or abs(float(x)) >= 2.0**53 for x in doubles))
 
 
 def doubles_of(cells: Table) -> np.ndarray:
     """The double that is nearest to each cell of a table."""
-    with contextlib.suppress(ValueError, TypeError, OverflowError):
-        if isinstance(cells.rows, np.ndarray) and cells.rows.dtype.kind in "biuf":
-            doubles = np.array(cells.rows, float)
-        else:  # Text is parsed fastest from lines. The last cell keeps a line from being blank.
-            lines = (",".join(row) + ",0" for row in cells.rows)
-            doubles = np.loadtxt(lines, delimiter=",", comments=None, ndmin=2)[:, :-1]
-        if doubles.shape == (len(cells.rows), cells.width) and np.isfinite(doubles).all():
+    is_plain = cells.rows.dtype.kind in "biuf"
+    if cells.is_text:  # Python reads 1_000 and the digits of all scripts, and we do not.
+        text = "".join(cells.rows.ravel().tolist())
+        is_plain = text.isascii() and "_" not in text
+    with contextlib.suppress(ValueError):
+        if is_plain and np.isfinite(doubles := np.array(cells.rows, float)).all():
             return doubles
     try:
-        return np.array(exact_table(cells).rows, float)
+        return exact_table(cells).rows.astype(float)
     except OverflowError:
         raise InputError(f"{cells.source} has a number that is too large for a double") from None
 
 
-def _names(found: list[str], unread: list[list[str]], comments: list[Row], reading: Reading) -> list[str]:
-    """The columns' names: the header that was `found`, or else one among the rows that the user had skipped,
-    or a comment with a wanted name in it, as `numpy.savetxt` writes."""
-    skipped = [cells for cells in unread if is_names(cells) or reading.wants(cells)]
-    options = [found, *skipped] if all(found) else [*skipped, found]
-    for first, *rest in (comment.cells for comment in reversed(comments)):
-        options += filter(reading.wants, [[first.lstrip("#% "), *rest] if first.strip("#%") else rest])
-    return max(options, key=lambda cells: (reading.wants(cells), bool(cells), all(cells[1:])))
-
-
-def _table_of(body: Sequence[Row], names: list[str], reading: Reading, skipped: dict[int, str]) -> Table:
+def _table_of(sheet: Sheet, names: list[str], reading: Reading) -> Table:
     """The rows without the empty columns on their right, and the margin on their left."""
-    rows, source = [row.cells for row in body], body[0].source
-    limits.require_within(len(rows), limits.POINTS, f"rows in {source}")
+    lines, rows = list(sheet.rows), list(sheet.rows.values())
+    limits.require_within(len(rows), limits.POINTS, f"rows in {sheet.source}")
     last = next(filter(None, rows[-1]), "")
     if rows[1:] and rows[-1][1:] and _TOTAL.fullmatch(last) and not any(last in cells for cells in rows[:-1]):
-        raise body[-1].error(None, f"{last!r} may sum up the other rows; remove or rename that row")
+        cause = f"{last!r} may sum up the other rows; remove or rename that row"
+        raise error_at(sheet.source, lines[-1], None, cause)
     # An empty column may be the one that was asked for, or have missing labels or free signs.
     keeps_empty = bool(reading.wanted) or reading.holds.endswith(("labels", "signs"))
-    width = max(min(filled(names), len(rows[0])) if keeps_empty else 0, 1, *map(filled, rows))
+    width = max(min(filled(names), len(rows[0])) if keeps_empty else 0, 1, max(map(filled, rows)))
     names = names[:width] if len(names) >= width else []
     is_indented = width > 1 and not any(cells[0] for cells in rows) and not (keeps_empty and names)
     margin = max(len(list(takewhile(_UNNAMED.fullmatch, names[:-1]))), int(is_indented))
     labels = [cells[:margin][-1] for cells in rows] if margin else []
     if margin or max(map(len, rows)) > width or reading.holds == "cores":
         rows = [cells[margin : filled(cells) if reading.holds == "cores" else width] for cells in rows]
-    lines, keys = [row.number for row in body], {"": labels} if any(labels) else {}
-    return Table(rows, lines, source, names[margin:], skipped, margin, keys=keys, is_text=True)
+    keys = {"": labels} if any(labels) else {}
+    return Table(rows, lines, sheet.source, names[margin:], sheet.skipped, margin, keys=keys, is_text=True)
 
 
 def text_cells(text: str, source: str, reading: Reading) -> Table:
     """The cells of a text with one row per line."""
     limits.require_within(text.count("\n"), limits.POINTS + _MOST_OTHER_LINES, f"lines in {source}")
     limits.require_within(max(map(text.count, ",;\t")), 2 * limits.COORDINATES, f"cells in {source}")
-    lines = text.split("\n")
+    lines = text.rstrip("\n\x1a").split("\n")  # DOS ends a file with that character.
     unread = lines[: reading.skip_rows]
     skipped = formats.drop_structure(lines, source) | dict.fromkeys(range(1, len(unread) + 1), "as asked")
-    lines = ["" if number in skipped else line for number, line in enumerate(lines, 1)]
-    rows, comments, separator = split_rows(lines, source, reading)
+    sheet = sheet_of(lines, source, skipped, reading.holds == "labels", bool(reading.wanted))
+    comments = skip_comments(sheet)
     if reading.holds == "signs":
-        rows = [row._replace(cells=parted(row.cells)) for row in rows]
+        sheet.rows.update({line: parted(cells) for line, cells in sheet.rows.items()})
     # pandas writes a missing value in a single column as "", which is a row.
-    kept = [row for row in rows if any(row.cells) or row.cells == [""]]
-    roles, names = find_head(kept, reading, separator) if kept else ([], [])
-    if not (body := kept[len(roles) :]):
+    are_empty = [line for line, cells in sheet.rows.items() if not any(cells) and cells != [""]]
+    empty = {line: sheet.skip(line, "empty") for line in are_empty}
+    names = skip_head(sheet, reading) if sheet.rows else []
+    if not sheet.rows:
         raise InputError(f"{source} has no rows of {reading.holds}")
+    first, last = min(sheet.rows), max(sheet.rows)
     if reading.holds.endswith("signs"):  # A row of free cells keeps its place.
-        inside = (row for row in rows if body[0].number <= row.number <= body[-1].number)
-        body = [row for row in inside if any(row.cells) or len(row.cells) >= filled(body[0].cells)]
-    skipped |= dict.fromkeys({row.number for row in rows} - {row.number for row in body}, "empty")
-    skipped |= {row.number: role for row, role in zip(kept, roles)}
-    skipped |= {row.number: "comment" for row in comments}
-    above = (row for line in unread[:_MANY_ROWS] for row in cut([line], separator, source))
-    as_wide = [row.cells for row in above if len(row.cells) == len(body[0].cells)]
-    names = _names(names, as_wide, [row for row in comments if row.number < body[0].number], reading)
-    return _table_of(body, names, reading, skipped)
+        width = filled(sheet.rows[first])
+        free = {line: cells for line, cells in empty.items() if first < line < last and len(cells) >= width}
+        skipped = {line: role for line, role in sheet.skipped.items() if line not in free}
+        sheet = replace(sheet, rows=dict(sorted((sheet.rows | free).items())), skipped=skipped)
+
+    # The names may also be among the rows that the user skipped, or in a comment, as `numpy.savetxt` writes.
+    above = [cells for line in unread[:SAMPLE_ROWS] for _, cells in cut([line], sheet.separator, source)]
+    above = [cells for cells in above if len(cells) == len(sheet.rows[first])]
+    remarks = [cells for line, cells in reversed(comments.items()) if line < first]
+    remarks = [[mark.lstrip("#% "), *rest] if mark.strip("#%") else rest for mark, *rest in remarks]
+    complete = (cells for cells in (names, *above) if is_names(cells) and all(cells[1:]))
+    names = next(chain(filter(reading.wants, (names, *above, *remarks)), complete), names)
+    return _table_of(sheet, names, reading)
 
 
 def _sparse_cells(matrix: formats.Sparse, source: str, reading: Reading) -> Table:
     """As indices, a sparse matrix is its listed cells. Otherwise the others are 0; but among signs they are
     free if a 0 is listed, or would be a value like any other."""
-    (height, width), listed = matrix
+    (height, width), places, values = matrix
     if reading.holds == "indices":
-        rows = [[*place, value] for place, value in listed.items()]
-        return replace(array_cells(rows, source), names=("row", "column", "value"), is_sparse=True)
+        table = array_cells(np.column_stack([places, values]), source)
+        return replace(table, names=("row", "column", "value"), is_sparse=True)
     limits.require_within(height * width, limits.COORDINATES, f"numbers in {source}")
-    lists_zero = reading.holds == "signs" and any(sign_in(str(value)) == 0 for value in listed.values())
+    lists_zero = reading.holds == "signs" and any(sign_in(str(value)) == 0 for value in set(values))
     are_free = lists_zero or reading.holds == "values that give signs"
     cells = np.full((height, width), None if are_free else 0, object)
-    for place, value in listed.items():
-        cells[place] = value
+    cells[tuple(places.T)] = values
     return replace(array_cells(cells, source), is_sparse=are_free)
 
 
@@ -237,33 +236,40 @@ def array_cells(values: Any, source: str) -> Table:
         raise InputError(f"{source} must be a sequence of rows")
     items: Any = values if isinstance(values, np.ndarray) else list(values)
     limits.require_within(len(items), limits.POINTS, f"rows in {source}")
-    if isinstance(items, np.ndarray) and items.dtype != object and items.size:
+    if isinstance(items, np.ndarray) and items.size and (items.dtype != object or are_scalars(items.flat)):
         rows: Any = items.reshape(len(items), -1)
     else:
-        rows = [list(entries(item, source)) for item in items]
+        rows = [entries(item, source) for item in items]
     if not any(map(len, rows)):
         raise InputError(f"{source} has no rows of numbers")
     return Table(rows, range(1, len(rows) + 1), source, names, keys=keys, cell_shape=nested_shape(items[0]))
 
 
-def read_cells(values: Any, reading: Reading, name: str = "the array") -> Table:
-    """The cells of a path, or of nested values that messages call `name`, in rows of one length."""
-    is_path = isinstance(values, str | os.PathLike)
-    source = str(values) if is_path else name
-    content = formats.file_content(source) if is_path else values
-    if hasattr(content, "todok") and content.ndim == 2 and reading.holds != "numbers":
-        content = formats.Sparse(content.shape, dict(sorted(content.todok().items())))
-    if is_path and isinstance(content, str):
-        table = text_cells(content, source, reading)
-    elif reading.skip_rows:
-        raise InputError(f"{spelt('skip_rows')} is for text with one row per line, which {source} is not")
-    elif isinstance(content, formats.Sparse):
-        table = _sparse_cells(content, source, reading)
-    else:
-        table = array_cells(content, source)
-    width = table.width
-    for n, length in enumerate(() if isinstance(table.rows, np.ndarray) else map(len, table.rows)):
+def as_matrix(table: Table) -> Table:
+    """The table with its rows in one array, which they must fill."""
+    if isinstance(table.rows, np.ndarray):
+        return table
+    height, width = len(table.rows), table.width
+    for n, length in enumerate(map(len, table.rows)):
         if length != width:
             cause = f"{plural(length, 'cell')}, but row {table.lines[0]} has {width}"
             raise table.error(n, min(length, width), f"{cause}; is one missing, or is there a decimal comma?")
-    return table
+    cells = np.fromiter(chain.from_iterable(table.rows), object, height * width)
+    return replace(table, rows=cells.reshape(height, width))
+
+
+@collector_paused()
+def read_cells(values: Any, reading: Reading, name: str = "the array") -> Table:
+    """The cells of a path, or of nested values that messages call `name`."""
+    is_path = isinstance(values, str | os.PathLike)
+    source = str(values) if is_path else name
+    content = formats.file_content(source) if is_path else values
+    if hasattr(content, "tocoo") and content.ndim == 2 and reading.holds != "numbers":
+        content = formats.Sparse.of(content)
+    if is_path and isinstance(content, str):
+        return as_matrix(text_cells(content, source, reading))
+    if reading.skip_rows:
+        raise InputError(f"{spelt('skip_rows')} is for text with one row per line, which {source} is not")
+    if isinstance(content, formats.Sparse):
+        return _sparse_cells(content, source, reading)
+    return as_matrix(array_cells(content, source))

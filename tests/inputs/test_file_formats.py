@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
-from shatter import InputError
+from shatter import InputError, coordinates
 from tests.support.tables import as_table
 
 BIG = 2**70 + 1
@@ -15,7 +15,7 @@ MARKET = "%%MatrixMarket matrix "
 
 def read(folder, text):
     (folder / "points.txt").write_text(text)
-    return as_table(folder / "points.txt").rows
+    return coordinates(folder / "points.txt")
 
 
 @pytest.mark.parametrize("layout", [np.array, sparse.coo_array])
@@ -77,10 +77,10 @@ def test_matlab_files(tmp_path):
         assert np.array_equal(as_table(path).rows, matrix)
         assert "double" in as_table(path).describe("point")
     io.savemat(path, {"X": np.array([[2**62 + 1]])})
-    assert as_table(path).rows == [(2**62 + 1,)]
+    assert coordinates(path) == [(2**62 + 1,)]
     for variables in ({"X": matrix, "y": matrix}, {"X": 1j * matrix}, {"X": "12"}):
         io.savemat(path, variables)
         with pytest.raises(InputError, match=r"2 variables|real|class char"):
             as_table(path)
     path.write_text("1 2\n3 4\n")  # save -ascii
-    assert as_table(path).rows == [(1, 2), (3, 4)]
+    assert coordinates(path) == [(1, 2), (3, 4)]

@@ -376,3 +376,39 @@ def test_the_faces_of_an_off_file_are_no_points(file):
     ]
     with pytest.raises(shatter.InputError, match="OFF header"):
         shatter.coordinates(file("OFF\n4 0 0\n1 0 0\n0 1 0\n0 0 1\n"))
+
+
+@pytest.mark.parametrize("top", ["Results\n", "lengths in m\n", "results\n\n", "Run 7\n"])
+@pytest.mark.parametrize("header", [None, True])
+def test_pandas_header_below_the_title_of_one_column_is_no_point(top, header, file):
+    path, zero = file(f"{top}0\n1.5\n2.5\n"), top.count("\n") + 1
+    with pytest.raises(shatter.InputError, match=f"row {zero}: .*pandas' header; add skip_rows={zero}"):
+        shatter.coordinates(path, header=header)
+    assert shatter.coordinates(path, skip_rows=zero) == [(1.5,), (2.5,)]
+    assert shatter.coordinates(path, header=False) == [(0,), (1.5,), (2.5,)]
+    assert shatter.coordinates(file("x\n0\n1.5\n"), header=header) == [(0,), (1.5,)]
+
+
+def test_a_title_is_no_header_above_pandas_own(file):
+    assert shatter.coordinates(file("Table 1, as found\n,0,1\na,5,6\nb,7,8\n"), header=True) == [
+        (5, 6),
+        (7, 8),
+    ]
+
+
+def test_one_name_above_two_columns_is_no_title(file):
+    assert shatter.coordinates(file("V1\n1\t20\n2\t78\n")) == [(20,), (78,)]  # R's row names
+    with pytest.raises(shatter.InputError, match=r"row 1: .*commas are decimal"):
+        shatter.coordinates(file("dose\n1,25\n3,5\n"))
+
+
+def test_a_first_row_of_ids_that_are_not_seen_again_is_asked_about(file):
+    path = file("user,film\nann,Up\nbo,Jaws\n")
+    with pytest.raises(shatter.InputError, match="'user' is not like the cells below it"):
+        shatter.points(indices=path, ids=True)
+    assert [len(shatter.points(indices=path, ids=True, header=each)) for each in (True, False)] == [2, 3]
+
+
+def test_ids_that_are_not_utf_8_stay_distinct(tmp_path):
+    (path := tmp_path / "ids.csv").write_bytes("Müller,1\nMöller,1\nMüller,2\n".encode("cp1252"))
+    assert shatter.points(indices=path, ids=True).shape == (2, 2)
