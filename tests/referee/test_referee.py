@@ -79,7 +79,7 @@ def test_every_stored_file_is_valid_and_its_claim_is_printed(script):
     assert "claim shattered: all 2^5 sign patterns are realised" in words
     assert "refuted: of 2^8 sign patterns, 16 are realised and 240 are not" in words
     assert "VC-dimension at least 9, at most 12, on product inputs" in words
-    assert "natarajan-dense at least 4, at most 81" in words
+    assert "Natarajan dimension at least 4, at most 81, on dense inputs" in words
 
 
 @pytest.mark.parametrize(
