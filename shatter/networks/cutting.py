@@ -1,7 +1,7 @@
 """Cutting a network into parts. It contains their outer product: give each cut bond its first value only."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from shatter.model.errors import InvalidCertificate
@@ -18,6 +18,15 @@ class Part(NamedTuple):
     network: Network
     cores: list[int]
     indices: list[int]
+
+
+def part_on(network: Network, cores: list[int], modes: list[int], kept: Container[int]) -> Part:
+    """These cores with these modes, and with those of their bonds that are `kept`."""
+    bonds = (index for core in cores for index in network.cores[core] if index in kept)
+    number = {index: n for n, index in enumerate(dict.fromkeys([*modes, *bonds]))}
+    legs = tuple(tuple(number[i] for i in network.cores[core] if i in number) for core in cores)
+    sizes = tuple(network.sizes[index] for index in number)
+    return Part(Network(legs, tuple(range(len(modes))), sizes), cores, list(number))
 
 
 def cut(network: Network, groups: Sequence[int]) -> list[Part]:
@@ -48,11 +57,4 @@ def cut(network: Network, groups: Sequence[int]) -> list[Part]:
     if not all(modes):
         raise InvalidCertificate("every part needs a mode")
     kept = {i for i, found in owners.items() if len(found) > 1 == len(set(found)) and network.sizes[i] > 1}
-    parts = []
-    for cores, own in zip(members, modes):
-        bonds = (index for core in cores for index in network.cores[core] if index in kept)
-        number = {index: n for n, index in enumerate(dict.fromkeys([*own, *bonds]))}
-        legs = tuple(tuple(number[i] for i in network.cores[core] if i in number) for core in cores)
-        sizes = tuple(network.sizes[index] for index in number)
-        parts.append(Part(Network(legs, tuple(range(len(own))), sizes), cores, list(number)))
-    return parts
+    return [part_on(network, cores, own, kept) for cores, own in zip(members, modes)]

@@ -4,8 +4,11 @@ import itertools
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from shatter.model.network import Network
-from shatter.networks.cutting import LEFT_OUT
+from shatter.model.polling import poll
+from shatter.networks.cutting import LEFT_OUT, part_on
 from shatter.networks.graph import covering_path, holders, spanning_forest, widest_first
 from shatter.networks.identifying import identify
 
@@ -31,6 +34,46 @@ def _rooted(network: Network) -> dict[int, int]:
             parents[core] = parent
             stack += [(other, core) for other in near[core]]
     return dict(reversed(parents.items()))
+
+
+class PartShapes:
+    """The parts that `cut` would give, but for the order of their modes. A search tries hundreds of cuts, whose
+    parts are mostly alike, so each is recognised by its wiring and built only once."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        # A leg is one index on one core.
+        self._leg_cores = np.repeat(np.arange(len(network.cores)), list(map(len, network.cores)))
+        self._leg_indices = np.fromiter(itertools.chain(*network.cores), int)
+        self._sizes = np.array(network.sizes)
+        self._is_mode = np.isin(np.arange(len(network.sizes)), network.output)
+        self._built: dict[bytes, Network] = {}
+
+    def of(self, groups: Groups) -> list[Network]:
+        poll()
+        owners = np.array(groups)[self._leg_cores]
+        legs = np.argsort(owners, kind="stable")[np.count_nonzero(owners == LEFT_OUT) :]
+        owners = owners[legs]
+        cores = self._leg_cores[legs]
+        indices = self._leg_indices[legs]
+        _, firsts, numbers, counts = np.unique(indices, True, True, True)
+        first = firsts[numbers]  # for each leg, the first one with its index
+        is_cut = np.bincount(numbers, owners != owners[first]) > 0
+        is_mode = self._is_mode[indices]
+        is_bond = ~is_mode & ~is_cut[numbers] & (counts[numbers] > 1) & (self._sizes[indices] > 1)
+        starts_core = np.diff(cores, prepend=-1) != 0
+        kept = np.array([np.arange(len(legs)) - first, self._sizes[indices]]) * (is_mode | is_bond)
+        wiring = np.column_stack([starts_core, is_mode, *kept])
+        found = []
+        for start, stop in itertools.pairwise([*np.flatnonzero(np.diff(owners, prepend=-1)), len(legs)]):
+            own = slice(start, stop)
+            if (key := wiring[own].tobytes()) not in self._built:
+                members = cores[own][starts_core[own]].tolist()
+                modes = np.unique(indices[own][is_mode[own]]).tolist()
+                bonds = set(indices[own][is_bond[own]].tolist())
+                self._built[key] = part_on(self.network, members, modes, bonds).network
+            found.append(self._built[key])
+        return found
 
 
 class Cutter:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
-from shatter.capacity.proving.cuts import Cutter, Groups
+from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes
 from shatter.capacity.proving.dims import Dims
 from shatter.capacity.proving.packing import pack, placements
 from shatter.capacity.proving.random_atoms import random_atoms
@@ -80,7 +80,7 @@ class Parts:
         self.cutter = Cutter(network)
         self._modes = len(network.shape)
         self._branches = cache(self.cutter.branches)
-        self._parts = cache(lambda groups: [part.network for part in cut(network, groups)])
+        self._parts = cache(PartShapes(network).of)
         self._estimate = cache(dims.estimate)
 
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
@@ -93,8 +93,7 @@ class Parts:
                 found += random_atoms(shape)
         return found
 
-    def _offer(self, quantity: str, groups: Groups, dim: Callable[[Network], int]) -> _Offer | None:
-        parts = self._parts(groups)
+    def _offer(self, quantity: str, parts: list[Network], dim: Callable[[Network], int]) -> _Offer | None:
         if quantity != "vc-indices":
             room = [dim(part) - 1 for part in parts]
             linear = all(len(part.cores) == 1 and is_outer_product(part) for part in parts)
@@ -111,16 +110,17 @@ class Parts:
         return _Offer(list(rooms), atoms, junctions)
 
     def _value(self, quantity: str, groups: Groups) -> int:
-        offer = self._offer(quantity, groups, self._estimate)
+        offer = self._offer(quantity, self._parts(groups), self._estimate)
         return pack(offer.room, offer.atoms)[0] if offer else 0
 
     def _prove(self, quantity: str, groups: Groups) -> Step | None:
-        if (offer := self._offer(quantity, groups, lambda part: self.dims.prove(part).value)) is None:
+        parts = [part.network for part in cut(self.network, groups)]
+        if (offer := self._offer(quantity, parts, lambda part: self.dims.prove(part).value)) is None:
             return None
         placed, atoms = placements(pack(offer.room, offer.atoms, _EFFORT // len(offer.room))[1])
         if quantity == "vc-indices":
             return Counters(groups, offer.junctions, placed).apply(self.network, quantity, *atoms)
-        dims = map(self.dims.prove, self._parts(groups))
+        dims = map(self.dims.prove, parts)
         return Packing(groups, placed).apply(self.network, quantity, *dims, *atoms)
 
     def _climb(self, value: Callable[[Groups], int], count: int, singles: int, fraction: float) -> None:
