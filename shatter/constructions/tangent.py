@@ -28,8 +28,11 @@ from shatter.numerics.dimension import dimension
 from shatter.numerics.tape import forward, load_theta, reverse, tape_for
 from shatter.runtime.stopping import Stop
 
-_SECONDS = 2.0  # in the cost model, not on a clock
-_FEWEST_MOVES, _RESTARTS = 16, 8
+# Seconds of annealing, in the cost model and not on a clock.
+_ANNEAL_SECONDS = 10.0
+_TIED_SECONDS = 2.0
+_FEWEST_MOVES = 100  # below which annealing is not worth starting
+_RESTARTS = 8  # with tied cores, each of two moves or more
 _MOST_NUMBERS = 5 * 10**7  # in the workspace
 
 
@@ -66,7 +69,8 @@ class _Score:
         rows = self.g[: len(theta), zero].T
         sizes = np.abs(rows).max(axis=1, initial=0)
         usable = np.isfinite(sizes) & (sizes > 0)
-        rank = lapack.rank(rows[usable] / sizes[usable, None], 1e-9) if usable.any() else 0
+        rows = rows[usable] / sizes[usable, None]
+        rank = lapack.rank(rows[:, rows.any(axis=0)], 1e-9) if len(rows) else 0
         others = np.flatnonzero(~zero)
         return rank + len(
             independent_rows(self.network, self.points, others[:: 1 + len(others) // 16].tolist())
@@ -78,7 +82,7 @@ def tied_tangent(network: Network, seed: int, budget: int | None, stop: Stop) ->
     rng, n = np.random.default_rng(seed), network.parameters
     target = dimension(network) or min(n, network.entries)
     score = _Score(network, _sample(network, min(max(256, 4 * target), 2000), rng))
-    moves = budget or max(_FEWEST_MOVES, int(_SECONDS / score.seconds))
+    moves = budget or max(2 * _RESTARTS, int(_TIED_SECONDS / score.seconds))
     best = theta = np.ones(n, np.int64)
     record = current = score(theta)
     for move in range(moves):
@@ -102,10 +106,6 @@ def tied_tangent(network: Network, seed: int, budget: int | None, stop: Stop) ->
             "tangent found no entry that takes both signs at a zero threshold; give points with thresholds"
         )
     return certificate
-
-
-_ANNEAL_SECONDS = 10.0  # in the cost model, not on a clock
-_FEWEST_MOVES = 100  # below which annealing is not worth starting
 
 
 def tangent_at(network: Network, theta: np.ndarray) -> Certificate | None:

@@ -37,8 +37,10 @@ def _rooted(network: Network) -> dict[int, int]:
 
 
 class PartShapes:
-    """The parts that `cut` would give, but for the order of their modes. A search tries hundreds of cuts, whose
-    parts are mostly alike, so each is recognised by its wiring and built only once."""
+    """The parts that `cut` would give, but for the order of their modes.
+
+    A search tries hundreds of cuts, whose parts are mostly alike. Each wiring is built only once.
+    """
 
     def __init__(self, network: Network) -> None:
         self.network = network

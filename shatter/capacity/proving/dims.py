@@ -1,18 +1,19 @@
 """Lower bounds on dim, and on vc-indices where the same argument gives both."""
 
-import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
-from shatter.capacity.proving.cuts import Cutter
+from shatter.capacity.proving.bisection import bracket
+from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes
 from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import Format, formats_in
 from shatter.capacity.proving.upper import dim_ceiling
 from shatter.capacity.proving.widening import widened
-from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, JacobianRank
+from shatter.checker.lemmas.foundations import CrossInterpolation, DiagonalCores, EmptySet, JacobianRank
 from shatter.checker.lemmas.parts import OuterProduct
 from shatter.checker.lemmas.step import DIM, Step
 from shatter.checker.modular_rank import generic_rank_seconds
@@ -48,7 +49,7 @@ def expected_dim(network: Network) -> int:
     return max(1, min(ceiling, plain.parameters - gauge))
 
 
-@cache
+@lru_cache(maxsize=4096)
 def rank_seconds(network: Network, rows: int | None = None) -> float:
     """The modelled time of `by_rank`, or infinity if it is past the limits."""
     try:
@@ -110,16 +111,29 @@ def miniatures(network: Network) -> Iterator[tuple[Format, Format]]:
         yield Format(large.name, (d,) * p, large.rank), large
 
 
+class _Plan(NamedTuple):
+    """A bound on dim that takes a rank or more. It is `hoped` to be this large, and `prove` gives it."""
+
+    hoped: int
+    prove: Callable[[], Step | None]
+
+
+def _by_inner_rank(inner: Network, lift: Callable[[Step], Step | None]) -> _Plan:
+    """The rank of a network that ours contains. `lift` carries a bound on that one to ours."""
+    hoped = lift(Step(inner, DIM, expected_dim(inner), EmptySet()))
+    return _Plan(hoped.value if hoped else 0, lambda: lift(by_rank(inner)))
+
+
 def _from_miniatures(network: Network) -> Iterator[Step | None]:
     for small, large in miniatures(network):
         if rank_seconds(small.family.network) < 1:
             yield lifted(by_rank(small.family.network), small, large, network)
 
 
-def _from_corner(network: Network, seconds: float) -> Step | None:
+def _corner(network: Network, seconds: float) -> Iterator[_Plan]:
     """The rank of the largest corner of a grid that is quick, and then slices."""
     if not (whole := identify(network)) or not whole.grid:
-        return None
+        return
     rows, columns = whole.grid
 
     def corner(height: int, width: int) -> tuple[Network, list[int]]:
@@ -132,67 +146,118 @@ def _from_corner(network: Network, seconds: float) -> Step | None:
                 return sides
         return None
 
-    if not (sides := next_larger(1, 1)):
-        return None
-    while larger := next_larger(*sides):
-        sides = larger
-    inner, cells = corner(*sides)
-    return widened(by_rank(inner), network, cells, cells)
+    if sides := next_larger(1, 1):
+        while larger := next_larger(*sides):
+            sides = larger
+        inner, cells = corner(*sides)
+        yield _by_inner_rank(inner, lambda step: widened(step, network, cells, cells))
 
 
-class Dims:
-    """The best bound on dim of a network and of its parts, each found once."""
+def _narrower(network: Network, seconds: float) -> Iterator[_Plan]:
+    """The rank at the largest sizes where it is quick, and then slices.
 
-    def __init__(self) -> None:
-        self._steps: dict[Network, Step] = {}
+    So dim does not fall where the network's own rank becomes too slow. One plan puts large modes first, and
+    another large bonds.
+    """
+    largest_mode = max(network.shape)
+    largest_bond = max((network.sizes[bond] for bond in bond_ends(network)), default=1)
 
-    def estimate(self, part: Network) -> int:
-        """What `prove` will give, as a rule, without the work of a rank."""
-        if found := tree_dimension(part):
-            return found
-        # Hyperedges other than CP's have more gauge than is expected, so a quick rank is worth its time.
-        unknown = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
-        if rank_seconds(part) > PART_SECONDS or (unknown and rank_seconds(part) <= _INSTANT_SECONDS):
-            return self.prove(part).value
-        return expected_dim(part)
+    def within(modes: int, bonds: int) -> Network:
+        limits = (modes if index in network.modes else bonds for index in range(len(network.sizes)))
+        return replace(network, sizes=tuple(map(min, network.sizes, limits)))
 
-    def prove(self, network: Network, seconds: float = PART_SECONDS) -> Step:
-        if network not in self._steps:
-            self._steps[network] = best(self.candidates(network, seconds))
-        return self._steps[network]
+    def is_quick(modes: int, bonds: int) -> bool:
+        return rank_seconds(within(modes, bonds)) <= seconds
 
-    def _patches(self, network: Network) -> Step | None:
-        """The best outer product of parts whose ranks are quick."""
-        cutter = Cutter(network)
-        options = []
-        counts = (count for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 64) if 3 * count <= len(network.cores))
-        tilings = itertools.starmap(cutter.tiles, cutter.tilings())
-        for groups in itertools.chain(tilings, map(cutter.branches, counts)):
-            parts = [part.network for part in cut(network, groups)]
-            quick = (tree_dimension(part) or rank_seconds(part) <= PART_SECONDS for part in parts)
-            if len(parts) > 1 and all(quick):
-                options.append((sum(map(self.estimate, parts)), groups, parts))
-                if len(options) == 3:
-                    break
-        if not options:
-            return None
-        _, groups, parts = max(options, key=lambda option: option[0])
-        return OuterProduct(groups).apply(network, DIM, *map(self.prove, parts))
+    def most_modes(bonds: int) -> int:
+        return bracket(lambda modes: is_quick(modes, bonds), 2, largest_mode + 1)[0]
 
-    def candidates(self, network: Network, seconds: float) -> Iterator[Step | None]:
-        """The quickest first, until one has what is expected."""
-        if tree_dimension(network):
-            yield on_trees(network, DIM)
-            return
-        if rank_seconds(network) > _INSTANT_SECONDS:
-            for step in itertools.chain(by_formulas(network, DIM), _from_miniatures(network)):
-                yield step
-                if step and step.value >= expected_dim(network):
-                    return
-        if rank_seconds(network) <= seconds:
-            with contextlib.suppress(LimitError):
-                yield by_rank(network)
-                return
-        if seconds > PART_SECONDS:
-            yield _from_corner(network, seconds)
-            yield self._patches(network)
+    def most_bonds(modes: int) -> int:
+        return bracket(lambda bonds: is_quick(modes, bonds), 2, largest_bond + 1)[0]
+
+    if is_quick(2, 2):
+        modes = most_modes(2)
+        bonds = most_bonds(2)
+        lift = partial(
+            widened, network=network, hosts=range(len(network.cores)), modes=range(len(network.shape))
+        )
+        for inner in dict.fromkeys([within(most_modes(bonds), bonds), within(modes, most_bonds(modes))]):
+            yield _by_inner_rank(inner, lift)
+
+
+@lru_cache(maxsize=1024)
+def _at_once(network: Network) -> Step:
+    """The best bound on dim that takes no long rank, for a network that is not a tree."""
+    found = []
+    for step in filter(None, itertools.chain(by_formulas(network, DIM), _from_miniatures(network))):
+        found.append(step)
+        if step.value >= expected_dim(network):
+            break
+    return best(found)
+
+
+@lru_cache(maxsize=4096)
+def estimated_dim(part: Network) -> int:
+    """What `proved_dim` will give, as a rule, without the work of a rank."""
+    if found := tree_dimension(part):
+        return found
+    if rank_seconds(part) > PART_SECONDS:
+        return max([_at_once(part).value, *(plan.hoped for plan in _plans(part, PART_SECONDS))])
+    # Hyperedges other than CP's have more gauge than is expected, so a quick rank is worth its time.
+    unknown = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
+    return by_rank(part).value if unknown and rank_seconds(part) <= _INSTANT_SECONDS else expected_dim(part)
+
+
+def _patches(network: Network) -> Iterator[_Plan]:
+    """The outer products of parts whose ranks are quick, for the first few cuts that have such parts."""
+    cutter = Cutter(network)
+    shapes = PartShapes(network)
+
+    def prove(groups: Groups) -> Step:
+        dims = (proved_dim(part.network) for part in cut(network, groups))
+        return OuterProduct(groups).apply(network, DIM, *dims)
+
+    def are_quick(groups: Groups) -> bool:
+        parts = shapes.of(groups)
+        return len(parts) > 1 and all(tree_dimension(x) or rank_seconds(x) <= PART_SECONDS for x in parts)
+
+    counts = (count for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 64) if 3 * count <= len(network.cores))
+    tilings = itertools.starmap(cutter.tiles, cutter.tilings())
+    for groups in itertools.islice(
+        filter(are_quick, itertools.chain(tilings, map(cutter.branches, counts))), 3
+    ):
+        yield _Plan(1 + sum(estimated_dim(part) - 1 for part in shapes.of(groups)), partial(prove, groups))
+
+
+def _plans(network: Network, seconds: float) -> Iterator[_Plan]:
+    """Ways to better `_at_once`, with no rank that takes longer than this."""
+    if _at_once(network).value >= expected_dim(network):
+        return
+    if seconds > PART_SECONDS:
+        yield from _narrower(network, _INSTANT_SECONDS)
+    if rank_seconds(network) <= seconds:
+        yield _Plan(expected_dim(network), partial(by_rank, network))
+        return
+    yield from _narrower(network, seconds)
+    if seconds > PART_SECONDS:
+        yield from _corner(network, seconds)
+        yield from _patches(network)
+
+
+def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
+    """Ever better bounds on dim. Only ranks that are hoped to add to the last are taken."""
+    if tree_dimension(network):
+        yield on_trees(network, DIM)
+    elif rank_seconds(network) <= _INSTANT_SECONDS:
+        yield by_rank(network)
+    else:
+        yield (known := _at_once(network))
+        for plan in sorted(_plans(network, seconds), key=lambda plan: -plan.hoped):
+            if plan.hoped > known.value and (step := plan.prove()) and step.value > known.value:
+                yield (known := step)
+
+
+@lru_cache(maxsize=1024)
+def proved_dim(part: Network) -> Step:
+    """The best bound on the dim of a part."""
+    return best(dim_steps(part, PART_SECONDS))

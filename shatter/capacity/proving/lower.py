@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 
 from shatter.capacity.proving.dims import (
     MINIATURE_PARAMETERS,
-    PART_SECONDS,
     WHOLE_SECONDS,
-    Dims,
     by_formulas,
     by_rank,
+    dim_steps,
     lifted,
     miniatures,
     on_trees,
@@ -75,7 +74,6 @@ class LowerBounds:
     budget: int | None = None
     stop: Stop = field(default_factory=Stop)
     found: list[Step] = field(default_factory=list)
-    dims: Dims = field(default_factory=Dims)
 
     def __post_init__(self) -> None:
         start = on_trees if self.network.is_plain else EmptySet().apply
@@ -103,12 +101,15 @@ class LowerBounds:
             if large.name == "cp" and "vc-factors" in quantities and not self.explicit:
                 yield by_dominant_terms(self.network, large, brief)
         whole = fused(self.network)
-        trees = [whole] if tree_dimension(whole) else inner_trees(whole)[:2]
+        # Of trees with the same cores in another order, as a ring has, one is enough.
+        alike = {tuple(sorted(tree.layout.sizes)): tree for tree in reversed(inner_trees(whole)[:2])}
+        trees = [whole] if tree_dimension(whole) else list(alike.values())
         for inner in dict.fromkeys(trees if self.explicit else [*trees, whole]):
-            parts = Parts(inner, self.dims, self.explicit, brief)
+            parts = Parts(inner, self.explicit, brief)
             for quantity in quantities:
                 if inner in trees or quantity != "vc-indices":
-                    yield from (from_subnetwork(step, self.network) for step in parts.steps(quantity) if step)
+                    step = parts.best(quantity, self.reached(quantity))
+                    yield step and from_subnetwork(step, self.network)
 
     def _tangent(self, network: Network) -> Step | None:
         from shatter.constructions.anneal import move_seconds
@@ -144,13 +145,13 @@ class LowerBounds:
         if not self.explicit:
             if not is_tree:
                 yield from by_formulas(self.network, "vc-indices")
-            yield from self.dims.candidates(self.network, WHOLE_SECONDS if computing else 0.0)
+            yield from dim_steps(self.network, WHOLE_SECONDS if computing else _QUICK_SECONDS)
         if capacity == DIM:
             return
         quantities = [each for each in VC if at_most(each, capacity)]
-        for quantity in quantities:
-            yield from self._records(quantity)
-        yield from self._packings(quantities)
+        searches = [*map(self._records, quantities), self._packings(quantities)]
+        # On a large network a record is slow to widen, and a packing mostly shows that it need not be.
+        yield from itertools.chain(*searches[:: -1 if self.network.parameters > _MOST_PARAMETERS else 1])
         if computing and not is_tree:
             yield from self._tangents()
 
@@ -158,7 +159,7 @@ class LowerBounds:
         """The capacities of the cores that are neither tied nor fixed. A root gives its dim only."""
         root = root_of(self.network).network
         try:
-            inner = LowerBounds(plain_under(self.network), stop=self.stop, dims=self.dims)
+            inner = LowerBounds(plain_under(self.network), stop=self.stop)
         except InvalidCertificate:
             return
         inner.search(VC[-1] if root == self.network else DIM, computing)
@@ -172,22 +173,27 @@ class LowerBounds:
             plain = plain_under(self.network)
         except InvalidCertificate:
             return
-        parts = Parts(plain, self.dims, brief=_is_brief(plain))
+        parts = Parts(plain, brief=_is_brief(plain))
         for quantity in Packing.quantities:
-            for step in filter(None, parts.steps(quantity)):
+            if step := parts.best(quantity):
                 yield step.lemma.apply(self.network, quantity, *step.premises)
 
     def _tied_ranks(self, root: Network, computing: bool) -> Iterator[Step]:
         """The rank of the root's Jacobian, or else of ever larger restrictions of it."""
         rows = _MOST_ROWS if computing else _QUICK_ROWS
-        if self.reached(DIM) >= min(rows, dim_ceiling(root).value):
+        enough = min(rows, dim_ceiling(root).value)
+        if self.reached(DIM) >= enough:
             return
-        if rank_seconds(root, rows) <= (PART_SECONDS if computing else _QUICK_SECONDS):
+        is_shortened = False
+        if rank_seconds(root, rows) > _QUICK_SECONDS:
+            restrictions = Restrictions(root)
+            for lemma, step in restrictions.growing(rows, lambda x: rank_seconds(x, rows) <= WHOLE_SECONDS):
+                is_shortened = bool(lemma.chain)
+                yield step if step.network == root else lemma.apply(root, DIM, step)
+        # Once a longer chain adds nothing the whole will not, but other growth may have stalled too soon.
+        seconds = WHOLE_SECONDS if computing else _QUICK_SECONDS
+        if not is_shortened and self.reached(DIM) < enough and rank_seconds(root, rows) <= seconds:
             yield by_rank(root, rows)
-            return
-        growing = Restrictions(root).growing(rows, lambda inner: rank_seconds(inner, rows) <= WHOLE_SECONDS)
-        for lemma, step in growing:
-            yield step if step.network == root else lemma.apply(root, DIM, step)
 
     def _tied_tangent(self) -> Step | None:
         """Annealed cores for the network, or else for its largest restriction that is small enough."""

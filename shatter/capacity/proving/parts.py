@@ -1,13 +1,13 @@
 """The search for the best cut of a network into parts, and the best packing of atoms into them."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
 from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes
-from shatter.capacity.proving.dims import Dims
+from shatter.capacity.proving.dims import estimated_dim, proved_dim
 from shatter.capacity.proving.packing import pack, placements
 from shatter.capacity.proving.random_atoms import random_atoms
 from shatter.checker.lemmas.parts import Counters, Packing, counter_and_rest, counter_words, is_outer_product
@@ -21,8 +21,12 @@ from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
+_ESTIMATE_ERROR = 0.002
 _FEWEST_MODES = 7  # With fewer, random orders are no match for the records.
 _COUNTS = (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))  # of parts, in the coarse scan
+# Past the records' number of modes, more parts only lose room. The scan ends at this share of its best.
+_FEW_PARTS = 16
+_PAST_THE_BEST = 0.9
 
 
 class _Offer(NamedTuple):
@@ -72,16 +76,14 @@ class Parts:
     """Packings for one network. With `explicit`, only atoms whose points are known are used, and with
     `brief` only those that are checked at once."""
 
-    def __init__(self, network: Network, dims: Dims, explicit: bool = False, brief: bool = False) -> None:
+    def __init__(self, network: Network, explicit: bool = False, brief: bool = False) -> None:
         self.network = network
-        self.dims = dims
         self.explicit = explicit
         self.brief = brief
         self.cutter = Cutter(network)
         self._modes = len(network.shape)
         self._branches = cache(self.cutter.branches)
         self._parts = cache(PartShapes(network).of)
-        self._estimate = cache(dims.estimate)
 
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
         allowed = (atom for atom in stored_atoms() if not (self.brief and atom.costly))
@@ -109,19 +111,18 @@ class Parts:
         junctions, rooms = zip(*filter(None, found))
         return _Offer(list(rooms), atoms, junctions)
 
-    def _value(self, quantity: str, groups: Groups) -> int:
-        offer = self._offer(quantity, self._parts(groups), self._estimate)
-        return pack(offer.room, offer.atoms)[0] if offer else 0
+    def _value(self, quantity: str, groups: Groups, effort: int = 0) -> int:
+        offer = self._offer(quantity, self._parts(groups), estimated_dim)
+        return pack(offer.room, offer.atoms, effort // len(offer.room))[0] if offer else 0
 
     def _prove(self, quantity: str, groups: Groups) -> Step | None:
         parts = [part.network for part in cut(self.network, groups)]
-        if (offer := self._offer(quantity, parts, lambda part: self.dims.prove(part).value)) is None:
+        if (offer := self._offer(quantity, parts, lambda part: proved_dim(part).value)) is None:
             return None
         placed, atoms = placements(pack(offer.room, offer.atoms, _EFFORT // len(offer.room))[1])
         if quantity == "vc-indices":
             return Counters(groups, offer.junctions, placed).apply(self.network, quantity, *atoms)
-        dims = map(self.dims.prove, parts)
-        return Packing(groups, placed).apply(self.network, quantity, *dims, *atoms)
+        return Packing(groups, placed).apply(self.network, quantity, *map(proved_dim, parts), *atoms)
 
     def _climb(self, value: Callable[[Groups], int], count: int, singles: int, fraction: float) -> None:
         """Try nearby numbers of parts, and of further parts of one mode, in ever shorter strides."""
@@ -146,16 +147,22 @@ class Parts:
                 tried[groups] = worth(groups)
             return tried[groups]
 
-        counts = sorted({min(self._modes - singles, count) for count in _COUNTS})
-        starts = itertools.product(counts, [singles], self.cutter.fractions)
-        self._climb(value, *max(starts, key=lambda each: value(self._branches(*each))))
+        starts: dict[tuple[int, int, float], int] = {}
+        for count in sorted({min(self._modes - singles, count) for count in _COUNTS}):
+            latest = {
+                (count, singles, x): value(self._branches(count, singles, x)) for x in self.cutter.fractions
+            }
+            starts |= latest
+            if count > _FEW_PARTS and max(latest.values()) < _PAST_THE_BEST * max(starts.values()):
+                break
+        self._climb(value, *max(starts, key=starts.__getitem__))
         for down, across in self.cutter.tilings():
             if 1 < down * across <= 100:
                 value(self.cutter.tiles(down, across, singles))
         return sorted(tried, key=lambda groups: -tried[groups])
 
     def _one_random_atom(self, groups: Groups) -> int:
-        shape = _shape([self._estimate(part) - 1 for part in self._parts(groups)])
+        shape = _shape([estimated_dim(part) - 1 for part in self._parts(groups)])
         return random_atoms(shape)[0].points if len(shape) >= _FEWEST_MODES else 0
 
     def _cuts(self, quantity: str) -> list[Groups]:
@@ -167,12 +174,15 @@ class Parts:
             # They are judged alone, since the records would hide the way to their best cut.
             flips = min(self._modes // 3, max(1, self.network.parameters.bit_length() - 2))
             found += self._ranked(self._one_random_atom, flips)[:_FINALISTS]
-        # A rank costs far more than a packing.
-        finalists = _FINALISTS if tree_dimension(self.network) or not self.cutter.grid else 1
-        return sorted(dict.fromkeys(found), key=value, reverse=True)[:finalists]
+        return sorted(dict.fromkeys(found), key=value, reverse=True)[:_FINALISTS]
 
-    def steps(self, quantity: str) -> Iterator[Step | None]:
-        """Bounds on vc-indices, vc-factors or vc-dense."""
-        singles = self._branches(self._modes, self._modes)
-        for groups in [singles] if is_outer_product(self.network) else self._cuts(quantity):
-            yield self._prove(quantity, groups)
+    def best(self, quantity: str, known: int = 0) -> Step | None:
+        """A bound on vc-indices, vc-factors or vc-dense, if one promises to be above what is `known`."""
+        if is_outer_product(self.network):
+            return self._prove(quantity, self._branches(self._modes, self._modes))
+        values = {groups: self._value(quantity, groups, _EFFORT) for groups in self._cuts(quantity)}
+        # Large atoms are estimated only this closely. A rank costs too much to try more than one cut.
+        margin = 1 - _ESTIMATE_ERROR if tree_dimension(self.network) else 1
+        close = (groups for groups in values if values[groups] >= max(known + 1, *values.values()) * margin)
+        steps = filter(None, (self._prove(quantity, groups) for groups in close))
+        return max(steps, key=lambda step: step.value, default=None)

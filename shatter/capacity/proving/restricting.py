@@ -66,7 +66,8 @@ class Restrictions:
 
         sizes = tuple(map(size, range(len(network.sizes))))
         # A core beside a block that shrank may no longer be square.
-        return Restriction(sizes, () if dropped else self._chain[:-cores])
+        chain = () if dropped else self._chain[:-cores]
+        return Restriction(sizes, chain if len(chain) > 1 else ())
 
     def growing(self, rows: int, fits: Callable[[Network], bool]) -> Iterator[tuple[Restriction, Step]]:
         """Restrictions that are small enough for `fits`, each with a larger rank than the last, up to `rows`.

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
-from shatter.capacity.proving.dims import Dims, best, lifted
+from shatter.capacity.proving.dims import lifted
 from shatter.capacity.proving.embedding import contained
 from shatter.capacity.proving.formats import Format
 from shatter.capacity.proving.packing import pack, placements
@@ -57,7 +57,9 @@ def _rank_one(shape: tuple[int, ...], quantity: str, explicit: bool, brief: bool
     network = Family("rank-one", shape, ()).network
     if quantity == "vc-indices":
         return CrossInterpolation().apply(network, quantity)
-    return best(Parts(network, Dims(), explicit, brief).steps(quantity))
+    step = Parts(network, explicit, brief).best(quantity)
+    assert step, "an outer product has a packing"
+    return step
 
 
 def by_terms(
