@@ -102,8 +102,8 @@ def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, u
 
 
 def assert_never_falls(name, **sizes):
-    """One of the sizes is a range."""
-    (key,) = (key for key, value in sizes.items() if isinstance(value, range))
+    """One of the sizes is an increasing sequence."""
+    (key,) = (key for key, value in sizes.items() if not isinstance(value, int))
     ends = (quick_ends(shatter.network(name, **(sizes | {key: value}))) for value in sizes[key])
     lower = [[each[quantity][0].value for quantity in VC] for each in ends]
     for column in zip(*lower):
@@ -114,7 +114,13 @@ def assert_never_falls(name, **sizes):
     ("name", "sizes"),
     [
         ("ht", {"d": 2, "r": 3, "p": range(65, 67)}),
+        ("ht", {"d": 2, "r": 3, "p": range(125, 127)}),
         ("cac", {"d": 2, "r": 3, "p": range(21, 23)}),
+        ("mera", {"d": 2, "r": 2, "p": range(12, 16)}),
+        ("umps", {"d": 2, "r": [4, 26, 38, 3000], "p": 40}),
+        ("umps", {"d": 2, "r": 3, "p": [4, 30, 3000]}),
+        ("symmetric-cp", {"d": [20, 1000, 10**6], "r": 5, "p": 4}),
+        ("born-pair", {"d": 2, "r": [10, 40], "p": 14}),
         ("rank-one", {"d": range(62, 66), "p": 20}),
         ("matrix", {"d": range(2, 40), "r": 3}),
         ("matrix", {"d": 30, "r": range(1, 32)}),

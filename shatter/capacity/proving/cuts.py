@@ -2,17 +2,28 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from shatter.model.network import Network
 from shatter.model.polling import poll
 from shatter.networks.cutting import LEFT_OUT, part_on
+from shatter.networks.gauge import tree_dimension
 from shatter.networks.graph import covering_path, holders, spanning_forest, widest_first
 from shatter.networks.identifying import identify
 
 Groups = tuple[int, ...]
+Side = Callable[[Iterable[int]], int]
+Way = Callable[[int, int], Groups]
+"""A way to cut a network into about so many parts, and so many further ones that are as small as can be."""
+
+
+def is_layered(network: Network) -> bool:
+    """Whether it has loops, and cores with no mode, as MERA has."""
+    return len(set(network.layout.carriers)) < len(network.cores) and not tree_dimension(network)
 
 
 def _rooted(network: Network) -> dict[int, int]:
@@ -87,12 +98,17 @@ class Cutter:
         self.weights = [0.0] * len(network.cores)
         for core, size in zip(network.layout.carriers, network.shape):
             self.weights[core] += math.log2(size)
-        # Where two branches meet the weight doubles, so one that is a little short is best cut off before.
-        branching = len(set(self.parents.values())) < len(self.parents) - 1
-        self.fractions = (1.0, 0.7) if branching else (1.0,)
+        self.ways: list[Way] = [self.branches]
+        if len(set(self.parents.values())) < len(self.parents) - 1:
+            # Where two branches meet the weight doubles, so one a little short is best cut off before.
+            self.ways.append(partial(self.branches, fraction=0.7))
+        if is_layered(network):
+            self.ways += [partial(self.runs, side=side) for side in (min, max)]
         family = identify(network)
         self.grid = family.grid if family and min(family.grid, default=1) > 1 else None
-        self._shared = [cores for cores in map(holders(network).get, network.output) if cores and cores[1:]]
+        self._carriers = list(dict.fromkeys(network.layout.carriers))
+        self._ends = holders(network)
+        self._shared = [self._ends[mode] for mode in network.output if len(self._ends[mode]) > 1]
 
     def _numbered(self, labels: list[object]) -> Groups:
         """Parts with no mode are left out, and so are cores that would share a mode with another part."""
@@ -126,6 +142,37 @@ class Cutter:
         for core, parent in reversed(self.parents.items()):
             labels[core] = core if core in tops else labels[parent]
         return self._numbered(labels)
+
+    def runs(self, count: int, singles: int = 0, side: Side = min) -> Groups:
+        """Runs of neighbouring modes, each with the cores above it. That keeps loops that `branches` cuts."""
+        shared = max(1, len(self._carriers) - singles)
+        labels = [n * count // shared for n in range(shared)]
+        return self._above([*labels, *range(count, count + singles)], side)
+
+    def shifted(self, groups: Groups) -> Iterator[Groups]:
+        """The cuts into runs in which one run takes a core or two with modes from the next, around a ring."""
+        labels = [groups[core] for core in self._carriers]
+        for end, side, shift in itertools.product(range(len(labels)), (min, max), (0, 1, -1, 2, -2)):
+            if labels[end - 1] != labels[end]:
+                moved = list(labels)
+                for place in range(min(end, end + shift), max(end, end + shift)):
+                    moved[place % len(labels)] = labels[end - 1 if shift > 0 else end]
+                yield self._above(moved, side)
+
+    def _above(self, of_carriers: list[int], side: Side) -> Groups:
+        """From the parts of the cores with modes, layer by layer. `side` picks for a core above two parts."""
+        network = self.network
+        labels = dict(zip(self._carriers, of_carriers))
+        layer = self._carriers
+        while layer:
+            below = defaultdict(list)
+            for core in layer:
+                for other in (each for index in network.cores[core] for each in self._ends[index]):
+                    if other not in labels:
+                        below[other].append(labels[core])
+            labels |= {core: side(found) for core, found in below.items()}
+            layer = list(below)
+        return self._numbered([labels.get(core) for core in range(len(network.cores))])
 
     def tiles(self, down: int, across: int, singles: int = 0) -> Groups:
         """Rectangles of a grid. The singles are its last cores."""

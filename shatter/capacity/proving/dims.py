@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.bisection import bracket
-from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes
+from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes, is_layered
 from shatter.capacity.proving.embedding import from_subnetwork, inner_trees
 from shatter.capacity.proving.formats import Format, formats_in
 from shatter.capacity.proving.upper import dim_ceiling
@@ -203,12 +203,13 @@ def estimated_dim(part: Network) -> int:
         return found
     if rank_seconds(part) > PART_SECONDS:
         return max([_at_once(part).value, *(plan.hoped for plan in _plans(part, PART_SECONDS))])
-    # Hyperedges other than CP's have more gauge than is expected, so a quick rank is worth its time.
-    unknown = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
+    # Layers, and hyperedges other than CP's, have more gauge than is expected. A quick rank finds it.
+    has_hyperedge = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
+    unknown = has_hyperedge or is_layered(part)
     return by_rank(part).value if unknown and rank_seconds(part) <= _INSTANT_SECONDS else expected_dim(part)
 
 
-def _patches(network: Network) -> Iterator[_Plan]:
+def _patches(network: Network, seconds: float) -> Iterator[_Plan]:
     """The outer products of parts whose ranks are quick, for the first few cuts that have such parts."""
     cutter = Cutter(network)
     shapes = PartShapes(network)
@@ -219,32 +220,36 @@ def _patches(network: Network) -> Iterator[_Plan]:
 
     def are_quick(groups: Groups) -> bool:
         parts = shapes.of(groups)
-        return len(parts) > 1 and all(tree_dimension(x) or rank_seconds(x) <= PART_SECONDS for x in parts)
+        return len(parts) > 1 and all(tree_dimension(x) or rank_seconds(x) <= seconds for x in parts)
 
     counts = (count for count in (2, 3, 4, 6, 8, 12, 16, 24, 32, 64) if 3 * count <= len(network.cores))
     tilings = itertools.starmap(cutter.tiles, cutter.tilings())
     for groups in itertools.islice(
-        filter(are_quick, itertools.chain(tilings, map(cutter.branches, counts))), 3
+        filter(
+            are_quick,
+            itertools.chain(tilings, (way(count, 0) for count in counts for way in cutter.ways[::-1])),
+        ),
+        3,
     ):
         yield _Plan(1 + sum(estimated_dim(part) - 1 for part in shapes.of(groups)), partial(prove, groups))
 
 
-def _plans(network: Network, seconds: float) -> Iterator[_Plan]:
-    """Ways to better `_at_once`, with no rank that takes longer than this."""
+def _plans(network: Network, seconds: float, is_whole: bool = False) -> Iterator[_Plan]:
+    """Ways to better `_at_once`, with no rank that takes longer than this. A part gets only the simplest."""
     if _at_once(network).value >= expected_dim(network):
         return
-    if seconds > PART_SECONDS:
+    if is_whole:
         yield from _narrower(network, _INSTANT_SECONDS)
     if rank_seconds(network) <= seconds:
         yield _Plan(expected_dim(network), partial(by_rank, network))
         return
     yield from _narrower(network, seconds)
-    if seconds > PART_SECONDS:
+    if is_whole:
         yield from _corner(network, seconds)
-        yield from _patches(network)
+        yield from _patches(network, min(seconds, PART_SECONDS))
 
 
-def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
+def dim_steps(network: Network, seconds: float, is_whole: bool = True) -> Iterator[Step]:
     """Ever better bounds on dim. Only ranks that are hoped to add to the last are taken."""
     if tree_dimension(network):
         yield on_trees(network, DIM)
@@ -252,7 +257,7 @@ def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
         yield by_rank(network)
     else:
         yield (known := _at_once(network))
-        for plan in sorted(_plans(network, seconds), key=lambda plan: -plan.hoped):
+        for plan in sorted(_plans(network, seconds, is_whole), key=lambda plan: -plan.hoped):
             if plan.hoped > known.value and (step := plan.prove()) and step.value > known.value:
                 yield (known := step)
 
@@ -260,4 +265,4 @@ def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
 @lru_cache(maxsize=1024)
 def proved_dim(part: Network) -> Step:
     """The best bound on the dim of a part."""
-    return best(dim_steps(part, PART_SECONDS))
+    return best(dim_steps(part, PART_SECONDS, is_whole=False))

@@ -1,12 +1,12 @@
 """The search for the best cut of a network into parts, and the best packing of atoms into them."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
-from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes
+from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes, Way, is_layered
 from shatter.capacity.proving.dims import estimated_dim, proved_dim
 from shatter.capacity.proving.packing import pack, placements
 from shatter.capacity.proving.random_atoms import random_atoms
@@ -21,12 +21,21 @@ from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
+_ROUGH_REACH = 4  # strides in the number of parts
+# How far the estimate of a packing may be out: for large atoms, and where parts have unforeseen gauge.
 _ESTIMATE_ERROR = 0.002
+_LAYERED_ERROR = 0.1
 _FEWEST_MODES = 7  # With fewer, random orders are no match for the records.
 _COUNTS = (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))  # of parts, in the coarse scan
 # Past the records' number of modes, more parts only lose room. The scan ends at this share of its best.
 _FEW_PARTS = 16
 _PAST_THE_BEST = 0.9
+
+
+class _Cut(NamedTuple):
+    way: Way
+    parts: int
+    singles: int
 
 
 class _Offer(NamedTuple):
@@ -82,7 +91,7 @@ class Parts:
         self.brief = brief
         self.cutter = Cutter(network)
         self._modes = len(network.shape)
-        self._branches = cache(self.cutter.branches)
+        self._groups = cache(lambda choice: choice.way(choice.parts, choice.singles))
         self._parts = cache(PartShapes(network).of)
 
     def _atoms(self, room: list[int], wide: bool) -> list[Atom]:
@@ -124,19 +133,29 @@ class Parts:
             return Counters(groups, offer.junctions, placed).apply(self.network, quantity, *atoms)
         return Packing(groups, placed).apply(self.network, quantity, *map(proved_dim, parts), *atoms)
 
-    def _climb(self, value: Callable[[Groups], int], count: int, singles: int, fraction: float) -> None:
-        """Try nearby numbers of parts, and of further parts of one mode, in ever shorter strides."""
-        stride = max(1, count // 8)
-        while stride:
-            counts = [each for each in (count, count - stride, count + stride) if each >= 2]
-            further = (singles, singles - 1, singles + 1) if singles else (0,)
-            near = [x for x in itertools.product(counts, further) if not x[1] or sum(x) <= self._modes]
-            found = max(
-                near, key=lambda each: value(self._branches(*each, fraction)), default=(count, singles)
-            )
-            if found == (count, singles):
-                stride //= 2
-            count, singles = found
+    def _near(self, choice: _Cut, stride: int) -> Iterator[_Cut]:
+        """The cut itself, and then its neighbours.
+
+        Where there are several ways, the value jumps about with the number of parts, so they reach further.
+        """
+        reach = _ROUGH_REACH if len(self.cutter.ways) > 1 else 1
+        singles = (choice.singles, choice.singles - 1, choice.singles + 1) if choice.singles else (0,)
+        counts = [choice.parts + stride * n for n in sorted(range(-reach, reach + 1), key=abs)]
+        near = [
+            *itertools.product([choice.way], counts[:3], singles),
+            *itertools.product(self.cutter.ways, counts, [choice.singles]),
+        ]
+        for way, count, further in near:
+            if count >= 2 and (not further or count + further <= self._modes):
+                yield _Cut(way, count, further)
+
+    def _polish(self, groups: Groups, value: Callable[[Groups], int]) -> None:
+        """Shift the ends of runs of modes for as long as that gains, since layers favour some places."""
+        while max(groups) < _FEW_PARTS:
+            better = max([groups, *self.cutter.shifted(groups)], key=value)
+            if better == groups:
+                return
+            groups = better
 
     def _ranked(self, worth: Callable[[Groups], int], singles: int) -> list[Groups]:
         """The best cuts first, from a coarse scan of the number of parts and then a climb from its best."""
@@ -147,15 +166,25 @@ class Parts:
                 tried[groups] = worth(groups)
             return tried[groups]
 
-        starts: dict[tuple[int, int, float], int] = {}
+        def value_of(choice: _Cut) -> int:
+            return value(self._groups(choice))
+
+        scanned: list[_Cut] = []
         for count in sorted({min(self._modes - singles, count) for count in _COUNTS}):
-            latest = {
-                (count, singles, x): value(self._branches(count, singles, x)) for x in self.cutter.fractions
-            }
-            starts |= latest
-            if count > _FEW_PARTS and max(latest.values()) < _PAST_THE_BEST * max(starts.values()):
+            latest = max((_Cut(way, count, singles) for way in self.cutter.ways), key=value_of)
+            scanned.append(latest)
+            if count > _FEW_PARTS and value_of(latest) < _PAST_THE_BEST * max(tried.values()):
                 break
-        self._climb(value, *max(starts, key=starts.__getitem__))
+        best = max(scanned, key=value_of)
+        stride = max(1, best.parts // 8)
+        while stride:
+            found = max(self._near(best, stride), key=value_of, default=best)
+            if found == best:
+                stride //= 2
+            best = found
+        if is_layered(self.network) and not singles:
+            for start in sorted(tried, key=value, reverse=True)[:2]:
+                self._polish(start, value)
         for down, across in self.cutter.tilings():
             if 1 < down * across <= 100:
                 value(self.cutter.tiles(down, across, singles))
@@ -179,10 +208,11 @@ class Parts:
     def best(self, quantity: str, known: int = 0) -> Step | None:
         """A bound on vc-indices, vc-factors or vc-dense, if one promises to be above what is `known`."""
         if is_outer_product(self.network):
-            return self._prove(quantity, self._branches(self._modes, self._modes))
+            return self._prove(quantity, self.cutter.branches(self._modes, self._modes))
         values = {groups: self._value(quantity, groups, _EFFORT) for groups in self._cuts(quantity)}
-        # Large atoms are estimated only this closely. A rank costs too much to try more than one cut.
-        margin = 1 - _ESTIMATE_ERROR if tree_dimension(self.network) else 1
+        margin = 1 - (_LAYERED_ERROR if is_layered(self.network) else _ESTIMATE_ERROR)
+        if self.cutter.grid:  # Its ranks cost too much to try more than one cut.
+            margin = 1
         close = (groups for groups in values if values[groups] >= max(known + 1, *values.values()) * margin)
         steps = filter(None, (self._prove(quantity, groups) for groups in close))
         return max(steps, key=lambda step: step.value, default=None)
