@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,8 @@ from shatter.runtime.arguments import whole_number
 
 # At finite sizes, fits of pure noise pass the limiting edge by up to about one standard deviation.
 _EDGE_SLACK = 1.0
+# Most sweeps on noise only polish a useless fit. At 1e-3, starts that would reach the signal are given up.
+_ROUGH_TOLERANCE = 5e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +123,10 @@ def _sweep(tensor: np.ndarray, factors: list[np.ndarray], low: int, high: int) -
     return _sweep(outer(factors[low:middle]) @ matrix, factors, middle, high)
 
 
-def _ascend(tensor: np.ndarray, factors: list[np.ndarray], tolerance: float, sweeps: int) -> float:
-    """Sweep `factors` in place until the value settles."""
-    value = 0.0
+def _ascend(
+    tensor: np.ndarray, factors: list[np.ndarray], tolerance: float, sweeps: int, value: float = 0.0
+) -> float:
+    """Sweep `factors`, which have this `value` if it is known, in place until the value settles."""
     for _ in range(sweeps):
         previous, value = value, _sweep(tensor, factors, 0, tensor.ndim)
         if value - previous <= tolerance * value:
@@ -165,19 +168,23 @@ def _edge(shape: Sequence[int], energy: float, value: float) -> float:
 
 
 def _best_fit(tensor: np.ndarray, energy: float, restarts: int, tolerance: float, sweeps: int) -> RankOneFit:
-    best = RankOneFit(-1.0, (), 0.0)
-    for tried, factors in enumerate(itertools.islice(_starts(tensor, restarts), restarts + 1), 1):
-        value = _ascend(tensor, factors, tolerance, sweeps)
+    """Several starts are compared at a rough tolerance, and only the best is then taken further."""
+    rough = max(tolerance, _ROUGH_TOLERANCE) if restarts else tolerance
+    best_value, best_factors, tried = -1.0, [], 0
+    for factors in itertools.islice(_starts(tensor, restarts), restarts + 1):
+        tried += 1
+        value = _ascend(tensor, factors, rough, sweeps)
         if value**2 * tensor.size < energy:
             # Worse than the largest entry alone: in symmetric data, a start can be orthogonal to the tensor.
             factors = _peak_start(tensor)
-            value = _ascend(tensor, factors, tolerance, sweeps)
-        if value > best.value:
-            best = RankOneFit(value, tuple(factors), _edge(tensor.shape, energy, value))
-        best = replace(best, starts=tried)
-        if best.detected or energy == 0:
+            value = _ascend(tensor, factors, rough, sweeps)
+        if value > best_value:
+            best_value, best_factors = value, factors
+        if best_value > _edge(tensor.shape, energy, best_value) or energy == 0:
             break
-    return best
+    if rough > tolerance:
+        best_value = _ascend(tensor, best_factors, tolerance, sweeps, best_value)
+    return RankOneFit(best_value, tuple(best_factors), _edge(tensor.shape, energy, best_value), tried)
 
 
 def _tamed(tensor: np.ndarray) -> tuple[np.ndarray, float, float]:
