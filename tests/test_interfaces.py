@@ -11,7 +11,7 @@ import pytest
 
 import shatter
 from shatter import labels, learn, network, points
-from shatter.batches.answers import Setting, answer_to
+from shatter.batches.answers import answer_to
 from shatter.batches.keys import COMMAND_OF, SET_BY_THE_BATCH
 from shatter.batches.plan import read_plan
 from shatter.commands.table import COMMANDS
@@ -365,4 +365,4 @@ def test_advice_names_an_option_as_it_would_be_given(cli):
     assert "--one-based" in cli("verify matrix --d 2 --r 1 --indices square.csv").err
     job = only_job("verify", 'network = "matrix"; d = 2; r = 1; indices = "square.csv"')
     with pytest.raises(shatter.InputError, match="one_based = true"):
-        answer_to(job, Setting({"indices": Path("square.csv")}, Path("out.json")))
+        answer_to(job, Path("out.json"), {"indices": Path("square.csv")})

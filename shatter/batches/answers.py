@@ -18,21 +18,6 @@ from shatter.runtime.stopping import Overdue, Progress
 
 
 @dataclass(frozen=True)
-class Setting:
-    """Where a job's input files are, and how it is to run. A search keeps `out` up to date.
-
-    `timeout` replaces the job's own. `grow` and `rank` go on from `out`, and the others from `resume`.
-    """
-
-    paths: dict[str, Path]
-    out: Path
-    resume: Path | None = None
-    progress: Progress | None = None
-    timeout: float | None = None
-    jobs: int = 1
-
-
-@dataclass(frozen=True)
 class Answer:
     """A command's JSON object and certificate. It is `final` if more time could not have improved it."""
 
@@ -59,22 +44,6 @@ def _implied_points(job: Job) -> Points | None:
     if job.kind == "count":
         return all_entries(job.network)
     return construct(job.network, job.arguments["witness"], **job.given("seed", "budget")).points
-
-
-def _result(job: Job, setting: Setting) -> Any:
-    values = job.values | setting.paths
-    points = None
-    if "jobs" in COMMANDS[job.command].options:
-        values["jobs"] = setting.jobs
-    if setting.timeout is not None:
-        values["timeout"] = setting.timeout
-    if saves_on_the_way(job):
-        values["out"] = setting.out
-    if setting.resume and job.kind in ("verify", "count", "halfspaces"):
-        values = {key: value for key, value in values.items() if key not in ("witness", "cores")}
-        values["resume"] = setting.resume
-        points = _implied_points(job)
-    return call(job.command, values, progress=setting.progress, points=points)
 
 
 def _kept(result: Result | None) -> Certificate | None:
@@ -116,7 +85,19 @@ def _answer(job: Job, found: Any, out: Path) -> Answer:
     return Answer(found.as_json(), None, False)
 
 
-def answer_to(job: Job, setting: Setting) -> Answer:
-    """Do the job. Its messages name options by their keys."""
+def answer_to(job: Job, out: Path, added: dict[str, Any], progress: Progress | None = None) -> Answer:
+    """Do the job, whose messages name options by their keys. A search keeps `out` up to date.
+
+    The options that are `added` replace its own: the paths of its files, `jobs`, `timeout` and `resume`.
+    """
+    values = job.values | added
+    points = None
+    if "jobs" not in COMMANDS[job.command].options:
+        values.pop("jobs", None)
     with asked_through("job file"):
-        return _answer(job, _result(job, setting), setting.out)
+        if saves_on_the_way(job):
+            values["out"] = out
+        if "resume" in values:
+            values = {key: value for key, value in values.items() if key not in ("witness", "cores")}
+            points = _implied_points(job)
+        return _answer(job, call(job.command, values, progress=progress, points=points), out)

@@ -96,7 +96,8 @@ def batch(
         raise wrong_type("the scheduler", "an address or a dask Client", scheduler)
     if scheduler is not None and backend not in (None, "dask"):
         raise InputError(f"a scheduler is for the backend dask, not {backend}")
-    began, plan = time.perf_counter(), read_plan(path)
+    began = time.perf_counter()
+    plan = read_plan(path)
     folder = Folder(plan.results if out is None else Path(out))
     note = note or partial(print, file=sys.stderr, flush=True)
     if plot is not None and not any(job.has_network for job in plan):
@@ -106,7 +107,8 @@ def batch(
     picture = None if plot is None else PlotFile(plot, force)
 
     def summary(table: TableFile | None = None, ran: int = 0) -> Batch:
-        census, columns = StateCounts(), columns_of(grid.kind for grid in plan.grids)
+        census = StateCounts()
+        columns = columns_of(grid.kind for grid in plan.grids)
         data = encode_table(columns, map(census.see, rows_of(plan, folder)))
         if table:
             table.offer(data)

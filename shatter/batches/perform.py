@@ -10,9 +10,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from shatter import __version__
-from shatter.batches.answers import Answer, Setting, answer_to
+from shatter.batches.answers import Answer, answer_to
 from shatter.batches.folder import LOWER, OUT, Checkpoints, Saved, read_or_empty
 from shatter.batches.job import Job, Outcome, digest
 from shatter.certificates.encoding import encode_certificate
@@ -26,6 +27,7 @@ from shatter.runtime.stopping import Overdue, Progress
 SLICED = ("verify", "count", "halfspaces")
 """The kinds of job whose result does not depend on where their slices end."""
 
+_GO_ON_FROM_OUT = ("grow", "rank")  # the sliced kinds take their checkpoint as `resume`
 _SLICE_SECONDS = 3.0
 _SLICE_PER_SETUP = 20  # each slice sets the job up again, which may take this small a part of it
 _GROW_SLICE_SECONDS = 30.0
@@ -125,8 +127,8 @@ def _final_reply(order: Order, answer: Answer, seconds: float, outputs: _Outputs
     result = answer.result | ({"seconds": spent} if order.spent and "seconds" in answer.result else {})
     outcome = Outcome("done", result, seconds=spent, resumed=bool(order.saved))
     if answer.final or seconds < order.time_left:
-        ends = _encoded(answer.certificate), _encoded(answer.lower_certificate)
-        return Reply(replace(outcome, certificate=ends[0], lower_certificate=ends[1]))
+        outcome = replace(outcome, certificate=_encoded(answer.certificate))
+        return Reply(replace(outcome, lower_certificate=_encoded(answer.lower_certificate)))
     outcome = replace(outcome, status="timeout", message=f"stopped after {order.job.timeout:g} s")
     if order.job.kind in ("rank", "halfspaces"):
         saved = outputs.read()
@@ -141,15 +143,17 @@ def _run_slice(order: Order, paths: dict[str, Path], folder: Path, progress: Pro
     from shatter.runtime.kernels import compiling_clock
 
     job = order.job
-    starts_from_out = job.kind in ("grow", "rank")
-    outputs = _Outputs(folder, order.saved if starts_from_out else {})
-    resume = None
-    if order.saved and not starts_from_out:
-        resume = folder / f"resume{OUT}"
-        resume.write_bytes(order.saved[OUT])
+    outputs = _Outputs(folder, order.saved if job.kind in _GO_ON_FROM_OUT else {})
+    added: dict[str, Any] = paths | {"jobs": order.jobs}
+    if job.timeout:
+        added["timeout"] = order.time_left
+    if order.saved and job.kind in SLICED:
+        added["resume"] = folder / f"resume{OUT}"
+        added["resume"].write_bytes(order.saved[OUT])
     began = time.perf_counter()
 
     def length() -> float:
+        """The slice is the last, and has no end of its own, if the timeout leaves no room for another."""
         setup = time.perf_counter() - began - compiling()
         seconds = max(_SLICE_SECONDS, _SLICE_PER_SETUP * setup) if order.seconds is None else order.seconds
         return seconds if order.time_left > 2 * (setup + max(seconds, setup)) else math.inf
@@ -168,12 +172,8 @@ def _run_slice(order: Order, paths: dict[str, Path], folder: Path, progress: Pro
             stack.enter_context(_copying(outputs, order.checkpoints, job))
         elif job.kind == "grow" and job.timeout and "budget" not in job.arguments:
             progress = end_at_a_larger_set  # the clock decides its result anyway
-        timeout = job.timeout and order.time_left
-        setting = Setting(
-            paths, outputs.out, resume=resume, progress=progress, timeout=timeout, jobs=order.jobs
-        )
         try:
-            answer = answer_to(job, setting)
+            answer = answer_to(job, outputs.out, added, progress)
         except Overdue:
             answer = Answer({"verdict": "undecided"}, None, False)
         except (SliceOver, KeyboardInterrupt):
@@ -197,7 +197,7 @@ def _when_warm(order: Order, paths: dict[str, Path], progress: Progress | None) 
             wait_for_compiler()  # the timeout may have left a kernel half compiled
         if compiling() < order.time_left / 10:
             break
-        if order.job.kind in ("grow", "rank") and order.checkpoints:
+        if order.job.kind in _GO_ON_FROM_OUT and order.checkpoints:
             order = replace(order, saved=order.checkpoints.read(order.job))
     return reply
 

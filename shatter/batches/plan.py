@@ -43,6 +43,7 @@ from shatter.model.errors import InputError
 from shatter.networks.constraints import core_number
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.files_used import remember_input
+from shatter.runtime.kinds import fixed_cores
 from shatter.runtime.options import asked_through
 
 MOST_JOBS = 10**6
@@ -57,7 +58,7 @@ _FIELD = re.compile(r"\{(?P<key>\w+)(:0(?P<digits>\d)d?)?\}")
 
 def _fields(arguments: dict[str, Any]) -> dict[str, str]:
     """What a file's name may hold between braces. A list is written as 3x4x5, and rank-one has r = 1."""
-    values = {"r": 1} | arguments if arguments["network"] == "rank-one" else arguments
+    values = {"r": 1, **arguments} if arguments["network"] == "rank-one" else arguments
     return {
         key: "x".join(map(str, values[key])) if type(values[key]) is list else str(values[key])
         for key in _FIELD_KEYS
@@ -142,15 +143,14 @@ class Grid:
     def _with_fixed(self, job: Job) -> Job:
         if not (files := job.arguments.get("fix")):
             return job
-        network, fixed = replace(job, arguments=job.arguments | {"nonnegative": False}).network, []
+        network = replace(job, arguments=job.arguments | {"nonnegative": False}).network
+        fixed = []
         for text, file in files.items():
             core = core_number(network, int(text))
             if (key := (file, network.core_shapes[core])) not in self._cores:
                 self._cores[key] = read_core(network, core, self.folder / file)
             fixed.append((core, self._cores[key]))
-        if len(dict(fixed)) < len(fixed):
-            raise InputError("fix names one core twice")
-        return replace(job, fixed=tuple(sorted(fixed)))
+        return replace(job, fixed=tuple(sorted(fixed_cores(fixed).items())))
 
     def _points(self) -> Iterator[dict[str, Any]]:
         for network in self.axes["network"]:
@@ -255,7 +255,8 @@ def _count_jobs(grid: Grid) -> int:
 
 def _plan(document: dict[str, Any], path: Path) -> Plan:
     require_known(document, ("job", "defaults", "results"), "top-level key")
-    tables, defaults = document.get("job"), document.get("defaults", {})
+    tables = document.get("job")
+    defaults = document.get("defaults", {})
     if type(tables) is not list or not tables or any(type(table) is not dict for table in tables):
         raise InputError("it needs one or more tables headed [[job]]")
     results = document.get("results", f"{path.stem}.results")

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from shatter.batches.folder import Entry
 from shatter.batches.job import Job
-from shatter.batches.paper import Answered, answers_of, question_in_words
+from shatter.batches.paper import Answered, Subject, answers_of, question_in_words
 from shatter.batches.results import result_class
 from shatter.batches.rows import constraints_in_words
 from shatter.capacity.intervals import capacities_in_words
@@ -100,8 +100,8 @@ def _capacity_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
 
 def _question_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
     """One for each question. They share a panel if each has networks of its own, or if they are many."""
-    largest = {}  # of the constructions that nobody asked for by name
-    questions = defaultdict(list)
+    largest: dict[Subject, Mark] = {}  # of the constructions that nobody asked for by name
+    questions: dict[str, list[Answered]] = defaultdict(list)
     for answer in answers:
         if answer.job.implied:
             mark = _mark(answer)
@@ -167,6 +167,6 @@ def plot_batch(file: PlotFile, jobs: Iterable[tuple[Job, Entry | None]], note: C
         own = [answer for answer in drawn if answer.job.kind == kind]
         panels = _capacity_panels(own) if kind == "bounds" else _question_panels(own)
         charts += [_chart(kind, title, marks, families) for title, marks in panels.items()]
-    file.plot_panels(charts)
+    file.plot(*charts, size=(5.6, 4.8))
     if file.note:
         note(file.note)

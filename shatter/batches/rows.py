@@ -86,7 +86,8 @@ def row_of(job: Job, record: Entry | None) -> Row:
     row = _question(job) | {"status": "pending"}
     if record is None:
         return row
-    stored, kind = record["result"] or {}, result_class(job.kind)
+    stored = record["result"] or {}
+    kind = result_class(job.kind)
     result = dict(_flattened(stored))
     row |= {column: result[column] for column in kind.columns if result.get(column) is not None}
     row["headline"] = kind.headline(stored) if has_answer(stored) else stored.get("verdict", "")
@@ -98,7 +99,8 @@ def row_of(job: Job, record: Entry | None) -> Row:
     notes = [record["message"], f"no cores give {result['pattern']}" if refuted else ""]
     if job.expect and record["status"] in FINISHED and not (job.implied and record["status"] == "skipped"):
         missed = misses(job.expect, row)
-        row["expect"], notes = "missed" if missed else "met", missed + notes
+        row["expect"] = "missed" if missed else "met"
+        notes = missed + notes
     return row | {"note": "; ".join(filter(None, notes))}
 
 

@@ -1,7 +1,7 @@
 """What a batch came to. It keeps counts and a few rows; the rest are read from the folder when asked for."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from shatter.runtime.report import JSON, NO, OK, Report
 from shatter.runtime.wording import plural, printable, table
 
 _SHOWN = 40
+_PRINTED = ("name", "command", "network", "input", "options", "seed", "status", "result", "seconds", "note")
 
 
 def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
@@ -41,23 +42,21 @@ class StateCounts:
         return row
 
 
-def _table(rows: list[Row]) -> str:
+def _printed(row: Row) -> dict[str, str]:
+    cells = row | {"result": row.get("headline")}
+    if row.get("expect") == "missed":
+        cells["status"] = "missed"
+    if "seconds" in row:
+        cells["seconds"] = f"{row['seconds']:.2f}"
+    return {column: printable(str(cells.get(column) or "")) for column in _PRINTED}
+
+
+def _table(rows: Iterable[Row]) -> str:
     """Columns that are empty, or always the default, are left out."""
-    cells = [
-        row
-        | {
-            "status": "missed" if row.get("expect") == "missed" else row["status"],
-            "result": row.get("headline", ""),
-        }
-        | {"seed": row.get("seed") or "", "seconds": f"{row['seconds']:.2f}" if "seconds" in row else ""}
-        for row in rows
-    ]
-    wanted = ("name", "command", "network", "input", "options", "seed", "status", "result", "seconds", "note")
-    columns = [column for column in wanted if any(row.get(column) for row in cells)]
-    body = ([printable(str(row.get(column, ""))) for column in columns] for row in cells)
-    return table(
-        [columns, *body], "".join(">" if column in ("seed", "seconds") else "<" for column in columns)
-    )
+    cells = list(map(_printed, rows))
+    columns = [column for column in _PRINTED if any(row[column] for row in cells)]
+    align = "".join(">" if column in ("seed", "seconds") else "<" for column in columns)
+    return table([columns, *([row[column] for column in columns] for row in cells)], align)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,14 +102,8 @@ class Batch(Report):
         return batch_table((job, folder.load(job)) for job in self.plan)
 
     def as_json(self) -> JSON:
-        totals = {
-            "ok": self.ok,
-            "jobs": self.jobs,
-            "ran": self.ran,
-            "missed": self.missed,
-            "counts": self.counts,
-        }
-        return totals | {"seconds": self.seconds, "folder": str(self.folder), "results": list(self.rows())}
+        totals = {name: getattr(self, name) for name in ("ok", "jobs", "ran", "missed", "counts", "seconds")}
+        return totals | {"folder": str(self.folder), "results": list(self.rows())}
 
     def summary(self) -> str:
         parts = [f"{count:,} {status}" for status, count in self.counts.items() if count]
@@ -120,7 +113,7 @@ class Batch(Report):
     def lines(self) -> list[str]:
         folder = Folder(self.folder)
         if self.dry_run:
-            return [_table(list(rows_of(self.plan, folder))), "", f"{self.summary()}. This was a dry run."]
+            return [_table(rows_of(self.plan, folder)), "", f"{self.summary()}. This was a dry run."]
         shown = self.census.first + self.census.later_problems
         more = [f"… and {self.jobs - len(shown):,} more"] if len(shown) < self.jobs else []
         totals = f"{self.summary()}. Ran {self.ran:,} in {self.seconds:.1f} s."

@@ -109,5 +109,5 @@ def plot_bounds(
     title = ", ".join([f"{measure} of {name}", *held]) + limits
     if cut:
         title += " (stopped early)"
-    file.plot(_chart(title, vary, steps[: len(found)], found, measure), 7.0, 5.0)
+    file.plot(_chart(title, vary, steps[: len(found)], found, measure), size=(7.0, 5.0))
     return dict(zip(steps, found))

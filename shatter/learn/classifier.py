@@ -93,11 +93,14 @@ class NetworkClassifier(TensorClassifier):
         places = self._places(labels)
         self.feature_map_ = self._chosen_map()
         self.range_ = rows.min(axis=0), rows.max(axis=0)
-        given, dense = self._network_as_given(modes := self._modes(rows)), self.feature_map_ == "dense"
+        modes = self._modes(rows)
+        given = self._network_as_given(modes)
+        dense = self.feature_map_ == "dense"
         if dense and is_born(given):
             raise InputError(f'{NO_DENSE_INPUTS}: choose a feature_map such as "trig"')
-        self.copies_ = 1 + is_born(given)
-        self.network_ = self._network_for(side_by_side(given), modes := modes * self.copies_)
+        self.copies_ = 2 if is_born(given) else 1
+        modes *= self.copies_
+        self.network_ = self._network_for(side_by_side(given), modes)
         self.labelled_ = labelled = self.network_.shape != modes
         targets = places.astype(float) if labelled else 2.0 * places - 1
         tape_for(self.network_, dense)  # A network past the tape's limits is refused before it is allocated.
@@ -113,7 +116,11 @@ class NetworkClassifier(TensorClassifier):
                 self.network_, dense, theta, inputs, targets, descent, rng, stop, labelled
             )
         layout = self.network_.layout
-        theta[layout.linear or slice(None)] /= unit if layout.linear else unit ** (1 / layout.degree)
+        # The cores were trained on inputs divided by `unit`, so W is divided by it too.
+        if layout.linear:
+            theta[layout.linear] /= unit
+        else:
+            theta /= unit ** (1 / layout.degree)
         self.cores_ = layout.cores(theta)
         return stop.deliver(self)
 
@@ -189,18 +196,13 @@ class NetworkClassifier(TensorClassifier):
     def _network_for(self, network: Network, modes: tuple[int, ...]) -> Network:
         """With a label mode, if one is needed or asked for."""
         classes = len(self.classes_)
-        if network.shape != modes and self.label_core is not None:
-            raise InputError("the network has its label mode already, so it takes no label_core")
-        if network.shape != modes or (
-            classes == 2 and self.label_core is None and not self._has_one_sign(network)
-        ):
+        if self.label_core is not None:
+            if network.shape != modes:
+                raise InputError("the network has its label mode already, so it takes no label_core")
+            return with_classes(network, classes, whole_number("label_core", self.label_core, 0))
+        if network.shape != modes or (classes == 2 and not self._has_one_sign(network)):
             return network
-        core = (
-            middle_core(network)
-            if self.label_core is None
-            else whole_number("label_core", self.label_core, 0)
-        )
-        return with_classes(network, classes, core)
+        return with_classes(network, classes, middle_core(network))
 
     def _has_one_sign(self, network: Network) -> bool:
         """Whether every value is a sum of squares, on features that are not negative."""
@@ -234,15 +236,13 @@ class NetworkClassifier(TensorClassifier):
         size = whole_number("local_size", self.local_size, 2)
         require_within(size, LARGEST_LOCAL_SIZE, "local_size")
         require_entries(rows.size * size, "the feature vectors")
-        return mapped(rows, self.feature_map_, (size,) * rows.shape[1], *self.range_).reshape(
-            *rows.shape, size
-        )
+        vectors = mapped(rows, self.feature_map_, (size,) * rows.shape[1], *self.range_)
+        return vectors.reshape(*rows.shape, size)
 
     def _factors(self, rows: np.ndarray) -> np.ndarray:
         vectors = rows if self.feature_map_ == "precomputed" else self._mapped(rows).reshape(len(rows), -1)
-        return normalised(
-            np.tile(vectors, self.copies_), self.network_.shape[: -1 if self.labelled_ else None]
-        )
+        modes = self.network_.shape[:-1] if self.labelled_ else self.network_.shape
+        return normalised(np.tile(vectors, self.copies_), modes)
 
 
 def _shape_text(shape: tuple[int, ...]) -> str:

@@ -1,4 +1,4 @@
-"""The poster's two unsupervised methods. Neither centres the data: the clusters lie about +M and −M."""
+"""The clusterings of Seddik et al. (2023). Neither centres the data: the clusters lie about +M and −M."""
 
 import math
 import warnings

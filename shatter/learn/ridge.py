@@ -1,4 +1,4 @@
-"""The poster's two supervised methods. Neither centres the data or has an intercept."""
+"""The two supervised methods of Seddik et al. (2023). Neither centres the data or has an intercept."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The poster's data model: a rank-one signal with a sign per class, in standard normal noise."""
+"""The data of Seddik et al. (2023): a rank-one signal with a sign per class, in standard normal noise."""
 
 import math
 from collections.abc import Sequence
@@ -31,11 +31,9 @@ def rank_one_data(
     """
     shape, samples = require_shape(shape), whole_number("the number of samples", samples)
     require_entries(samples * math.prod(shape))
-    rng = (
-        seed
-        if isinstance(seed, np.random.Generator)
-        else np.random.default_rng(whole_number("the seed", seed, 0))
-    )
+    if not isinstance(seed, np.random.Generator):
+        seed = whole_number("the seed", seed, 0)
+    rng = np.random.default_rng(seed)
     direction = outer([rng.standard_normal(size) for size in shape]).reshape(shape)
     signal = require_number("the norm", norm, zero=True) * (direction / np.linalg.norm(direction))
     return *draw_samples(signal, samples, rng), signal

@@ -75,10 +75,9 @@ class Chart(NamedTuple):
 
 
 def _draw_curve(axes: Any, curve: Curve, is_main: bool) -> None:
-    looks = {"markersize": 5 if curve.upper else 3.5, "zorder": 3 if is_main else 2}
     fill = "none" if curve.hollow else "full"
     (line,) = axes.plot(curve.x, curve.y, curve.style, label=curve.label, color=curve.colour, fillstyle=fill)
-    line.set(**looks)
+    line.set(markersize=5 if curve.upper else 3.5, zorder=3 if is_main else 2)
     colour = line.get_color()
     for x, lower, upper in zip(curve.x, curve.y, curve.upper):
         if upper == math.inf:
@@ -144,18 +143,15 @@ class PlotFile:
         figure.savefig(buffer, format=self._suffix, dpi=150)
         self._output.offer(buffer.getvalue())
 
-    def plot(self, chart: Chart, *size: float) -> Any:
-        """Store the chart in the file, and return its figure. `size` is as in `new_figure`."""
-        figure = self.new_figure(*size)
-        _draw_chart(figure.subplots(), chart)
-        self.draw(figure)
-        return figure
+    def plot(self, *charts: Chart, size: tuple[float, float] = (6.4, 4.2)) -> Any:
+        """Store the charts in the file, in rows of up to three, and return their figure.
 
-    def plot_panels(self, charts: Sequence[Chart]) -> None:
-        """Store the charts in the file as one figure, in rows of up to three."""
+        `size` is that of each chart, in inches.
+        """
         columns = 2 if len(charts) == 4 else min(3, len(charts))
         rows = math.ceil(len(charts) / columns)
-        figure = self.new_figure(1.6 + 4.8 * columns, 4.8 * rows)
+        figure = self.new_figure(size[0] * columns, size[1] * rows)
         for number, chart in enumerate(charts, 1):
             _draw_chart(figure.add_subplot(rows, columns, number), chart)
         self.draw(figure)
+        return figure

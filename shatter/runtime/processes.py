@@ -21,17 +21,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import IO, Any
 
-from shatter.runtime.stopping import IS_WORKER
-
 Wanted = Callable[[], bool]
 """Says whether the caller still waits for a call."""
 
 _THREAD_COUNTS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
 _ONE_CORE = {f"{library}_THREADS": "1" for library in _THREAD_COUNTS} | {"LOKY_MAX_CPU_COUNT": "1"}
 _IDLE_SECONDS = 300  # after which a child ends, and gives its memory back
-_PATIENCE_SECONDS = (
-    0.5  # for an unwanted call that may be nearly over, as a new child takes a second to start
-)
+_PATIENCE_SECONDS = 0.5  # for an unwanted call that may be nearly over, as a new child is slow to start
 
 _SERVE = "import sys; sys.path[:] = sys.argv[1:]; from shatter.runtime.processes import serve; serve()"
 # A child that is inside FLINT holds Python's global lock, and could not notice that its parent has died. So a
@@ -65,7 +61,7 @@ def value_of(answer: bytes) -> Any:
 
 
 @contextlib.contextmanager
-def shielded() -> Iterator[None]:
+def _shielded() -> Iterator[None]:
     """Processes started here get no stop signals: a terminal sends them to all, but only the driver acts."""
     if sys.platform == "win32":  # which has no signal masks
         yield
@@ -85,7 +81,6 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 def serve() -> None:
     """Be a child: answer the calls that arrive on standard input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    IS_WORKER.set(True)
     gc.set_threshold(200_000)  # Importing Numba makes many objects and no garbage.
     # The pipes move out of the way of whatever the calls read or print.
     with open(os.dup(0), "rb") as calls, open(os.dup(1), "wb") as answers, open(os.devnull, "r+") as nothing:
@@ -127,7 +122,7 @@ _idle: "list[_Child]" = []
 class _Child:
     """One process, with its watcher and a temporary folder of its own."""
 
-    @shielded()
+    @_shielded()
     def __init__(self) -> None:
         self._scratch = tempfile.mkdtemp(prefix="shatter-")
         self.process: Any = subprocess.Popen(

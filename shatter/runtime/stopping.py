@@ -37,9 +37,6 @@ STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", 
 GRACE_SECONDS = 1.0
 """From due to overdue. Reporting and saving get the rest of the two seconds that a run may take to end."""
 
-IS_WORKER = contextvars.ContextVar("is worker", default=False)
-"""Whether this is a child process of `processes.py`."""
-
 _THREAD_NAME = "shatter-work"
 
 
@@ -56,6 +53,11 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
+
+
+def _signals_are_blocked() -> bool:
+    """As they are in a worker, which its parent stops by killing it."""
+    return sys.platform != "win32" and signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, ())
 
 
 @dataclass
@@ -86,8 +88,8 @@ class Stop:
         self.require_time()
         if _AWAITED_BY.get() is self:
             return work(*arguments)  # This thread is itself left behind when the stop is overdue.
-        if IS_WORKER.get() and self.deadline == math.inf:
-            # Its parent stops a worker by killing it, and a thread for each step would slow small jobs.
+        if self.deadline == math.inf and _signals_are_blocked():
+            # Nothing will need the work to be left behind, and a thread for each step would slow small jobs.
             context = contextvars.copy_context()
             return context.run(self._as_awaited, self.require_time, work, *arguments)
         future: Future[T] = Future()
@@ -147,10 +149,12 @@ def work_left_behind() -> bool:
 class _Handler:
     """A signal handler that can be told from those of the program that called us."""
 
-    act: Callable[[int], None]
+    stop: Stop
 
     def __call__(self, number: int, _frame: object) -> None:
-        self.act(number)
+        if self.stop.interrupted and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.stop.interrupted = True
 
 
 def _let_sigterm_end_a_fork() -> None:
@@ -164,8 +168,8 @@ if sys.platform != "win32":
 
 
 @contextlib.contextmanager
-def on_stop_signals(act: Callable[[int], None]) -> Iterator[None]:
-    """Call `act` with the number of each stop signal that arrives. Only the main thread gets signals.
+def _signals_reach(stop: Stop) -> Iterator[None]:
+    """Have stop signals interrupt this stop. Only the main thread gets signals.
 
     SIGTERM and SIGHUP are left alone if they are ignored, as under `nohup`, or if the calling program has its
     own handler for them.
@@ -175,7 +179,7 @@ def on_stop_signals(act: Callable[[int], None]) -> Iterator[None]:
         for number in STOP_SIGNALS:
             handler = signal.getsignal(number)
             if number == signal.SIGINT or handler == signal.SIG_DFL or isinstance(handler, _Handler):
-                previous[number] = signal.signal(number, _Handler(act))
+                previous[number] = signal.signal(number, _Handler(stop))
     try:
         yield
     finally:
@@ -204,14 +208,9 @@ def stopping(timeout: float | None = None) -> Iterator[Stop]:
     outer = current_stop()
     stop = Stop(min(outer.deadline, time.time() + (timeout or math.inf)), outer.interrupted)
 
-    def interrupt(number: int) -> None:
-        if stop.interrupted and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        stop.interrupted = True
-
     token = _CURRENT.set(stop)
     try:
-        with on_stop_signals(interrupt), _callers_backend():
+        with _signals_reach(stop), _callers_backend():
             yield stop
     except Overdue:
         if stop.interrupted:

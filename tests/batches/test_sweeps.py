@@ -66,8 +66,13 @@ def test_a_missing_file_or_unknown_name_is_refused_before_any_job(tmp_path, old,
 @pytest.fixture
 def charts(monkeypatch):
     """Those of each figure that is drawn."""
-    seen, draw = [], PlotFile.plot_panels
-    monkeypatch.setattr(PlotFile, "plot_panels", lambda file, each: (seen.extend(each), draw(file, each)))
+    seen, draw = [], PlotFile.plot
+
+    def watched(file, *each, **options):
+        seen.extend(each)
+        draw(file, *each, **options)
+
+    monkeypatch.setattr(PlotFile, "plot", watched)
     return seen
 
 

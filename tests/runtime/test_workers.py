@@ -123,3 +123,11 @@ def test_a_task_of_joblib_does_not_send_work_back_to_its_backend():
     with joblib.parallel_config(Counting(), n_jobs=2):
         ((thread, stays),) = joblib.Parallel()([joblib.delayed(task)()])
     assert thread != "MainThread" and stays
+
+
+def test_a_worker_starts_threads_for_its_steps_only_under_a_deadline():
+    def is_on_this_thread(deadline):
+        return Stop(deadline).wait_for(threading.get_ident) == threading.get_ident()
+
+    assert in_child(is_on_this_thread, math.inf) and not is_on_this_thread(math.inf)
+    assert not in_child(is_on_this_thread, time.time() + 1000)

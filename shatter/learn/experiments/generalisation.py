@@ -1,9 +1,9 @@
-"""The thesis's Figure 3.3: the generalisation gap of tensor-train classifiers, against Theorem 10."""
+"""The generalisation gap of tensor trains against its bound: Khavari (2022), Figure 3.3 and Theorem 10."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,6 @@ from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.runtime.wording import plural, table
 
 _LABELS = {"samples": "training samples n", "rank": "rank r"}
-_SYMBOLS = {"samples": "samples n", "rank": "rank r"}
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,7 @@ class GapPoint:
         return self.bound.vacuous_at(self.training_error.mean)
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "rank": self.rank,
-            "samples": self.samples,
-            "parameters": self.parameters,
-            "training_error": self.training_error.as_json(),
-            "gap": self.gap.as_json(),
-            "exact_gap": self.exact_gap.as_json(),
-            "bound": self.bound.value,
-            "vacuous": self.vacuous,
-        }
+        return asdict(self) | {"bound": self.bound.value, "vacuous": self.vacuous}
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,8 +95,8 @@ class GapResult(Report):
         return [
             f"{self.summary()}; mean ± standard error",
             table([header, *rows], ">>>>>>><"),
-            "gap: test error - training error; exact gap: true risk - training error; "
-            f"bound: Theorem 10, delta = {self.delta:g}.",
+            "gap: test error - training error; exact gap: true risk - training error.",
+            f"bound: Khavari (2022), Theorem 10, with delta = {self.delta:g}.",
             self._conclusion(),
         ]
 
@@ -143,7 +133,7 @@ def _column(above: Any, below: Any, result: GapResult, along: str, by: str) -> N
         x = [getattr(point, along) for point in points]
         gap = np.array([point.gap.mean for point in points])
         spread = np.array([point.gap.deviation or 0 for point in points])
-        (line,) = below.plot(x, gap, "o-", markersize=4, label=f"{_SYMBOLS[by]} = {value}")
+        (line,) = below.plot(x, gap, "o-", markersize=4, label=f"{_LABELS[by]} = {value}")
         below.fill_between(x, gap - spread, gap + spread, color=line.get_color(), alpha=0.15, linewidth=0)
         bounds = np.array([point.bound.value for point in points], dtype=float)
         above.plot(x, bounds, "o--", markersize=3, color=line.get_color())
@@ -159,13 +149,13 @@ def _error(weight: np.ndarray, rows: np.ndarray, truth: np.ndarray) -> float:
 
 
 def _run(
-    target: Network, model: Network, sizes: tuple[int, int], descent: Descent, rng: Any, stop: Stop
+    target: Network, model: Network, samples: int, test_samples: int, descent: Descent, rng: Any, stop: Stop
 ) -> tuple[float, float, float] | None:
     """Training error, gap and exact gap. Separate streams give all settings of a run the same target, test
     points and first training points, which makes their differences less noisy."""
     for_target, for_training, for_test, for_fit = rng.spawn(4)
     truth = full_weight(target, for_target.uniform(-1, 1, target.parameters))
-    rows = for_training.standard_normal((sizes[0], model.entries))
+    rows = for_training.standard_normal((samples, model.entries))
     theta = for_fit.uniform(-1, 1, model.parameters)
     signs = np.where(rows @ truth > 0, 1.0, -1.0)
     if len(train(model, True, theta, rows, signs, descent, for_fit, stop)) < descent.epochs:
@@ -173,7 +163,7 @@ def _run(
     weight = full_weight(model, theta)
     weight /= np.abs(weight).max()
     training = _error(weight, rows, truth)
-    test = _error(weight, for_test.standard_normal((sizes[1], model.entries)), truth)
+    test = _error(weight, for_test.standard_normal((test_samples, model.entries)), truth)
     cosine = weight @ truth / (np.linalg.norm(weight) * np.linalg.norm(truth))
     return training, test - training, math.acos(np.clip(cosine, -1, 1)) / math.pi - training
 
@@ -221,9 +211,10 @@ def generalisation_experiment(
         tape_for(network, True)  # A network past the tape's limits is refused before anything is drawn.
 
     def task(setting: tuple[int, int], _: int, rng: np.random.Generator) -> tuple[float, float, float] | None:
-        model = models[setting[0]]
+        rank, n = setting
+        model = models[rank]
         descent = Descent(np.full(model.parameters, rate), epochs, batch_size, adam=False)
-        return _run(target, model, (setting[1], test_samples), descent, rng, stop)
+        return _run(target, model, n, test_samples, descent, rng, stop)
 
     with stopping(timeout) as stop:
         outcomes = repeat(task, grid, runs, seed=seed, jobs=jobs, stop=stop, progress=progress)

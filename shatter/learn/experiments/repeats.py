@@ -7,7 +7,7 @@ the workers nor on which other settings are run.
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -48,9 +48,6 @@ class Estimate:
             digits = max(0, 1 - math.floor(math.log10(error)))
         forms = (".4g", ".2g") if digits is None else (f".{digits}f",) * 2
         return f"{mean:{forms[0]}}" + ("" if self.standard_error is None else f" ± {error:{forms[1]}}")
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 @checked_arguments

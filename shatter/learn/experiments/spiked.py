@@ -1,4 +1,4 @@
-"""The poster's two experiments: a flat method and its tensor counterpart, against their predicted errors."""
+"""The experiments of Seddik et al. (2023): a flat method and its tensor counterpart, against theory."""
 
 import math
 import warnings
@@ -142,9 +142,8 @@ def _histograms(axes: Any, row: Comparison) -> None:
     for sign, name, colour in _CLASSES:
         scores = row.scores[row.labels == sign]
         axes.hist(scores, bins=60, range=(-reach, reach), density=True, color=colour, alpha=0.5, label=name)
-        density = np.exp(-(((grid - sign * mean) / deviation) ** 2) / 2) / (
-            deviation * math.sqrt(2 * math.pi)
-        )
+        standard = (grid - sign * mean) / deviation
+        density = np.exp(-(standard**2) / 2) / (deviation * math.sqrt(2 * math.pi))
         axes.plot(grid, density, color="black", linewidth=1, label="theory" if sign > 0 else None)
     axes.axvline(0, color="grey", linewidth=0.8)
     axes.set(xlabel="score of a test sample", ylabel="density")
@@ -225,9 +224,8 @@ def _ridge_run(data: _Data, restarts: int, keep: bool, rng: np.random.Generator)
     for model in (FlatRidge(), TensorRidge(restarts=restarts)):
         weight = model.fit(tensors, labels).weight_
         error = normal_tail(float(np.vdot(weight / np.linalg.norm(weight), signal)))
-        trials.append(
-            _Trial.of(model, error, None if fresh is None else model.decision_function(fresh), truth)
-        )
+        scores = None if fresh is None else model.decision_function(fresh)
+        trials.append(_Trial.of(model, error, scores, truth))
     return trials
 
 
@@ -258,15 +256,18 @@ def _comparison(norm: float, theory: Prediction, trials: Sequence[_Trial]) -> Co
 def _experiment(
     name: str,
     one_run: _Simulation,
-    sizes: tuple[Sequence[int], int, float | Sequence[float]],
-    runs: int,
+    shape: Sequence[int],
+    samples: int,
+    norms: float | Sequence[float],
     restarts: int,
     timeout: float | None,
     **work: Any,
 ) -> PosterResult:
-    shape, samples = require_shape(sizes[0]), whole_number("the number of samples", sizes[1], 2)
+    """`work` has the keywords of `repeat`."""
+    shape = require_shape(shape)
+    samples = whole_number("the number of samples", samples, 2)
     require_entries(samples * math.prod(shape))
-    norms = as_list("the norms", sizes[2])
+    norms = as_list("the norms", norms)
     methods = [method for method in METHODS if method.endswith(name)]
     theories = [[predicted_error(method, shape, samples, norm) for method in methods] for norm in norms]
 
@@ -276,7 +277,7 @@ def _experiment(
 
     with stopping(timeout) as stop, warnings.catch_warnings():
         warnings.simplefilter("ignore", OneClusterWarning)
-        outcomes = repeat(task, norms, runs, stop=stop, **work)
+        outcomes = repeat(task, norms, stop=stop, **work)
     results = tuple(
         _comparison(norm, theory, trials)
         for norm, pair, by_run in zip(norms, theories, outcomes)
@@ -297,14 +298,14 @@ def ridge_experiment(
     timeout: float | None = None,
     progress: Progress | None = None,
 ) -> PosterResult:
-    """Flat and tensor ridge on `rank_one_data`, with a new signal in each run: the poster's Figure 1.
+    """Flat and tensor ridge on `rank_one_data`, new in each run: Figure 1 of Seddik et al. (2023).
 
     >>> flat, tensor = ridge_experiment((10, 12, 8), 300, 2, runs=5).results
     >>> round(flat.theory.error, 3), round(tensor.theory.error, 3), round(tensor.simulation.mean, 3)
     (0.068, 0.024, 0.024)
     """
-    work = {"seed": seed, "jobs": jobs, "progress": progress}
-    return _experiment("ridge", _ridge_run, (shape, samples, norms), runs, restarts, timeout, **work)
+    work = {"runs": runs, "seed": seed, "jobs": jobs, "progress": progress}
+    return _experiment("ridge", _ridge_run, shape, samples, norms, restarts, timeout, **work)
 
 
 def clustering_experiment(
@@ -319,13 +320,11 @@ def clustering_experiment(
     timeout: float | None = None,
     progress: Progress | None = None,
 ) -> PosterResult:
-    """Linear and tensor clustering of `rank_one_data`: the poster's Figure 2, whose errors need n = 500.
+    """Linear and tensor clustering of `rank_one_data`: Figure 2 of Seddik et al. (2023), at n = 500.
 
     >>> linear, tensor = clustering_experiment((10, 12, 8), 300, 2, runs=5).results
     >>> tensor.simulation.mean < linear.simulation.mean
     True
     """
-    work = {"seed": seed, "jobs": jobs, "progress": progress}
-    return _experiment(
-        "clustering", _clustering_run, (shape, samples, norms), runs, restarts, timeout, **work
-    )
+    work = {"runs": runs, "seed": seed, "jobs": jobs, "progress": progress}
+    return _experiment("clustering", _clustering_run, shape, samples, norms, restarts, timeout, **work)
