@@ -138,7 +138,8 @@ def level_of(network: Network, points: Points, theta: Vector) -> int:
 
 def is_long(network: Network, points: Points, theta: Vector) -> bool:
     """Whether exact evaluation would take a second or more."""
-    return len(points) * len(theta.at) * max(network.layout.uses) > _LONG and points.kind != "indices"
+    numbers = max(len(theta.at) * max(network.layout.uses), points.numbers.shape[1])
+    return len(points) * numbers > _LONG and points.kind != "indices"
 
 
 def gives_signs(evaluator: Evaluator, theta: Vector, denominator: int, signs: np.ndarray) -> bool:

@@ -1,4 +1,4 @@
-"""Cores that give entries their signs, for any network: L-BFGS on each entry's shortfall from a margin."""
+"""Cores that give entries or dense points their signs: L-BFGS on each point's shortfall from a margin."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,23 +13,18 @@ from shatter.model.blas import one_thread
 from shatter.model.contraction import POINT
 from shatter.model.doubles import rounded
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, rounded_numbers
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exponent_of
+from shatter.numerics.conversion import exponent_of, unit_rows
 from shatter.numerics.lapack import Doubles
 
 _SHARPNESS = (0.5, 1.2, 4, 12, 40, 150, 500, 2500)  # a typical value over the margin that a descent aims at
 _ITERATIONS = 150  # at each of them
 _FIRST_ITERATIONS = 40  # of the least squares that a descent starts from
 _PLENTY = 10**5  # entries, past which a rougher start serves as well
-_FIRST_SIZE = (
-    0.1  # of the values that those start from. Small cores grow along the signs' leading directions.
-)
-_RIDGES = (
-    0.01,
-    0.03,
-    0.002,
-)  # in turn. A larger one avoids more poor minima, until the cores shrink to zero.
+# Of the values that those start from. Small cores grow along the signs' leading directions.
+_FIRST_SIZE = 0.1
+_RIDGES = (0.01, 0.03, 0.002)  # in turn. A larger one avoids more poor minima, until the cores shrink to 0.
 _NOISE = (0.01, 0.01, 0.5, 0.5, 2.0, 2.0, 8.0)  # on the signs in those least squares, in turn
 _HOPEFUL = 0.01  # share of the signs that may be wrong in a descent that goes on though it hardly gains
 _CLEAR = 1e-9  # the least margin that counts, as a share of the one that is aimed at
@@ -51,15 +46,31 @@ class _Fitted(Exception):
     """Ends a descent as soon as every sign is right."""
 
 
+def _all_entries(network: Network) -> Points:
+    rows = np.column_stack(np.unravel_index(np.arange(network.entries), network.shape))
+    return Points("indices", network.shape, rows, (0,) * len(rows))
+
+
 class Completion:
-    """The points are indices. Values are measured in the `unit` of their thresholds, if they have any."""
+    """Values are measured in the `unit` of the thresholds, if there are any.
+
+    The `plan` gives entries of W: the points themselves, or for dense points all of them. A dense point is
+    then a row of weights on those, which is scaled to norm 1.
+    """
 
     def __init__(self, network: Network, points: Points, signs: np.ndarray) -> None:
         self._network = network
-        self._plan = EntryPlan(network, points)
         self._signs = signs.astype(float)
         self._has_thresholds = points.has_thresholds
         thresholds = rounded(points.thresholds) if points.has_thresholds else np.zeros(len(points))
+        self._weights = None
+        if points.kind == "dense":
+            numbers = rounded_numbers(points)
+            with np.errstate(all="ignore"):
+                self._weights = unit_rows(numbers)
+                norms = np.einsum("ij,ij->i", numbers, self._weights)
+                thresholds /= np.where(norms > 0, norms, 1.0)
+        self._plan = EntryPlan(network, points if self._weights is None else _all_entries(network))
         self._unit = float(np.abs(thresholds).mean()) or 1.0
         self._thresholds = thresholds / self._unit
         self._constants = network.layout.extended(np.zeros(0), rounded)
@@ -79,10 +90,13 @@ class Completion:
         plan = self._plan
         products = plan.entries if plan.whole else plan.count * plan.entries
         contraction = len(plan.steps) * 8e-5 + 2e-8 * plan.count + 2e-9 * products
+        if self._weights is not None:
+            contraction += 1e-9 * self._weights.size
         return len(_SHARPNESS) * _ITERATIONS * (contraction + 1e-7 * self._network.parameters)
 
     def _values(self, theta: Doubles) -> Doubles:
-        return self._plan.values(np.append(theta, self._constants), _multiply)
+        entries = self._plan.values(np.append(theta, self._constants), _multiply)
+        return entries if self._weights is None else self._weights @ entries
 
     def _margins(self, theta: Doubles) -> Doubles:
         return self._signs * (self._values(theta) - self._thresholds)
@@ -96,6 +110,8 @@ class Completion:
     def _gradient(self, theta: Doubles, slopes: Doubles) -> Doubles:
         """Of Σ `slopes`_i F_i. Points with a slope of 0, which soon are most, cost nothing."""
         plan = self._plan
+        if self._weights is not None:
+            slopes = slopes @ self._weights
         extended = np.append(theta, self._constants)
         tables = plan.tables(extended)
         totals = [np.zeros(table.shape) for table in tables]
@@ -210,7 +226,8 @@ class Completion:
         yield self._constant()
         for number in range(descents):
             # The two kinds take turns. A tensor that is mostly filled does best on the sphere.
-            on_sphere = (number % 2 == 0) == self._plan.whole and not self._has_thresholds
+            is_filled = self._plan.whole and self._weights is None
+            on_sphere = (number % 2 == 0) == is_filled and not self._has_thresholds
             yield self._descend(self._start(number, rng), on_sphere)
 
     def box(self, descents: int, rng: np.random.Generator) -> Box | None:

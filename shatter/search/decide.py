@@ -116,7 +116,7 @@ METHODS = (
         "long completion",
         ("realise",),
         methods.by_long_completion,
-        methods.suits_completion,
+        methods.suits_long_completion,
         proves=True,
         slow=True,
         from_above=True,

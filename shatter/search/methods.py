@@ -28,6 +28,7 @@ from shatter.search.product_leaf import product_leaf
 from shatter.search.question import LONG_SECONDS, SHORT_SECONDS, Decision, Question, Run
 from shatter.search.rank.leaf import RankSearch, widths
 from shatter.search.rank.patterns import narrowed
+from shatter.search.rank.plain import shortened
 from shatter.search.refute import dependence
 from shatter.search.refute.orientations import orientation_leaf
 from shatter.search.refute.spans import span_leaf, span_refutation
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 _WORTH_A_BALL = 32  # points. For fewer, a tree of exact boxes is as quick, and can do more.
 _MANY = 100  # points, from which fitting by descent is quicker than the tree search
+_MOST_DENSE_FOR_TREE = 1000  # points
 _FEWEST_STEPS = 2000  # with which a tree search is worth starting
 _RESTARTS = 64  # for one labelling of a sample, if there is no budget
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pattern, in exact arithmetic
@@ -98,7 +100,14 @@ def has_many_entries(question: Question, run: Run) -> bool:
 def suits_completion(question: Question, run: Run) -> bool:
     """On a few entries, Gauss-Newton does as well. A sign matrix has more than descent to try."""
     is_matrix = factorising.is_sign_matrix(question.network, question.points)
-    return has_many_entries(question, run) or (is_matrix and question.goal != "sample")
+    is_many = question.points.kind != "factors" and has_many_points(question, run)
+    return is_many or (is_matrix and question.goal != "sample")
+
+
+def suits_long_completion(question: Question, run: Run) -> bool:
+    """Dense points that resist a brief descent are often in raw units, which the tree search takes out."""
+    is_for_tree = question.points.kind == "dense" and len(question.points) <= _MOST_DENSE_FOR_TREE
+    return suits_completion(question, run) and not is_for_tree
 
 
 def suits_rank(question: Question, run: Run) -> bool:
@@ -331,7 +340,7 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
         rng = np.random.default_rng([run.seed, network.parameters, descents])
         box = _completion(question).box(descents, rng)
         if box is not None or not is_matrix:
-            return question.by_leaf(box)
+            return question.by_leaf(box and shortened(question.evaluator, box))
     factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
     return (
         None if factors is None else question.by_cores(Cores(network, factorising.as_theta(network, factors)))

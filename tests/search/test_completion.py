@@ -11,6 +11,7 @@ from shatter.checker.evaluator import Evaluator
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
+from shatter.numerics.dense_doubles import values_at
 from shatter.runtime.stopping import Stop
 from shatter.search.completion import Completion
 from shatter.search.decide import METHODS, decide
@@ -120,3 +121,16 @@ def test_a_sample_of_labellings_is_fitted_by_completion(monkeypatch):
         "sample", network, points, np.random.default_rng(1).choice(np.int8([-1, 1]), len(rows))
     )
     assert decide(question, Run(0, 1, None, Stop())).verdict_on(question.signs) == "realised"
+
+
+@pytest.mark.parametrize("name", ["matrix", "tt", "tied", "a loose bond and a shared mode"])
+@pytest.mark.parametrize("level", [0, 3])
+def test_descent_fits_planted_labels_on_dense_points_of_any_length(name, level):
+    network, rng = NETWORKS[name], np.random.default_rng(2)
+    rows = rng.integers(-9, 10, (300, network.entries)) * 10 ** rng.integers(4, size=(300, 1))
+    points = Points("dense", network.shape, rows.astype(float), (level,) * 300)
+    theta = Vector(np.arange(network.parameters), rng.normal(size=network.parameters))
+    signs = np.where(values_at(network, points, theta) > level, 1, -1).astype(np.int8)
+    completion = [method for method in METHODS if method.name == "completion"]
+    found = decide(Question.of("realise", network, points, signs), Run(0, 1, None, Stop()), completion)
+    assert found.tally.lower == 1

@@ -14,6 +14,7 @@ from shatter.numerics.dense_doubles import is_long
 from shatter.numerics.lapack import Doubles
 
 _SHALLOW = 16  # the degree up to which exact values are hardly longer than balls
+_MANY_NUMBERS = 10**5  # in the points, from which even to turn them into integers is slow
 
 
 def lost_bits(radii: Doubles, sizes: Doubles) -> int:
@@ -25,7 +26,8 @@ def lost_bits(radii: Doubles, sizes: Doubles) -> int:
 def shortened(evaluator: Evaluator, box: Box) -> Box | Ball:
     """The box; or, if it has no moves and would be slow to check exactly, a ball of radius 0 in its place."""
     network, points = evaluator.network, evaluator.points
-    if len(box.moves.at) or network.layout.degree <= _SHALLOW or not is_long(network, points, box.theta):
+    is_shallow = network.layout.degree <= _SHALLOW and points.numbers.size <= _MANY_NUMBERS
+    if len(box.moves.at) or is_shallow or not is_long(network, points, box.theta):
         return box
     values, radii = enclosed_values(network, points, rounded_vector(box.theta, box.denominator))
     with np.errstate(all="ignore"):
