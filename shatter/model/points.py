@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shatter.model import limits
-from shatter.model.arithmetic import Rational, bounded, coprime, require_rational, total_bits
-from shatter.model.doubles import bits_of, exact_value, rounded
+from shatter.model.arithmetic import CHUNK, Rational, bounded, chunks, coprime, require_rational, total_bits
+from shatter.model.doubles import bits_of, exact_value, rounded, significands_and_exponents
 from shatter.model.errors import InputError
 from shatter.model.polling import poll
 
@@ -54,6 +54,24 @@ class IntegralPoints(NamedTuple):
     weights: np.ndarray
     thresholds: np.ndarray
     scales: list[Fraction]
+
+
+def _coprime_rows(block: np.ndarray) -> Iterator[tuple[Sequence[int], Fraction]]:
+    """`coprime` of each row. Doubles are taken as odd integers times powers of two, many rows at a time."""
+    if block.dtype == object:
+        yield from map(coprime, block)
+        return
+    for part in chunks(len(block), 1 + CHUNK // block.shape[1]):
+        significands, exponents = significands_and_exponents(np.ascontiguousarray(block[part]))
+        lowest_bits = np.maximum(significands & -significands, 1)
+        odd = significands // lowest_bits
+        exponents += np.frexp(lowest_bits)[1] - 1
+        least = exponents.min(axis=1, where=odd != 0, initial=exponents.max(), keepdims=True)
+        least[~odd.any(axis=1)] = 0
+        common = np.maximum(np.gcd.reduce(np.abs(odd), axis=1, keepdims=True), 1)
+        rows = (odd // common).astype(object) << np.maximum(exponents - least, 0).astype(object)
+        for row, exponent, divisor in zip(rows.tolist(), least.ravel().tolist(), common.ravel().tolist()):
+            yield row, Fraction(1 << max(-exponent, 0), divisor << max(exponent, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,23 +162,25 @@ class Points:
     @cached_property
     def integral(self) -> IntegralPoints:
         """The points rescaled to integers, which changes no sign."""
-        spans = [] if self.kind == "indices" else self.spans
-        blocks = [np.empty(self.rows[:, span].shape, object) for span in spans]
+        if self.kind != "indices":
+            require_room(len(self), self.numbers.shape[1], False)
+        blocks = []
         scales = [Fraction(1)] * len(self)
-        weights = np.ones(len(self), object)
-        thresholds = np.zeros(len(self), object)
         held = 0
-        for i, threshold in enumerate(self.thresholds if spans or self.has_thresholds else ()):
-            for block, span in zip(blocks, spans):
-                integers, scale = coprime(self.rows[i, span])
-                block[i] = integers
+        for span in [] if self.kind == "indices" else self.spans:
+            blocks.append(np.empty(self.numbers[:, span].shape, object))
+            for i, (integers, scale) in enumerate(_coprime_rows(self.numbers[:, span])):
+                blocks[-1][i] = integers
                 scales[i] = bounded(scales[i] * scale)
                 held += total_bits(integers)
                 limits.require_held(held)
+        weights = np.ones(len(self), object)
+        thresholds = np.zeros(len(self), object)
+        for i, threshold in enumerate(self.thresholds if blocks or self.has_thresholds else ()):
             if threshold:
                 thresholds[i], weights[i] = bounded(scales[i] * threshold).as_integer_ratio()
                 scales[i] *= weights[i]
-            if spans or threshold:
+            if blocks or threshold:
                 held += total_bits([thresholds[i], weights[i], *scales[i].as_integer_ratio()])
                 limits.require_held(held)
         return IntegralPoints(blocks, weights, thresholds, scales)

@@ -175,3 +175,17 @@ def test_trains_that_differ_by_a_subnormal_input_are_no_born_machine():
     with flushed():
         assert squared_inputs(network, same) is not None
         assert squared_inputs(network, different) is None
+
+
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, flushed])
+@pytest.mark.parametrize("kind", ["factors", "dense"])
+def test_doubles_become_the_same_integers_as_their_exact_values(mode, kind):
+    rng = np.random.default_rng(0)
+    values = [0.0, -0.0, 0.0, 5e-324, -3e-310, 1.7e308, -6.0, 9.0, 0.75, 2.0**60, 0.1, -1 / 3]
+    doubles = Points(kind, (2, 2), rng.choice(values, (400, 4)), (0, Fraction(2, 7)) * 200)
+    exact = Points(kind, (2, 2), doubles.rows, doubles.thresholds).integral
+    with mode():
+        found = doubles.integral
+    for ours, theirs in zip([*found.blocks, *found[1:]], [*exact.blocks, *exact[1:]], strict=True):
+        assert np.array_equal(ours, theirs)
+    assert {type(number) for block in found.blocks for number in block.flat} == {int}

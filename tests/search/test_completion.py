@@ -15,6 +15,7 @@ from shatter.numerics.dense_doubles import values_at
 from shatter.runtime.stopping import Stop
 from shatter.search.completion import Completion
 from shatter.search.decide import METHODS, decide
+from shatter.search.methods import by_completion
 from shatter.search.question import Question, Run
 
 NETWORKS = {
@@ -131,6 +132,5 @@ def test_descent_fits_planted_labels_on_dense_points_of_any_length(name, level):
     points = Points("dense", network.shape, rows.astype(float), (level,) * 300)
     theta = Vector(np.arange(network.parameters), rng.normal(size=network.parameters))
     signs = np.where(values_at(network, points, theta) > level, 1, -1).astype(np.int8)
-    completion = [method for method in METHODS if method.name == "completion"]
-    found = decide(Question.of("realise", network, points, signs), Run(0, 1, None, Stop()), completion)
+    found = by_completion(Question.of("realise", network, points, signs), Run(0, 1, None, Stop()), descents=8)
     assert found.tally.lower == 1
