@@ -137,11 +137,10 @@ def realise_halfspaces(
     """
 
     def read() -> Points:
-        table = read_sample("dense", points, header=header, skip_rows=skip_rows).numbers
-        rows = table.rows
-        exact = np.array([(*row, 1) for row in rows] if affine else rows, object)
+        table = read_sample("dense", points, header=header, skip_rows=skip_rows).held
+        rows = np.insert(table.rows, table.width, 1, axis=1) if affine else table.rows
         values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, table, header)[0]
-        return Points("dense", exact.shape[1:], exact, values)
+        return Points("dense", rows.shape[1:], rows, values)
 
     with stopping(timeout) as stop:
         given = stop.wait_for(read)
@@ -155,7 +154,7 @@ def realise_halfspaces(
 def run(request: Request) -> Separation:
     sample = sample_of(request.values, signed=True)
     assert sample
-    table = current_stop().wait_for(lambda: sample.numbers)
+    table = current_stop().wait_for(lambda: sample.held)
     for line in (table.describe("point"), *sample.notes):
         request.note(line)
     pattern: Any = request.values.get("pattern", sample.signs)

@@ -145,7 +145,7 @@ def _read_matrix_market(text: str, path: str) -> Sparse | np.ndarray:
 def _as_json(item: re.Match[str]) -> str:
     """In quotes, every number stays as written and 1/3 is valid JSON. Comments and trailing commas go."""
     if item[1]:
-        return json.dumps(item[1])
+        return f'"{item[1]}"'
     return item[0] if item[0].startswith('"') else _SQUARE.get(item[0], "")
 
 

@@ -43,7 +43,7 @@ def parse_number(text: str) -> Rational:
         raise _refusal(text)
     if len(text) > limits.DIGITS or len(text) + abs(int(match["exponent"] or 0)) > limits.DIGITS:
         raise InputError(f"{text[:40]!r} is past the limit of {limits.DIGITS:,} digits")
-    # A Decimal is read exactly at any precision, and three times as fast as a Fraction.
+    # A Decimal is read exactly at any precision, and twice as fast as a Fraction.
     above, below = map(int, text.split("/")) if "/" in text else Decimal(text).as_integer_ratio()
     if not below:
         raise InputError(f"{text[:40]!r} divides by zero")

@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from numbers import Number
 from typing import Any
 
@@ -48,7 +47,7 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
             raise table.error(0, 0, f"{message}; the first column looks like pandas' index (use index=False)")
         if len(table.rows) == width:
             message += "; are the points in columns?"
-        elif found > width and kind != "indices" and all(type(value) is int for value in table.rows[0]):
+        elif found > width and kind != "indices" and table.is_text and not any(table.rows[0] % 1):
             message += "; is there a decimal comma?"
         raise table.error(0, None, message)
     natural = {"dense": shape, "factors": (len(shape), shape[0]), "indices": (len(shape),)}[kind]
@@ -143,19 +142,6 @@ def _from_ids(sample: Sample, shape: tuple[int, ...], thresholds: tuple[Rational
     return NamedEntries("indices", shape, rows, thresholds, ids), line
 
 
-def _held_as_doubles(cells: Table, width: int) -> Table | None:
-    """An array of this width as a table of doubles, if each of its numbers is exactly a finite one."""
-    rows = cells.rows
-    if rows.dtype.kind not in "biuf" or rows.itemsize > 8:
-        return None
-    doubles = np.array(rows, float, order="C")
-    largest = max(doubles.max(), -doubles.min())
-    if doubles.shape[1] != width or not largest < (np.inf if rows.dtype.kind == "f" else 2**53):
-        return None
-    binary = largest >= 2**53 or any((row != np.rint(row)).any() for row in doubles)
-    return replace(cells, rows=doubles, binary=bool(binary))
-
-
 @collector_paused()
 def points_in(
     sample: Sample,
@@ -188,8 +174,7 @@ def points_in(
         found, line = _from_ids(sample, shape, values)
         notes.insert(0, line)
     else:
-        held = None if kind == "indices" else _held_as_doubles(table, row_width(kind, shape))
-        table = held or sample.numbers
+        table = sample.numbers if kind == "indices" else sample.held
         _require_width(table, kind, shape)
         first = int(one_based and not table.is_sparse)
         rows = _index_rows(table, shape, first) if kind == "indices" else table.rows

@@ -1,7 +1,7 @@
 """A user's table of points, cut down to the chosen columns, with the signs that its labels give."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,20 @@ class Sample:
     def numbers(self) -> Table:
         """The cells as exact numbers."""
         return exact_table(self.table)
+
+    @cached_property
+    def held(self) -> Table:
+        """The same as `Points` hold them: in doubles, if they came in an array and each is exactly one."""
+        rows = self.table.rows
+        if rows.dtype.kind not in "biuf" or rows.itemsize > 8:
+            return self.numbers
+        doubles = np.array(rows, float, order="C")
+        largest = max(doubles.max(), -doubles.min())
+        if not largest < (np.inf if rows.dtype.kind == "f" else 2**53):
+            return self.numbers
+        parts = np.array_split(doubles, 64)  # so as to need little memory
+        binary = largest >= 2**53 or any((part != np.rint(part)).any() for part in parts)
+        return replace(self.table, rows=doubles, binary=bool(binary))
 
     @cached_property
     def numbered(self) -> tuple[np.ndarray, Ids]:

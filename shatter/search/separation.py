@@ -21,8 +21,9 @@ from shatter.checker.rules.identity import Identity
 from shatter.checker.rules.leaf import Leaf
 from shatter.model import limits
 from shatter.model.arithmetic import clear_denominators, coprime, magnitude_bits
+from shatter.model.doubles import error_bound, rounded
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, rounded_numbers
 from shatter.model.polling import poll
 from shatter.model.vector import Vector
 from shatter.numerics import lapack
@@ -31,6 +32,10 @@ from shatter.numerics.lapack import Doubles
 from shatter.numerics.linear import column_basis, primitive
 from shatter.runtime.apart import apart_if_long
 from shatter.search.boxes.preconditioning import precondition
+
+_ROWS_PER_COLUMN = 4  # With fewer, a tall table takes more rounds; with more, each round is longer.
+_FEW_ROWS = 200
+_UNDERFLOW = 2.0**-900  # far above what rounding tiny coordinates can add to a value, for weights up to 1
 
 Combination = dict[int, Fraction]
 """y_i > 0, by the row i."""
@@ -142,15 +147,55 @@ def _decide(rows: np.ndarray) -> np.ndarray | Combination:
     return _shortened(rows, box.theta.dense(width))
 
 
+def _answer(points: Points, signs: np.ndarray) -> np.ndarray | Combination:
+    """As `_decide`, with a combination of the points as they are given."""
+    answer = _decide(_rows(points, signs))
+    scales = [*points.integral.scales, Fraction(1)]
+    return {i: y * scales[i] for i, y in answer.items()} if isinstance(answer, dict) else answer
+
+
+def _doubtful(doubles: Doubles, w: np.ndarray) -> np.ndarray:
+    """The rows on which doubles do not show w to be positive, the worst first."""
+    with np.errstate(all="ignore"):
+        weights = rounded(w)
+        sizes = np.abs(doubles) @ np.abs(weights)
+        values = doubles @ weights
+        are_sure = (values > error_bound(len(w) + 2, sizes)) & (values > _UNDERFLOW * np.abs(weights).max())
+        rows = np.flatnonzero(~are_sure)
+        return rows[np.argsort(values[rows] / sizes[rows])]
+
+
+def _decide_on_few(points: Points, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray | Combination]:
+    """Some of the rows, and an answer on them that holds for all. Few rows decide a tall table, so only those
+    that an earlier separator may have missed are made exact."""
+    k, width = points.numbers.shape
+    step = _ROWS_PER_COLUMN * width + _FEW_ROWS
+    chosen = np.arange(0, k, max(1, k // step // 2))
+    if len(chosen) == k:
+        return chosen, _answer(points, signs)
+    doubles = rounded_numbers(points)
+    if points.has_thresholds:
+        doubles = np.column_stack([doubles, -rounded(np.array(points.thresholds, object))])
+    doubles = doubles * signs[:, None]
+    while not isinstance(answer := _answer(points[chosen], signs[chosen]), dict):
+        if len(answer) < doubles.shape[1]:  # Only other rows have thresholds, so any τ > 0 will do.
+            answer = np.append(answer, 1)
+        doubtful = _doubtful(doubles, answer)
+        missed = doubtful[~np.isin(doubtful, chosen)]
+        if not len(missed):
+            break
+        chosen = np.union1d(chosen, missed[: max(step, len(chosen) // 2)])
+    return chosen, answer
+
+
 def linear_certificate(network: Network, points: Points, signs: np.ndarray) -> Certificate:
     """A certificate, still to be checked, that realises or refutes the signs. `is_linear` must hold."""
-    k, answer = len(points), _decide(_rows(points, signs))
+    chosen, answer = _decide_on_few(points, signs)
     leaf: Leaf
     if isinstance(answer, dict):
         # The row for τ > 0 stands for the identity's constant term.
-        scales = [*points.integral.scales, Fraction(1)]
-        whole = coprime([y * scales[i] for i, y in sorted(answer.items())])[0]
-        leaf = Identity(tuple((c, (i,) * (i < k)) for i, c in zip(sorted(answer), whole)))
+        terms = {tuple(chosen[i : i + 1].tolist()): y for i, y in sorted(answer.items())}
+        leaf = Identity(tuple(zip(coprime(terms.values())[0], terms)))
         path = tuple((i, int(signs[i])) for i in leaf.points)
         return Certificate(network, points, (), one_path(path, leaf), "refuted")
     whole, n = list(primitive(answer.tolist())), network.parameters
