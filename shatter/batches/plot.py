@@ -143,7 +143,7 @@ def _chart(kind: str, title: str, marks: list[Mark], families: list[str]) -> Cha
         scale = "log"
     return Chart(
         textwrap.fill(printable(title), _TITLE_CHARACTERS, max_lines=4),
-        "parameters at that bond" if kind == "rank" else "parameters",
+        "parameters, at the upper end if there is one" if kind == "rank" else "parameters",
         _Y_LABELS[kind],
         list(_curves(marks, families)),
         scale=scale,

@@ -101,15 +101,15 @@ def _draw_chart(axes: Any, chart: Chart) -> None:
     if chart.scale == "log":
         axes.set_yscale("log")
     elif chart.scale == "bits":
-        axes.locator_params("y", integer=True)
-        axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.0f}}}$")
+        axes.locator_params("y", integer=True, min_n_ticks=1)
+        axes.yaxis.set_major_formatter(lambda bits, _: f"$2^{{{bits:.12g}}}$")
     elif all(y % 1 == 0 for curve in chart.curves for y in curve.y):
         axes.locator_params("y", integer=True, min_n_ticks=1)
     x = chart.curves[0].x
     if chart.log_x or (x and x[-1] > 4 * x[len(x) // 2]):  # such as powers of two, which crowd at the left
         axes.set_xscale("log")
     else:
-        axes.locator_params("x", integer=True)
+        axes.locator_params("x", integer=True, min_n_ticks=1)
     axes.grid(alpha=0.25)
     if axes.lines:
         axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)
