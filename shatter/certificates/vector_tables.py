@@ -9,7 +9,8 @@ import numpy as np
 from shatter.checker.stored_points import table_columns
 from shatter.model.arithmetic import chunks
 from shatter.model.doubles import bits_of
-from shatter.model.points import Points, numbered
+from shatter.model.points import Points
+from shatter.model.threads import run_tasks
 
 _TOGETHER = 2**17  # numbers that are handled at once, so that no large set is copied whole
 _MINUS_ZERO = -(2**63)  # its bits
@@ -32,20 +33,33 @@ def number_keys(points: Points) -> np.ndarray:
 
 
 def first_equal(keys: np.ndarray) -> np.ndarray:
-    """For each row of unsigned integers, the first row that equals it."""
+    """For each row of unsigned integers, the first row that equals it.
+
+    Rows are hashed into slots, which is many times quicker than sorting them. Those that differ from the
+    first row in their slot go round again.
+    """
     rng = np.random.default_rng(0)
-    while True:
-        weights = rng.integers(0, 2**64, (2, keys.shape[1]), np.uint64)
-        # Sorting one word for each row is many times faster than sorting the rows.
-        words = [
-            keys[part] @ weights[0] + (keys[part] >> np.uint64(32)) @ weights[1] for part in _parts(keys)
-        ]
-        digests, places = numbered(np.concatenate(words))
-        first = np.full(len(digests), len(keys))
-        np.minimum.at(first, places, np.arange(len(keys)))
-        first = first[places]
-        if all(np.array_equal(keys.take(first[part], axis=0), keys[part]) for part in _parts(keys)):
-            return first
+    first = np.arange(len(keys))
+    waiting = np.arange(len(keys))
+    while len(keys):
+        bits = len(keys).bit_length()
+        weights = rng.integers(0, 2**64, keys.shape[1], np.uint64)
+        # A product forgets its factors' high bits, so those are first folded into the low ones.
+        words = [(keys[part] ^ keys[part] >> 32) @ weights for part in _parts(keys)]
+        slots = (np.concatenate(words) >> 64 - bits).view(np.int64)
+        owners = np.full(2**bits, len(keys))
+        np.minimum.at(owners, slots, np.arange(len(keys)))
+        owners = owners.take(slots)
+        first[waiting] = waiting.take(owners)
+        differs = np.zeros(len(keys), bool)
+        guests = np.flatnonzero(owners != np.arange(len(keys)))
+        for part in chunks(len(guests), 1 + _TOGETHER // keys.shape[1]):
+            rows = guests[part]
+            unequal = np.flatnonzero(keys.take(owners[rows], axis=0) != keys.take(rows, axis=0))
+            differs[rows[unequal // keys.shape[1]]] = True
+        waiting = waiting[differs]
+        keys = keys[differs]
+    return first
 
 
 def _first_appearances(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,19 +74,20 @@ def _table(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct vectors in these columns, and each point's codes. A few points at a time get a table of
     their own, and then those tables are merged."""
-    codes = np.empty((len(points), len(columns) // width), np.uint32)
-    vectors = []
-    vector_keys = []
-    count = 0
-    for part in _parts(keys):
-        own = keys[part].take(columns, axis=1).reshape(-1, width)
+    rows = 1 + _TOGETHER // keys.shape[1]
+
+    def own_table(start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = keys[start : start + rows].take(columns, axis=1).reshape(-1, width)
         new, places = _first_appearances(own)
-        codes[part] = count + places.reshape(-1, codes.shape[1])
-        count += len(new)
-        vector_keys.append(own[new])
-        vectors.append(points.numbers[part].take(columns, axis=1).reshape(-1, width)[new])
+        row, block = np.divmod(new, len(columns) // width)
+        vectors = points.numbers[start + row[:, None], columns.reshape(-1, width)[block]]
+        return vectors, own[new], _shortest(places)
+
+    vectors, vector_keys, codes = zip(*run_tasks(own_table, range(0, len(keys), rows), 20 * _TOGETHER))
     new, places = _first_appearances(np.concatenate(vector_keys))
-    return np.concatenate(vectors)[new], _shortest(places)[codes]
+    renumberings = np.split(_shortest(places), np.cumsum(list(map(len, vectors)))[:-1])
+    merged = np.concatenate(list(map(np.take, renumberings, codes)))
+    return np.concatenate(vectors)[new], merged.reshape(len(points), -1)
 
 
 def _shortest(codes: np.ndarray) -> np.ndarray:
@@ -88,7 +103,7 @@ def tabulate(points: Points) -> dict[str, Any]:
     keys = number_keys(points)
     tables = []
     codes = []
-    places = table_columns([span.stop - span.start for span in points.spans])
+    places = table_columns(points.widths)
     for width, (_, columns) in places.items():
         table, own = _table(points, keys, columns, width)
         tables.append(_text(bits_of(table).astype("<i8")) if points.in_doubles else table.tolist())

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, memory
+from shatter.model.arithmetic import chunks
 from shatter.model.polling import advance, nth_stage
 
 LOW_HALVES = np.array([sum(1 << n for n in range(64) if not n >> b & 1) for b in range(6)], np.uint64)
 """For b = 0…5, the bits of a word whose position has bit b clear."""
 _FULL = np.uint64(2**64 - 1)
 _BLOCK_WORDS = 2**14  # a few blocks stay in the processor's cache
+_LONGEST_LIST = 2**23  # members. Sorting them takes several copies.
 
 
 def pattern_bits(signs: np.ndarray) -> np.ndarray:
@@ -72,6 +74,7 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
     width = min(len(words), _BLOCK_WORDS)
     blocks = words.reshape(-1, width)
     places = np.arange(width)
+    memory.require(blocks.nbytes, "a product's patterns")
     result = np.empty_like(blocks)
     moves = [divmod(pattern, 64 * width) for pattern in patterns]
     for number in range(len(blocks)):
@@ -88,6 +91,17 @@ def _multiplied(words: np.ndarray, patterns: Sequence[int]) -> np.ndarray:
     return result.ravel()
 
 
+def _scattered(members: np.ndarray, patterns: Sequence[int], k: int) -> np.ndarray:
+    """The bitset of every one of these members XOR every pattern."""
+    memory.require(8 * _word_count(k), "a product's patterns")
+    words = np.zeros(_word_count(k), np.uint64)
+    for pattern in patterns:
+        for part in chunks(len(members), _BLOCK_WORDS):
+            moved = members[part] ^ pattern
+            np.bitwise_or.at(words, moved >> 6, np.uint64(1) << (moved & 63).astype(np.uint64))
+    return words
+
+
 @dataclass(frozen=True, eq=False)
 class PatternSet:
     """A set of patterns of k points. If `listed`, `data` is its sorted members, and else its bitset."""
@@ -98,11 +112,7 @@ class PatternSet:
 
     def words(self) -> np.ndarray:
         """The bitset, in which member n is bit n mod 64 of word n div 64."""
-        if not self.listed:
-            return self.data
-        words = np.zeros(_word_count(self.k), np.uint64)
-        np.bitwise_or.at(words, self.data >> 6, np.uint64(1) << (self.data & 63).astype(np.uint64))
-        return words
+        return _scattered(self.data, [0], self.k) if self.listed else self.data
 
     def holds(self, patterns: np.ndarray) -> np.ndarray:
         """For each pattern, whether it is a member."""
@@ -111,15 +121,17 @@ class PatternSet:
         return self.data[patterns >> 6] >> (patterns & 63).astype(np.uint64) & np.uint64(1) != 0
 
     def stays_listed(self, count: int) -> bool:
-        """Whether the product with this many patterns is made as a list, being no longer than a bitset."""
+        """Whether the product with this many patterns is made from the list: it has few members."""
         return self.listed and len(self.data) * count <= _word_count(self.k)
 
     def times(self, patterns: np.ndarray) -> "PatternSet":
         """The set of every member XOR every one of these patterns, of which there is at least one."""
-        if self.stays_listed(len(patterns)):
-            members = np.sort(self.data[:, None] ^ patterns, axis=None)
-            return PatternSet(self.k, members[np.diff(members, prepend=-1) != 0])
-        return PatternSet(self.k, _multiplied(self.words(), patterns.tolist()), listed=False)
+        if not self.stays_listed(len(patterns)):
+            return PatternSet(self.k, _multiplied(self.words(), patterns.tolist()), listed=False)
+        if len(self.data) * len(patterns) > _LONGEST_LIST:
+            return PatternSet(self.k, _scattered(self.data, patterns.tolist(), self.k), listed=False)
+        members = np.sort(self.data[:, None] ^ patterns, axis=None)
+        return PatternSet(self.k, members[np.diff(members, prepend=-1) != 0])
 
 
 def reached_patterns(start: int, lists: Sequence[np.ndarray], k: int) -> Iterator[PatternSet]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from shatter.checker.evaluator import contraction_of
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.contraction import POINT, Contraction
 from shatter.model.layout import Arithmetic
 from shatter.model.network import Network
@@ -62,9 +62,13 @@ def contract(a: Tensor, b: Tensor, keep: Collection[int], multiply: Multiply) ->
         entries = tensor.entries.transpose([tensor.axes.index(i) for group in groups for i in group])
         return entries.reshape([math.prod([sizes[i] for i in group]) for group in groups])
 
-    result = multiply(matrices(a, stacked, above, summed), matrices(b, stacked, summed, beside))
     axes = stacked + above + beside
-    return Tensor(result.reshape([sizes[i] for i in axes]), axes)
+    shape = [sizes[i] for i in axes]
+    # Both tensors may be copied, and an arithmetic may make the result twice over.
+    entries = a.entries.size + b.entries.size + 2 * math.prod(shape)
+    memory.require(entries * a.entries.itemsize, "a contraction")
+    result = multiply(matrices(a, stacked, above, summed), matrices(b, stacked, summed, beside))
+    return Tensor(result.reshape(shape), axes)
 
 
 def _selected(tensor: Tensor, coordinates: dict[int, np.ndarray]) -> Tensor:
@@ -108,6 +112,7 @@ class DensePlan:
         self.entries = sum(map(self._count, self.indices))
         limits.require_within(self.entries, limits.DENSE_ENTRIES, "entries of a dense contraction")
         self.chunk = self._chunk()
+        self.chunk_bytes = 8 * max(self.entries, min(_CHUNK_ENTRIES, self.chunk * self.entries))
 
     def _contraction(self, kind: str) -> Contraction:
         return contraction_of(self.network, kind)
@@ -202,6 +207,7 @@ class DensePlan:
         values = self.network.layout.extended(values, arithmetic)
         for (part, coordinates), legs, kept in zip(self._entries.values(), self.network.cores, self.indices):
             axes = [index for index in legs if index in kept]
+            memory.require(self._count(axes) * values.itemsize, "a dense core")
             core = np.zeros([1, *(self._sizes[index] for index in axes)], values.dtype)
             core[(np.zeros(len(values[part]), int), *(coordinates[index] for index in axes))] = values[part]
             found.append(Tensor(core.reshape(core.shape[1:]), axes))
@@ -265,7 +271,7 @@ class BlockPlan(DensePlan):
     def _chunk(self) -> int:
         """The tensors on the way to the value are held, but each derivative is dropped once it is used."""
         counts = [self._count(indices) if POINT in indices else 0 for indices in self.indices]
-        return max(1, _CHUNK_ENTRIES // (sum(counts[: self.value + 1]) + 8 * max(counts)))
+        return max(1, 2 * _CHUNK_ENTRIES // (sum(counts[: self.value + 1]) + 8 * max(counts)))
 
     def _entries_of(
         self, a: Tensor, b: Tensor, result: int, coordinates: dict[int, np.ndarray], multiply: Multiply

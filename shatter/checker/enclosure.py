@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.checker.dense import DensePlan, blocks_of
-from shatter.checker.residues import run_tasks
+from shatter.model.threads import run_tasks
 from shatter.model.doubles import error_bound, rounded
 from shatter.model.network import Network
 from shatter.model.points import Points, rounded_numbers

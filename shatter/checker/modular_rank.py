@@ -5,20 +5,24 @@ A minor that is not zero modulo a prime is not zero, so such a rank is never mor
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from shatter.checker.dense import BlockPlan, DensePlan
-from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residues_of, run_tasks
-from shatter.model import limits
+from shatter.checker.residues import PRIME, TERMS, Residues, product, reduce, residue_type, residues_of
+from shatter.model import limits, memory
 from shatter.model.blas import one_thread
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.model.polling import poll, stage
+from shatter.model.polling import nth_stage, poll, stage
+from shatter.model.threads import run_tasks
 
 _BLOCK = TERMS // 2  # rows that are eliminated together. No sum has more terms than this.
 _STRIP = 256  # rows that one task updates
+_BATCH = 2**24  # entries of a Jacobian that are made together
+_SMALL = 2**15  # bytes of a block, for which a call to NumPy takes longer than its arithmetic
 _CACHED = 2**15  # entries that are reduced together
 _STEP_WORK = 20  # nanoseconds for one point in one step of a block's contraction, of which most are skipped
 
@@ -31,6 +35,13 @@ class Pivots(NamedTuple):
     columns: list[int]
 
 
+class _Echelon(NamedTuple):
+    """Rows that are the identity at `columns`. Their `rest` is in singles, which hold any residue."""
+
+    columns: list[int]
+    rest: Residues
+
+
 def _subtract(target: Residues, weights: Residues, rows: Residues, prime: int) -> None:
     """target −= weights @ rows."""
     change = weights @ rows
@@ -41,15 +52,25 @@ def _subtract(target: Residues, weights: Residues, rows: Residues, prime: int) -
         reduce(part, prime)
 
 
+def _row_by_row(block: Residues, prime: int) -> Pivots:
+    """As `_gauss_jordan`, with no matrix product."""
+    found = Pivots([], [])
+    for number, row in enumerate(block):
+        column = int((row != 0).argmax())
+        if row[column]:
+            unit = reduce(row * pow(int(row[column]), -1, prime), prime)
+            block -= block[:, column, None] * unit
+            reduce(block, prime)
+            row[:] = unit
+            found.rows.append(number)
+            found.columns.append(column)
+    return found
+
+
 def _gauss_jordan(block: Residues, prime: int) -> Pivots:
     """Row operations, in place, that turn the submatrix at the pivots into the identity."""
-    if len(block) == 1:
-        column = int(np.argmax(block[0] != 0))
-        if not block[0, column]:
-            return Pivots([], [])
-        block *= pow(int(block[0, column]), -1, prime)
-        reduce(block, prime)
-        return Pivots([0], [column])
+    if len(block) == 1 or block.nbytes <= _SMALL:
+        return _row_by_row(block, prime)
     poll()
     top = block[: len(block) // 2]
     bottom = block[len(block) // 2 :]
@@ -68,49 +89,67 @@ def _strip_work(rows: int, pivots: int, columns: int) -> int:
     return rows * columns * (3 + pivots // 30)
 
 
-def _clear(below: Residues, rows: Residues, columns: list[int], prime: int) -> np.ndarray:
-    """Subtract multiples of `rows`, which are the identity at `columns`, so that `below` is zero there.
+def _without(rows: np.ndarray, columns: list[int]) -> np.ndarray:
+    """A view of all the other columns, for which the first few move into the places of these."""
+    count = len(columns)
+    holes = [column for column in columns if column >= count]
+    rows[..., holes] = rows[..., np.setdiff1d(np.arange(count), columns)]
+    return rows[..., count:]
 
-    Those columns are then spent, so the first ones that are not spent move into their places. The result
-    says which old column now stands at each place past the first `len(columns)`.
-    """
-    rank = len(columns)
-    order = np.arange(below.shape[1])
-    holes = [column for column in columns if column >= rank]
-    moved = np.setdiff1d(order[:rank], columns)
-    order[holes] = moved
-    rest = rows.take(order[rank:], axis=1)
+
+def _cleared(below: Residues, echelon: _Echelon, prime: int) -> Residues:
+    """Subtract multiples of its rows, in place, so that `below` is zero at its columns. Returns the rest."""
+    rest = echelon.rest.astype(below.dtype, copy=False)
 
     def update(start: int) -> None:
         strip = below[start : start + _STRIP]
-        weights = strip[:, columns]
-        strip[:, holes] = strip[:, moved]
-        _subtract(strip[:, rank:], weights, rest, prime)
+        weights = strip[:, echelon.columns]
+        _subtract(_without(strip, echelon.columns), weights, rest, prime)
 
-    run_tasks(update, range(0, len(below), _STRIP), _strip_work(min(_STRIP, len(below)), *rest.shape))
-    return order[rank:]
+    work = _strip_work(min(_STRIP, len(below)), *rest.shape)
+    run_tasks(update, range(0, len(below), _STRIP), work, below[:_STRIP].nbytes)
+    return below[:, len(echelon.columns) :]
+
+
+def _in_batches(rows_at: Callable[[range], Residues], k: int, n: int, batch: int, prime: int) -> Pivots:
+    """Those of a k × n matrix, of which `rows_at` gives `batch` rows at a time, to be overwritten.
+
+    Only echelons are kept for later batches. On a square matrix they take a quarter of its size in doubles.
+    """
+    found = Pivots([], [])
+    names = np.arange(n)
+    kept: list[_Echelon] = []
+    for first in range(0, k, batch):
+        own = range(first, min(first + batch, k))
+        earlier = len(kept)
+        steps = 1 + earlier + len(own[::_BLOCK])
+        # The work on a row grows with the number of rows before it.
+        with stage((own.start / k) ** 2, (own.stop / k) ** 2), one_thread():
+            with nth_stage(0, steps):
+                live = rows_at(own)
+            for step, echelon in enumerate(kept, 1):
+                with nth_stage(step, steps):
+                    live = _cleared(live, echelon, prime)
+            for step, start in enumerate(own[::_BLOCK], 1 + earlier):
+                if not len(names):
+                    return found
+                with nth_stage(step, steps):
+                    rows, columns = _gauss_jordan(live[:_BLOCK], prime)
+                    found.rows.extend(start + row for row in rows)
+                    found.columns.extend(names[columns].tolist())
+                    names = _without(names, columns)
+                    echelon = _Echelon(columns, _without(live[rows], columns).astype(np.float32))
+                    live = _cleared(live[_BLOCK:], echelon, prime)
+                if own.stop < k:
+                    kept.append(echelon)
+        del live
+    return found
 
 
 def pivots(matrix: Residues, prime: int) -> Pivots:
     """Their number is the rank. The matrix is overwritten."""
-    found = Pivots([], [])
-    names = np.arange(matrix.shape[1])
-
-    def done(rows: int) -> float:
-        """The work that is left falls about as the cube of the rows that are left."""
-        return 1 - max(0, 1 - rows / len(matrix)) ** 3
-
-    for start in range(0, len(matrix), _BLOCK):
-        if not len(names):
-            break
-        live = matrix[start:, len(found.rows) :]
-        block = live[:_BLOCK]
-        with stage(done(start), done(start + _BLOCK)), one_thread():
-            rows, columns = _gauss_jordan(block, prime)
-            found.rows.extend(start + row for row in rows)
-            found.columns.extend(names[columns].tolist())
-            names = names[_clear(live[_BLOCK:], block[rows], columns, prime)]
-    return found
+    k, n = matrix.shape
+    return _in_batches(lambda _: matrix, k, n, max(1, k), prime)
 
 
 def _elimination_work(rows: int, columns: int) -> int:
@@ -122,14 +161,10 @@ def _elimination_work(rows: int, columns: int) -> int:
     )
 
 
-def _filling_work(plan: DensePlan, k: int) -> int:
-    return len(range(0, k, plan.chunk)) * plan.work(k)
-
-
 def rank_work(plan: DensePlan, k: int) -> int:
     """About how many nanoseconds `jacobian_pivots` takes. Raises `LimitError` if that would."""
     limits.require_within(k * len(plan.columns), limits.MATRIX_ENTRIES, "entries of a Jacobian")
-    return _filling_work(plan, k) + _elimination_work(k, len(plan.columns))
+    return len(range(0, k, plan.chunk)) * plan.work(k) + _elimination_work(k, len(plan.columns))
 
 
 def jacobian_pivots(
@@ -137,19 +172,28 @@ def jacobian_pivots(
 ) -> Pivots:
     """The pivots of the plan's columns of the Jacobian on k points. `theta` has the values at the plan's
     positions, and `blocks` gives those of some consecutive points."""
-    filling = _filling_work(plan, k) / max(1, rank_work(plan, k))
+    n = len(plan.columns)
+    limits.require_within(k * n, limits.MATRIX_ENTRIES, "entries of a Jacobian")
+    batch = max(1, _BATCH // max(1, n))
+    if 2 * batch > _BLOCK:
+        batch += -batch % _BLOCK
+    rank = min(max(0, k - batch), n)  # the most that is kept
+    memory.require(4 * rank * (n - rank // 2) + 8 * min(k, batch) * n, "a rank")
     cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
-    matrix = np.zeros((k, len(plan.columns)))
 
-    def fill(start: int) -> None:
-        part = slice(start, start + plan.chunk)
-        plan.linearise(cores, blocks(part), partial(product, prime=prime), matrix[part])
-        reduce(matrix[part], prime)
+    def jacobian(rows: range) -> Residues:
+        matrix = np.zeros((len(rows), n), residue_type(prime))
 
-    with stage(0, filling):
-        run_tasks(fill, range(0, k, plan.chunk), plan.work(k))
-    with stage(filling, 1):
-        return pivots(matrix, prime)
+        def fill(start: int) -> None:
+            own = rows[start : start + plan.chunk]
+            part = matrix[start : start + plan.chunk]
+            plan.linearise(cores, blocks(slice(own.start, own.stop)), partial(product, prime=prime), part)
+            reduce(part, prime)
+
+        run_tasks(fill, range(0, len(rows), plan.chunk), plan.work(k), plan.chunk_bytes)
+        return matrix
+
+    return _in_batches(jacobian, k, n, batch, prime)
 
 
 def block_pivots(
@@ -167,38 +211,37 @@ def block_pivots(
     """
     numbers, heights = np.unique(row_blocks, return_counts=True)
     widths = np.bincount(column_blocks, minlength=numbers[-1] + 1)[numbers]
-    limits.require_within(int((heights * widths).max()), limits.BLOCK_ENTRIES, "entries of a diagonal block")
+    entries = heights * widths
+    limits.require_within(int(entries.max()), limits.BLOCK_ENTRIES, "entries of a diagonal block")
     cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
     multiply = partial(product, prime=prime)
-    work = len(plan.steps) * min(plan.chunk, int(heights.max())) * _STEP_WORK
+    # A block, and the copies that its elimination makes.
+    size = 2 * int(entries.max()) * residue_type(prime).itemsize
+    memory.require(size, "a diagonal block")
 
     def diagonal_block(number: int, rows: np.ndarray, columns: np.ndarray) -> Residues:
-        matrix = np.zeros((len(rows), len(columns)))
+        matrix = np.zeros((len(rows), len(columns)), residue_type(prime))
         wanted = column_blocks >= number
-
-        def fill(part: np.ndarray) -> None:
-            for places, entries in plan.slopes(cores, vectors(rows[part]), multiply, wanted):
-                is_own = column_blocks[places] == number
-                if entries[:, ~is_own].any():
-                    raise InvalidCertificate(f"the rows of block {number} are not zero at later blocks")
-                matrix[part[:, None], np.searchsorted(columns, places[is_own])] = entries[:, is_own]
-
         parts = np.array_split(np.arange(len(rows)), -(-len(rows) // plan.chunk))
-        run_tasks(fill, parts if wanted.any() else [], work)
+        for part in parts if wanted.any() else []:
+            for places, slopes in plan.slopes(cores, vectors(rows[part]), multiply, wanted):
+                is_own = column_blocks[places] == number
+                if slopes[:, ~is_own].any():
+                    raise InvalidCertificate(f"the rows of block {number} are not zero at later blocks")
+                matrix[part[:, None], np.searchsorted(columns, places[is_own])] = slopes[:, is_own]
         return matrix
 
-    found: list[tuple[int, int]] = []
-    ends = np.cumsum(heights) / len(row_blocks)
-    for number, start, end in zip(numbers.tolist(), [0, *ends], ends):
+    def pivots_of(number: int) -> list[tuple[int, int]]:
         rows = np.flatnonzero(row_blocks == number)
         columns = np.flatnonzero(column_blocks == number)
-        with stage(start, (start + end) / 2):
-            matrix = diagonal_block(number, rows, columns)
-        with stage((start + end) / 2, end):
+        matrix = diagonal_block(number, rows, columns)
+        with stage(0.5, 1):
             own = pivots(matrix, prime)
-        del matrix
-        found += zip(rows[own.rows].tolist(), columns[own.columns].tolist())
-    found.sort()
+        return list(zip(rows[own.rows].tolist(), columns[own.columns].tolist()))
+
+    work = len(plan.steps) * int(heights.mean()) * _STEP_WORK
+    largest_first = numbers[np.argsort(-entries, kind="stable")].tolist()
+    found = sorted(chain(*run_tasks(pivots_of, largest_first, work, size + plan.chunk_bytes)))
     return Pivots([row for row, _ in found], [column for _, column in found])
 
 
@@ -220,6 +263,7 @@ def generic_rank(network: Network, rows: int) -> int:
     # NumPy promises that this generator's stream never changes, so a stored rank can be taken again.
     rng = np.random.RandomState(0)
     half = PRIME // 2
+    memory.require(12 * network.parameters + 4 * rows * int(ends[-1]), "a rank's points")
     theta = rng.randint(-half, half, network.parameters, np.int32).astype(float)
     points = rng.randint(-half, half, (rows, int(ends[-1])), np.int32)
 

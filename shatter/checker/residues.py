@@ -1,34 +1,31 @@
-"""Arithmetic modulo a prime, held in doubles so that BLAS can do it.
+"""Arithmetic modulo a prime, held in floating point so that BLAS can do it.
 
-A *residue* is an integer of size at most 2^21 in a double. A product of two is at most 2^42, and any partial
-sum of `TERMS` such products and one more residue is below 2^53. Doubles hold all those integers, so nothing
-is ever rounded, in whatever order BLAS adds. Callers hold BLAS to `one_thread`, as `run_tasks` does.
+A *residue* is an integer smaller in size than prime / 2 + 2. Any partial sum of `TERMS` products of two
+residues, and one more residue, is at most 2^52 + 2^21 for any usable prime, and at most 2^23 for a prime up
+to `SHORT_PRIME`. Doubles hold all the first integers, and singles all the second. So nothing is ever rounded,
+in whatever order BLAS adds. Callers hold BLAS to `one_thread`, as `run_tasks` does.
 """
 
 import math
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shatter.model.arithmetic import chunks, coprime
-from shatter.model.blas import one_thread
 from shatter.model.doubles import GREATEST_EXPONENT, LEAST_EXPONENT, exact_value, significands_and_exponents
 from shatter.model.errors import InvalidCertificate
 from shatter.model.points import Points
-from shatter.model.polling import advance
 
-Residues = NDArray[np.float64]
+Residues = NDArray[np.floating]
 
 PRIME = 4_194_287
 """The largest prime that may be used."""
+SHORT_PRIME = 173
+"""The largest whose residues are held in singles, which are twice as quick."""
 TERMS = 1024
 _CACHED = 2**15  # doubles that are converted together
-_WORTH_THREADS = 10**7  # work of one task, in nanoseconds
 
 
 def is_usable(prime: int) -> bool:
@@ -41,8 +38,13 @@ def primes() -> Iterator[int]:
     return filter(is_usable, range(PRIME, 0, -2))
 
 
+def residue_type(prime: int) -> np.dtype:
+    """The shortest type that the arithmetic is exact in. Doubles always do."""
+    return np.dtype(np.float32 if prime <= SHORT_PRIME else np.float64)
+
+
 def reduce(values: Residues, prime: int) -> Residues:
-    """Turn integers of size at most 2^52 + 2^21 into residues, in place.
+    """Turn integers into residues, in place: doubles of size at most 2^52 + 2^21, or singles of at most 2^23.
 
     The quotient is off by less than 2 / prime before it is rounded, so what remains is smaller than
     prime / 2 + 2. That is less than the prime: a multiple of it becomes exactly 0.
@@ -56,22 +58,25 @@ def reduce(values: Residues, prime: int) -> Residues:
 
 def residues_of(integers: np.ndarray, prime: int) -> Residues:
     """From an array of integers of any size."""
-    return reduce((integers % prime).astype(float), prime)
+    # On machine integers, NumPy is several times quicker at // than at %.
+    remainders = integers % prime if integers.dtype == object else integers - integers // prime * prime
+    return reduce(remainders.astype(residue_type(prime)), prime)
 
 
 @lru_cache(maxsize=4)
 def _powers_of_two(prime: int) -> np.ndarray:
     """Those that a double can have, from the least."""
-    return np.array([pow(2, power, prime) for power in range(LEAST_EXPONENT, GREATEST_EXPONENT + 1)], float)
+    exponents = range(LEAST_EXPONENT, GREATEST_EXPONENT + 1)
+    return residues_of(np.array([pow(2, exponent, prime) for exponent in exponents]), prime)
 
 
 def _residues_of_doubles(doubles: np.ndarray, prime: int) -> Residues:
     """A double is an integer of 53 bits times a power of 2, and 2 has an inverse."""
     powers = _powers_of_two(prime)
-    result = np.empty(doubles.shape)
+    result = np.empty(doubles.shape, powers.dtype)
     for part in chunks(len(doubles), max(1, _CACHED // doubles.shape[1])):
         significands, own = significands_and_exponents(doubles[part])
-        result[part] = reduce(residues_of(significands, prime) * powers[own - LEAST_EXPONENT], prime)
+        result[part] = reduce(residues_of(significands, prime) * powers.take(own - LEAST_EXPONENT), prime)
     return result
 
 
@@ -106,7 +111,7 @@ class PointResidues:
         numbers = self.as_written(rows)
         if points.kind == "indices":
             return numbers
-        is_seen = np.logical_or.reduceat(numbers != 0, [span.start for span in points.spans], axis=1)
+        is_seen = points.over_blocks(np.logical_or, numbers != 0)
         known: dict[bytes, Residues] = {}  # Data repeat their vectors.
         for row, block in zip(*np.nonzero(~is_seen)):
             span = points.spans[block]
@@ -132,38 +137,3 @@ def product(a: Residues, b: Residues, prime: int) -> Residues:
         total += a[..., start : start + TERMS] @ b[..., start : start + TERMS, :]
         reduce(total, prime)
     return total
-
-
-def thread_count() -> int:
-    """One for each core, up to 16. A worker that has been given one core is told so by OMP_NUM_THREADS."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    allowed = os.environ.get("OMP_NUM_THREADS", "")
-    return min(16, cores, int(allowed) or cores) if allowed.isdecimal() else min(16, cores)
-
-
-def run_tasks(task: Callable[[Any], None], arguments: Sequence[Any], work: int) -> None:
-    """Call `task` on each argument, on every core if that pays. Each call takes about `work` nanoseconds.
-
-    BLAS is held to one thread in each.
-    """
-
-    def run(argument: Any) -> None:
-        with one_thread():
-            task(argument)
-
-    threads = min(thread_count(), len(arguments)) if work >= _WORTH_THREADS else 1
-    if threads <= 1:
-        for number, argument in enumerate(arguments):
-            advance(number / len(arguments))
-            run(argument)
-        return
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        running = []
-        for number, argument in enumerate(arguments):
-            # Only this thread can be stopped, so it must not get far ahead of the tasks.
-            advance(max(0, number - threads) / len(arguments))
-            running.append(pool.submit(run, argument))
-            if len(running) > threads:
-                running.pop(0).result()
-        for future in running:
-            future.result()

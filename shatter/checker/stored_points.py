@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from shatter.checker import fields
+from shatter.model import memory
+from shatter.model.arithmetic import chunks
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
 
 TABLES_SINCE = 2
 """The first version of the format that has tables."""
+_TOGETHER = 2**16  # numbers that are looked up at once
 
 
 def table_columns(widths: Sequence[int]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -66,6 +69,7 @@ def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[
     if set(map(len, data)) not in ({len(widths)}, {2 * len(widths)}, {4 * len(widths)}):
         raise InvalidCertificate("every point needs one code for each vector, all of 1, 2 or 4 bytes")
     codes = np.frombuffer(b"".join(data), f"<u{len(data[0]) // len(widths)}").reshape(len(rows), -1)
+    memory.require(9 * len(rows) * width, "the points")  # 8 bytes for each number, and 1 to test it
     numbers = np.empty((len(rows), width), float if doubles else object)
     places = table_columns(widths)
     for (size, (blocks, columns)), value in zip(
@@ -75,8 +79,9 @@ def _looked_up(kind: str, shape: tuple[int, ...], rows: list[Any], tables: list[
         own = codes.take(blocks, axis=1)
         if own.max() >= len(table):
             raise InvalidCertificate("a point names a vector that its table does not have")
-        for row, vectors in zip(numbers, own):
-            row[columns] = table.take(vectors, axis=0).ravel()
+        where = columns if len(places) > 1 else slice(None)  # which is many times quicker
+        for part in chunks(len(rows), 1 + _TOGETHER // width):
+            numbers[part, where] = table.take(own[part], axis=0).reshape(-1, len(columns))
     return numbers
 
 

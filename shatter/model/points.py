@@ -1,5 +1,6 @@
 """Points: the exact inputs that a network is asked to shatter."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ from shatter.model.polling import poll
 
 KINDS = ("indices", "factors", "dense")
 KIND_WORDS = {"indices": "entries", "factors": "product inputs", "dense": "dense inputs"}
+_NARROW = 8  # numbers in a block, up to which NumPy is quicker across the blocks than along each
 
 
 def row_width(kind: str, shape: Sequence[int]) -> int:
@@ -153,11 +155,24 @@ class Points:
         return Points(self.kind, self.shape, self.numbers[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property
+    def widths(self) -> list[int]:
+        """How many numbers each block has: a point is the outer product of its blocks."""
+        if self.kind == "indices":
+            return [1] * len(self.shape)
+        return list(self.shape) if self.kind == "factors" else [self.numbers.shape[1]]
+
+    @cached_property
     def spans(self) -> list[slice]:
-        """The columns of each block: a point is the outer product of its blocks."""
-        widths = {"indices": [1] * len(self.shape), "factors": self.shape, "dense": [self.numbers.shape[1]]}
-        ends = itertools.accumulate(widths[self.kind], initial=0)
+        """The columns of each block."""
+        ends = itertools.accumulate(self.widths, initial=0)
         return list(itertools.starmap(slice, itertools.pairwise(ends)))
+
+    def over_blocks(self, operation: np.ufunc, rows: np.ndarray) -> np.ndarray:
+        """For rows that are laid out like the points': each block of each, reduced to one number."""
+        width = self.spans[0].stop
+        if width <= _NARROW and self.widths == [width] * len(self.widths):
+            return functools.reduce(operation, (rows[:, place::width] for place in range(width)))
+        return operation.reduceat(rows, [span.start for span in self.spans], axis=1)
 
     @cached_property
     def integral(self) -> IntegralPoints:

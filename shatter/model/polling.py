@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
+from shatter.model import memory
+
 T = TypeVar("T")
 
 WATCHER: ContextVar[Callable[[], None]] = ContextVar("watcher", default=lambda: None)
@@ -17,8 +19,10 @@ _LISTENER: ContextVar[Callable[[float], None] | None] = ContextVar("listener", d
 
 
 def poll() -> None:
-    """Call this between the steps of a long computation. It raises if nobody waits for the result."""
+    """Call this between the steps of a long computation. It raises if nobody waits for the result, or if
+    the computation has taken more memory than it may."""
     WATCHER.get()()
+    memory.require(0, "the numbers that are held together")
 
 
 @contextlib.contextmanager
@@ -48,6 +52,11 @@ def reporting(progress: Callable[[float], None] | None) -> contextlib.AbstractCo
             progress(share)
 
     return _setting(_LISTENER, listen)
+
+
+def unreported() -> contextlib.AbstractContextManager[None]:
+    """Inside the block, nobody hears of any progress."""
+    return _setting(_LISTENER, None)
 
 
 def advance(share: float) -> None:

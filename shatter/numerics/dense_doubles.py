@@ -11,7 +11,6 @@ from shatter.checker.dense import Tensor, blocks_of, contract, plan_for
 from shatter.checker.enclosure import certain_signs, multiply
 from shatter.checker.entries import exact_values
 from shatter.checker.evaluator import Evaluator
-from shatter.checker.residues import run_tasks
 from shatter.checker.rules.ball import Ball
 from shatter.model.arithmetic import chunks
 from shatter.model.contraction import POINT
@@ -19,6 +18,7 @@ from shatter.model.doubles import rounded
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, rounded_numbers
+from shatter.model.threads import run_tasks
 from shatter.model.vector import Vector
 from shatter.numerics.conversion import exponent_of, rounded_vector
 from shatter.numerics.lapack import Doubles

@@ -5,18 +5,21 @@ block is a matrix with a row of norm 1, or a zero row, for each point.
 """
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from shatter.model.arithmetic import chunks
 from shatter.model.polling import poll
+from shatter.model.threads import run_tasks
 from shatter.numerics import lapack
 from shatter.numerics.lapack import Doubles
 
 _RESOLVED = 1e-6  # the least ‖Σ c_i X_i‖ with ‖c‖ = 1 that a Gram matrix in doubles tells from 0
 _GROUP = 2000  # points that are examined together
 _MERGED_WIDTH = 16  # of the outer product of some blocks, up to which one matrix product beats several
+_CACHED = 2**15  # numbers that are converted together
 _STRIP = 64  # rows of a Gram matrix, which stay in the cache
 _MOST_WORK = 2 * 10**10  # points cubed times blocks, for `singular_values`: some seconds
 _ISOLATED = 0.1  # the sum of a point's inner products with all the others
@@ -124,22 +127,34 @@ def _has_tiny_combination(blocks: Sequence[Doubles], tolerance: float) -> bool:
     return bool(singular_values([block[involved] for block in blocks])[-1] <= tolerance)
 
 
-def nearly_dependent(blocks_at: Callable[[np.ndarray], Sequence[Doubles]], k: int, tolerance: float) -> bool:
+def nearly_dependent(
+    vectors_at: Callable[[np.ndarray], Doubles], k: int, widths: Sequence[int], tolerance: float
+) -> bool:
     """Whether some c with ‖c‖ = 1 has ‖Σ c_i X_i‖ ≤ `tolerance`, or that is too costly to rule out.
 
-    `blocks_at` gives the blocks of some of the k points. In a large set, only combinations of points that lie
-    close together are seen.
+    `vectors_at` gives a row for some of the k points, with blocks of these `widths` side by side. In a large
+    set, only combinations of points that lie close together are seen.
     """
-    every = np.arange(k)
-    widths = [block.shape[1] for block in blocks_at(every[:1])]
     if k > math.prod(widths):
         return True
+    every = np.arange(k)
     vectors = np.empty((k, sum(widths)), np.float32)
-    for part in chunks(k, _GROUP):
-        vectors[part] = np.hstack(blocks_at(every[part]), dtype=np.float32)
-    for rows in _neighbourhoods(vectors, every, np.random.default_rng(0)):
-        poll()
-        crowded = rows[_crowded(vectors[rows], len(widths))]
-        if len(crowded) and _has_tiny_combination(blocks_at(crowded), tolerance):
-            return True
-    return False
+
+    def convert(rows: np.ndarray) -> None:
+        for part in chunks(len(rows), 1 + _CACHED // vectors.shape[1]):
+            vectors[rows[part]] = vectors_at(rows[part])
+
+    found = threading.Event()
+
+    def examine(rows: np.ndarray) -> None:
+        if found.is_set() or not len(crowded := rows[_crowded(vectors[rows], len(widths))]):
+            return
+        numbers = np.asfortranarray(vectors_at(crowded))  # so that each block lies together in memory
+        if _has_tiny_combination(np.hsplit(numbers, np.cumsum(widths)[:-1]), tolerance):
+            found.set()
+
+    group_numbers = _GROUP * vectors.shape[1]
+    run_tasks(convert, np.array_split(every, 1 + k // _GROUP), 5 * group_numbers)
+    groups = list(_neighbourhoods(vectors, every, np.random.default_rng(0)))
+    run_tasks(examine, groups, _GROUP * group_numbers // 100, 40 * (_GROUP**2 + group_numbers))
+    return found.is_set()

@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import shatter
-from shatter.checker.residues import thread_count
+from shatter.model.threads import thread_count
 from shatter.runtime import workers
 from shatter.runtime.processes import Lost, call_in_child, pack_call, value_of
 from shatter.runtime.stopping import Stop, stopping

@@ -27,7 +27,9 @@ def test_singular_values_are_those_of_the_points_written_out():
 
 
 def is_dependent(blocks, tolerance):
-    return nearly_dependent(lambda rows: [block[rows] for block in blocks], len(blocks[0]), tolerance)
+    return nearly_dependent(
+        np.hstack(blocks).__getitem__, len(blocks[0]), [x.shape[1] for x in blocks], tolerance
+    )
 
 
 @pytest.mark.parametrize(("k", "count"), [(30, 10), (2100, 120)])

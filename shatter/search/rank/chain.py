@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import nmod_poly
 
-from shatter.checker.residues import Residues, reduce, residues_of
+from shatter.checker.residues import Residues, reduce, residue_type, residues_of
 from shatter.model.network import Network
 from shatter.model.polling import poll
 from shatter.networks.graph import holders
@@ -116,9 +116,8 @@ def _transfers(
         n = max(before, after, 1)
         powers = _field_powers(n, mode, prime, rng)[:, :, :after]
         pencils = np.tensordot(_invertible(count, mode, prime, rng), powers, 1)
-        drawn[mode, before, after] = iter(
-            reduce(_invertible(count, n, prime, rng)[:, None, :before] @ pencils, prime)
-        )
+        matrices = reduce(_invertible(count, n, prime, rng)[:, None, :before] @ pencils, prime)
+        drawn[mode, before, after] = iter(matrices.astype(residue_type(prime)))
     return [next(drawn[shape]) for shape in shapes]
 
 
@@ -151,7 +150,7 @@ class Chain:
         self, transfers: dict[int, Residues], order: Sequence[int], rows: np.ndarray
     ) -> Iterator[tuple[int, Residues]]:
         """The vectors of these points, as columns, on reaching each site."""
-        running = np.ones((1, len(rows)))
+        running = np.ones((1, len(rows)), residue_type(self.prime))
         for site in order:
             poll()
             yield site, running
@@ -166,7 +165,7 @@ class Chain:
         """At some `entries` of some sites' corners, in the C order of `corner`. `gates` replace their A."""
         backward = self._sweep(self.backward, range(len(self.sites) - 1, min(entries) - 1, -1), rows)
         rights = {site: vectors for site, vectors in backward if site in entries}
-        matrix = np.empty((len(rows), sum(map(len, entries.values()))))
+        matrix = np.empty((len(rows), sum(map(len, entries.values()))), residue_type(self.prime))
         done = 0
         for site, lefts in self._sweep(self.forward | gates, range(max(entries) + 1), rows):
             if site in entries:

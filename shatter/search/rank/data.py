@@ -44,15 +44,13 @@ def _sample(rows: Doubles) -> Doubles:
     return rows[:: 1 + len(rows) // _SAMPLE]
 
 
-def _varying(numbers: Doubles, spans: list[slice]) -> list[int]:
+def _varying(points: Points, numbers: Doubles) -> list[int]:
     """For each mode. Any vector gives a valid count, and one that most points share is the median."""
     sample = _sample(numbers)
     usual = np.sort(sample, axis=0)[len(sample) // 2]
-    starts = [span.start for span in spans]
-    counts = np.zeros(len(spans), int)
+    counts = np.zeros(len(points.spans), int)
     for part in chunks(len(numbers), _SAMPLE):
-        differs = np.ascontiguousarray((numbers[part] != usual).T)
-        counts += np.logical_or.reduceat(differs, starts).sum(axis=1)
+        counts += points.over_blocks(np.logical_or, numbers[part] != usual).sum(axis=0)
     return counts.tolist()
 
 
@@ -73,7 +71,7 @@ def describe_modes(network: Network, points: Points) -> dict[int, Mode]:
     spans = dict(zip(network.output, points.spans))
     modes = {
         mode: _mode(numbers[:, span], count)
-        for (mode, span), count in zip(spans.items(), _varying(numbers, points.spans))
+        for (mode, span), count in zip(spans.items(), _varying(points, numbers))
     }
     # Tied cores need one basis for all their modes.
     for tied in ({network.output[mode] for mode in axis.modes} for axis in network.layout.mode_axes):

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.checker.modular_rank import Pivots, pivots
-from shatter.checker.residues import PointResidues, Residues, is_usable, reduce
+from shatter.checker.residues import PointResidues, Residues, is_usable, reduce, residue_type
 from shatter.checker.rules.rank import Rank, RankTooLow
 from shatter.model import limits
-from shatter.model.arithmetic import chunks
 from shatter.model.blas import one_thread
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.model.threads import run_tasks
 from shatter.search.rank.base_point import base_point, positions
 from shatter.search.rank.chain import Chain, Site, new_columns
 from shatter.search.rank.data import Mode
@@ -63,8 +63,13 @@ def _site_vectors(network: Network, points: Points, sites: Sequence[Site], prime
     residues = PointResidues(points, prime)
     every = np.arange(len(points))
     columns = np.empty(points.numbers.shape[::-1], np.int8)
-    for part in chunks(len(points), 1 + _CONVERTED // len(columns)):
+    step = 1 + _CONVERTED // len(columns)
+
+    def convert(start: int) -> None:
+        part = slice(start, start + step)
         columns[:, part] = residues.scaled(every[part]).astype(np.int8).T
+
+    run_tasks(convert, range(0, len(points), step), 10 * _CONVERTED)
     spans = dict(zip(network.output, points.spans))
     return [columns[spans[site.mode]] for site in sites]
 
@@ -98,7 +103,7 @@ class _Division:
     def _gate(self, site: int, ratio: int) -> Residues:
         """The matrices that stop one class."""
         prime = self._chain.prime
-        weights = np.zeros(len(self._chain.vectors[site]))
+        weights = np.zeros(len(self._chain.vectors[site]), residue_type(prime))
         weights[:2] = (1, 0) if ratio == prime else (-ratio, 1)
         return reduce(np.multiply.outer(weights, self._chain.forward[site][0]), prime)
 

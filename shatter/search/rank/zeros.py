@@ -42,7 +42,7 @@ def _positive_start(network: Network, steady: dict[int, Doubles], rng: np.random
 
 def _with_anchors(points: Points, numbers: np.ndarray, rng: np.random.Generator) -> Points:
     count = len(points) // 2 + 8
-    widths = [span.stop - span.start for span in points.spans]
+    widths = points.widths
     if len(widths) == 1:
         widths = [1] * numbers.shape[1]
     first, second = numbers[rng.integers(len(points), size=(2, 4 * count))]

@@ -11,7 +11,6 @@ import numpy as np
 
 from shatter.inputs.raw_data import DataPoints, column_errors, looks_rounded, near_ties
 from shatter.model.points import Points, rounded_numbers
-from shatter.numerics.conversion import unit_rows
 from shatter.numerics.lapack import Doubles
 from shatter.numerics.near_dependence import nearly_dependent
 from shatter.search.refute.dependence import first_copies
@@ -36,10 +35,19 @@ def tolerance_for(k: int, errors: Doubles) -> float:
     return max(min(_TINY_PER_POINT * k, _MOST_TINY), _SAFETY * float(np.linalg.norm(errors)))
 
 
-def unit_blocks(points: Points, rows: np.ndarray | slice = slice(None)) -> list[Doubles]:
-    """The blocks of these points in doubles, with rows of norm 1."""
-    numbers = np.asfortranarray(rounded_numbers(points)[rows])  # so that each block lies together in memory
-    return [unit_rows(numbers[:, span]) for span in points.spans]
+def _unit_numbers(points: Points, numbers: Doubles) -> Doubles:
+    """Some of the points' rows, with each block scaled to norm 1. A zero block stays zero."""
+    # Dividing by the largest entry first keeps the squares from overflow and underflow.
+    peaks = points.over_blocks(np.maximum, np.abs(numbers))
+    scaled = numbers / np.where(peaks > 0, peaks, 1).repeat(points.widths, axis=1)
+    norms = np.sqrt(points.over_blocks(np.add, scaled * scaled))
+    return scaled / np.maximum(norms, 1).repeat(points.widths, axis=1)
+
+
+def unit_blocks(points: Points) -> list[Doubles]:
+    """The blocks of the points in doubles, with rows of norm 1."""
+    numbers = _unit_numbers(points, rounded_numbers(points))
+    return [numbers[:, span] for span in points.spans]
 
 
 def _distinct(points: Points) -> np.ndarray:
@@ -47,7 +55,12 @@ def _distinct(points: Points) -> np.ndarray:
 
 
 def _are_nearly_dependent(points: Points, rows: np.ndarray, tolerance: float) -> bool:
-    return nearly_dependent(lambda some: unit_blocks(points, rows[some]), len(rows), tolerance)
+    numbers = rounded_numbers(points)
+
+    def vectors_at(some: np.ndarray) -> Doubles:
+        return _unit_numbers(points, numbers[rows[some]])
+
+    return nearly_dependent(vectors_at, len(rows), points.widths, tolerance)
 
 
 def _data_flag(points: DataPoints) -> str | None:
