@@ -7,6 +7,7 @@ leaves that the checker accepted.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -196,15 +197,18 @@ class Conclusion:
     def _widest_path(self) -> Path | None:
         """The highest node below which every leaf realises all its patterns."""
         best: Path | None = None
-        finished: list[Path] = []
-        for steps, leaf in self.certificate.walk():
-            if isinstance(leaf, Realising):
-                path = tuple(steps)
-                while finished and finished[-1][:-1] == path[:-1]:
-                    path = finished.pop()[:-1]
-                finished.append(path)
-                if best is None or len(path) < len(best):
-                    best = path
+        finished: list[int] = []  # the depths of such nodes, which together end at the latest leaf
+        for path, leaf in self.certificate.walk():
+            if not isinstance(leaf, Realising):
+                finished.clear()
+                continue
+            depth = len(path)
+            # A positive child comes just after its sibling.
+            while finished and finished[-1] == depth and path[depth - 1][1] > 0:
+                depth = finished.pop() - 1
+            finished.append(depth)
+            if best is None or depth < len(best):
+                best = tuple(islice(path, depth))
         return best
 
     @cached_property

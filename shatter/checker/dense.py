@@ -85,6 +85,7 @@ def _selected(tensor: Tensor, coordinates: dict[int, np.ndarray]) -> Tensor:
 def blocks_of(points: Points, numbers: np.ndarray, dtype: type = float) -> list[np.ndarray]:
     """The blocks of some points, from their rows of `numbers`. Indices give unit vectors of `dtype`."""
     if points.kind == "indices":
+        memory.require(9 * (len(numbers) + 1) * sum(points.shape), "the points")
         return [(x[:, None] == np.arange(size)).astype(dtype) for x, size in zip(numbers.T, points.shape)]
     return [numbers[:, span] for span in points.spans]
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from shatter.checker.dense import Multiply, Tensor, contract
 from shatter.checker.evaluator import Evaluator, contraction_of
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import chunks, magnitude_bits
 from shatter.model.contraction import POINT
 from shatter.model.errors import LimitError
@@ -140,6 +140,7 @@ def exact_values(evaluator: Evaluator, theta: Vector) -> np.ndarray:
     try:
         plan = EntryPlan(network, points)
         limits.require_values(plan.entries + len(points), bits + _OBJECT_BITS * (bits > _WORD_BITS))
+        memory.require(_CHUNK_ENTRIES * bits // 8, "long numbers")
     except LimitError:
         return evaluator.values(theta)
     extended = layout.extended(theta.dense(network.parameters))

@@ -11,8 +11,8 @@ import numpy as np
 
 from shatter.checker.circuit import Circuit
 from shatter.checker.sparse import Support
-from shatter.model import limits
-from shatter.model.arithmetic import magnitude_bits, multiply, ones, power, product_cost
+from shatter.model import limits, memory
+from shatter.model.arithmetic import magnitude_bits, multiply, ones, power, product_cost, require_copies
 from shatter.model.contraction import POINT, Contraction
 from shatter.model.errors import InputError
 from shatter.model.network import Network
@@ -102,6 +102,7 @@ class Evaluator:
             ]
             values = [ones(len(every))] * len(supports)
         for modes, block in zip(contraction.blocks, points.integral.blocks):
+            memory.require(24 * block.size, "the points' exact values")
             rows, flat = np.nonzero(block)
             supports.append(Support(len(rows), {POINT: rows, **unflatten(flat, modes, sizes)}))
             values.append(block[rows, flat])
@@ -113,7 +114,11 @@ class Evaluator:
 
     @cached_property
     def _absolute_inputs(self) -> list[np.ndarray]:
-        return list(map(np.abs, self.inputs[1]))
+        found = []
+        for values in self.inputs[1]:
+            require_copies(values, 1)
+            found.append(np.abs(values))
+        return found
 
     def program(self, at: np.ndarray, cores: tuple[int, ...] = (), gain: float = np.inf) -> Program:
         """The values for a θ that is zero outside the positions `at`, and the derivatives by these cores."""
@@ -140,6 +145,7 @@ class Evaluator:
             if result in needed:
                 circuit.forget(by[result])
         places = [circuit.supports[by[core]] for core in cores]
+        memory.require(32 * sum(place.size for place in places), "a Jacobian")
         rows = np.concatenate([at[:0], *(place.coordinates[POINT] for place in places)], dtype=np.int64)
         positions = (layout.positions(c, x.coordinates, x.size) for c, x in zip(cores, places))
         columns = np.concatenate([at[:0], *positions])
@@ -181,7 +187,9 @@ class Evaluator:
         inputs = self._absolute_inputs if absolute else inputs
         values = layout.extended(theta.values.astype(object), lambda x, _: np.abs(x) if absolute else x)
         with stage(0.2, 1):
-            return self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
+            values, jacobian = self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
+        require_copies(values, 3)  # A rule makes several such arrays.
+        return values, jacobian
 
     def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
         """The first result of `linearise` alone."""
@@ -193,10 +201,10 @@ class Evaluator:
             return self.points.integral.thresholds
         layout = self.network.layout
         scale = np.array([power(denominator, layout.degree) * layout.constant_denominator], object)
-        limits.require_values(
-            4 * len(self.points), magnitude_bits(scale)
-        )  # A rule holds several such arrays.
-        return multiply(self.points.integral.thresholds, scale)
+        limits.require_values(4 * len(self.points), magnitude_bits(scale))
+        thresholds = multiply(self.points.integral.thresholds, scale)
+        require_copies(thresholds, 3)  # A rule makes several such arrays.
+        return thresholds
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:
         """The sign of each F_i at θ / denominator, as −1, 0 or 1."""

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import Rational
 from shatter.model.errors import InvalidCertificate
+from shatter.model.polling import poll
 from shatter.model.vector import Vector
 
 _FRACTION = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
@@ -27,6 +28,7 @@ def listed(value: Any, what: str, length: int | None = None) -> list[Any]:
     """The value itself, which must be a list, and of this length if one is given."""
     if type(value) is not list or length not in (None, len(value)):
         raise InvalidCertificate(f"{what} must be a list" + ("" if length is None else f" of {length}"))
+    memory.require(16 * len(value), "the file's values")  # A reader makes a copy or two.
     return value
 
 
@@ -62,6 +64,7 @@ def array(whole: Any) -> np.ndarray:
 
 @lru_cache(maxsize=1024)
 def _fraction(text: str) -> Fraction | None:
+    poll()
     if not (match := _FRACTION.fullmatch(text)):
         return None
     # JSON's escapes can spell digits that the scan of the file does not see.

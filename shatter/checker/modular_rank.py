@@ -216,7 +216,7 @@ def block_pivots(
     cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
     multiply = partial(product, prime=prime)
     # A block, and the copies that its elimination makes.
-    size = 2 * int(entries.max()) * residue_type(prime).itemsize
+    size = int(((heights + 3 * np.minimum(heights, _BLOCK)) * widths).max()) * residue_type(prime).itemsize
     memory.require(size, "a diagonal block")
 
     def diagonal_block(number: int, rows: np.ndarray, columns: np.ndarray) -> Residues:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shatter.checker.evaluator import Evaluator
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.polling import poll
 
 
@@ -50,6 +50,7 @@ class Polynomials:
         self._size += size
         limits.require_within(self._size, limits.EXPANSION, "work to expand an identity")
         poll()
+        memory.require(64 * size, "the expansion of an identity")
 
     def product(self, coefficient: int, factors: Iterable[Any]) -> Any:
         result = self._ring.constant(coefficient)

@@ -15,7 +15,7 @@ from shatter.checker import fields
 from shatter.checker.certificate import VERDICTS, Certificate, Node, OnePattern, Split
 from shatter.checker.rules.table import RULES
 from shatter.checker.stored_points import read_points
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import Rational
 from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError, InvalidCertificate, LimitError
@@ -101,11 +101,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | Vector:
 def require_readable(data: bytes) -> None:
     """Raise `LimitError` if this JSON text is past a limit. Nothing is built before this has passed."""
     limits.require_within(len(data), limits.FILE_BYTES, "bytes in the file, once unpacked")
-    containers = data.count(b"[") + data.count(b"{") + data.count(b'"') // 16
-    limits.require_within(containers, limits.FILE_LISTS, "lists and objects in the file")
-    limits.require_within(data.count(b","), limits.FILE_ITEMS, "values in the file")
+    lists, objects, quotes, values = map(data.count, (b"[", b"{", b'"', b","))
+    limits.require_within(lists + objects + quotes // 16, limits.FILE_LISTS, "lists and objects in the file")
+    limits.require_within(values, limits.FILE_ITEMS, "values in the file")
     if b"0" * (limits.DIGITS + 1) in data.translate(_MARK_DIGITS):
         raise LimitError(f"a number is past the limit of {limits.DIGITS:,} digits")
+    # The parser cannot be interrupted, so this is the most that it can take. One escape can make each
+    # character of its string take 4 bytes. A value of one digit is only a place in a list, and in its copies.
+    text = len(data) * (7 if b"\\u" in data else 2)
+    longer = min(values, max(0, len(data) - 2 * values))
+    memory.require(
+        text + 32 * values + 32 * longer + 100 * lists + 200 * objects + 40 * quotes, "the file's values"
+    )
 
 
 def _number(kind: type, text: str) -> Any:
@@ -122,6 +129,8 @@ def _parse(data: bytes, polling: bool) -> Any:
     try:
         # Left to itself, `json` would also take UTF-16, in which the scan sees no digits.
         return json.loads(data.removeprefix(codecs.BOM_UTF8).decode("ascii"), **readers)
+    except LimitError:
+        raise
     except RecursionError:
         raise InvalidCertificate("the file's lists are nested too deeply") from None
     except ValueError as error:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import CHUNK, chunks, matrix_product
 from shatter.model.polling import poll
 from shatter.model.vector import flatten, runs, unflatten
 
-_LONG = 2**16  # products from which a step is held in short integers, which are slower to make and to use
+_LONG = 2**10  # products from which a step is held in short integers, which are slower to make and to use
 
 
 def _shortened(coordinates: np.ndarray, size: int, products: int) -> np.ndarray:
@@ -92,6 +92,7 @@ class MatrixWiring(NamedTuple):
     def apply(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if a.ndim == 2:
             return self._apply_to_columns(a, b)
+        memory.require(8 * self.products, "a contraction")
         first = np.zeros(self.shape[:2], object)
         second = np.zeros(self.shape[1:], object)
         first.ravel()[self.left] = a
@@ -139,6 +140,7 @@ def _as_matrices(
 def _require_room(count: int, keep: set[int]) -> None:
     limits.require_within(count, limits.STEP_PRODUCTS, "multiplications in one contraction")
     limits.require_within(count * len(keep), limits.PRODUCTS, "coordinates in one contraction")
+    memory.require(count * (32 + 2 * len(keep)), "a contraction")
 
 
 def _pairs(a: Support, b: Support, keep: set[int], sizes: Mapping[int, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -166,6 +168,7 @@ def join(
     """
     keep = set(keep)
     limits.require_entries(max(a.size, b.size), "one tensor")
+    memory.require(40 * (a.size + b.size), "a contraction")
     poll()
     if gain < math.inf and (matrices := _as_matrices(a, b, keep, sizes, gain)):
         return matrices
@@ -176,6 +179,7 @@ def join(
     def kept(left: np.ndarray, right: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """The coordinates of the products of these entries, for one index at a time."""
         for i, is_left in owned:
+            memory.require(16 * len(left), "a contraction")
             column = a.coordinates[i] if is_left else b.coordinates[i]
             yield i, _shortened(column, sizes[i], total)[left if is_left else right]
 

@@ -119,7 +119,7 @@ def run(request: Request) -> Printout:
             raise InputError(f"{spelt(name)} needs {spelt('labels')}")
     stop = current_stop()
     try:
-        pieces = _shown(request, check_until(stop, values["file"], request.progress))
+        pieces = _shown(request, check_until(stop, values["file"], request.progress, values.get("memory")))
     except InvalidCertificate as error:
         request.complain(f"{values['file']} is invalid: {error}")
         return NO

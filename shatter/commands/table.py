@@ -317,7 +317,7 @@ COMMANDS = {
     "check": Command(
         "re-check saved proofs in exact arithmetic",
         ("proof.json --expect shattered",),
-        (Form("commands.check:run", ("files", "expect", "timeout", "json")),),
+        (Form("commands.check:run", ("files", "expect", "timeout", "memory", "json")),),
         own={
             "files": Option(
                 kinds.INPUTS, "certificates or derivations, plain or gzipped", "FILE", positional=True
@@ -335,7 +335,7 @@ COMMANDS = {
         (
             Form(
                 "commands.show:run",
-                ("file", *SHOWN_PARTS, "positive", "label_column", "header", "timeout", "json"),
+                ("file", *SHOWN_PARTS, "positive", "label_column", "header", "timeout", "memory", "json"),
                 notes="comments",
             ),
         ),

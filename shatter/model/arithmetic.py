@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.errors import InputError, LimitError
 from shatter.model.polling import advance, poll
 
@@ -95,7 +95,9 @@ def ones(count: int) -> np.ndarray:
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Entry by entry, for arrays of Python integers that broadcast."""
-    limits.require_products(np.broadcast(a, b).size, magnitude_bits(a) + magnitude_bits(b))
+    count = np.broadcast(a, b).size
+    limits.require_products(count, magnitude_bits(a) + magnitude_bits(b))
+    memory.require(24 * count, "a product of arrays")
     left, right = map(np.ravel, np.broadcast_arrays(a, b))
     result = np.empty(len(left), object)
     for part in chunks(len(left), CHUNK):
@@ -103,9 +105,16 @@ def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return result.reshape(np.broadcast(a, b).shape)
 
 
+def require_copies(values: np.ndarray, copies: int) -> None:
+    """Refuse unless there is memory for so many new arrays of integers as long as these."""
+    if values.size > CHUNK and memory.is_limited():
+        memory.require(copies * (40 * values.size + total_bits(map(int, values.flat)) // 7), "long numbers")
+
+
 def _in_flint(matrix: np.ndarray) -> Any:
     from flint import fmpz_mat
 
+    require_copies(matrix, 4)  # FLINT may multiply modulo many primes.
     return fmpz_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
 
 

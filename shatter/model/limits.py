@@ -2,6 +2,7 @@
 
 import os
 
+from shatter.model import memory
 from shatter.model.errors import InputError, LimitError
 
 CORES = 4096
@@ -77,6 +78,7 @@ def require_values(count: int, bits: int) -> None:
     """Refuse to hold this many integers or fractions, each of this many bits."""
     require_within(bits, VALUE_BITS, "bits in one value")
     require_held(count * bits)
+    memory.require(count * bits // 8, "long numbers")
 
 
 def require_entries(entries: int, what: str = "the data") -> None:

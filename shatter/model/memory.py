@@ -55,6 +55,10 @@ def allowing(size: int, remedy: str = "") -> Iterator[None]:
         _ALLOWANCE.reset(token)
 
 
+def is_limited() -> bool:
+    return _ALLOWANCE.get() is not None
+
+
 def room() -> int:
     """The bytes that threads may share."""
     allowance = _ALLOWANCE.get()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import CHUNK, Rational, bounded, chunks, coprime, require_rational, total_bits
 from shatter.model.doubles import bits_of, exact_value, rounded, significands_and_exponents
 from shatter.model.errors import InputError
@@ -126,10 +126,13 @@ class Points:
         """
         require_room(len(self), self.numbers.shape[1], False)
         poll()
+        memory.require(32 * self.numbers.size, "the points' exact values")
         if self.in_doubles:
             bits, places = numbered(bits_of(self.numbers))
-            poll()
-            return np.array(list(map(exact_value, bits.view(float).tolist())), object), places
+            values = np.empty(len(bits), object)
+            for part in chunks(len(bits), CHUNK):
+                values[part] = list(map(exact_value, bits[part].view(float).tolist()))
+            return values, places
         identities = np.fromiter(map(id, self.numbers.flat), np.uint64, self.numbers.size)
         known, places = numbered(identities.reshape(self.numbers.shape))
         values = np.empty(len(known), object)
@@ -152,6 +155,7 @@ class Points:
         """The given points, in the given order."""
         rows = list(rows)
         require_room(len(rows), self.numbers.shape[1], self.in_doubles)
+        memory.require(9 * len(rows) * self.numbers.shape[1], "the points")
         return Points(self.kind, self.shape, self.numbers[rows], tuple(self.thresholds[i] for i in rows))
 
     @cached_property

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shatter.model import memory
 from shatter.model.polling import poll
 
 
@@ -29,6 +30,7 @@ class Vector:
 
     def dense(self, length: int) -> np.ndarray:
         """As an array of Python integers."""
+        memory.require(8 * length + 40 * len(self.at), "a dense vector")
         result = np.zeros(length, object)
         result[self.at] = self.values.astype(object)
         return result
@@ -37,6 +39,7 @@ class Vector:
 def runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The order that sorts non-negative keys, and where in it each run of equal keys starts."""
     poll()
+    memory.require(32 * len(keys), "sorting")
     order = np.argsort(keys, kind="stable")
     return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
 
@@ -45,6 +48,7 @@ def flatten(
     coordinates: Mapping[int, Any], axes: Sequence[int], sizes: Mapping[int, int], n: int
 ) -> np.ndarray:
     """The positions of n entries in an array with these axes, which must have fewer than 2^63 entries."""
+    memory.require(24 * n, "the positions of a tensor's entries")
     flat = np.zeros(n, np.int64)
     for index in axes:
         flat = flat * sizes[index] + coordinates.get(index, 0)
@@ -58,5 +62,6 @@ def unflatten(flat: np.ndarray, axes: Sequence[int], sizes: Mapping[int, int]) -
         if sizes[index] == 1:
             coordinates[index] = np.broadcast_to(np.int64(0), flat.shape)
         else:
+            memory.require(16 * flat.size, "the coordinates of a tensor's entries")
             flat, coordinates[index] = np.divmod(flat, sizes[index])
     return coordinates

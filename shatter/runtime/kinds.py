@@ -83,6 +83,7 @@ WORKERS = Kind(
 )
 NUMBER = Kind("a number", _is_number, float)
 SECONDS = Kind("a positive number of seconds", lambda value: _is_number(value) and value > 0, float)
+GIGABYTES = SECONDS._replace(words="a positive number of gigabytes")
 CHANCE = Kind("a number between 0 and 1", lambda value: _is_number(value) and 0 < value < 1, float)
 
 NUMBERS = _list_of(NUMBER, "a list of numbers", "1,2.5,4")

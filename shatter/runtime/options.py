@@ -128,6 +128,9 @@ OPTIONS = {
     "jobs": Option(kinds.WORKERS, "workers for a long run (default: every core)"),
     "budget": Option(SIZE, "solver steps before giving up", "STEPS"),
     "timeout": Option(kinds.SECONDS, "stop after this long and report what is known", "SECONDS"),
+    "memory": Option(
+        kinds.GIGABYTES, "the most that a file may need (default: 1.3, more for a long file)", "GB"
+    ),
     # Batches
     "backend": Option(kinds.NAME, "run on this joblib backend, such as loky or ray", "NAME"),
     "scheduler": Option(TEXT, "run on this dask.distributed cluster", "ADDRESS"),

@@ -22,7 +22,7 @@ from shatter.checker.dense import DensePlan, blocks_of
 from shatter.checker.enclosure import certain_signs, enclose
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.leaf import Realising, free_points
-from shatter.model import limits
+from shatter.model import limits, memory
 from shatter.model.arithmetic import Rational, chunks, magnitude_bits, matrix_product, product_cost
 from shatter.model.doubles import exact_value, is_subnormal, rounded
 from shatter.model.errors import InvalidCertificate, NotConfirmed
@@ -41,7 +41,9 @@ Enclosures = Iterator[tuple[int, Any, np.ndarray]]
 
 
 def _balls(values: Any, denominator: int = 1) -> np.ndarray:
-    from flint import arb
+    from flint import arb, ctx
+
+    memory.require(len(values) * (ctx.prec + _BALL_BITS) // 8, "balls")
 
     def ball(value: Rational) -> Any:
         return arb(value.numerator) / (value.denominator * denominator)
@@ -53,6 +55,7 @@ def _balls_of_doubles(doubles: np.ndarray) -> np.ndarray:
     """Arb takes a double at its exact value, unless it is subnormal."""
     from flint import arb
 
+    memory.require(doubles.size * _BALL_BITS // 8, "balls")
     balls = np.frompyfunc(arb, 1, 1)(doubles)
     subnormal = is_subnormal(doubles)
     balls[subnormal] = _balls(list(map(exact_value, doubles[subnormal].tolist())))
@@ -73,6 +76,8 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             return np.concatenate([_product(half, b) for half in np.array_split(a, 2, axis=1)], axis=1)
         if columns > 1:
             return np.concatenate([_product(a, half) for half in np.array_split(b, 2, axis=2)], axis=2)
+    balls = stack * (inner * (rows + columns) + 2 * rows * columns)
+    memory.require(balls * (ctx.prec + _BALL_BITS) // 8, "balls")
     # Arb's own product is faster, if it pays for the conversions.
     if rows * inner * columns < 200 + inner * (rows + columns) + 2 * rows * columns:
         return a @ b

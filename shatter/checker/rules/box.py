@@ -12,7 +12,7 @@ from shatter.checker.evaluator import Evaluator, Jacobian
 from shatter.checker.rules.box_in_doubles import Claim, beyond_doubt
 from shatter.checker.rules.leaf import Realising, free_points
 from shatter.checker.sparse import Support
-from shatter.model.arithmetic import magnitude_bits, multiply
+from shatter.model.arithmetic import magnitude_bits, multiply, require_copies
 from shatter.model.errors import InvalidCertificate
 from shatter.model.polling import stage
 from shatter.model.vector import Vector
@@ -29,6 +29,7 @@ def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> t
     places = circuit.supports[result].coordinates
     bits = magnitude_bits(jacobian.values) + magnitude_bits(moves.values)
     tensors = circuit.run([jacobian.values, moves.values.astype(object)], bits, {result})
+    require_copies(tensors[result], 2)
     return places[_ROW], places[_COLUMN], tensors[result]
 
 

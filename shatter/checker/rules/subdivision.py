@@ -108,7 +108,8 @@ class Subdivision(Refuting):
             cell = waiting.pop()
             if cut:
                 bits = max(bits, magnitude_bits(cell))
-                limits.require_values((len(waiting) + 2) * cell.size, bits + _NUMBER_BITS)
+                limits.require_values(1, bits + _NUMBER_BITS)
+                limits.require_held((len(waiting) + 2) * cell.size * (bits + _NUMBER_BITS))
                 waiting += reversed(halves(cell, cut))
             elif not is_refuted(cell, levels, next(weights)):
                 raise InvalidCertificate(f"the weights of a subdivision's cell {number} do not refute it")
