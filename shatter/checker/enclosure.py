@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shatter.checker.dense import DensePlan, blocks_of
-from shatter.model.threads import run_tasks
+from shatter.model import memory
 from shatter.model.doubles import error_bound, rounded
 from shatter.model.network import Network
 from shatter.model.points import Points, rounded_numbers
+from shatter.model.threads import run_tasks
 from shatter.model.vector import Vector
 
 _TINY = 2.0**-990  # in every radius: over twice what underflow can take from one sum and its factors
@@ -41,6 +42,7 @@ def _balls(middle: np.ndarray, radius: np.ndarray) -> np.ndarray:
 
 def _around(doubles: np.ndarray, moves: np.ndarray | float = 0.0) -> np.ndarray:
     """Balls for numbers that were rounded once, and may move by so much, which was rounded once too."""
+    memory.require(48 * doubles.size, "balls")
     with np.errstate(all="ignore"):
         return _balls(doubles, moves + error_bound(4, np.abs(doubles) + moves) + _TINY)
 
@@ -90,7 +92,7 @@ def enclose(
         with np.errstate(all="ignore"):
             values[part] = plan.linearise(cores, blocks_of(points, own, complex), _multiply_balls, rows[part])
 
-    run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)))
+    run_tasks(fill, range(0, len(points), plan.chunk), 4 * plan.work(len(points)), 2 * plan.chunk_bytes)
     # A sum that has overflowed says nothing of the true one, not even its sign.
     for balls in (values, rows):
         balls.imag[~np.isfinite(balls)] = np.inf

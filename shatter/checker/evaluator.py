@@ -188,7 +188,7 @@ class Evaluator:
         values = layout.extended(theta.values.astype(object), lambda x, _: np.abs(x) if absolute else x)
         with stage(0.2, 1):
             values, jacobian = self.run(program, values, bits + input_bits + layout.constant_bits, inputs)
-        require_copies(values, 3)  # A rule makes several such arrays.
+        require_copies(values, 4)  # A rule makes several such arrays.
         return values, jacobian
 
     def values(self, theta: Vector, absolute: bool = False) -> np.ndarray:
@@ -203,7 +203,7 @@ class Evaluator:
         scale = np.array([power(denominator, layout.degree) * layout.constant_denominator], object)
         limits.require_values(4 * len(self.points), magnitude_bits(scale))
         thresholds = multiply(self.points.integral.thresholds, scale)
-        require_copies(thresholds, 3)  # A rule makes several such arrays.
+        require_copies(thresholds, 4)  # A rule makes several such arrays.
         return thresholds
 
     def signs(self, theta: Vector, denominator: int = 1) -> np.ndarray:

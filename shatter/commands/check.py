@@ -17,7 +17,7 @@ from shatter.commands.calling import Printout, Request
 from shatter.commands.result import Result
 from shatter.model.errors import InputError, InvalidCertificate, NotConfirmed
 from shatter.model.limits import read_bytes
-from shatter.model.memory import FOR_ANY_FILE, FOR_EACH_BYTE, allowing
+from shatter.model.memory import allowing, usual_allowance
 from shatter.model.polling import poll, watched_by
 from shatter.runtime.arguments import require_path
 from shatter.runtime.atomic import PathLike
@@ -36,7 +36,7 @@ class NotChecked(Overdue):
 
 def _allowance(stored: int, gigabytes: float | None) -> AbstractContextManager[None]:
     """The memory for a file of so many bytes, unless the user has chosen another amount."""
-    size = FOR_ANY_FILE + FOR_EACH_BYTE * stored if gigabytes is None else int(min(gigabytes, 1e9) * 1e9)
+    size = usual_allowance(stored) if gigabytes is None else int(min(gigabytes, 1e9) * 1e9)
     return allowing(size, f"; {spelt('memory')} allows more")
 
 

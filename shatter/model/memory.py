@@ -45,6 +45,11 @@ def in_use() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def usual_allowance(stored: int) -> int:
+    """The bytes for checking a file that is stored in so many."""
+    return FOR_ANY_FILE + FOR_EACH_BYTE * stored
+
+
 @contextlib.contextmanager
 def allowing(size: int, remedy: str = "") -> Iterator[None]:
     """Inside the block, work is refused if it needs more than `size` bytes."""

@@ -64,6 +64,7 @@ def _coprime_rows(block: np.ndarray) -> Iterator[tuple[Sequence[int], Fraction]]
         yield from map(coprime, block)
         return
     for part in chunks(len(block), 1 + CHUNK // block.shape[1]):
+        memory.require(64 * block[part].size, "the points' exact values")
         significands, exponents = significands_and_exponents(np.ascontiguousarray(block[part]))
         lowest_bits = np.maximum(significands & -significands, 1)
         odd = significands // lowest_bits
@@ -71,7 +72,9 @@ def _coprime_rows(block: np.ndarray) -> Iterator[tuple[Sequence[int], Fraction]]
         least = exponents.min(axis=1, where=odd != 0, initial=exponents.max(), keepdims=True)
         least[~odd.any(axis=1)] = 0
         common = np.maximum(np.gcd.reduce(np.abs(odd), axis=1, keepdims=True), 1)
-        rows = (odd // common).astype(object) << np.maximum(exponents - least, 0).astype(object)
+        shifts = np.where(odd != 0, exponents - least, 0)
+        memory.require(96 * shifts.size + int(shifts.sum()) // 7, "the points' exact values")
+        rows = (odd // common).astype(object) << shifts.astype(object)
         for row, exponent, divisor in zip(rows.tolist(), least.ravel().tolist(), common.ravel().tolist()):
             yield row, Fraction(1 << max(-exponent, 0), divisor << max(exponent, 0))
 

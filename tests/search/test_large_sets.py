@@ -14,7 +14,7 @@ import shatter
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker import modular_rank, residues
 from shatter.checker.certificate import Certificate
-from shatter.checker.dense import blocks_of, plan_for
+from shatter.checker.dense import DensePlan, blocks_of, plan_for
 from shatter.checker.enclosure import enclosed_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.reading import decode_certificate
@@ -92,11 +92,39 @@ def test_pivots_agree_with_flint(rows, columns, rank, prime):
     )
 
 
-def test_the_longest_sums_of_the_largest_residues_are_exact():
-    prime = residues.PRIME
+@pytest.mark.parametrize("prime", [5, residues.SHORT_PRIME, 179, residues.PRIME])
+def test_the_longest_sums_of_the_largest_residues_are_exact(prime):
     row = prime // 2 + 2 - np.arange(3 * residues.TERMS + 5) % 3
     exact = sum(int(x) ** 2 for x in row)
-    assert (residues.product(row[None] * 1.0, row[:, None] * 1.0, prime)[0, 0] - exact % prime) % prime == 0
+    own = row.astype(residues.residue_type(prime))
+    assert (int(residues.product(own[None], own[:, None], prime)[0, 0]) - exact) % prime == 0
+
+
+@pytest.mark.parametrize("prime", [5, 29, residues.SHORT_PRIME])
+def test_every_sum_in_singles_is_reduced_to_a_residue(prime):
+    largest = prime // 2 + 2
+    assert residues.TERMS * largest**2 + largest <= 2**23
+    sums = np.arange(-(2**23), 2**23 + 1, dtype=np.int32)
+    found = residues.reduce(sums.astype(np.float32), prime)
+    assert found.dtype == np.float32 and np.abs(found).max() <= largest
+    assert not ((sums - found.astype(np.int32)) % prime).any() and not found[sums % prime == 0].any()
+
+
+@pytest.mark.parametrize("prime", [5, residues.SHORT_PRIME, residues.PRIME])
+@pytest.mark.parametrize(("rows", "columns", "rank"), [(90, 100, 70), (90, 30, 30), (40, 300, 40)])
+def test_rows_in_batches_give_the_pivots_of_the_whole(rows, columns, rank, prime, monkeypatch):
+    monkeypatch.setattr(modular_rank, "_BLOCK", 8)
+    monkeypatch.setattr(modular_rank, "_BATCH", 16 * columns)
+    rng = np.random.default_rng(0)
+    matrix = rng.integers(prime, size=(rows, rank)) @ rng.integers(prime, size=(rank, columns)) % prime
+    matrix[16:32] = matrix[:16]
+    every = np.arange(columns)
+    plan = DensePlan(shatter.network("rank-one", shape=(columns,)), "dense", every[:0], every)
+    given = residues.residues_of(matrix, prime)
+    found = modular_rank.jacobian_pivots(plan, given[0, :0], lambda part: [given[part]], rows, prime)
+    minor = nmod_mat(matrix[np.ix_(found.rows, found.columns)].tolist(), prime)
+    assert len(found.rows) == nmod_mat(matrix.tolist(), prime).rank() == minor.rank()
+    assert found == modular_rank.pivots(given, prime)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))

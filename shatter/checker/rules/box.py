@@ -1,6 +1,6 @@
 """The box rule: θ + Bσ gives the free points the signs σ, for every σ in {−1, 1}^m, and keeps the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,25 @@ from shatter.checker.evaluator import Evaluator, Jacobian
 from shatter.checker.rules.box_in_doubles import Claim, beyond_doubt
 from shatter.checker.rules.leaf import Realising, free_points
 from shatter.checker.sparse import Support
-from shatter.model.arithmetic import magnitude_bits, multiply, require_copies
+from shatter.model.arithmetic import chunks, magnitude_bits, multiply, require_copies
 from shatter.model.errors import InvalidCertificate
-from shatter.model.polling import stage
+from shatter.model.polling import advance, stage
 from shatter.model.vector import Vector
 
 _ROW, _PARAMETER, _COLUMN = range(3)
+_PIECE = 4 * 10**6  # coordinates of the entries that are evaluated together. Each takes up to 200 bytes.
+
+
+def _pieces(evaluator: Evaluator) -> Iterator[tuple[slice, Evaluator]]:
+    """The points, some at a time. A point's inequality involves no other point."""
+    points = evaluator.points
+    if points.kind != "indices" or points.numbers.size <= _PIECE:
+        yield slice(None), evaluator
+        return
+    count = -(-points.numbers.size // _PIECE)
+    for number, rows in enumerate(chunks(len(points), -(-len(points) // count))):
+        advance(number / count)
+        yield rows, Evaluator(evaluator.network, points[rows])
 
 
 def _first_order(jacobian: Jacobian, moves: Vector, k: int, n: int, m: int) -> tuple[np.ndarray, ...]:
@@ -73,33 +86,43 @@ class Box(Realising):
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         check_boxes(evaluator, [(signs, self)])
 
+    def _linear_terms(self, evaluator: Evaluator, own_columns: np.ndarray, m: int) -> list[np.ndarray]:
+        """For each point: F_i, A[i, c(i)], and Σ_c |A[i, c]|. A fixed point's own column is given as −1."""
+        n = evaluator.network.parameters
+        k = len(own_columns)
+        thresholds = evaluator.thresholds(self.denominator)
+        with stage(0, 0.6):
+            values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
+        with stage(0.6, 1):
+            rows, columns, first_order = _first_order(jacobian, self.moves, k, n, m)
+        is_own = columns == own_columns[rows]
+        diagonal = Vector.summing(rows[is_own], first_order[is_own]).dense(k)
+        return [values - thresholds, diagonal, Vector.summing(rows, np.abs(first_order)).dense(k)]
+
+    def _margins(self, evaluator: Evaluator, signs: np.ndarray) -> np.ndarray:
+        """For each point, the left side of its inequality less the right."""
+        is_free = signs == 0
+        if not (m := free_points(signs)):
+            thresholds = evaluator.thresholds(self.denominator)
+            return (exact_values(evaluator, self.theta) - thresholds) * signs.astype(object)
+        own_columns = np.where(is_free, np.cumsum(is_free) - 1, -1)
+        with stage(0, 0.8):
+            terms = [self._linear_terms(piece, own_columns[rows], m) for rows, piece in _pieces(evaluator)]
+        values, diagonal, spread = map(np.concatenate, zip(*terms))
+        others = spread - np.abs(diagonal)
+        margins = np.where(is_free, diagonal - others - np.abs(values), values * signs.astype(object))
+        if not values[is_free].any():
+            return margins
+        # The box is not tight, so it is claimed at full size and the higher orders count.
+        with stage(0.8, 1):
+            remainder = np.concatenate([self._remainder(piece) for _, piece in _pieces(evaluator)])
+        return margins - np.where(is_free, 0, spread) - remainder
+
     def check_in_integers(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         """The rule itself, for a box that is well formed."""
-        n = evaluator.network.parameters
-        k = len(signs)
-        free = np.flatnonzero(signs == 0)
-        thresholds = evaluator.thresholds(self.denominator)
-        with stage(0, 0.5):
-            if len(free):
-                values, jacobian = evaluator.linearise(self.theta, moving=self.moves.at % n)
-            else:
-                values = exact_values(evaluator, self.theta)
-        values = values - thresholds
-        margins = values * signs.astype(object)
-        if len(free):
-            with stage(0.5, 0.8):
-                rows, columns, first_order = _first_order(jacobian, self.moves, k, n, len(free))
-            spread = Vector.summing(rows, np.abs(first_order)).dense(k)
-            own = free[columns] == rows
-            diagonal = Vector.summing(rows[own], first_order[own]).dense(k)[free]
-            margins[free] = diagonal - (spread[free] - np.abs(diagonal)) - np.abs(values[free])
-            if values[free].any():
-                # The box is not tight, so it is claimed at full size and the higher orders count.
-                spread[free] = 0
-                with stage(0.8, 1):
-                    margins = margins - spread - self._remainder(evaluator)
-        if not (margins > 0).all():
-            raise InvalidCertificate(f"the box does not control the sign of point {np.argmin(margins > 0)}")
+        holds = self._margins(evaluator, signs) > 0
+        if not holds.all():
+            raise InvalidCertificate(f"the box does not control the sign of point {np.argmin(holds)}")
 
 
 def check_boxes(evaluator: Evaluator, boxes: Sequence[tuple[np.ndarray, Box]]) -> None:
