@@ -12,8 +12,8 @@ from shatter.commands.calling import Request
 from shatter.commands.reading import sample_of
 from shatter.commands.realisation import Realisation
 from shatter.commands.realise import realise
+from shatter.inputs.pairing import threshold_cells
 from shatter.inputs.patterns import Pattern, parse_pattern
-from shatter.inputs.pointsets import read_thresholds
 from shatter.inputs.samples import read_sample
 from shatter.model.arithmetic import Rational
 from shatter.model.points import Points
@@ -137,9 +137,11 @@ def realise_halfspaces(
     """
 
     def read() -> Points:
-        table = read_sample("dense", points, header=header, skip_rows=skip_rows).held
-        rows = np.insert(table.rows, table.width, 1, axis=1) if affine else table.rows
-        values = (0,) * len(rows) if thresholds is None else read_thresholds(thresholds, table, header)[0]
+        sample = read_sample("dense", points, header=header, skip_rows=skip_rows)
+        rows = np.insert(sample.numbers, sample.table.width, 1, axis=1) if affine else sample.numbers
+        values = (0,) * len(rows)
+        if thresholds is not None:
+            values = tuple(threshold_cells(thresholds, sample.table, header).exact().flat)
         return Points("dense", rows.shape[1:], rows, values)
 
     with stopping(timeout) as stop:
@@ -154,8 +156,8 @@ def realise_halfspaces(
 def run(request: Request) -> Separation:
     sample = sample_of(request.values, signed=True)
     assert sample
-    table = current_stop().wait_for(lambda: sample.held)
-    for line in (table.describe("point"), *sample.notes):
+    current_stop().wait_for(lambda: sample.numbers)  # A cell that is no number is refused before any note.
+    for line in (sample.table.describe("point"), *sample.notes):
         request.note(line)
     pattern: Any = request.values.get("pattern", sample.signs)
     return realise_halfspaces(sample, pattern, **request.given("thresholds", "header"), **request.keywords())

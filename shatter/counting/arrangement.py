@@ -6,9 +6,9 @@ from typing import Any
 
 from shatter.counting.surds import Surd, quadratic_number
 from shatter.counting.vectors import Coordinates, whole_multiple
-from shatter.inputs.pointsets import read_thresholds
+from shatter.inputs.pairing import threshold_cells
 from shatter.inputs.samples import read_sample
-from shatter.inputs.tables import Table, exact_table
+from shatter.inputs.tables import Table
 from shatter.model.errors import InputError
 
 
@@ -17,19 +17,15 @@ class Arrangement:
     """The hyperplanes ⟨w, x_i⟩ = t_i, or ⟨w, x_i⟩ + b = t_i if `affine`.
 
     Vector i is a positive multiple of x_i, followed by 1 if `affine`, and by −t_i if there are thresholds.
-    `cells` and `threshold_cells` are as the user wrote them, and `table` and `thresholds` are exact.
+    `cells` has each x_i and any t_i as the user wrote them, and `numbers` has their exact values.
     """
 
     vectors: list[Coordinates]
     affine: bool
-    cells: Table
+    shifted: bool  # by thresholds
     table: Table
-    threshold_cells: Sequence[Any] = ()
-    thresholds: Sequence[Any] = ()
-
-    @property
-    def shifted(self) -> bool:
-        return len(self.thresholds) > 0
+    cells: Sequence[Any]
+    numbers: list[list[Any]]
 
     def central(self, k: int | None = None) -> list[Coordinates]:
         """The first k vectors, or all. With thresholds, (0, …, 0, 1) follows them.
@@ -44,12 +40,7 @@ class Arrangement:
         return [*self.vectors[:k], (*[zero] * (len(self.vectors[0]) - 1), one)]
 
 
-def _if_a_number(cell: Any) -> Any:
-    quadratic_number(cell)
-    return cell
-
-
-def _in_one_field(rows: list[tuple[Any, ...]], table: Table) -> list[tuple[Any, ...]]:
+def _in_one_field(rows: list[Any], table: Table) -> list[Any]:
     """The rows as they are if all is rational. Otherwise every entry becomes a `Surd` of one radicand."""
     if not any(Surd in map(type, row) for row in rows):
         return rows
@@ -71,13 +62,17 @@ def read_arrangement(
     """
     if isinstance(points, Arrangement):
         return points
-    cells = points
+    table = points
     if not isinstance(points, Table):
-        cells = read_sample("dense", points, header=header, skip_rows=skip_rows).table
-    table = exact_table(cells, quadratic_number)
-    rows = [(*row, 1) if affine else tuple(row) for row in table.rows.tolist()]
-    written = () if thresholds is None else read_thresholds(thresholds, cells, header, _if_a_number)[0]
-    if shifts := tuple(map(quadratic_number, written)):
+        table = read_sample("dense", points, header=header, skip_rows=skip_rows).table
+    cells = table.rows
+    numbers = table.exact(quadratic_number).tolist()
+    rows = [(*row, 1) if affine else row for row in numbers]
+    if thresholds is not None:
+        written = threshold_cells(thresholds, table, header)
+        shifts = written.exact(quadratic_number).ravel().tolist()
         rows = [(*row, -shift) for row, shift in zip(rows, shifts)]
+        cells = [(*row, cell) for row, cell in zip(cells, written.column(0))]
+        numbers = [[*row, shift] for row, shift in zip(numbers, shifts)]
     vectors = list(map(whole_multiple, _in_one_field(rows, table)))
-    return Arrangement(vectors, affine, cells, table, written, shifts)
+    return Arrangement(vectors, affine, thresholds is not None, table, cells, numbers)

@@ -117,11 +117,8 @@ class BrokenTrain(Report):
     def lines(self) -> list[str]:
         lines = [f"{self.summary()}.", self.reason]
         if self.contracted:
-            which = (
-                "every point"
-                if self.contracted == self.k
-                else f"a sample of {plural(self.contracted, 'point')}"
-            )
+            sample = f"a sample of {plural(self.contracted, 'point')}"
+            which = "every point" if self.contracted == self.k else sample
             lines.append(f"Exact contraction of the cores confirmed {which}.")
         else:
             lines.append("The cores are too large to contract.")
@@ -176,11 +173,10 @@ def rotation(d: int, p: int, *, as_printed: bool = False) -> BrokenTrain:
     pair = (0, apart) if apart < k else None
     columns = _contract(_circle(k, step), d, p, pair or ())
     if pair:
-        reason = (
-            f"Rows 0 and {big_number(apart)} are antipodal: their angles differ by π (rows count from 0)."
-        )
+        rows = f"Rows 0 and {big_number(apart)}"
+        reason = f"{rows} are antipodal: their angles differ by π (rows count from 0)."
     else:
-        angle = f"{'2' * as_printed}π/{big_number(k)}"
+        angle = f"{'2π' if as_printed else 'π'}/{big_number(k)}"
         reason = f"Their angles go up in steps of {angle}, so they differ modulo π and no minor vanishes."
     return BrokenTrain("rotation", d, 2, p, as_printed, len(columns), reason, pair)
 
@@ -255,9 +251,8 @@ def _contract(curve: _Curve, d: int, p: int, wanted: Sequence[int] = ()) -> list
     # Index m < p − 1 is a mode, and p − 1 + m is the bond on its left. The first bond is the broken one.
     legs = tuple((m, p - 1 + m, p + m)[: core.ndim] for m, core in enumerate(cores))
     network = Network(legs, tuple(range(p)), (d,) * (p - 1) + (r,) * (p - 1))
-    entries = np.array(
-        [[*(row // stride % d for stride in strides), a] for row in rows for a in range(r)], np.int64
-    )
+    indices = [[*(row // stride % d for stride in strides), a] for row in rows for a in range(r)]
+    entries = np.array(indices, np.int64)
     evaluator = Evaluator(network, Points("indices", network.shape, entries, (0,) * len(entries)))
     program = evaluator.program(np.arange(network.parameters))
     columns = (

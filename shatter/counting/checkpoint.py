@@ -188,6 +188,5 @@ class CheckpointFile:
             raise SliceOver
         if (started := time.monotonic()) >= self._due:
             self.write(final=False)
-            self._due = time.monotonic() + max(
-                _SECONDS_BETWEEN, (time.monotonic() - started) / _SHARE_OF_TIME
-            )
+            ended = time.monotonic()
+            self._due = ended + max(_SECONDS_BETWEEN, (ended - started) / _SHARE_OF_TIME)

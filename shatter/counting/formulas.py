@@ -49,11 +49,9 @@ def warren(n: int, parameters: int, cores: int) -> int | None:
     >>> warren(4, 3, 1), warren(3, 3, 1)
     (3047, None)
     """
-    n, size, degree = (
-        whole_number("n", n, 0),
-        whole_number("parameters", parameters, 1),
-        whole_number("cores", cores, 1),
-    )
+    n = whole_number("n", n, 0)
+    size = whole_number("parameters", parameters, 1)
+    degree = whole_number("cores", cores, 1)
     if not n > size > 2:
         return None
     precision = _warren_bits(n, size, degree)

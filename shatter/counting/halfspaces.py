@@ -22,12 +22,7 @@ from shatter.runtime.guard import require_distinct
 from shatter.runtime.options import checked_arguments
 from shatter.runtime.report import JSON, OK, UNDECIDED, PatternCount
 from shatter.runtime.stopping import Overdue, Progress, stopping
-from shatter.runtime.wording import (
-    big_number,
-    decimal_text,
-    plural,
-    table,
-)
+from shatter.runtime.wording import big_number, decimal_text, plural, table
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,14 +105,13 @@ class HalfspaceCount(PatternCount):
 
     def _polynomial(self, dimension: int) -> str:
         if self.whitney is None:
-            return "The characteristic polynomial needs a finished count." * self.polynomial
+            return "The characteristic polynomial needs a finished count." if self.polynomial else ""
         terms = []
         for rank, number in enumerate(self.whitney):
             power = {0: "", 1: "t"}.get(dimension - rank, f"t^{dimension - rank}")
             factor = "" if number == 1 and power else decimal_text(number)
-            terms.append(
-                f"{'+-'[rank % 2]} {factor}{'*' * bool(factor and power)}{power}" if number else "+ 0"
-            )
+            term = "*".join(filter(None, (factor, power)))
+            terms.append(f"{'+-'[rank % 2]} {term}" if number else "+ 0")
         return f"characteristic polynomial: {' '.join(terms)[2:]}"
 
     def _remark(self) -> str:

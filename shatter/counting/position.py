@@ -92,14 +92,10 @@ def position(
     """
     with stopping(timeout) as stop:
         schedule = Schedule(stop, jobs, progress, patient=timeout is not None)
-        arrangement, started = (
-            stop.wait_for(read_arrangement, points, affine, None, header, skip_rows),
-            time.perf_counter(),
-        )
-        general, dependent = stop.unless_overdue(find_dependent, arrangement.vectors, schedule) or (
-            None,
-            None,
-        )
+        arrangement = stop.wait_for(read_arrangement, points, affine, None, header, skip_rows)
+        started = time.perf_counter()
+        finding = stop.unless_overdue(find_dependent, arrangement.vectors, schedule)
+        general, dependent = finding or (None, None)
         seconds = time.perf_counter() - started
         nearly = stop.unless_overdue(nearly_dependent, arrangement, seconds) if general else None
         n, d = len(arrangement.vectors), arrangement.table.width

@@ -29,7 +29,8 @@ class Regions:
     """
 
     def __init__(self, vectors: Sequence[Coordinates]) -> None:
-        self.vectors, self.censuses = vectors, list[Census]()
+        self.vectors = vectors
+        self.censuses: list[Census] = []
         self._has_zero = not all(map(any, vectors))
 
     def count(self, schedule: Schedule) -> None:
@@ -61,10 +62,8 @@ class Regions:
 
     def whitney(self) -> fmpz_poly:
         """The polynomial whose coefficients are the Whitney numbers, of a count that is finished."""
-        return math.prod(
-            (fmpz_poly(each.whitney()) for each in self.censuses),
-            start=fmpz_poly([0 if self._has_zero else 1]),
-        )
+        start = fmpz_poly([0 if self._has_zero else 1])
+        return math.prod((fmpz_poly(each.whitney()) for each in self.censuses), start=start)
 
 
 def _count_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedule) -> None:
@@ -114,14 +113,10 @@ def _walk_part(vectors: Sequence[Coordinates], census: Census, schedule: Schedul
         from shatter.counting.symmetry.orbits import walk_in_slices
 
         walk_in_slices(Walker(small()), census, schedule)
-    elif not schedule.stop.due():
-        # Below the empty flat, the shape of the tree may depend on the coordinates.
-        residues = (
-            small()
-            if census.layer.rank
-            else ModularVectors(vectors, rank, census.attempt, minor_bound(vectors))
-        )
-        walk_tree(residues, census, schedule)
+    elif not schedule.stop.due() and census.layer.rank:
+        walk_tree(small(), census, schedule)
+    elif not schedule.stop.due():  # Below the empty flat, the tree's shape may depend on the coordinates.
+        walk_tree(ModularVectors(vectors, rank, census.attempt, minor_bound(vectors)), census, schedule)
 
 
 def _general_by_shortcut(vectors: Sequence[Coordinates], schedule: Schedule) -> bool:

@@ -55,11 +55,8 @@ def _error(cell: Any, value: Any) -> float:
 
 def _values_and_errors(arrangement: Arrangement, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The first k vectors in doubles, and their errors, with columns and then rows scaled to one size."""
-    cells, rows = list(arrangement.cells.rows[:k]), list(arrangement.table.rows[:k])
-    if arrangement.shifted:
-        cells = [(*row, cell) for row, cell in zip(cells, arrangement.threshold_cells)]
-        rows = [(*row, value) for row, value in zip(rows, arrangement.thresholds)]
-    errors = np.array([list(map(_error, *pair)) for pair in zip(cells, rows)])
+    rows = arrangement.numbers[:k]
+    errors = np.array([list(map(_error, *pair)) for pair in zip(arrangement.cells, rows)])
     values = np.array([[x.approximation() if type(x) is Surd else x for x in row] for row in rows], float)
     if arrangement.affine:
         values, errors = np.column_stack([values, np.ones(k)]), np.column_stack([errors, np.zeros(k)])
@@ -104,10 +101,7 @@ def nearly_dependent(arrangement: Arrangement, seconds: float) -> tuple[int, ...
     It takes a few per cent of `seconds`, and looks at the first rows only of a large table.
     """
     k = min(len(arrangement.vectors), _MOST_CELLS // len(arrangement.vectors[0]))
-    if (
-        not any(Fraction in map(type, row) for row in (*arrangement.table.rows[:k], arrangement.thresholds))
-        or k < 2
-    ):
+    if k < 2 or not any(Fraction in map(type, row) for row in arrangement.numbers[:k]):
         return None
     try:
         with np.errstate(all="raise", under="ignore"):

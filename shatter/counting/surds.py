@@ -78,11 +78,9 @@ def _root(value: Surd) -> Surd:
         raise InputError("a square root must be of a rational number that is not negative")
     radicand, denominator = value.a.numerator * value.a.denominator, value.a.denominator
     root = math.isqrt(radicand)
-    return (
-        Surd(Fraction(root, denominator))
-        if root**2 == radicand
-        else Surd(0, Fraction(1, denominator), radicand)
-    )
+    if root**2 == radicand:
+        return Surd(Fraction(root, denominator))
+    return Surd(0, Fraction(1, denominator), radicand)
 
 
 def _power(base: Surd, exponent: Surd) -> Surd:

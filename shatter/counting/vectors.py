@@ -79,9 +79,8 @@ def summands(vectors: list[Coordinates]) -> list[list[Coordinates]]:
     supports = echelon(list(zip(*vectors)), exact=False)
     rank, groups = len(supports), list[set[int]]()
     for linked in map(set, supports):
-        groups = [group for group in groups if linked.isdisjoint(group)] + [
-            linked.union(*(group for group in groups if not linked.isdisjoint(group)))
-        ]
+        joined = linked.union(*(group for group in groups if not linked.isdisjoint(group)))
+        groups = [*filter(linked.isdisjoint, groups), joined]
     if len(groups) == 1 or rank < len(vectors[0]) or sum(map(len, groups)) < len(vectors):
         return [vectors]
     parts = [essential(vectors[position] for position in sorted(group)) for group in groups]

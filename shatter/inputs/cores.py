@@ -13,12 +13,12 @@ import numpy as np
 
 from shatter.inputs.arrays import is_flat_or, nested_shape
 from shatter.inputs.core_values import Cores
+from shatter.inputs.delimited import Reading
 from shatter.inputs.features import normalised
 from shatter.inputs.formats import Sparse, file_content, read_text
-from shatter.inputs.head import Reading
 from shatter.inputs.numbers import exact_number, parse_number
 from shatter.inputs.raw_data import DataPoints
-from shatter.inputs.tables import Table, array_cells, as_matrix, exact_table, read_cells, text_cells
+from shatter.inputs.tables import Table, array_cells, as_matrix, read_cells, text_cells
 from shatter.model import limits
 from shatter.model.arithmetic import Rational, clear_denominators
 from shatter.model.errors import InputError
@@ -58,7 +58,7 @@ def _from_npz(path: str) -> list[np.ndarray]:
 def _exact_rows(cells: Table) -> list[list[Rational]]:
     """The numbers of rows that may differ in length."""
     singles = (replace(cells, rows=cells.rows[n : n + 1], lines=[line]) for n, line in enumerate(cells.lines))
-    return [exact_table(as_matrix(single)).rows[0].tolist() for single in singles]
+    return [as_matrix(single).exact()[0].tolist() for single in singles]
 
 
 def _require_shape(values: Any, count: int, shape: tuple[int, ...], what: str) -> None:

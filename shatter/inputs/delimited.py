@@ -1,16 +1,18 @@
-"""Text with one row per line, cut into cells: its separator, quotes and comments."""
+"""Text with one row per line, cut into cells. `docs/reference/files.md` has the rules."""
 
 import contextlib
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile, islice
 from statistics import mode
+from typing import Literal
 
 from shatter.inputs.cells import MARKS, is_missing, is_names, is_value
 from shatter.inputs.numbers import is_number
 from shatter.model.errors import InputError
+from shatter.runtime.options import spelt
 
 SAMPLE_ROWS = 200  # enough to show a table's layout
 _SAMPLE_CELLS = 20
@@ -27,10 +29,26 @@ def error_at(source: str, line: int, column: int | None, message: str) -> InputE
 
 
 @dataclass(frozen=True)
+class Reading:
+    """What is known of a table before it is read."""
+
+    holds: Literal["numbers", "indices", "cores", "labels", "signs", "values that give signs"] = "numbers"
+    header: bool | None = None  # the user's word on a first row that is in doubt
+    skip_rows: int = 0
+    wanted: Collection[str] = ()  # the names of columns that were asked for
+    label: str | None = None  # the one among them that has labels
+    count: int | None = None  # of the rows, where another file tells it
+
+    def wants(self, cells: Sequence[str]) -> bool:
+        return any(name in cells and not is_number(name) for name in self.wanted)
+
+
+@dataclass(frozen=True)
 class Sheet:
     """A text that is being read. A line that turns out to be no data moves from `rows` to `skipped`."""
 
     source: str
+    reading: Reading
     lines: Sequence[str]
     separator: str
     rows: dict[int, list[str]]  # the cells of each, by the number of its first line, from 1
@@ -39,6 +57,13 @@ class Sheet:
     def skip(self, line: int, role: str) -> list[str]:
         self.skipped[line] = role
         return self.rows.pop(line)
+
+    def ask(self, line: int, doubt: str, column: int | None = None) -> bool:
+        """Whether a row that is in doubt is a header. Only the user can say."""
+        if self.reading.header is None:
+            advice = f"say which with {spelt('header', True)} or {spelt('header', False)}"
+            raise error_at(self.source, line, column, f"{doubt}; {advice}")
+        return self.reading.header
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -110,25 +135,16 @@ def _fit(lines: Sequence[str], separator: str, may_have_text: bool) -> tuple[flo
     )
 
 
-def _separator(lines: Sequence[str], source: str, has_labels: bool, may_have_text: bool) -> str:
+def separator_of(lines: Sequence[str], source: str, reading: Reading) -> str:
     """The separator that fits best, or the first of those that do."""
     lines = list(islice(dropwhile(lambda x: not x or _SPACED_MARK.match(x), lines), 2 * SAMPLE_ROWS))
     # A label may have spaces in it, unless it stands beside R's row names.
-    choices = "\t;," if has_labels and not "".join(lines[:1]).startswith('"') else "\t;, "
-    fits = {choice: _fit(lines, choice, may_have_text) for choice in choices}
+    choices = "\t;," if reading.holds == "labels" and not "".join(lines[:1]).startswith('"') else "\t;, "
+    fits = {choice: _fit(lines, choice, may_have_text=bool(reading.wanted)) for choice in choices}
     best, other, *_ = sorted(fits, key=fits.__getitem__, reverse=True)
     if fits[best] == fits[other] and fits[best][0] > 0:
         raise InputError(f"both {best!r} and {other!r} may separate the cells of {source}; add a header")
     return best
-
-
-def sheet_of(
-    lines: Sequence[str], source: str, skipped: dict[int, str], has_labels: bool, may_have_text: bool
-) -> Sheet:
-    """The rows of the lines that are not `skipped`. If they `may_have_text`, not every cell is a value."""
-    lines = ["" if number in skipped else line for number, line in enumerate(lines, 1)]
-    separator = _separator(lines, source, has_labels, may_have_text)
-    return Sheet(source, lines, separator, dict(cut(lines, separator, source)), skipped)
 
 
 def _drop_remark(sheet: Sheet, line: int, length: int) -> None:

@@ -1,13 +1,11 @@
 """The lines above a table's data: titles, a header and a line of sizes. Only the user settles a doubt."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import islice, takewhile
-from typing import Literal
 
 from shatter.inputs.cells import counts_up, is_like, is_names, is_value, is_word, sign_in, stands_out
-from shatter.inputs.delimited import SAMPLE_ROWS, Sheet, error_at, filled, later, usual_length
+from shatter.inputs.delimited import SAMPLE_ROWS, Reading, Sheet, error_at, filled, later, usual_length
 from shatter.inputs.numbers import is_number
 from shatter.runtime.options import spelt
 
@@ -15,31 +13,9 @@ YEARS = range(1900, 2100)
 _VARIABLE = re.compile(r"[a-z_][\w.]*|[A-Z]\d*")  # as x, dose and V1 are, and a title is not
 
 
-@dataclass(frozen=True)
-class Reading:
-    """What is known of a table before it is read."""
-
-    holds: Literal["numbers", "indices", "cores", "labels", "signs", "values that give signs"] = "numbers"
-    header: bool | None = None  # the user's word on a first row that is in doubt
-    skip_rows: int = 0
-    wanted: Collection[str] = ()  # the names of columns that were asked for
-    label: str | None = None  # the one among them that has labels
-    count: int | None = None  # of the rows, where another file tells it
-
-    def wants(self, cells: Sequence[str]) -> bool:
-        return any(name in cells and not is_number(name) for name in self.wanted)
-
-
-def _ask(sheet: Sheet, line: int, reading: Reading, doubt: str, column: int | None = None) -> bool:
-    """Whether a row that is in doubt is a header."""
-    if reading.header is None:
-        advice = f"say which with {spelt('header', True)} or {spelt('header', False)}"
-        raise error_at(sheet.source, line, column, f"{doubt}; {advice}")
-    return reading.header
-
-
-def _titles_of_a_column(sheet: Sheet, reading: Reading) -> int:
+def _titles_of_a_column(sheet: Sheet) -> int:
     """Only the number of rows, or a blank line below it, tells a title from the header of one column."""
+    reading = sheet.reading
     lines, column = list(sheet.rows), [cells[0] for cells in sheet.rows.values()]
     words = filled(list(takewhile(lambda x: x == "" or (is_word(x) and column.count(x) == 1), column[:20])))
     if reading.count is not None:
@@ -75,7 +51,7 @@ def _titles(rows: list[list[str]], width: int, reading: Reading) -> int:
     return len(list(takewhile(is_title, short)))
 
 
-def _names_all_but_first(sheet: Sheet, line: int, cells: list[str], reading: Reading) -> bool:
+def _names_all_but_first(sheet: Sheet, line: int, cells: list[str]) -> bool:
     """Whether a title that is one cell short is a header that leaves out the row labels, as R's does."""
     firsts = [row[0] for row in sheet.rows.values()]
     if firsts[0] == "" or is_names(next(iter(sheet.rows.values()))):  # the true header
@@ -85,7 +61,7 @@ def _names_all_but_first(sheet: Sheet, line: int, cells: list[str], reading: Rea
     # A title has single spaces between its words, or is one cell that is no variable.
     is_title = sheet.lines[line - 1].startswith(" ".join(cells)) and is_word(cells[0])
     is_title &= not _VARIABLE.fullmatch(" ".join(cells))
-    if are_quoted or reading.wants(cells) or (is_names(firsts) and (firsts[1:] or not is_title)):
+    if are_quoted or sheet.reading.wants(cells) or (is_names(firsts) and (firsts[1:] or not is_title)):
         return True
     if counts_up(firsts) and not is_title and (cells[1:] or sheet.separator != ","):
         return True
@@ -93,7 +69,7 @@ def _names_all_but_first(sheet: Sheet, line: int, cells: list[str], reading: Rea
     if is_title and not (are_serials and (cells[1:] or counts_up(firsts, [1]))):
         return False
     doubt = "it is one name short: unless commas are decimal, a header above row labels, or else a title"
-    return _ask(sheet, line, reading, doubt)
+    return sheet.ask(line, doubt)
 
 
 def _numerals_are_names(cells: list[str], firsts: Sequence[str], holds: str) -> bool | None:
@@ -113,8 +89,9 @@ def _numerals_are_names(cells: list[str], firsts: Sequence[str], holds: str) -> 
     return None if are_years or are_places else False
 
 
-def _is_header(sheet: Sheet, reading: Reading) -> bool:
+def _is_header(sheet: Sheet) -> bool:
     """Whether the first row names the columns."""
+    reading = sheet.reading
     line, (cells, *below) = next(iter(sheet.rows)), islice(sheet.rows.values(), SAMPLE_ROWS)
     cells = cells[: max(1, filled(cells))]
     if reading.wants(cells) or not below:
@@ -134,12 +111,12 @@ def _is_header(sheet: Sheet, reading: Reading) -> bool:
     if reading.count is not None and not all(map(is_number, cells)):
         return True  # It is the one row too many, or else the count is refused.
     if numerals is None and cells[0] == "":
-        return _ask(sheet, line, reading, "the cell is empty, so the row may be a header or data", 0)
+        return sheet.ask(line, "the cell is empty, so the row may be a header or data", 0)
     if numerals is None:
-        return _ask(sheet, line, reading, "it counts up, and may be pandas' header or name the columns")
+        return sheet.ask(line, "it counts up, and may be pandas' header or name the columns")
     kind = "a sign" if reading.holds == "signs" else "like the cells below it"
     doubt = f"{cells[name or 0][:40]!r} is not {kind}, so the row may be a header"
-    return _ask(sheet, line, reading, doubt, name)
+    return sheet.ask(line, doubt, name)
 
 
 def gives_sizes(rows: Sequence[Sequence[str]]) -> bool:
@@ -152,20 +129,21 @@ def gives_sizes(rows: Sequence[Sequence[str]]) -> bool:
     return len(rows) > 2 and first in ([height], [height, width], [width, height])
 
 
-def skip_head(sheet: Sheet, reading: Reading) -> list[str]:
+def skip_head(sheet: Sheet) -> list[str]:
     """Skip the lines above the data, and return the header's names, if any. No row is empty or a comment."""
+    reading = sheet.reading
     lines, rows = list(sheet.rows), list(sheet.rows.values())
     length = usual_length(rows)
     width = max(filled(cells) for cells in later(rows) if len(cells) == length) or 1
-    start = _titles(rows, width, reading) if width > 1 else _titles_of_a_column(sheet, reading)
+    start = _titles(rows, width, reading) if width > 1 else _titles_of_a_column(sheet)
     for line in lines[:start]:
         sheet.skip(line, "title")
     is_one_short = start > 0 and len(rows[start - 1]) == width - 1 < len(rows[start])
-    if is_one_short and _names_all_but_first(sheet, lines[start - 1], rows[start - 1], reading):
+    if is_one_short and _names_all_but_first(sheet, lines[start - 1], rows[start - 1]):
         sheet.skipped[lines[start - 1]] = "header"
         return ["", *rows[start - 1]]
     names = []
-    if len(rows[start]) >= width and not gives_sizes(rows[start:]) and _is_header(sheet, reading):
+    if len(rows[start]) >= width and not gives_sizes(rows[start:]) and _is_header(sheet):
         names = sheet.skip(lines[start], "header")
         start += 1
     # Words with spaces between them may have been a title.
@@ -173,6 +151,6 @@ def skip_head(sheet: Sheet, reading: Reading) -> list[str]:
     body = rows[start:]
     if body and gives_sizes(body) and reading.count != len(body) and not (is_named and len(body[0]) >= width):
         doubt = "it may be a header that gives the table's size, or a row of the table"
-        if _ask(sheet, lines[start], reading, doubt):
+        if sheet.ask(lines[start], doubt):
             sheet.skip(lines[start], "sizes")
     return names

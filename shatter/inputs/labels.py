@@ -21,7 +21,7 @@ from shatter.inputs.cells import (
     parted,
     sign_in,
 )
-from shatter.inputs.head import Reading
+from shatter.inputs.delimited import Reading
 from shatter.inputs.numbers import TRUTHS, exact_number, is_number
 from shatter.inputs.pairing import paired_column, with_keys
 from shatter.inputs.tables import Table, abridged, read_cells

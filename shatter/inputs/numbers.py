@@ -26,21 +26,15 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER.fullmatch(text.replace("−", "-")))
 
 
-def _refusal(text: str) -> InputError:
-    if not text:
-        return InputError("the cell is empty")
-    if _WITH_COMMA.fullmatch(text):
-        return InputError(f"{text[:40]!r} has a decimal comma or a thousands separator; write 1.5 or 1500")
-    return InputError(f"{text[:40]!r} is not a finite number")
-
-
 def parse_number(text: str) -> Rational:
     """Exactly what is written: `0.1` is 1/10, and `1/3` and `1e-30` are allowed."""
     text = text.replace("−", "-")
     if not (match := _NUMBER.fullmatch(text)):
         if text.lower() in TRUTHS:
             return TRUTHS[text.lower()]
-        raise _refusal(text)
+        if _WITH_COMMA.fullmatch(text):
+            raise InputError(f"{text[:40]!r} has a decimal comma or a thousands separator; write 1.5 or 1500")
+        raise InputError(f"{text[:40]!r} is not a finite number" if text else "the cell is empty")
     if len(text) > limits.DIGITS or len(text) + abs(int(match["exponent"] or 0)) > limits.DIGITS:
         raise InputError(f"{text[:40]!r} is past the limit of {limits.DIGITS:,} digits")
     # A Decimal is read exactly at any precision, and twice as fast as a Fraction.

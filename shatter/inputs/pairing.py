@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from shatter.inputs.cells import IDENTIFIER_NAME, counts_up, is_word, numerals, parted
 from shatter.inputs.columns import one_column
-from shatter.inputs.head import Reading
+from shatter.inputs.delimited import Reading
 from shatter.inputs.tables import Table, read_cells
 from shatter.model.errors import InputError
 from shatter.runtime.options import spelt
@@ -88,3 +89,9 @@ def paired_column(source: Any, reading: Reading, column: Any, points: Table | No
     if points is not None:
         _require_same_rows(table, points)
     return table
+
+
+def threshold_cells(source: Any, points: Table, header: bool | None) -> Table:
+    """One cell for each of the points. `source` may be one number for all."""
+    source = np.full(len(points.rows), source, object) if isinstance(source, Number) else source
+    return paired_column(source, Reading(header=header), None, points)

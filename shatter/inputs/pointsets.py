@@ -2,34 +2,28 @@
 
 import reprlib
 from collections.abc import Callable, Sequence
-from numbers import Number
 from typing import Any
 
 import numpy as np
 
-from shatter.inputs.arrays import is_flat_or, nested_shape
+from shatter.inputs.arrays import is_flat_or
 from shatter.inputs.cells import counts_up
 from shatter.inputs.columns import Columns
-from shatter.inputs.features import mapped_by, to_unit_interval
-from shatter.inputs.head import YEARS, Reading, gives_sizes
+from shatter.inputs.head import YEARS, gives_sizes
 from shatter.inputs.ids import NamedEntries
-from shatter.inputs.numbers import exact_number
-from shatter.inputs.pairing import paired_column
-from shatter.inputs.raw_data import data_points
+from shatter.inputs.pairing import threshold_cells
+from shatter.inputs.raw_data import Features, data_points
 from shatter.inputs.samples import Sample, read_sample
-from shatter.inputs.tables import Table, doubles_of, exact_table, read_cells
+from shatter.inputs.tables import Table
 from shatter.model import limits
 from shatter.model.arithmetic import Rational
 from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.model.points import Points, require_room, row_width
+from shatter.model.points import Points, row_width
 from shatter.networks.born import as_posed
 from shatter.runtime.arguments import require_network
-from shatter.runtime.options import checked_arguments, require_option, spelt
-from shatter.runtime.wording import plural
-
-Features = str | Callable[[float], Any]
+from shatter.runtime.options import checked_arguments, spelt
 
 _ROW_MEANS = {
     "indices": "one index per mode",
@@ -47,7 +41,7 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
             raise table.error(0, 0, f"{message}; the first column looks like pandas' index (use index=False)")
         if len(table.rows) == width:
             message += "; are the points in columns?"
-        elif found > width and kind != "indices" and table.is_text and not any(table.rows[0] % 1):
+        elif found > width and kind != "indices" and table.is_text and "." not in "".join(table.rows[0]):
             message += "; is there a decimal comma?"
         raise table.error(0, None, message)
     natural = {"dense": shape, "factors": (len(shape), shape[0]), "indices": (len(shape),)}[kind]
@@ -55,9 +49,8 @@ def _require_width(table: Table, kind: str, shape: tuple[int, ...]) -> None:
         raise InputError(f"{table.source}: each point has shape {table.cell_shape}, but {natural} is needed")
 
 
-def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
-    """From a table of exact numbers."""
-    rows = table.rows
+def _index_rows(table: Table, rows: np.ndarray, shape: tuple[int, ...], first: int) -> np.ndarray:
+    """The indices from 0, for the exact `rows` of a table that counts from `first`."""
     if set(map(type, rows.flat)) != {int}:
         row, column = np.argwhere(rows % 1 != 0)[0].tolist()
         raise table.error(row, column, f"an index must be a whole number, got {str(rows[row, column])[:30]}")
@@ -69,64 +62,6 @@ def _index_rows(table: Table, shape: tuple[int, ...], first: int) -> np.ndarray:
             message += f"; the file seems to count from 1, so add {spelt('one_based', True)}"
         raise table.error(row, column, message)
     return rows.astype(np.int64) - first
-
-
-def read_thresholds(
-    source: Any, points: Table, header: bool | None, number: Callable[[Any], Any] = exact_number
-) -> tuple[tuple[Rational, ...], Table]:
-    """One threshold for each of the points, and the table that they came from. `source` may be one number for
-    all. `number` reads a cell."""
-    if isinstance(source, Number):
-        source = [source] * len(points.rows)
-    table = exact_table(paired_column(source, Reading(header=header), None, points), number)
-    return tuple(table.column(0)), table
-
-
-def _ends(table: Table, values: np.ndarray, data_range: Any) -> np.ndarray:
-    """For each column, the values that a feature map takes for 0 and for 1."""
-    ends = doubles_of(read_cells([data_range], Reading(), "the range"))[0]
-    are_pairs = len(ends) in (2, 2 * table.width) and nested_shape(data_range)[1:] in ((), (2,))
-    if not are_pairs or not (ends[::2] < ends[1::2]).all():
-        raise InputError(
-            "the range must be two numbers, the smaller first, such as 0,255; "
-            f"or two for each of the {table.width} columns"
-        )
-    ends = np.broadcast_to(ends.reshape(-1, 2), (table.width, 2))
-    if len(outside := np.argwhere((values < ends[:, 0]) | (values > ends[:, 1]))):
-        row, column = outside[0].tolist()
-        cause = f"{values[row, column]:g} is outside the range {ends[column, 0]:g} to {ends[column, 1]:g}"
-        raise table.error(row, column, cause)
-    return ends
-
-
-def _from_data(
-    table: Table,
-    shape: tuple[int, ...],
-    features: Features,
-    data_range: Any,
-    thresholds: tuple[Rational, ...],
-) -> tuple[Points, str]:
-    """The points that a feature map makes of raw data, and a line that says how."""
-    if not callable(features):
-        require_option("features", features)
-    values = doubles_of(table)
-    if table.width != len(shape):
-        raise InputError(
-            f"{table.source} has {plural(table.width, 'column')}, but the network has "
-            f"{plural(len(shape), 'mode')}, one for each; see {spelt('columns')} and {spelt('label_column')}"
-        )
-    require_room(len(values), sum(shape), doubles=True)
-    ends = None if data_range is None else _ends(table, values, data_range)
-    span = "its own range"
-    if ends is not None:
-        span = "the range given for it" if (ends != ends[0]).any() else f"[{ends[0, 0]:g}, {ends[0, 1]:g}]"
-    line = f"Each column was scaled from {span} onto [0, 1], and mapped by"
-    if isinstance(features, str):
-        return data_points(table.rows, values, features, shape, ends, thresholds), f"{line} {features}."
-    # Nothing is known of how a user's function spreads rounding, so its doubles are taken as given.
-    low, high = (values.min(axis=0), values.max(axis=0)) if ends is None else ends.T
-    vectors = mapped_by(features, to_unit_interval(values, low, high), shape)
-    return Points("factors", shape, vectors, thresholds), f"{line} the function."
 
 
 def _from_ids(sample: Sample, shape: tuple[int, ...], thresholds: tuple[Rational, ...]) -> tuple[Points, str]:
@@ -161,26 +96,27 @@ def points_in(
         raise InputError("one-based counting applies to indices only")
     if ids and (kind != "indices" or one_based):
         raise InputError(f"{spelt('ids')} is for {spelt('indices')}, and goes with no {spelt('one_based')}")
+    if kind != "data" and (features is not None or data_range is not None):
+        raise InputError(f"features and a range apply to data only: give the file as {spelt('data')}")
     values: tuple[Rational, ...] = (0,) * len(table.rows)
     if thresholds is not None:
-        values, threshold_table = read_thresholds(thresholds, table, header)
-        notes.append(threshold_table.describe("row"))
+        cells = threshold_cells(thresholds, table, header)
+        values = tuple(cells.exact().flat)
+        notes.append(cells.describe("row"))
     if kind == "data":
-        found, line = _from_data(table, shape, "trig" if features is None else features, data_range, values)
+        found, line = data_points(table, shape, "trig" if features is None else features, data_range, values)
         notes.insert(0, line)
-    elif features is not None or data_range is not None:
-        raise InputError(f"features and a range apply to data only: give the file as {spelt('data')}")
     elif ids:
         found, line = _from_ids(sample, shape, values)
         notes.insert(0, line)
     else:
-        table = sample.numbers if kind == "indices" else sample.held
+        rows = table.exact() if kind == "indices" else sample.numbers
         _require_width(table, kind, shape)
-        first = int(one_based and not table.is_sparse)
-        rows = _index_rows(table, shape, first) if kind == "indices" else table.rows
+        if kind == "indices":
+            rows = _index_rows(table, rows, shape, int(one_based and not table.is_sparse))
         found = Points(kind, shape, rows, values)
     if note:
-        for line in (table.describe("point"), *notes, *sample.notes):
+        for line in (table.describe("point", exact=kind != "data" and not ids), *notes, *sample.notes):
             note(line)
     return found
 

@@ -1,6 +1,6 @@
 """Points that a feature map made from raw data. They remember their numbers, and how those were rounded."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -8,10 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from shatter.inputs.features import mapped
+from shatter.inputs.arrays import nested_shape
+from shatter.inputs.delimited import Reading
+from shatter.inputs.features import mapped, mapped_by, to_unit_interval
 from shatter.inputs.numbers import exact_number
+from shatter.inputs.tables import Table, read_cells
 from shatter.model.arithmetic import Rational
-from shatter.model.points import Points
+from shatter.model.errors import InputError
+from shatter.model.points import Points, require_room
+from shatter.runtime.options import require_option, spelt
+from shatter.runtime.wording import plural
+
+Features = str | Callable[[float], Any]
 
 _DOUBLE = 2.0**-51  # a few roundings of a double, as a share of the column's largest size
 _SINGLE = 2.0**-23  # the same for a 32-bit float
@@ -106,7 +114,7 @@ class DataPoints(Points):
 
     features: str
     cells: np.ndarray
-    ends: tuple[tuple[Any, Any], ...]
+    ends: np.ndarray
     errors: np.ndarray
     tied: tuple[int, ...]
     labelled: bool = False
@@ -143,30 +151,58 @@ class DataPoints(Points):
         return positions
 
 
-def data_points(
-    cells: np.ndarray,
-    values: np.ndarray,
-    features: str,
-    shape: tuple[int, ...],
-    given: np.ndarray | None,
-    thresholds: tuple[Rational, ...],
-) -> DataPoints:
-    """The points for rows of `cells`, whose nearest doubles are `values`.
+def _ends(table: Table, values: np.ndarray, data_range: Any) -> np.ndarray:
+    """For each column, the values that a feature map takes for 0 and for 1."""
+    ends = read_cells([data_range], Reading(), "the range").doubles()[0]
+    are_pairs = len(ends) in (2, 2 * table.width) and nested_shape(data_range)[1:] in ((), (2,))
+    if not are_pairs or not (ends[::2] < ends[1::2]).all():
+        raise InputError(
+            "the range must be two numbers, the smaller first, such as 0,255; "
+            f"or two for each of the {table.width} columns"
+        )
+    ends = np.broadcast_to(ends.reshape(-1, 2), (table.width, 2))
+    if len(outside := np.argwhere((values < ends[:, 0]) | (values > ends[:, 1]))):
+        row, column = outside[0].tolist()
+        cause = f"{values[row, column]:g} is outside the range {ends[column, 0]:g} to {ends[column, 1]:g}"
+        raise table.error(row, column, cause)
+    return ends
 
-    `given` has for each column the doubles that go to 0 and to 1. By default those are its own extremes.
-    """
-    cells = np.array(cells)  # The user may change theirs.
-    if given is None:
-        low, high = values.min(axis=0), values.max(axis=0)
-        columns = np.arange(len(shape))
-        exact_ends = tuple(zip(cells[values.argmin(axis=0), columns], cells[values.argmax(axis=0), columns]))
+
+def data_points(
+    table: Table,
+    shape: tuple[int, ...],
+    features: Features,
+    data_range: Any,
+    thresholds: tuple[Rational, ...],
+) -> tuple[Points, str]:
+    """The points that a feature map makes of raw data, and a line that says how."""
+    if not callable(features):
+        require_option("features", features)
+    values = table.doubles()
+    if table.width != len(shape):
+        raise InputError(
+            f"{table.source} has {plural(table.width, 'column')}, but the network has "
+            f"{plural(len(shape), 'mode')}, one for each; see {spelt('columns')} and {spelt('label_column')}"
+        )
+    require_room(len(values), sum(shape), doubles=True)
+    cells = np.array(table.rows)  # The user may change theirs.
+    if data_range is None:
+        places = np.array([values.argmin(axis=0), values.argmax(axis=0)])
+        low, high = np.take_along_axis(values, places, 0)
+        ends = np.take_along_axis(cells, places, 0).T
+        origin = "its own range"
     else:
-        low, high = given.T
-        exact_ends = tuple(zip(low, high))
+        ends = _ends(table, values, data_range)
+        low, high = ends.T
+        origin = "the range given for it" if (ends != ends[0]).any() else f"[{low[0]:g}, {high[0]:g}]"
+    line = f"Each column was scaled from {origin} onto [0, 1], and mapped by"
+    if callable(features):  # Nothing is known of how it spreads rounding, so its doubles are taken as given.
+        vectors = mapped_by(features, to_unit_interval(values, low, high), shape)
+        return Points("factors", shape, vectors, thresholds), f"{line} the function."
     with np.errstate(over="ignore"):
-        span = high - low
-        errors = column_errors(values, span, cells.dtype)
+        errors = column_errors(values, high - low, cells.dtype)
         are_whole = cells.dtype.kind in "biu" and cells.itemsize < 8
-        tied = () if are_whole else near_ties(values, span, errors)
+        tied = () if are_whole else near_ties(values, high - low, errors)
     vectors = mapped(values, features, shape, low, high)
-    return DataPoints("factors", shape, vectors, thresholds, features, cells, exact_ends, errors, tied)
+    found = DataPoints("factors", shape, vectors, thresholds, features, cells, ends, errors, tied)
+    return found, f"{line} {features}."

@@ -1,18 +1,18 @@
 """A user's table of points, cut down to the chosen columns, with the signs that its labels give."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from shatter.inputs.columns import Columns, chosen_columns, column_items, one_column, require_coordinates
-from shatter.inputs.head import Reading
+from shatter.inputs.delimited import Reading
 from shatter.inputs.ids import Ids, numbered_ids
 from shatter.inputs.labels import signs_in
 from shatter.inputs.pairing import paired_column, with_keys
-from shatter.inputs.tables import Table, exact_table, read_cells
+from shatter.inputs.tables import Table, read_cells
 from shatter.model.arithmetic import Rational
 from shatter.model.collector import collector_paused
 from shatter.model.errors import InputError
@@ -34,23 +34,12 @@ class Sample:
     notes: tuple[str, ...] = ()
 
     @cached_property
-    def numbers(self) -> Table:
-        """The cells as exact numbers."""
-        return exact_table(self.table)
-
-    @cached_property
-    def held(self) -> Table:
-        """The same as `Points` hold them: in doubles, if they came in an array and each is exactly one."""
+    def numbers(self) -> np.ndarray:
+        """The exact numbers as `Points` hold them: in doubles, if they came in an array and each is one."""
         rows = self.table.rows
-        if rows.dtype.kind not in "biuf" or rows.itemsize > 8:
-            return self.numbers
-        doubles = np.array(rows, float, order="C")
-        largest = max(doubles.max(), -doubles.min())
-        if not largest < (np.inf if rows.dtype.kind == "f" else 2**53):
-            return self.numbers
-        parts = np.array_split(doubles, 64)  # so as to need little memory
-        binary = largest >= 2**53 or any((part != np.rint(part)).any() for part in parts)
-        return replace(self.table, rows=doubles, binary=bool(binary))
+        are_small = rows.dtype.kind in "biu" and int(rows.min()) > -(2**53) and int(rows.max()) < 2**53
+        are_doubles = are_small or (rows.dtype.kind == "f" and rows.itemsize <= 8)
+        return self.table.doubles() if are_doubles else self.table.exact()
 
     @cached_property
     def numbered(self) -> tuple[np.ndarray, Ids]:
@@ -125,4 +114,4 @@ def coordinates(
     sample = read_sample(
         "dense", source, columns=columns, label_column=label_column, header=header, skip_rows=skip_rows
     )
-    return list(map(tuple, sample.numbers.rows.tolist()))
+    return list(map(tuple, sample.table.exact().tolist()))

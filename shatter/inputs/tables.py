@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import chain, count, takewhile
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ import numpy as np
 from shatter.inputs import formats
 from shatter.inputs.arrays import are_scalars, entries, exact_array, is_array, nested_shape
 from shatter.inputs.cells import counts_up, is_names, is_word, numerals, parted, sign_in
-from shatter.inputs.delimited import SAMPLE_ROWS, Sheet, cut, error_at, filled, sheet_of, skip_comments
-from shatter.inputs.head import Reading, skip_head
+from shatter.inputs.delimited import Reading, Sheet, cut, error_at, filled, separator_of, skip_comments
+from shatter.inputs.head import skip_head
 from shatter.inputs.numbers import exact_number, is_number
 from shatter.model import limits
 from shatter.model.collector import collector_paused
@@ -39,7 +40,7 @@ def abridged(names: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """A matrix of exact numbers, or of *cells*: text or numbers as the source has them.
+    """A matrix of *cells*: text or numbers as the source has them.
 
     Until `as_matrix` has checked their lengths, the `rows` may be lists.
     """
@@ -55,7 +56,6 @@ class Table:
     cell_shape: tuple[int, ...] = ()  # of a row, before it was flattened
     is_text: bool = False
     is_sparse: bool = False  # the cells are those that a sparse matrix lists
-    binary: bool = False  # there were doubles, which may differ from the decimals that the user had in mind
 
     @property
     def width(self) -> int:
@@ -73,18 +73,34 @@ class Table:
 
     def converted(self, convert: Callable[[Any], Any], dtype: Any = object) -> np.ndarray:
         """`convert(cell)` for each cell. As a rule it is called once for cells that are equal."""
-        cached = lru_cache(_MOST_SHARED, typed=not self.is_text)(convert)
-        cells = self.rows.ravel().tolist()
+        cells = iter(self.rows.ravel().tolist())
+        values = map(lru_cache(_MOST_SHARED, typed=not self.is_text)(convert), cells)
         try:
-            return np.fromiter(map(cached, cells), dtype, len(cells)).reshape(self.rows.shape)
-        except (InputError, TypeError):  # the latter from a cell that has no hash
-            for n, cell in enumerate(cells):
-                try:
-                    (cached if self.is_text else convert)(cell)
-                except InputError as error:
-                    row, column = divmod(n, self.width)
-                    raise self.error(row, column, f"{error}{self._advice(row, column)}") from None
-            raise
+            return np.fromiter(values, dtype, self.rows.size).reshape(self.rows.shape)
+        except (InputError, TypeError) as error:  # the latter from a cell that has no hash
+            row, column = divmod(self.rows.size - length_hint(cells) - 1, self.width)
+            raise self.error(row, column, f"{error}{self._advice(row, column)}") from None
+
+    @collector_paused()
+    def exact(self, number: Callable[[Any], Any] = exact_number) -> np.ndarray:
+        """`number(cell)` for each cell, as Python objects."""
+        most = _MOST_DOUBLES if self.rows.dtype.kind == "f" else limits.COORDINATES
+        limits.require_within(self.rows.size, most, f"numbers in {self.source}")
+        return self.rows.astype(object) if self.rows.dtype.kind in "iu" else self.converted(number)
+
+    def doubles(self) -> np.ndarray:
+        """The double that is nearest to each cell."""
+        is_plain = self.rows.dtype.kind in "biuf"
+        if self.is_text:  # Python reads 1_000 and the digits of all scripts, and we do not.
+            text = "".join(self.rows.ravel().tolist())
+            is_plain = text.isascii() and "_" not in text
+        with contextlib.suppress(ValueError):
+            if is_plain and np.isfinite(doubles := np.array(self.rows, float, order="C")).all():
+                return doubles
+        try:
+            return self.exact().astype(float)
+        except OverflowError:
+            raise InputError(f"{self.source} has a number that is too large for a double") from None
 
     def _advice(self, row: int, column: int) -> str:
         """What to do about a cell that is no number."""
@@ -107,12 +123,20 @@ class Table:
         noun = "rows" if len(self.skipped) > 1 else "row"
         return f"{text}, skipping {noun} {', '.join(runs)}" if runs else text
 
-    def describe(self, noun: str) -> str:
-        """One line on what was read. `noun` is what a row stands for."""
+    def _has_inexact_doubles(self) -> bool:
+        """Whether some double may differ from the decimal that the user had in mind."""
+        cells = self.rows.ravel()
+        if cells.dtype.kind == "O" and not self.is_text:
+            cells = np.array([cell for cell in cells if isinstance(cell, float | np.floating)])
+        parts = np.array_split(cells, 64) if cells.dtype.kind == "f" else []  # so as to need little memory
+        return any(((part != np.rint(part)) | (np.abs(part) >= np.float64(2**53))).any() for part in parts)
+
+    def describe(self, noun: str, exact: bool = True) -> str:
+        """One line on what was read, as `exact` numbers or not. `noun` is what a row stands for."""
         text = f"Read {plural(len(self.rows), noun)} from {self.source}, in {plural(self.width, 'column')}"
-        if self.names:
-            text += f" ({abridged(self.names)})"
-        text += self.omissions + ("; each double means its exact binary value." if self.binary else ".")
+        text += (f" ({abridged(self.names)})" if self.names else "") + self.omissions
+        is_binary = exact and self._has_inexact_doubles()
+        text += "; each double means its exact binary value." if is_binary else "."
         if len(self.rows) >= _MANY_ROWS and self.width > 1 and self.counts_its_rows:
             text += f" The first column only counts the rows; {spelt('columns')} can leave it out."
         return text
@@ -128,35 +152,9 @@ class Table:
         return error_at(self.source, self.lines[row], column, message)
 
 
-@collector_paused()
-def exact_table(cells: Table, number: Callable[[Any], Any] = exact_number) -> Table:
-    """The table with `number(cell)` for each cell, as Python objects."""
-    kind = cells.rows.dtype.kind
-    most = _MOST_DOUBLES if kind == "f" else limits.COORDINATES
-    limits.require_within(cells.rows.size, most, f"numbers in {cells.source}")
-    exact = cells.rows.astype(object) if kind in "iu" else cells.converted(number)
-    may_have_doubles = kind in "fO" and not cells.is_text
-    doubles = (x for x in (cells.rows.flat if may_have_doubles else ()) if isinstance(x, float | np.floating))
-    return replace(cells, rows=exact, binary=any(x % 1 or abs(float(x)) >= 2.0**53 for x in doubles))
-
-
-def doubles_of(cells: Table) -> np.ndarray:
-    """The double that is nearest to each cell of a table."""
-    is_plain = cells.rows.dtype.kind in "biuf"
-    if cells.is_text:  # Python reads 1_000 and the digits of all scripts, and we do not.
-        text = "".join(cells.rows.ravel().tolist())
-        is_plain = text.isascii() and "_" not in text
-    with contextlib.suppress(ValueError):
-        if is_plain and np.isfinite(doubles := np.array(cells.rows, float)).all():
-            return doubles
-    try:
-        return exact_table(cells).rows.astype(float)
-    except OverflowError:
-        raise InputError(f"{cells.source} has a number that is too large for a double") from None
-
-
-def _table_of(sheet: Sheet, names: list[str], reading: Reading) -> Table:
+def _table_of(sheet: Sheet, names: list[str]) -> Table:
     """The rows without the empty columns on their right, and the margin on their left."""
+    reading = sheet.reading
     lines, rows = list(sheet.rows), list(sheet.rows.values())
     limits.require_within(len(rows), limits.POINTS, f"rows in {sheet.source}")
     last = next(filter(None, rows[-1]), "")
@@ -183,14 +181,16 @@ def text_cells(text: str, source: str, reading: Reading) -> Table:
     lines = text.rstrip("\n\x1a").split("\n")  # DOS ends a file with that character.
     unread = lines[: reading.skip_rows]
     skipped = formats.drop_structure(lines, source) | dict.fromkeys(range(1, len(unread) + 1), "as asked")
-    sheet = sheet_of(lines, source, skipped, reading.holds == "labels", bool(reading.wanted))
+    lines = ["" if number in skipped else line for number, line in enumerate(lines, 1)]
+    separator = separator_of(lines, source, reading)
+    sheet = Sheet(source, reading, lines, separator, dict(cut(lines, separator, source)), skipped)
     comments = skip_comments(sheet)
     if reading.holds == "signs":
         sheet.rows.update({line: parted(cells) for line, cells in sheet.rows.items()})
     # pandas writes a missing value in a single column as "", which is a row.
     are_empty = [line for line, cells in sheet.rows.items() if not any(cells) and cells != [""]]
     empty = {line: sheet.skip(line, "empty") for line in are_empty}
-    names = skip_head(sheet, reading) if sheet.rows else []
+    names = skip_head(sheet) if sheet.rows else []
     if not sheet.rows:
         raise InputError(f"{source} has no rows of {reading.holds}")
     first, last = min(sheet.rows), max(sheet.rows)
@@ -201,13 +201,13 @@ def text_cells(text: str, source: str, reading: Reading) -> Table:
         sheet = replace(sheet, rows=dict(sorted((sheet.rows | free).items())), skipped=skipped)
 
     # The names may also be among the rows that the user skipped, or in a comment, as `numpy.savetxt` writes.
-    above = [cells for line in unread[:SAMPLE_ROWS] for _, cells in cut([line], sheet.separator, source)]
+    above = [cells for line in unread[:_MANY_ROWS] for _, cells in cut([line], separator, source)]
     above = [cells for cells in above if len(cells) == len(sheet.rows[first])]
     remarks = [cells for line, cells in reversed(comments.items()) if line < first]
     remarks = [[mark.lstrip("#% "), *rest] if mark.strip("#%") else rest for mark, *rest in remarks]
     complete = (cells for cells in (names, *above) if is_names(cells) and all(cells[1:]))
     names = next(chain(filter(reading.wants, (names, *above, *remarks)), complete), names)
-    return _table_of(sheet, names, reading)
+    return _table_of(sheet, names)
 
 
 def _sparse_cells(matrix: formats.Sparse, source: str, reading: Reading) -> Table:

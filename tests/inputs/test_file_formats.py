@@ -7,7 +7,7 @@ import pytest
 from scipy import io, sparse
 
 from shatter import InputError, coordinates
-from tests.support.tables import as_table
+from shatter.inputs.samples import read_sample
 
 BIG = 2**70 + 1
 MARKET = "%%MatrixMarket matrix "
@@ -24,7 +24,7 @@ def test_matrix_market_as_scipy_writes_it(tmp_path, layout, symmetry):
     a = np.random.default_rng(0).integers(-3, 4, (5, 5)) / 4
     matrix = {"general": a[:, :3], "symmetric": a + a.T, "skew-symmetric": a - a.T}[symmetry]
     io.mmwrite(tmp_path / "a.mtx", layout(matrix), symmetry=symmetry)
-    assert np.array_equal(as_table(tmp_path / "a.mtx").rows, matrix)
+    assert np.array_equal(coordinates(tmp_path / "a.mtx"), matrix)
 
 
 @pytest.mark.parametrize(
@@ -74,13 +74,13 @@ def test_matlab_files(tmp_path):
     path, matrix = tmp_path / "a.mat", np.array([[0.1, 0], [2, 3], [0, 5]])
     for stored in (matrix, sparse.csc_array(matrix)):
         io.savemat(path, {"X": stored})
-        assert np.array_equal(as_table(path).rows, matrix)
-        assert "double" in as_table(path).describe("point")
+        assert np.array_equal(coordinates(path), matrix)
+        assert "double" in read_sample("dense", path).table.describe("point")
     io.savemat(path, {"X": np.array([[2**62 + 1]])})
     assert coordinates(path) == [(2**62 + 1,)]
     for variables in ({"X": matrix, "y": matrix}, {"X": 1j * matrix}, {"X": "12"}):
         io.savemat(path, variables)
         with pytest.raises(InputError, match=r"2 variables|real|class char"):
-            as_table(path)
+            coordinates(path)
     path.write_text("1 2\n3 4\n")  # save -ascii
     assert coordinates(path) == [(1, 2), (3, 4)]

@@ -11,7 +11,6 @@ import shatter
 from shatter.inputs.cores import read_cores
 from shatter.inputs.pointsets import rows_text
 from tests.conftest import CASES
-from tests.support.tables import as_table
 
 LINEAR = shatter.network("rank-one", d=3, p=1)
 MATRIX = shatter.network("matrix", d=3, r=2)
@@ -110,7 +109,7 @@ def test_a_first_row_that_counts_is_a_header_only_if_asked(read):
 
 def test_cases_that_were_misread():
     def count(name, **options):
-        return shatter.count_halfspaces(as_table(CASES / name, **options)).lower
+        return shatter.count_halfspaces(CASES / name, **options).lower
 
     assert count("sparse.mtx") == 20
     assert count("r-row-names.txt") == 8
@@ -121,7 +120,7 @@ def test_cases_that_were_misread():
         "empty-cell.csv": "row 2, column 1: the cell is empty",
     }.items():
         with pytest.raises(shatter.InputError, match=message):
-            as_table(CASES / name)
+            shatter.coordinates(CASES / name)
 
 
 @pytest.mark.parametrize("top", ["2", "2 3", "3 2", "Points\n2 3", "x y z\n2 3"])

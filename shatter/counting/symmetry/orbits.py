@@ -43,10 +43,8 @@ def _covers(
 ) -> Covers:
     """The covers of some flats of a layer, of which the earliest is number `first`."""
     homes = walker.homes(bases)
-    covers, images = (
-        np.empty((homes.size, 3), np.int64),
-        np.zeros((homes.size, -(-homes.shape[1] // 8)), np.uint8),
-    )
+    covers = np.empty((homes.size, 3), np.int64)
+    images = np.zeros((homes.size, -(-homes.shape[1] // 8)), np.uint8)
     made = cover_images(chain_of(group), *part, homes, covers, images)
     found: Covers = {}
     keys = images[:made].view(f"V{images.shape[1]}").ravel().tolist()
@@ -153,11 +151,8 @@ def choose_layer(walker: Walker, group: Group, census: Census, schedule: Schedul
         return
     best = _quickest(estimates, estimates[-1].seconds)
     census.start_from(best.layer)
-    if (
-        slices > 1
-        and len(estimates) > 1
-        and 2 * estimates[-1].seconds < min(each.seconds for each in estimates[:-1])
-    ):
+    *earlier, last = estimates
+    if slices > 1 and earlier and 2 * last.seconds < min(each.seconds for each in earlier):
         schedule.require_feasible(best.seconds / _GAIN_OF_A_LAYER)
         census.slicing = Slicing(astuple(group), slices, (Fraction(),) * (census.rank + 1))
 

@@ -30,10 +30,10 @@ class SymmetryCheck:
     """For vectors of shape (prime, vector, coordinate), modulo primes whose product exceeds every minor."""
 
     def __init__(self, residues: np.ndarray, primes: Sequence[int]) -> None:
-        self._lanes = [(each, p, _normal_form(each, p)) for each, p in zip(residues, primes)]
+        self._copies = [(each, p, _normal_form(each, p)) for each, p in zip(residues, primes)]
 
     def __call__(self, images: np.ndarray) -> bool:
         """Whether taking each vector i to vector images[i] is proved to keep the rank of every subset."""
-        return sorted(images.tolist()) == list(range(len(self._lanes[0][0]))) and all(
-            _normal_form(vectors[images], prime) == form for vectors, prime, form in self._lanes
+        return sorted(images.tolist()) == list(range(len(self._copies[0][0]))) and all(
+            _normal_form(vectors[images], prime) == form for vectors, prime, form in self._copies
         )

@@ -2,8 +2,8 @@
 
 Vectors that differ modulo p are not parallel over the rationals. Vectors that agree are parallel if certain
 minors vanish, and these are multiples of p. If p exceeds a bound on every minor, that settles it (`TRUST`).
-Otherwise the merge is repeated in *lanes* modulo further primes, whose product with p exceeds the bound
-(`CONFIRM`). A zero divisor, or a lane that disagrees, ends the walk as `UNLUCKY`.
+Otherwise the merge is repeated on copies modulo further primes, whose product with p exceeds the bound
+(`CONFIRM`). A zero divisor, or a copy that disagrees, ends the walk as `UNLUCKY`.
 """
 
 import numpy as np
@@ -18,26 +18,23 @@ def confirm_merges(levels: Levels, level: int, merges: int) -> bool:
     """Whether each listed merge holds modulo every other prime too.
 
     A merge is two rows of one level and the pivot of that level modulo which they should be parallel. The
-    lanes are eliminated without division, which is valid as long as no leading coordinate is zero.
+    copies are eliminated without division, which is valid as long as no leading coordinate is zero.
     """
-    lanes, lifted, moduli, rank = levels.lanes, levels.lifted, levels.moduli, len(levels.first)
+    copies, lifted, moduli, rank = levels.copies, levels.lifted, levels.moduli, len(levels.first)
     for merge in range(merges):
         for k in range(3):
             row = levels.merges[merge, k]
             if not (lifted[level, row] or _lift(levels, level, row)):
                 return False
         a, b, i = levels.merges[merge, 0], levels.merges[merge, 1], levels.merges[merge, 2]
-        for lane in range(len(moduli) - 1):
-            p, twist = moduli[lane + 1, 0], moduli[lane + 1, 1]
-            lead, a_lead, b_lead = (
-                lanes[level, i, lane, 0],
-                lanes[level, a, lane, 0],
-                lanes[level, b, lane, 0],
-            )
+        for copy in range(len(moduli) - 1):
+            p, twist = moduli[copy + 1, 0], moduli[copy + 1, 1]
+            lead = copies[level, i, copy, 0]
+            a_lead, b_lead = copies[level, a, copy, 0], copies[level, b, copy, 0]
             a_first = b_first = np.int64(0)
             for c in range(1, rank + 1 - level):
-                x = cross(lanes[level, a, lane, c], lead, lanes[level, i, lane, c], a_lead, p, twist)
-                y = cross(lanes[level, b, lane, c], lead, lanes[level, i, lane, c], b_lead, p, twist)
+                x = cross(copies[level, a, copy, c], lead, copies[level, i, copy, c], a_lead, p, twist)
+                y = cross(copies[level, b, copy, c], lead, copies[level, i, copy, c], b_lead, p, twist)
                 if c == 1:
                     a_first, b_first = x, y
                 elif a_first == 0 or cross(x, b_first, y, a_first, p, twist):
@@ -47,27 +44,22 @@ def confirm_merges(levels: Levels, level: int, merges: int) -> bool:
 
 @kernel
 def _lift(levels: Levels, target_level: int, target: int) -> bool:
-    """Bring a row's lanes up to date, ancestors first. False if a leading coordinate is zero in a lane."""
-    lanes, lifted, moduli, source, pivot = (
-        levels.lanes,
-        levels.lifted,
-        levels.moduli,
-        levels.source,
-        levels.pivot,
-    )
+    """Bring a row's copies up to date, ancestors first. False if a leading coordinate is zero in a copy."""
+    copies, lifted, moduli = levels.copies, levels.lifted, levels.moduli
+    source, pivot = levels.source, levels.pivot
     level, row = target_level, target
     while not lifted[target_level, target]:
         j, i = source[level, row], pivot[level, row]
         if not (lifted[level - 1, j] and lifted[level - 1, i]):
             level, row = level - 1, (i if lifted[level - 1, j] else j)
             continue
-        for lane in range(len(moduli) - 1):
-            p, twist = moduli[lane + 1, 0], moduli[lane + 1, 1]
-            lead, pivot_lead = lanes[level - 1, j, lane, 0], lanes[level - 1, i, lane, 0]
-            for c in range(len(lanes) + 1 - level):
-                entry, pivot_entry = lanes[level - 1, j, lane, c + 1], lanes[level - 1, i, lane, c + 1]
-                lanes[level, row, lane, c] = cross(entry, pivot_lead, pivot_entry, lead, p, twist)
-            if lanes[level, row, lane, 0] == 0:
+        for copy in range(len(moduli) - 1):
+            p, twist = moduli[copy + 1, 0], moduli[copy + 1, 1]
+            lead, pivot_lead = copies[level - 1, j, copy, 0], copies[level - 1, i, copy, 0]
+            for c in range(len(copies) + 1 - level):
+                entry, pivot_entry = copies[level - 1, j, copy, c + 1], copies[level - 1, i, copy, c + 1]
+                copies[level, row, copy, c] = cross(entry, pivot_lead, pivot_entry, lead, p, twist)
+            if copies[level, row, copy, 0] == 0:
                 return False
         lifted[level, row] = True
         level, row = target_level, target
@@ -94,12 +86,8 @@ def build_children(levels: Levels, policy: int, level: int, start: int, stop: in
     parent, child, width = levels.slopes[level], levels.slopes[level + 1], len(levels.first) - level - 1
     first, inverses, table, notes = levels.first[level], levels.gaps[0], levels.table, levels.notes
     source, pivot, lifted = levels.source[level + 1], levels.pivot[level + 1], levels.lifted[level + 1]
-    merges, images, sizes, child_sizes = (
-        levels.merges,
-        levels.images,
-        levels.sizes[level],
-        levels.sizes[level + 1],
-    )
+    merges, images = levels.merges, levels.images
+    sizes, child_sizes = levels.sizes[level], levels.sizes[level + 1]
     row = pair = merged = np.int64(0)
     for i in range(start, stop):
         notes[SERIAL] += 1

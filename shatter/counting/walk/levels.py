@@ -37,9 +37,9 @@ class Levels(NamedTuple):
     trail: np.ndarray  # (level, 2): on that way, the vector that was divided out last, and the number of rows
     images: np.ndarray  # (rows,): where each row went in the child that was built last
     terms: np.ndarray  # (n + 1,): a polynomial in q, zero between uses
-    lanes: np.ndarray  # (level, row, lane, coordinate): the same vectors, unscaled, modulo the other primes
-    lifted: np.ndarray  # (level, row): whether `lanes` is up to date
-    moduli: np.ndarray  # (1 + lanes, 2)
+    copies: np.ndarray  # (level, row, copy, coordinate): the same vectors, unscaled, modulo the other primes
+    lifted: np.ndarray  # (level, row): whether `copies` is up to date
+    moduli: np.ndarray  # (1 + copies, 2)
     gaps: np.ndarray  # (2, rows + CHAINS)
     table: np.ndarray  # (a power of two, 3): serial number of a node, key, row or size
     merges: np.ndarray  # (rows, 3): two rows whose images agree, and the pivot
@@ -60,7 +60,7 @@ def new_levels(vectors: np.ndarray, moduli: np.ndarray, rows: int) -> Levels:
         trail=np.full((rank, 2), n + 1),
         images=np.empty(rows, np.int64),
         terms=np.zeros(n + 1, np.int64),
-        lanes=np.empty((rank, rows, primes - 1, rank + 1), np.int64),
+        copies=np.empty((rank, rows, primes - 1, rank + 1), np.int64),
         lifted=np.ones((rank, rows), np.bool_),
         moduli=moduli,
         gaps=np.empty((2, rows + CHAINS), np.int64),
@@ -70,6 +70,6 @@ def new_levels(vectors: np.ndarray, moduli: np.ndarray, rows: int) -> Levels:
         notes=np.zeros(7, np.int64),
     )
     levels.slopes[0, :, :n], levels.slopes[0, :, n] = vectors[0].T, 0
-    levels.lanes[0, : n + 1, :, 0] = 1
-    levels.lanes[0, :n, :, 1:], levels.lanes[0, n, :, 1:] = vectors[1:].swapaxes(0, 1), 0
+    levels.copies[0, : n + 1, :, 0] = 1
+    levels.copies[0, :n, :, 1:], levels.copies[0, n, :, 1:] = vectors[1:].swapaxes(0, 1), 0
     return levels

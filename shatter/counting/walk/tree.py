@@ -39,12 +39,15 @@ class WalkEstimate:
     divide by the chance of that piece. It is unbiased, but too low as a rule until there are many samples."""
 
     def __init__(self, walker: Walker, layer: Layer) -> None:
-        self.layer, self.spent = layer, 0.0
-        self._walker, self._whole, self._random = walker, walker.whole(layer.bases), random.Random(0)
-        self._total, self._samples = Fraction(), 0
-        walker.count(
-            *_arguments(layer, replace(self._whole, last=1, stop=0))
-        )  # so as not to time its loading
+        self.layer = layer
+        self.spent = 0.0
+        self._walker = walker
+        self._whole = walker.whole(layer.bases)
+        self._random = random.Random(0)
+        self._total = Fraction()
+        self._samples = 0
+        nothing = replace(self._whole, last=1, stop=0)
+        walker.count(*_arguments(layer, nothing))  # so as not to time the kernel's loading
 
     @property
     def seconds(self) -> Fraction:

@@ -143,9 +143,9 @@ def reciprocals(n: int) -> np.ndarray:
     return np.array([0, *(common // j for j in range(1, n + 1))], object)
 
 
-def workspace_bytes(n: int, rank: int, lanes: int = 0) -> int:
+def workspace_bytes(n: int, rank: int, copies: int = 0) -> int:
     """About how much memory one walk of n vectors of this rank needs."""
-    return 8 * (n + 1) * rank * (rank + 1) * (lanes + 1)
+    return 8 * (n + 1) * rank * (rank + 1) * (copies + 1)
 
 
 class Walker:
@@ -154,7 +154,7 @@ class Walker:
     def __init__(self, residues: ModularVectors) -> None:
         self.residues = residues
         trusted = residues.bound is not None and len(residues.primes) == 1
-        # Most points with large entries have no coincidence at all, so the lanes wait for the first one.
+        # Most points with large entries have no coincidence at all, so the copies wait for the first one.
         self._prepare(TRUST if trusted else HALT, residues.primes[:1])
 
     def _prepare(self, policy: int, primes: list[int]) -> None:
