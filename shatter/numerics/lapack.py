@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Doubles = NDArray[np.floating]
 
+_WORTH_CHOLESKY = 100  # rows, from which it is far quicker to show that they are all independent
+
 
 def svd(matrix: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """The thin decomposition (U, s, Vᵀ), with the singular values s falling."""
@@ -30,6 +32,11 @@ def singular_values(matrix: Doubles) -> Doubles:
 
 def rank(matrix: Doubles, tolerance: float) -> int:
     """The number of singular values above `tolerance`."""
+    if _WORTH_CHOLESKY <= len(matrix) <= matrix.shape[1]:
+        gram = matrix @ matrix.T
+        least = max(tolerance**2, 1e-10 * gram.max())  # Less may be rounding error.
+        if is_positive_definite(gram - least * np.eye(len(gram))):
+            return len(matrix)
     return int((singular_values(matrix) > tolerance).sum())
 
 

@@ -155,13 +155,15 @@ class Training:
         )
         margins = _margins(product_values(narrow, theta, rows, labelled), targets)
         # The last few mistakes are lost among the rest, so the hardest points get short runs of their own.
-        for _ in range(min(epochs // 3, _MOST_POLISHES)):
-            if not 0 < np.mean(margins <= 0) < _FEW_WRONG:
+        mistakes = [np.mean(margins <= 0)]
+        while len(mistakes) <= _MOST_POLISHES and 0 < mistakes[-1] < _FEW_WRONG:
+            if len(mistakes) - np.argmin(mistakes) > epochs // 3:
                 break
             hard = np.argsort(margins)[: _BATCH + len(rows) // 10]
             gentle = Descent(_GENTLE * rate * scales, 5, _BATCH, True)
             train(narrow, False, theta, rows[hard], targets[hard], gentle, rng, stop, labelled)
             margins = _margins(product_values(narrow, theta, rows, labelled), targets)
+            mistakes.append(np.mean(margins <= 0))
         wrong = float(np.mean(~(margins > 0)))
         if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
             self._waiting = [each for each in self._waiting if each[2] != narrow]
