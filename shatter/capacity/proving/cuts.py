@@ -22,8 +22,9 @@ Way = Callable[[int, int], Groups]
 
 
 def is_layered(network: Network) -> bool:
-    """Whether it has loops, and cores with no mode, as MERA has."""
-    return len(set(network.layout.carriers)) < len(network.cores) and not tree_dimension(network)
+    """Whether it has cores with no mode, and loops but no hyperedge, as MERA has."""
+    has_inner_cores = len(set(network.layout.carriers)) < len(network.cores)
+    return has_inner_cores and max(network.degrees.values()) <= 2 and not tree_dimension(network)
 
 
 def _rooted(network: Network) -> dict[int, int]:

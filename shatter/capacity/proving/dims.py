@@ -185,28 +185,21 @@ def _narrower(network: Network, seconds: float) -> Iterator[_Plan]:
             yield _by_inner_rank(inner, lift)
 
 
-@lru_cache(maxsize=1024)
-def _at_once(network: Network) -> Step:
-    """The best bound on dim that takes no long rank, for a network that is not a tree."""
-    found = []
-    for step in filter(None, itertools.chain(by_formulas(network, DIM), _from_miniatures(network))):
-        found.append(step)
-        if step.value >= expected_dim(network):
-            break
-    return best(found)
+def has_hidden_gauge(network: Network) -> bool:
+    """Whether dim may well be less than expected, as with layers, or hyperedges other than CP's."""
+    has_hyperedge = any(len(cores) > 2 for cores in bond_ends(network).values())
+    return is_layered(network) or (has_hyperedge and network.spine is None)
 
 
 @lru_cache(maxsize=4096)
 def estimated_dim(part: Network) -> int:
-    """What `proved_dim` will give, as a rule, without the work of a rank."""
+    """What `proved_dim` will give, as a rule, without the work of a long rank."""
     if found := tree_dimension(part):
         return found
-    if rank_seconds(part) > PART_SECONDS:
-        return max([_at_once(part).value, *(plan.hoped for plan in _plans(part, PART_SECONDS))])
-    # Layers, and hyperedges other than CP's, have more gauge than is expected. A quick rank finds it.
-    has_hyperedge = part.spine is None and any(len(cores) > 2 for cores in bond_ends(part).values())
-    unknown = has_hyperedge or is_layered(part)
-    return by_rank(part).value if unknown and rank_seconds(part) <= _INSTANT_SECONDS else expected_dim(part)
+    seconds = rank_seconds(part)
+    if seconds > PART_SECONDS or (seconds <= _INSTANT_SECONDS and has_hidden_gauge(part)):
+        return proved_dim(part).value
+    return expected_dim(part)
 
 
 def _patches(network: Network, seconds: float) -> Iterator[_Plan]:
@@ -234,35 +227,47 @@ def _patches(network: Network, seconds: float) -> Iterator[_Plan]:
         yield _Plan(1 + sum(estimated_dim(part) - 1 for part in shapes.of(groups)), partial(prove, groups))
 
 
-def _plans(network: Network, seconds: float, is_whole: bool = False) -> Iterator[_Plan]:
-    """Ways to better `_at_once`, with no rank that takes longer than this. A part gets only the simplest."""
-    if _at_once(network).value >= expected_dim(network):
-        return
-    if is_whole:
-        yield from _narrower(network, _INSTANT_SECONDS)
+def _plans(network: Network, seconds: float) -> Iterator[_Plan]:
+    """Bounds with no rank that takes longer than this."""
     if rank_seconds(network) <= seconds:
         yield _Plan(expected_dim(network), partial(by_rank, network))
-        return
-    yield from _narrower(network, seconds)
-    if is_whole:
+    else:
+        yield from _narrower(network, seconds)
         yield from _corner(network, seconds)
         yield from _patches(network, min(seconds, PART_SECONDS))
 
 
-def dim_steps(network: Network, seconds: float, is_whole: bool = True) -> Iterator[Step]:
-    """Ever better bounds on dim. Only ranks that are hoped to add to the last are taken."""
+def _at_once(network: Network) -> Step:
+    """The best bound on dim that takes no long rank."""
     if tree_dimension(network):
-        yield on_trees(network, DIM)
-    elif rank_seconds(network) <= _INSTANT_SECONDS:
-        yield by_rank(network)
-    else:
-        yield (known := _at_once(network))
-        for plan in sorted(_plans(network, seconds, is_whole), key=lambda plan: -plan.hoped):
-            if plan.hoped > known.value and (step := plan.prove()) and step.value > known.value:
-                yield (known := step)
+        return on_trees(network, DIM)
+    if rank_seconds(network) <= _INSTANT_SECONDS:
+        return by_rank(network)
+    found = []
+    for step in filter(None, itertools.chain(by_formulas(network, DIM), _from_miniatures(network))):
+        found.append(step)
+        if step.value >= expected_dim(network):
+            break
+    return best(found)
+
+
+def _may_gain(known: Step) -> bool:
+    """Whether a longer rank may raise this bound on dim."""
+    is_exact = tree_dimension(known.network) or isinstance(known.lemma, JacobianRank)
+    return not is_exact and known.value < expected_dim(known.network)
+
+
+def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
+    """Ever better bounds on dim: by the most hopeful instant plan, and then by the best of the rest."""
+    yield (known := _at_once(network))
+    for plans in _narrower(network, _INSTANT_SECONDS), _plans(network, seconds):
+        plan = max(plans, key=lambda plan: plan.hoped, default=None) if _may_gain(known) else None
+        if plan and plan.hoped > known.value and (step := plan.prove()) and step.value > known.value:
+            yield (known := step)
 
 
 @lru_cache(maxsize=1024)
 def proved_dim(part: Network) -> Step:
-    """The best bound on the dim of a part."""
-    return best(dim_steps(part, PART_SECONDS, is_whole=False))
+    """The best bound on the dim of a part. There are many parts, so it gets no plan but its own rank."""
+    known = _at_once(part)
+    return by_rank(part) if _may_gain(known) and rank_seconds(part) <= PART_SECONDS else known

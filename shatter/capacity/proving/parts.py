@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from shatter.capacity.proving.atoms import Atom, stored_atoms
 from shatter.capacity.proving.cuts import Cutter, Groups, PartShapes, Way, is_layered
-from shatter.capacity.proving.dims import estimated_dim, proved_dim
+from shatter.capacity.proving.dims import estimated_dim, has_hidden_gauge, proved_dim
 from shatter.capacity.proving.packing import pack, placements
 from shatter.capacity.proving.random_atoms import random_atoms
 from shatter.checker.lemmas.parts import Counters, Packing, counter_and_rest, counter_words, is_outer_product
@@ -22,9 +22,9 @@ from shatter.networks.graph import bond_ends
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
 _ROUGH_REACH = 4  # strides in the number of parts
-# How far the estimate of a packing may be out: for large atoms, and where parts have unforeseen gauge.
+# How far the estimate of a packing may be out: for large atoms, and where parts have hidden gauge.
 _ESTIMATE_ERROR = 0.002
-_LAYERED_ERROR = 0.1
+_HIDDEN_GAUGE_ERROR = 0.1
 _FEWEST_MODES = 7  # With fewer, random orders are no match for the records.
 _COUNTS = (*range(2, 10), *(int(8 * 1.4**n) for n in range(20)))  # of parts, in the coarse scan
 # Past the records' number of modes, more parts only lose room. The scan ends at this share of its best.
@@ -210,7 +210,7 @@ class Parts:
         if is_outer_product(self.network):
             return self._prove(quantity, self.cutter.branches(self._modes, self._modes))
         values = {groups: self._value(quantity, groups, _EFFORT) for groups in self._cuts(quantity)}
-        margin = 1 - (_LAYERED_ERROR if is_layered(self.network) else _ESTIMATE_ERROR)
+        margin = 1 - (_HIDDEN_GAUGE_ERROR if has_hidden_gauge(self.network) else _ESTIMATE_ERROR)
         if self.cutter.grid:  # Its ranks cost too much to try more than one cut.
             margin = 1
         close = (groups for groups in values if values[groups] >= max(known + 1, *values.values()) * margin)
