@@ -39,7 +39,8 @@ def _includes(a: Derivation, b: Derivation) -> bool:
     """Whether `a` has every bound of `b`, or a better one."""
     for quantity in (*CAPACITIES, *NATARAJAN, DIM):
         for side, sign in (("lower", 1), ("upper", -1)):
-            ours, theirs = a.best(quantity, side), b.best(quantity, side)
+            ours = a.best(quantity, side)
+            theirs = b.best(quantity, side)
             if theirs and not (ours and sign * ours.value >= sign * theirs.value):
                 return False
     return True

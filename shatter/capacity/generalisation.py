@@ -58,7 +58,10 @@ def generalisation_bound(
         whole_number(f"the number of {name}", count)
     if not isinstance(delta, Real) or not 0 < float(delta) < 1:
         raise InputError(f"delta must lie strictly between 0 and 1, got {delta!r:.40}")
-    parameters, cores, samples, delta = int(parameters), int(cores), int(samples), float(delta)
+    parameters = int(parameters)
+    cores = int(cores)
+    samples = int(samples)
+    delta = float(delta)
     if not 2 * samples > parameters > 2:
         return GeneralisationBound(samples, delta, None)
     # Only ratios and logarithms of the integers are taken, as they may be too large for a double.

@@ -68,7 +68,8 @@ def capacities_in_words(names: Iterable[str]) -> str:
     >>> capacities_in_words(["vc-dense", "pseudo-factors", "pseudo-dense"])
     'VC-dimension on dense inputs; pseudo-dimension on product inputs or dense inputs'
     """
-    kinds, measures = defaultdict(list), defaultdict(list)
+    kinds = defaultdict(list)
+    measures = defaultdict(list)
     for measure, _, kind in (name.partition("-") for name in names):
         kinds[measure].append(INPUT_WORDS[kind])
     for measure, (*others, last) in kinds.items():
@@ -212,7 +213,8 @@ class Bounds(Report):
     def latex(self) -> str:
         """A table for a paper, with one row for capacities that have the same bounds for the same reasons.
         It needs no packages."""
-        equal, thesis = defaultdict(list), self.thesis
+        equal = defaultdict(list)
+        thesis = self.thesis
         for name, interval in self.intervals.items():
             equal[interval].append(name)
         rows = [

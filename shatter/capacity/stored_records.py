@@ -24,7 +24,8 @@ from shatter.model.points import Points
 from shatter.networks.notation import describe
 from shatter.runtime.stopping import current_stop
 
-INDEX, PROOFS = Path(__file__).with_name("records.json"), Path(__file__).with_name("proofs")
+INDEX = Path(__file__).with_name("records.json")
+PROOFS = Path(__file__).with_name("proofs")
 EXHAUSTED = Path(__file__).with_name("exhausted")
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from shatter.checker.lemmas.counts import theorem_8
-from shatter.constructions.thesis import THEOREMS
+from shatter.constructions.thesis import theorems_of
 from shatter.model.errors import ConditionFails
 from shatter.model.network import Network
 from shatter.networks.identifying import identify
@@ -32,9 +32,9 @@ class ThesisBounds:
 
 def _best_theorem(network: Network) -> tuple[int, str] | tuple[None, None]:
     """The largest set of Theorems 12 to 15, and its source."""
-    family, found = identify(network), []
-    for name, theorem in THEOREMS.items():
-        if family and family.name in theorem.families:
+    found = []
+    if family := identify(network):
+        for name, theorem in theorems_of(family).items():
             with contextlib.suppress(ConditionFails):
                 found.append((theorem.size(family), f"{theorem.source}, {name}"))
     return max(found, key=lambda each: each[0]) if found else (None, None)
@@ -43,7 +43,9 @@ def _best_theorem(network: Network) -> tuple[int, str] | tuple[None, None]:
 def _table_upper(network: Network) -> int | None:
     if (family := identify(network)) is None:
         return None
-    d, r, p = max(family.shape), max(family.ranks, default=1), len(family.shape)
+    d = max(family.shape)
+    r = max(family.ranks, default=1)
+    p = len(family.shape)
     if family.name == "tucker":
         return theorem_8(r**p + p * r * d, 2 * p) if r**p < 2**1024 else None
     power = {"rank-one": 0, "matrix": 1, "cp": 1, "tt": 2, "tr": 2}.get(family.name)

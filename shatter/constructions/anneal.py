@@ -16,7 +16,7 @@ from shatter.numerics.tape import forward, load_theta, new_workspace, reverse, t
 from shatter.runtime.kernels import kernel
 
 _ONE = np.uint64(1)
-_LANES = 32
+_BATCH = 32  # entries that are evaluated together
 _CALL_SECONDS = 0.03
 
 
@@ -47,7 +47,7 @@ def _rank(vectors: np.ndarray) -> int:
 def _score(
     arrays: Arrays, steps: np.ndarray, theta: np.ndarray, entries: np.ndarray, w: np.ndarray, g: np.ndarray
 ) -> int:
-    """The entries go through the evaluator `_LANES` at a time, which keeps the workspaces in cache."""
+    """The entries go through the evaluator `_BATCH` at a time, which keeps the workspaces in cache."""
     n = len(theta)
     slices = 0
     for index in arrays.output:
@@ -55,8 +55,8 @@ def _score(
     load_theta(w, theta)
     # The Jacobian's columns and the flips touch different points, so one rank is the sum of the two.
     vectors = np.zeros((n + slices, (len(entries) + 63) // 64), np.uint64)
-    for first in range(0, len(entries), _LANES):
-        count = min(_LANES, len(entries) - first)
+    for first in range(0, len(entries), _BATCH):
+        count = min(_BATCH, len(entries) - first)
         slot = n
         w[n : n + slices] = 0.0
         for mode in range(entries.shape[1]):
@@ -64,15 +64,15 @@ def _score(
                 w[slot + entries[first + i, mode], i] = 1.0
             slot += arrays.sizes[arrays.output[mode]]
         forward(steps, w)
-        for i in range(_LANES):
+        for i in range(_BATCH):
             g[-1, i] = i < count and w[-1, i] == 0
         reverse(steps, w, g)
         for j in range(n, n + slices):
-            for i in range(_LANES):
+            for i in range(_BATCH):
                 g[j, i] = w[j, i] * (w[-1, i] != 0)
         for j in range(n + slices):
             bits = np.uint64(0)
-            for i in range(_LANES):
+            for i in range(_BATCH):
                 bits |= (np.uint64(np.int64(g[j, i])) & _ONE) << np.uint64(i)
             vectors[j, first >> 6] |= bits << np.uint64(first & 63)
     return _rank(vectors)
@@ -132,10 +132,12 @@ def _anneal(
     """
     np.random.seed(seed)
     room = np.empty((0 if len(entries) else 4 * state.shape[1] + 64, len(arrays.output)), np.int64)
-    theta, trial = state[0].copy(), state[0].copy()
+    theta = state[0].copy()
+    trial = state[0].copy()
     slots = np.int64(steps[-1, 0]) + 1
     current = -1.0
-    w, g = new_workspace(slots, _LANES), new_workspace(slots, _LANES)
+    w = new_workspace(slots, _BATCH)
+    g = new_workspace(slots, _BATCH)
     for move in range(moves):
         ones = 0
         for j in range(len(theta)):

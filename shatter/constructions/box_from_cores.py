@@ -29,7 +29,8 @@ class _Direction:
     def cancel(self, row: int, pivot: "_Direction") -> None:
         """Combine with `pivot` so that `row` no longer moves. The factor on this direction is positive."""
         common = math.gcd(self.effect[row], pivot.effect[row])
-        own, other = pivot.effect[row] // common, self.effect[row] // common
+        own = pivot.effect[row] // common
+        other = self.effect[row] // common
         for mine, theirs in ((self.move, pivot.move), (self.effect, pivot.effect)):
             if own != 1:
                 mine.update({key: own * value for key, value in mine.items()})

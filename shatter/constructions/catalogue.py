@@ -8,8 +8,8 @@ import numpy as np
 from shatter.checker.certificate import Certificate
 from shatter.checker.rules.box import Box
 from shatter.constructions.box_from_cores import tight_certificate
-from shatter.constructions.tangent import tangent, tangent_at
-from shatter.constructions.thesis import THEOREMS, Frame
+from shatter.constructions.tangent import tangent, tangent_at, tied_tangent
+from shatter.constructions.thesis import THEOREMS, Frame, theorems_of
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.errors import ConditionFails, InputError, LimitError
@@ -31,13 +31,12 @@ def require_witness(name: object) -> str:
 
 def witnesses_of(network: Network) -> list[str]:
     """The constructions of the network's family, whether or not their conditions hold."""
-    family = identify(network)
-    names = [name for name, theorem in THEOREMS.items() if family and family.name in theorem.families]
-    return [*names, "tangent"]
+    return [*theorems_of(identify(network)), "tangent"]
 
 
 def _frame(network: Network, name: str) -> Frame:
-    family, theorem = identify(network), THEOREMS[name]
+    family = identify(network)
+    theorem = THEOREMS[name]
     if family is None or family.name not in theorem.families:
         raise ConditionFails(f"{name} needs a {' or '.join(theorem.families)} network")
     try:
@@ -52,7 +51,7 @@ def _frame(network: Network, name: str) -> Frame:
 
 def _thesis_cores(network: Network) -> list[np.ndarray]:
     found = []
-    for name in witnesses_of(network)[:-1]:
+    for name in theorems_of(identify(network)):
         with contextlib.suppress(ConditionFails, LimitError):
             found.append(_frame(network, name).theta)
     return found
@@ -64,8 +63,6 @@ def construct(
     """The named construction with its one box, not yet checked. May raise `ConditionFails`."""
     require_witness(name)
     if name == "tangent" and not network.is_plain:
-        from shatter.constructions.tangent import tied_tangent
-
         return tied_tangent(network, seed, budget, stop or Stop())
     if name == "tangent":
         return tangent(network, _thesis_cores(network), seed, budget, stop or Stop())
@@ -79,7 +76,8 @@ def construct(
 
 def _rebuilt(found: Certificate, seed: int, budget: int | None, stop: Stop) -> Iterator[Certificate | None]:
     """The constructions that `found` could be, cheapest first."""
-    network, root = found.network, found.tree[0]
+    network = found.network
+    root = found.tree[0]
     for name in witnesses_of(network):
         # Whatever its seed was, `tangent` is determined by the centre of its box.
         if name == "tangent" and isinstance(root, Box) and network.is_plain:

@@ -51,12 +51,15 @@ def position_on(arrays: Arrays, core: int, values: np.ndarray) -> int:
 @kernel
 def _non_zeros(arrays: Arrays, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Core c's non-zeros are the rows `first[c]:first[c + 1]` of `places`, one coordinate per leg."""
-    cores, count, widest = len(arrays.order), 0, 1
+    cores = len(arrays.order)
+    count = 0
+    widest = 1
     for value in theta:
         count += value != 0
     for c in range(cores):
         widest = max(widest, arrays.starts[c + 1] - arrays.starts[c])
-    first, places = np.zeros(cores + 1, np.int64), np.zeros((count, widest), np.int64)
+    first = np.zeros(cores + 1, np.int64)
+    places = np.zeros((count, widest), np.int64)
     for c in range(cores):
         first[c + 1] = first[c]
         for position in range(arrays.bounds[c], arrays.bounds[c + 1]):
@@ -96,11 +99,13 @@ def reach(arrays: Arrays, theta: np.ndarray, moving: np.ndarray, found: np.ndarr
     Returns −1 if they do not fit in `found`, or if the walk takes more than `visits` steps.
     """
     first, places = _non_zeros(arrays, theta)
-    seen, count = np.zeros(2 * len(found) + 3, np.uint64), 0
+    seen = np.zeros(2 * len(found) + 3, np.uint64)
+    count = 0
     # A level of the walk chooses a non-zero of core `levels[n]`, or a value of index `-1 - levels[n]`.
     levels = np.zeros(len(arrays.order) + len(arrays.output), np.int64)
     cursor = np.zeros(len(levels) + 1, np.int64)
-    values, set_at = np.zeros(len(arrays.sizes), np.int64), np.zeros(len(arrays.sizes), np.int64)
+    values = np.zeros(len(arrays.sizes), np.int64)
+    set_at = np.zeros(len(arrays.sizes), np.int64)
     for skipped in moving:
         depth = 0
         for index in range(len(set_at)):
@@ -125,7 +130,8 @@ def reach(arrays: Arrays, theta: np.ndarray, moving: np.ndarray, found: np.ndarr
                 count = _record(arrays, values, seen, found, count)
                 level -= 1
                 continue
-            c, choice = levels[level], cursor[level]
+            c = levels[level]
+            choice = cursor[level]
             if choice >= (first[c + 1] - first[c] if c >= 0 else arrays.sizes[-1 - c]):
                 level -= 1
                 continue
@@ -135,7 +141,8 @@ def reach(arrays: Arrays, theta: np.ndarray, moving: np.ndarray, found: np.ndarr
                 values[-1 - c] = choice
             else:
                 for leg in range(arrays.starts[c], arrays.starts[c + 1]):
-                    index, value = arrays.legs[leg], places[first[c] + choice, leg - arrays.starts[c]]
+                    index = arrays.legs[leg]
+                    value = places[first[c] + choice, leg - arrays.starts[c]]
                     if set_at[index] == level:
                         values[index] = value
                     elif values[index] != value:

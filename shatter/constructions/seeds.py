@@ -14,7 +14,8 @@ from shatter.networks.graph import bond_ends, spanning_forest, widest_first
 
 def _diagonal(network: Network, rng: np.random.Generator | None) -> np.ndarray:
     """Σ_a e_a ⊗ … ⊗ e_a. With `rng`, modes too small for that get a random, balanced digit per term."""
-    sizes, modes = np.array(useful_sizes(network)), list(network.output)
+    sizes = np.array(useful_sizes(network))
+    modes = list(network.output)
     paths = blank_paths(network, int(np.delete(sizes, modes).max(initial=1)))
     paths[:] = np.arange(len(paths))[:, None] % sizes
     for mode in modes:
@@ -30,11 +31,13 @@ def _strings(network: Network, sizes: list[int], rng: np.random.Generator) -> np
     indices. Those cover each other bond, so the core has full rank towards every bond. The modes' digits are
     otherwise random, to make the strings' flip vectors independent.
     """
-    theta, modes = np.zeros(network.parameters, np.int8), set(network.output)
+    theta = np.zeros(network.parameters, np.int8)
+    modes = set(network.output)
     for c, core in enumerate(network.cores):
         widest, *others = sorted(core, key=lambda index: (index in modes, -sizes[index]))
         states = np.arange(1 if widest in modes else sizes[widest])
-        values, place = {widest: states}, 1
+        values = {widest: states}
+        place = 1
         for index in others:
             size = sizes[index]
             shifts = rng.integers(size, size=place) if index in modes else rng.permutation(place)

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from shatter.checker.certificate import Certificate
+from shatter.checker.dense import blocks_of
 from shatter.checker.parity import independent_rows
 from shatter.checker.rules.box import Box
 from shatter.constructions.box_from_cores import tight_certificate
@@ -52,12 +53,15 @@ class _Score:
     """About how many of the entries one tight box shatters, in doubles. It takes modelled `seconds`."""
 
     def __init__(self, network: Network, points: Points) -> None:
-        self.network, self.points, self.tape, k = network, points, tape_for(network), len(points)
+        self.network = network
+        self.points = points
+        self.tape = tape_for(network)
+        k = len(points)
         limits.require_within(self.tape.slots * k, _MOST_NUMBERS, "numbers in the search's workspace")
-        self.w, self.g = self.tape.workspace(k), self.tape.workspace(k)
-        inputs = self.w[self.tape.parameters :][: self.tape.inputs]
-        inputs[:] = 0.0
-        inputs[(points.rows + np.cumsum([0, *network.shape[:-1]])).T, np.arange(k)] = 1.0
+        self.w = self.tape.workspace(k)
+        self.g = self.tape.workspace(k)
+        inputs = np.hstack(blocks_of(points, points.rows))
+        self.w[self.tape.parameters :][: self.tape.inputs] = inputs.T
         self.seconds = 4e-4 + k * (1.5e-9 * len(self.tape.steps) + 1e-9 * network.parameters**2)
         self.seconds += 2e-5 * len(network.shape)
 
@@ -79,7 +83,8 @@ class _Score:
 
 def tied_tangent(network: Network, seed: int, budget: int | None, stop: Stop) -> Certificate:
     """The largest set of entries that is found in `budget` moves, with its box, which is not yet checked."""
-    rng, n = np.random.default_rng(seed), network.parameters
+    rng = np.random.default_rng(seed)
+    n = network.parameters
     target = dimension(network) or min(n, network.entries)
     score = _Score(network, _sample(network, min(max(256, 4 * target), 2000), rng))
     moves = budget or max(2 * _RESTARTS, int(_TIED_SECONDS / score.seconds))
@@ -98,9 +103,11 @@ def tied_tangent(network: Network, seed: int, budget: int | None, stop: Stop) ->
             places = rng.integers(n, size=rng.geometric(0.6))
             trial[places] = rng.choice([-1, 0, 0, 0, 1, 1, 2], len(places))
         if (found := score(trial)) >= current + 0.3 * math.log(1 - rng.random()) or fresh:
-            theta, current = trial, found
+            theta = trial
+            current = found
         if current > record:
-            best, record = theta, current
+            best = theta
+            record = current
     if not (certificate := tight_certificate(Cores(network, Vector.of(best)), score.points)):
         raise ConditionFails(
             "tangent found no entry that takes both signs at a zero threshold; give points with thresholds"

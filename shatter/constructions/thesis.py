@@ -43,7 +43,8 @@ def _count_through(
     paths: np.ndarray, family: Family, modes: Sequence[int], bonds: Sequence[int] = ()
 ) -> None:
     """Path a spells a in the mixed base of `modes`, low digit first; a bond holds what is spelt so far."""
-    rest, place = np.arange(len(paths)), 1
+    rest = np.arange(len(paths))
+    place = 1
     for n, mode in enumerate(modes):
         rest, paths[:, mode] = np.divmod(rest, family.shape[mode])
         place = min(place * family.shape[mode], len(paths))
@@ -89,7 +90,8 @@ def middle_core(family: Family, position: int | None = None) -> Frame:
     The thesis spells the digits in the outermost modes, so every core between carries all r values. Where
     that is too much to evaluate, they are spelt next to the core, and the other cores have one entry each.
     """
-    network, p = family.network, len(family.shape)
+    network = family.network
+    p = len(family.shape)
     middle, rank = _middle(family)
     middle = middle if position is None else position
     paths = blank_paths(network, rank)
@@ -98,7 +100,8 @@ def middle_core(family: Family, position: int | None = None) -> Frame:
         [mode for mode in modes if family.shape[mode] > 1][-digits:]
         for modes in (range(middle), range(p - 1, middle, -1))
     )
-    first, last = min(left, default=middle), max(right, default=middle)
+    first = min(left, default=middle)
+    last = max(right, default=middle)
     _count_through(paths, family, range(first, middle), range(p + first + 1, p + middle + 1))
     _count_through(paths, family, range(last, middle, -1), range(p + last, p + middle, -1))
     return _zeroed(network, paths, middle)
@@ -106,17 +109,21 @@ def middle_core(family: Family, position: int | None = None) -> Frame:
 
 def blocks_size(family: Family) -> int:
     """p(r²d − 1)/3."""
-    d, p = family.shape[0], len(family.shape)
+    d = family.shape[0]
+    p = len(family.shape)
     _require({*family.shape, *family.ranks} == {d} and d >= 2 and p % 3 == 0, "r = d >= 2, and 3 divides p")
     return p * (d**3 - 1) // 3
 
 
 def blocks(family: Family) -> Frame:
     """Every three cores act as one free d×d×d tensor, and `star` is applied to the product of those."""
-    network, d, p = family.network, family.shape[0], len(family.shape)
+    network = family.network
+    d = family.shape[0]
+    p = len(family.shape)
     paths = blank_paths(network, d)
     paths[:, :p] = paths[:, p + 1 : 2 * p : 3] = paths[:, p + 2 : 2 * p : 3] = np.arange(d)[:, None]
-    theta, moving = cores_along(network, paths), list(range(1, p, 3))
+    theta = cores_along(network, paths)
+    moving = list(range(1, p, 3))
     for core in moving:
         network.layout.core(theta, core)[:-1] = 0
     return Frame(network, theta, moving, anchored=True)
@@ -151,7 +158,8 @@ def fibres(family: Family) -> Frame:
     network = family.network
     paths = blank_paths(network, family.ranks[0])
     paths[:, -1] = np.arange(len(paths))
-    p, rank = len(family.shape), len(paths)
+    p = len(family.shape)
+    rank = len(paths)
     digits = (rank - 1).bit_length() if rank**2 * family.shape[0] * p > _MOST_CARRIED else p
     modes = [mode for mode in range(1, p) if family.shape[mode] > 1]
     for first in range(0, len(modes), max(digits, 1)):
@@ -176,3 +184,8 @@ THEOREMS = {
     "core": Theorem("Theorem 14", ("tucker",), core_size, core),
     "fibres": Theorem("Theorem 15", ("cp", "matrix"), fibres_size, fibres),
 }
+
+
+def theorems_of(family: Family | None) -> dict[str, Theorem]:
+    """Those that are about this family, whether or not their conditions hold."""
+    return {name: theorem for name, theorem in THEOREMS.items() if family and family.name in theorem.families}

@@ -49,7 +49,9 @@ class Constraints:
         They hold for every core that is tied to one of those."""
         if not (self.ties or self.nonnegative or fixed):
             return network
-        joined, before, numbers = Components(), network.block_numbers, dict[int, int]()
+        joined = Components()
+        before = network.block_numbers
+        numbers = dict[int, int]()
         for group in self.ties:
             joined.merge([before[core_number(network, core)] for core in group])
         blocks = tuple(numbers.setdefault(joined.root(block), len(numbers)) for block in before)
@@ -64,8 +66,11 @@ class Constraints:
     def words(self, fixed: Sequence[int] = ()) -> str:
         """What follows a network's name, if these cores are fixed too."""
         found = [f"cores {_runs(group)} tied" for group in self.ties]
-        found += [f"core{'s' * (len(fixed) > 1)} {_runs(fixed)} fixed"] * bool(fixed)
-        return "".join(f", {each}" for each in found + ["non-negative"] * self.nonnegative)
+        if fixed:
+            found.append(f"{'cores' if len(fixed) > 1 else 'core'} {_runs(fixed)} fixed")
+        if self.nonnegative:
+            found.append("non-negative")
+        return "".join(f", {each}" for each in found)
 
 
 def _runs(cores: Sequence[int]) -> str:

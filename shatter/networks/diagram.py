@@ -53,7 +53,8 @@ class Diagram:
 def _indices_by_place(network: Network) -> dict[tuple[tuple[int, ...], int], int]:
     """The indices longer than 1. The key of each is the cores that it lies on, and how many other such
     indices on those very cores come before it."""
-    seen, found = defaultdict[tuple[int, ...], int](int), {}
+    seen = defaultdict[tuple[int, ...], int](int)
+    found = {}
     for index, cores in holders(network).items():
         if network.sizes[index] > 1:
             found[tuple(cores), seen[tuple(cores)]] = index
@@ -63,7 +64,8 @@ def _indices_by_place(network: Network) -> dict[tuple[tuple[int, ...], int], int
 
 def _partners(source: Network, target: Network) -> dict[int, int] | None:
     """For each index of `source` that is longer than 1, the index in the same place in `target`."""
-    mine, theirs = _indices_by_place(source), _indices_by_place(target)
+    mine = _indices_by_place(source)
+    theirs = _indices_by_place(target)
     if len(source.cores) != len(target.cores) or not mine.keys() <= theirs.keys():
         return None
     return {index: theirs[place] for place, index in mine.items()}
@@ -117,7 +119,8 @@ def arrays_for(own: Network, network: Network, cores: Sequence[np.ndarray]) -> l
     """
     if len(network.cores) > len(own.cores) and (root := unsquared(network)):
         free = set(root.layout.free_cores)
-        network, cores = root, [cores[c] ** 2 if c in free else cores[c] for c in range(len(root.cores))]
+        network = root
+        cores = [cores[c] ** 2 if c in free else cores[c] for c in range(len(root.cores))]
     partners = _partners(network, own)
     if partners is None or _partners(own, network) is None:
         return None

@@ -72,7 +72,8 @@ def _cp(family: Family) -> tuple[Legs, Sizes]:
 def _centre(family: Family) -> tuple[int, ...]:
     """The core on which all the bonds meet. If they are too many for an array, it leaves out those of size 1
     after the first, which changes neither its entries nor W."""
-    first, few = len(family.shape), len(family.ranks) <= _MOST_AXES
+    first = len(family.shape)
+    few = len(family.ranks) <= _MOST_AXES
     return tuple(bond for bond, size in enumerate(family.ranks, first) if few or size > 1 or bond == first)
 
 
@@ -104,27 +105,31 @@ def _symmetric_cp(family: Family) -> tuple[Legs, Sizes]:
 
 def _born(family: Family) -> tuple[Legs, Sizes]:
     """A train, then the same train with bonds of its own."""
-    (cores, bonds), shift = _tt(family), len(family.shape) + 1
+    (cores, bonds) = _tt(family)
+    shift = len(family.shape) + 1
     return cores + [(left + shift, mode, right + shift) for left, mode, right in cores], bonds * 2
 
 
 def _born_pair(family: Family) -> tuple[Legs, Sizes]:
     """A train on the first half of the modes, then the same train on the second half."""
-    p, sites = len(family.shape), len(family.shape) // 2
+    p = len(family.shape)
+    sites = len(family.shape) // 2
     lefts = (p + mode + mode // sites for mode in range(p))
     return [(left, mode, left + 1) for mode, left in enumerate(lefts)], (1, *family.ranks, 1) * 2
 
 
 def _mpo(family: Family) -> tuple[Legs, Sizes]:
     """Site n of s has the modes n and s + n, so W is a matrix with the first s modes for its rows."""
-    p, sites = len(family.shape), len(family.shape) // 2
+    p = len(family.shape)
+    sites = len(family.shape) // 2
     return [(p + n, n, sites + n, p + n + 1) for n in range(sites)], (1, *family.ranks, 1)
 
 
 def _mera(family: Family) -> tuple[Legs, Sizes]:
     """Layer after layer on a ring, until one core can join the two sites that are left. A core has the legs
     below it first. In a layer with an odd number of sites, the last has no isometry."""
-    sizes, sites = list(family.shape), list(range(len(family.shape)))
+    sizes = list(family.shape)
+    sites = list(range(len(family.shape)))
     cores: Legs = []
 
     def add(below: Sequence[int], above: Sequence[int]) -> range:
@@ -170,9 +175,12 @@ def _tree(family: Family) -> tuple[Legs, Sizes]:
 
 def _peps(family: Family) -> tuple[Legs, Sizes]:
     """A core has its mode, then its bonds up, left, right and down, where those exist."""
-    p, columns = len(family.shape), family.grid[1]
+    p = len(family.shape)
+    columns = family.grid[1]
     cores: Legs = [(mode,) for mode in range(p)]
-    edges = [(a, b) for a in range(p) for b in (a + 1, a + columns)[(a + 1) % columns == 0 :] if b < p]
+    across = [(core, core + 1) for core in range(p) if (core + 1) % columns]
+    down = [(core, core + columns) for core in range(p - columns)]
+    edges = sorted(across + down)
     for bond, edge in enumerate(edges, p):
         for core in edge:
             cores[core] += (bond,)

@@ -18,14 +18,16 @@ def useful_sizes(network: Network) -> list[int]:
 
     The set of tensors is unchanged: a QR factorisation of the core moves the excess into its neighbour.
     """
-    sizes, ends = list(network.sizes), bond_ends(network)
+    sizes = list(network.sizes)
+    ends = bond_ends(network)
     if not network.is_plain:
         return sizes
     for bond, cores in ends.items():
         sizes[bond] = sizes[bond] if len(cores) > 1 else 1
     pending = set(range(len(network.cores)))
     while pending:
-        cores_now, pending = [network.cores[core] for core in sorted(pending)], set()
+        cores_now = [network.cores[core] for core in sorted(pending)]
+        pending = set()
         poll()
         for core in cores_now:
             # Only a core's widest index can be larger than the product of its others.
@@ -40,7 +42,8 @@ def useful_sizes(network: Network) -> list[int]:
 
 def is_rank_one(network: Network) -> bool:
     """Whether the tensors of the network are exactly the outer products of vectors."""
-    sizes, bonds = useful_sizes(network), bond_ends(network)
+    sizes = useful_sizes(network)
+    bonds = bond_ends(network)
     alone = all(sum(i not in bonds and sizes[i] > 1 for i in core) <= 1 for core in network.cores)
     return network.is_plain and alone and all(sizes[bond] == 1 for bond in bonds)
 
@@ -50,7 +53,8 @@ def tree_dimension(network: Network) -> int | None:
     """The parameters less the gauge, if the bonds form a forest and no index is a hyperedge."""
     if not network.is_plain:
         return None
-    sizes, ends = useful_sizes(network), bond_ends(network)
+    sizes = useful_sizes(network)
+    ends = bond_ends(network)
     bonds = [bond for bond in ends if sizes[bond] > 1]
     if any(network.degrees[i] > (2 if i in ends else 1) and size > 1 for i, size in enumerate(sizes)):
         return None
@@ -62,7 +66,9 @@ def tree_dimension(network: Network) -> int | None:
 
 def parallel_bonds(network: Network) -> dict[int, list[int]]:
     """Each set of bonds that join the same cores, by its first. One past the limit on sizes is left."""
-    groups, first, sizes = dict[int, list[int]](), dict[tuple[int, ...], int](), dict[int, int]()
+    groups = dict[int, list[int]]()
+    first = dict[tuple[int, ...], int]()
+    sizes = dict[int, int]()
     for bond, cores in bond_ends(network).items():
         head = first.setdefault(tuple(cores), bond)
         if (size := sizes.get(head, 1) * network.sizes[bond]) <= limits.SIZE:

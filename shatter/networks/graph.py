@@ -36,6 +36,15 @@ def holders(network: Network) -> dict[int, list[int]]:
     return dict(found)
 
 
+def tied_indices(network: Network) -> Components:
+    """Sets of indices that must keep one size, because they lie on one axis of tied cores."""
+    alike = Components()
+    for block in network.layout.free:
+        for indices in zip(*(network.cores[core] for core in block.cores)):
+            alike.merge(indices)
+    return alike
+
+
 def bond_ends(network: Network) -> dict[int, list[int]]:
     """The cores on each summed index."""
     modes = set(network.output)
@@ -50,7 +59,9 @@ def widest_first(network: Network) -> list[int]:
 def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) -> dict[int, list[int]]:
     """Keep each bond in turn on up to `most_ends` of its cores, where that closes no loop. Returns the cores
     that each kept bond still joins."""
-    ends, joined, forest = bond_ends(network), Components(), {}
+    ends = bond_ends(network)
+    joined = Components()
+    forest = {}
     for bond in bonds:
         apart = list({joined.root(core): core for core in ends[bond]}.values())[:most_ends]
         if len(apart) > 1:
@@ -61,7 +72,9 @@ def spanning_forest(network: Network, bonds: Iterable[int], most_ends: int = 2) 
 
 def independent_parts(network: Network) -> tuple[int, ...]:
     """For each core, its part: parts share no mode, and no bond larger than 1."""
-    joined, modes, numbers = Components(), set(network.output), dict[int, int]()
+    joined = Components()
+    modes = set(network.output)
+    numbers = dict[int, int]()
     for index, cores in holders(network).items():
         if network.sizes[index] > 1 or index in modes:
             joined.merge(cores)
@@ -70,7 +83,8 @@ def independent_parts(network: Network) -> tuple[int, ...]:
 
 def connected_order(network: Network) -> list[int]:
     """The cores depth first, so that each meets an earlier one where it can."""
-    unseen, order = holders(network), dict[int, None]()
+    unseen = holders(network)
+    order = dict[int, None]()
     stack = list(reversed(range(len(network.cores))))
     while stack:
         if (c := stack.pop()) not in order:
@@ -81,7 +95,8 @@ def connected_order(network: Network) -> list[int]:
 
 def cuts(network: Network) -> Iterator[tuple[int, ...]]:
     """Ways to put each core on side 0 or 1: all ways for a few cores, and otherwise runs of neighbours."""
-    count, order = len(network.cores), connected_order(network)
+    count = len(network.cores)
+    order = connected_order(network)
     sides: Iterator[Sequence[int]] = (order[a:b] for a in range(1, count) for b in range(a + 1, count + 1))
     if count <= 6:
         sides = (side for n in range(1, count) for side in itertools.combinations(order[1:], n))
@@ -105,8 +120,10 @@ def links(network: Network) -> list[dict[int, int]]:
 def covering_path(network: Network) -> list[int] | None:
     """A path through all the cores, if always going to the neighbour with the fewest ways on finds one. It
     does on chains, rings and grids."""
-    near, path = links(network), list[int]()
-    left, choices = set(range(len(near))), list(range(len(near)))
+    near = links(network)
+    path = list[int]()
+    left = set(range(len(near)))
+    choices = list(range(len(near)))
     while choices:
         path.append(min(choices, key=lambda core: (len(left.intersection(near[core])), core)))
         left.remove(path[-1])
@@ -116,7 +133,8 @@ def covering_path(network: Network) -> list[int] | None:
 
 def bonds_agree(network: Network, core: int) -> np.ndarray:
     """For each entry of the core, whether all its bonds larger than 1 have the same value there."""
-    shape, indices = network.core_shapes[core], network.cores[core]
+    shape = network.core_shapes[core]
+    indices = network.cores[core]
     axes = zip(np.indices(shape, sparse=True), indices, shape)
     bonds = [axis for axis, index, size in axes if size > 1 and index not in network.output]
     return reduce(np.logical_and, (axis == bonds[0] for axis in bonds), np.ones(shape, bool))

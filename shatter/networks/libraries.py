@@ -50,7 +50,8 @@ def _from_quimb(network: Any) -> list[Diagram]:
     chain = "tr" if getattr(network, "cyclic", False) else "tt"
     families = {qtn.MatrixProductState: chain, qtn.MatrixProductOperator: "mpo", qtn.PEPS: "peps"}
     family = next((name for kind, name in families.items() if isinstance(network, kind)), None)
-    arrays, terms = [tensor.data for tensor in tensors], [tensor.inds for tensor in tensors]
+    arrays = [tensor.data for tensor in tensors]
+    terms = [tensor.inds for tensor in tensors]
     return [Diagram(arrays, terms, _quimb_modes(network), rebuild, family, 10.0**network.exponent)]
 
 
@@ -70,8 +71,10 @@ def _from_tensorly(tensor: Any) -> list[Diagram]:
 
     if not isinstance(tensor, CPTensor | TuckerTensor | TTTensor | TRTensor | TTMatrix):
         return []
-    factors, p = list(tensor.factors), len(tensor.factors)
-    modes, bonds = [f"mode {n}" for n in range(p)], [f"bond {n}" for n in range(p + 1)]
+    factors = list(tensor.factors)
+    p = len(tensor.factors)
+    modes = [f"mode {n}" for n in range(p)]
+    bonds = [f"bond {n}" for n in range(p + 1)]
 
     def rebuilding(arrange: Callable[[list[Any]], Any]) -> Callable[[list[np.ndarray]], Any]:
         return lambda arrays: type(tensor)(

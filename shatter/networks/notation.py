@@ -22,7 +22,8 @@ def sizes_from_shapes(terms: Sequence[Sequence[Hashable]], shapes: Any) -> dict[
     """The size of each label, from a shape or an array for each core. No size is broadcast."""
     if not isinstance(shapes, Iterable) or isinstance(shapes, str | Mapping):
         raise wrong_type("shapes", "a list with a shape or an array for each core", shapes)
-    shapes, sizes = list(shapes), dict[Hashable, int]()
+    shapes = list(shapes)
+    sizes = dict[Hashable, int]()
     if len(shapes) != len(terms):
         raise InputError(f"the equation has {plural(len(terms), 'core')}, but {plural(len(shapes), 'shape')}")
     for core, (term, given) in enumerate(zip(terms, shapes)):
@@ -102,7 +103,8 @@ def describe(net: Network) -> str:
     if known := identify(net):
         return str(known)
     root = unsquared(net)
-    net, readers = root or net, dict[int, list[int]]()
+    net = root or net
+    readers = dict[int, list[int]]()
     for core, block in enumerate(net.block_numbers):
         readers.setdefault(block, []).append(core)
     frame = frame_of(net)

@@ -29,7 +29,8 @@ def _pairs(tensors: Any, kept: Any, sizes: Any) -> list[tuple[int, ...]]:
 
 def contraction_order(network: Network, kind: str) -> list[tuple[int, int]]:
     """Steps for a `Contraction`. Only `dense` points involve the full tensor."""
-    trial, count = Contraction(network, kind), len(network.cores)
+    trial = Contraction(network, kind)
+    count = len(network.cores)
     # A core waits with the vectors that belong to it until the order reaches it.
     waiting = [[c] for c in range(count)]
     home = {index: c for c, core in enumerate(network.cores) for index in core}

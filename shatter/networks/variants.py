@@ -12,7 +12,8 @@ from shatter.model.network import Network
 
 def nonnegative_form(network: Network) -> Network:
     """Each free core once more, after all the others. The product of the two is any non-negative array."""
-    free, blocks = network.layout.free_cores, network.block_numbers
+    free = network.layout.free_cores
+    blocks = network.block_numbers
     cores = network.cores + tuple(network.cores[core] for core in free)
     return replace(network, cores=cores, blocks=blocks + tuple(blocks[core] for core in free))
 
@@ -33,7 +34,8 @@ def _square_root(network: Network) -> Network | None:
 
     Each entry of the network is then the square of that half's. Indices keep their order.
     """
-    half, blocks = len(network.cores) // 2, network.block_numbers
+    half = len(network.cores) // 2
+    blocks = network.block_numbers
     if blocks[:half] != blocks[half:]:
         return None
     first, second = (itertools.chain(*cores) for cores in (network.cores[:half], network.cores[half:]))
@@ -72,7 +74,8 @@ def with_classes(network: Network, classes: int, core: int) -> Network:
 
     It is the last axis of this core, which must be free, and of every core that is tied to it.
     """
-    label, blocks = len(network.sizes), network.block_numbers
+    label = len(network.sizes)
+    blocks = network.block_numbers
     if core not in network.layout.free_cores:
         raise InputError(f"core {core} cannot hold the classes, since it is fixed or does not exist")
     cores = tuple(legs + (label,) * (block == blocks[core]) for legs, block in zip(network.cores, blocks))

@@ -2,13 +2,13 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from shatter.capacity.explicit_sets.explicit_set import ExplicitSet, Factor, corner, modes_of
 from shatter.checker.evaluator import Evaluator
+from shatter.model.arithmetic import chunks
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
@@ -23,11 +23,6 @@ _CHUNK = 10**7  # points times parameters, in one evaluation
 def _theta(network: Network, cores: list[np.ndarray]) -> Vector:
     """A positive factor on a core changes no sign, so common ones are left out."""
     return Vector.of(network.layout.theta(core // (math.gcd(*core.flat) or 1) for core in cores))
-
-
-def _chunks(count: int, size: int) -> Iterator[slice]:
-    step = max(1, _CHUNK // size)
-    return (slice(start, start + step) for start in range(0, count, step))
 
 
 def _live_indices(network: Network, cores: list[np.ndarray]) -> set[int]:
@@ -64,7 +59,7 @@ def _signs_in_part(network: Network, cores: list[np.ndarray], part: Part, factor
     theta = _theta(own, [np.asarray(cores[c][corner(network, c, kept)], object) for c in part.cores])
     columns = [factor.modes.index(mode) for mode in modes_of(network, part)]
     entries = factor.entries[:, columns].astype(np.int64)
-    batches = (entries[rows] for rows in _chunks(len(entries), own.parameters))
+    batches = (entries[rows] for rows in chunks(len(entries), 1 + _CHUNK // own.parameters))
     values = [Evaluator(own, Points("indices", own.shape, x, (0,) * len(x))).values(theta) for x in batches]
     return np.sign((np.concatenate(values)[factor.which] * factor.weights).sum(axis=1)).astype(np.int8)
 
@@ -76,8 +71,8 @@ def exact_signs(points: ExplicitSet, cores: list[np.ndarray]) -> np.ndarray:
         signs = [_signs_in_part(network, cores, part, factor) for part, factor in zip(parts, points.factors)]
         return np.prod(signs, axis=0)
     theta = _theta(network, cores)
-    chunks = _chunks(len(points), network.parameters + row_width(points.kind, network.shape))
-    return np.concatenate([Evaluator(network, points.points(points.kind, x)).signs(theta) for x in chunks])
+    batches = chunks(len(points), 1 + _CHUNK // (network.parameters + row_width(points.kind, network.shape)))
+    return np.concatenate([Evaluator(network, points.points(points.kind, x)).signs(theta) for x in batches])
 
 
 def confirmed_cores(points: ExplicitSet, pattern: np.ndarray) -> tuple[Vector, int]:

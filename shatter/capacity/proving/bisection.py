@@ -15,3 +15,18 @@ def bracket(holds: Callable[[int], bool], low: int, high: int, parts: int | None
         middle = (low + high) // 2
         low, high = (middle, high) if holds(middle) else (low, middle)
     return low, high
+
+
+def last_holding(holds: Callable[[int], bool], guess: int, stride: int, parts: int | None = None) -> int:
+    """The last n ≥ 1 that `holds`, looking from `guess` in strides that double. `parts` is as in `bracket`.
+
+    >>> last_holding(lambda n: n * n < 1000, 5, 1), last_holding(lambda n: n * n < 1000, 500, 1)
+    (31, 31)
+    """
+    rising = holds(guess)
+    while True:
+        probe = guess + stride if rising else max(1, guess - stride)
+        if probe == 1 or holds(probe) != rising:
+            return bracket(holds, min(guess, probe), max(guess, probe), parts)[0]
+        guess = probe
+        stride *= 2

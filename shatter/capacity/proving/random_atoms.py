@@ -5,13 +5,12 @@ They are chosen by the formulas of `checker/lemmas/random_orders.py`, in doubles
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from shatter.capacity.proving.atoms import Atom
-from shatter.capacity.proving.bisection import bracket
+from shatter.capacity.proving.bisection import bracket, last_holding
 from shatter.checker.lemmas.random_orders import UNIT, CutBlock, RandomOrders, enough_patterns
 from shatter.checker.lemmas.step import Step
 from shatter.networks.families import Family
@@ -23,6 +22,7 @@ _FIRST_TERMS = np.arange(1.0, 25)  # With cuts, these and the middle one are the
 _LAST_BY_ROOTS = 400  # terms, past which the bound for cuts is always the better one
 _MOST_BLOCKS = 200  # Twice as many would gain a point or two, and double the file.
 _FEWEST_POINTS = 200  # With fewer, the factor that κ loses outweighs what cuts gain.
+_largest = partial(last_holding, parts=10**6)
 
 
 def _log_gamma(x: np.ndarray | float) -> np.ndarray:
@@ -130,17 +130,6 @@ class _WithCuts:
                 break
             edges = np.union1d(edges, (firsts + counts // 2)[halved])
         return None
-
-
-def _largest(holds: Callable[[int], bool], guess: int, step: int) -> int:
-    """The last n ≥ 1 that `holds`, to a part in a million, looking from `guess` in strides from `step` up."""
-    rising = holds(guess)
-    while True:
-        probe = guess + step if rising else max(1, guess - step)
-        if probe == 1 or holds(probe) != rising:
-            return bracket(holds, min(guess, probe), max(guess, probe), 10**6)[0]
-        guess = probe
-        step *= 2
 
 
 def _step(lemma: RandomOrders, shape: Shape) -> Step:

@@ -13,7 +13,7 @@ from shatter.checker.lemmas.restriction import Absorbing, Restriction
 from shatter.checker.lemmas.step import Step
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.networks.graph import Components, holders
+from shatter.networks.graph import holders, tied_indices
 
 _SMALLEST = {"modes": 2, "bonds": 2, "cores": 4}
 
@@ -40,11 +40,7 @@ class Restrictions:
         hosts = [block.cores[0] for block in network.layout.free if len(block.cores) == 1]
         chains = (_absorbed_by(network, host, holders(network)) for host in hosts[:1] + hosts[-1:])
         self._chain = max(chains, key=len, default=())
-        # Indices on one axis of tied cores must keep one size.
-        self._alike = Components()
-        for block in network.layout.free:
-            for indices in zip(*(network.cores[core] for core in block.cores)):
-                self._alike.merge(indices)
+        self._alike = tied_indices(network)
         self._modes = set(map(self._alike.root, network.output))
         self._fixed = self._axes(network.layout.constant_cores)
 

@@ -1,10 +1,9 @@
 """Upper bounds: the best way to fix the gauge, and the fewest points that each count excludes."""
 
 import math
-from collections.abc import Callable
 from functools import lru_cache
 
-from shatter.capacity.proving.bisection import bracket
+from shatter.capacity.proving.bisection import last_holding
 from shatter.checker.lemmas import counts
 from shatter.checker.lemmas.constrained import NoNegativeEntry, Untying, has_no_negative_entry
 from shatter.checker.lemmas.counts import Edges
@@ -64,14 +63,6 @@ def dim_ceiling(network: Network) -> Step:
     return min(found, key=lambda step: step.value)
 
 
-def _first(excludes: Callable[[int], bool], start: int) -> int:
-    """Some n > `start` that is excluded: the least, if all later ones are."""
-    low, high = start, 2 * start
-    while not excludes(high):
-        low, high = high, 2 * high
-    return bracket(lambda n: not excludes(n), low, high)[1]
-
-
 def _variables(network: Network) -> tuple[Edges, list[int], list[int]]:
     """The edges that fix the gauge, the free entries of each block, and the degree of W in them."""
     edges = gauge_edges(network)
@@ -81,14 +72,17 @@ def _variables(network: Network) -> tuple[Edges, list[int], list[int]]:
 def warren_bound(network: Network) -> Step:
     """The upper bound on the pseudo-dimension that Warren's count of sign patterns gives."""
     edges, free, degrees = _variables(network)
-    points = _first(lambda n: counts.warren_excludes(n, free, degrees), max(3, sum(free)))
+    start = max(3, sum(free))
+    points = 1 + last_holding(lambda n: not counts.warren_excludes(n, free, degrees), start, start)
     return counts.Warren(edges, points).apply(network, "pseudo-dense")
 
 
 def upper_bounds(network: Network) -> list[Step]:
     """On dim and on the capacities. Of equal bounds, the simpler is first."""
     edges, free, degrees = _variables(network)
-    points = _first(lambda n: counts.nearest_points_bits(n, free, degrees) <= n, sum(free))
+    points = 1 + last_holding(
+        lambda n: counts.nearest_points_bits(n, free, degrees) > n, sum(free), sum(free)
+    )
     lemmas = counts.Entries(), counts.NearestPoints(edges, points)
     found = [dim_ceiling(network), *(lemma.apply(network, "pseudo-dense") for lemma in lemmas)]
     if is_rank_one(network):

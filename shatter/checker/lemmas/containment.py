@@ -33,7 +33,8 @@ class Containment(Lemma):
         return {i: [*route, *places.get(i, ())] for i, route in enumerate(self.routes) if inner.sizes[i] > 1}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        inner, ends = premises[0].network, holders(network)
+        inner = premises[0].network
+        ends = holders(network)
         shapes = (self.hosts, inner.cores, network.cores), (self.modes, inner.output, network.output)
         for chosen, each, among in shapes:
             require(len(chosen) == len(each), "a host for each inner core, and a mode for each inner mode")
@@ -43,9 +44,11 @@ class Containment(Lemma):
         require(
             all(len(set(route) & bonds) == len(route) for route in self.routes), "routes of distinct bonds"
         )
-        room, inner_ends = list(fused(network).sizes), holders(inner)
+        room = list(fused(network).sizes)
+        inner_ends = holders(inner)
         for index, carriers in self.carriers(inner, network).items():
-            joined, cores = Components(), {self.hosts[core] for core in inner_ends[index]}
+            joined = Components()
+            cores = {self.hosts[core] for core in inner_ends[index]}
             for carrier in carriers:
                 room[carrier] //= inner.sizes[index]
                 require(room[carrier], f"index {carrier} to be large enough for all that it carries")

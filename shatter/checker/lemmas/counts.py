@@ -29,7 +29,8 @@ LARGEST_COUNTED_MODE = 32
 def free_entries(network: Network, edges: Edges) -> list[int]:
     """How many entries of each free block of the network's root are still free once the gauge is fixed along
     these edges. Only a plain root has a gauge to fix."""
-    network, done = reduced(root_of(network).network), set[int]()
+    network = reduced(root_of(network).network)
+    done = set[int]()
     require(network.is_plain or not edges, "no edges where cores are tied or constant")
     free = [span.stop - span.start for span, _ in network.layout.free]
     for edge in edges:

@@ -48,7 +48,8 @@ class Absorbing:
         others = [index for index in legs if index not in own and index not in network.modes]
         require(len(shared) == 1 and len(others) <= 1, "one bond to the host, and at most one other")
         if others:
-            near, far = shared[0], others[0]
+            near = shared[0]
+            far = others[0]
             require(self._degrees[near] == 2, "a bond that joins only the host and that core")
             require(network.sizes[near] == network.sizes[far], "two bonds of one size")
             self.left[self.host] = tuple(far if index == near else index for index in own)

@@ -112,7 +112,8 @@ class Blocks(Lemma):
     keys = {"copies": fields.integer}
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        inner, modes = premises[0].network, set(network.output)
+        inner = premises[0].network
+        modes = set(network.output)
         _require_same_bonds(inner, network)
         require(all(modes.intersection(core) for core in network.cores), "a mode on every core")
         fits = all(0 < self.copies * small <= large for small, large in zip(inner.shape, network.shape))
@@ -141,7 +142,8 @@ class Terms(Lemma):
         )[0]
 
     def bound(self, network: Network, quantity: str, premises: Sequence[Step]) -> int:
-        modes, chosen = set(network.output), set(self.selectors)
+        modes = set(network.output)
+        chosen = set(self.selectors)
         everywhere = self.bond not in modes and network.degrees[self.bond] == len(network.cores)
         require(everywhere, "a bond that lies on every core")
         require(len(chosen & modes) == len(self.selectors), "distinct modes as selectors")

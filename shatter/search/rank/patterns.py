@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from shatter.model.network import Network
 from shatter.networks.gauge import useful_sizes
-from shatter.networks.graph import Components, holders, spanning_forest, widest_first
+from shatter.networks.graph import holders, spanning_forest, tied_indices, widest_first
 
 Ranges = dict[int, Sequence[int]]
 """A block of a core: the values that it has of each index."""
@@ -217,11 +217,8 @@ def narrowed(network: Network, width: int) -> Network:
 
     A bond keeps its size if it lies on a constant core, or if ties give it the size of such a bond or a mode.
     """
-    alike = Components()
+    alike = tied_indices(network)
     layout = network.layout
-    for _, cores in layout.free:
-        for indices in zip(*(network.cores[core] for core in cores)):
-            alike.merge(indices)
     given = (*network.output, *(index for core in layout.constant_cores for index in network.cores[core]))
     kept = set(map(alike.root, given))
     sizes = tuple(size if alike.root(i) in kept else min(size, width) for i, size in enumerate(network.sizes))
