@@ -115,16 +115,16 @@ def _read_matrix_market(text: str, path: str) -> Sparse | np.ndarray:
     count = f"it has {len(lines)} entries, and its sizes call for {needed or 'some'}"
     require(len(lines) == needed > 0, count)
 
-    def require_each(are_right: np.ndarray, fault: str) -> None:
+    def require_each(are_right: Any, fault: str) -> None:
         require(are_right.all(), fault, *lines[are_right.argmin()])
 
     length = 2 * len(stated) + (field != "pattern")
     require_each(np.array(list(map(len, lines))) == length, "this is not an entry of such a matrix:")
-    words = np.array(lines, object)
-    values = np.full(needed, "1", object) if field == "pattern" else words[:, -1]
+    cells = np.array(lines, object)
+    values = np.full(needed, "1", object) if field == "pattern" else cells[:, -1]
     if stated:
         index = cache(lambda word: int(word) - 1 if _INDEX.fullmatch(word) else -1)
-        places = np.array(list(map(index, words[:, :2].flat))).reshape(-1, 2)
+        places = np.array(list(map(index, cells[:, :2].flat))).reshape(-1, 2)
         require_each(((places >= 0) & (places < (height, width))).all(axis=1), "an entry is out of bounds:")
     else:  # column by column
         given = np.ones((width, height), bool)

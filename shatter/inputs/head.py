@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import islice, takewhile
+from operator import eq
 
 from shatter.inputs.cells import counts_up, is_like, is_names, is_value, is_word, sign_in, stands_out
 from shatter.inputs.delimited import SAMPLE_ROWS, Reading, Sheet, error_at, filled, later, usual_length
@@ -100,6 +101,8 @@ def _is_header(sheet: Sheet) -> bool:
     has_labels = [reading.label in (str(n + 1), str(n - len(cells))) for n in range(len(cells))]
     name = next((n for n, each in enumerate(zip(cells, columns, has_labels)) if stands_out(*each)), None)
     is_unlike = not any(map(is_like, cells, columns))
+    if is_unlike and is_names(below[0]):  # An id may come again far below.
+        is_unlike = not any(any(map(eq, cells, row)) for row in islice(sheet.rows.values(), 1, None))
     numerals = _numerals_are_names(cells, columns[0], reading.holds)
     if numerals or (name is not None and is_unlike and (cells[1:] or any(map(is_value, columns[0])))):
         return True

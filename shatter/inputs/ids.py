@@ -1,5 +1,6 @@
 """Entries that a table names by ids, such as those of users and films."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -47,7 +48,9 @@ def numbered_ids(table: Table) -> tuple[np.ndarray, Ids]:
         if missing := {x for x in distinct if (not x if isinstance(x, str) else is_missing(str(x)))}:
             row = next(n for n, cell in enumerate(cells) if cell in missing)
             raise table.error(row, position, "the id is missing")
-        ids.append(tuple(sorted(distinct, key=_order)))
-        place = {cell: n for n, cell in enumerate(ids[-1])}
-        rows[:, position] = [place[cell] for cell in cells]
+        # An accent may be part of its letter or follow it, and looks the same.
+        names = {x: unicodedata.normalize("NFC", x) if isinstance(x, str) else x for x in distinct}
+        ids.append(tuple(sorted(set(names.values()), key=_order)))
+        place = {name: n for n, name in enumerate(ids[-1])}
+        rows[:, position] = [place[names[cell]] for cell in cells]
     return rows, tuple(ids)

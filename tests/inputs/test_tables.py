@@ -412,3 +412,14 @@ def test_a_first_row_of_ids_that_are_not_seen_again_is_asked_about(file):
 def test_ids_that_are_not_utf_8_stay_distinct(tmp_path):
     (path := tmp_path / "ids.csv").write_bytes("Müller,1\nMöller,1\nMüller,2\n".encode("cp1252"))
     assert shatter.points(indices=path, ids=True).shape == (2, 2)
+
+
+def test_an_accent_is_one_id_however_it_is_encoded(file):
+    assert shatter.points(indices=file("Zo\u00eb,1\nZoe\u0308,2\n"), ids=True, header=False).shape == (1, 2)
+
+
+def test_a_first_row_whose_ids_come_again_far_below_is_no_header(file):
+    path = file("ann,Up\n" + "".join(f"user{n},film{n % 9}\n" for n in range(300)) + "ann,film0\n")
+    with pytest.raises(shatter.InputError, match="header=True or header=False"):
+        shatter.points(indices=path, ids=True)
+    assert len(shatter.points(indices=path, ids=True, header=False)) == 302
