@@ -22,8 +22,7 @@ from shatter.batches.plan import read_plan
 from shatter.capacity.stored_records import INDEX, PROOFS, exhausted_path, exhausted_steps, records
 from shatter.capacity.thesis_table import thesis_bounds
 from shatter.certificates.derivation_encoding import encode_derivation
-from shatter.certificates.encoding import encode_certificate
-from shatter.certificates.storing import stored_bytes
+from shatter.certificates.encoding import encode_certificate, stored_bytes
 from shatter.checker.certificate import Certificate
 from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.reading import read_certificate

@@ -6,7 +6,7 @@ from functools import cache
 
 from shatter.capacity.stored_records import Record
 from shatter.certificates.derivation_encoding import encode_derivation
-from shatter.certificates.storing import stored_text
+from shatter.certificates.encoding import stored_text
 from shatter.checker.lemmas.derivation import Derivation, check_derivation, derivation_of
 from shatter.checker.lemmas.foundations import PointSet
 from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step

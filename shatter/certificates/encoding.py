@@ -1,5 +1,6 @@
 """A certificate as JSON text, with one node of the tree per line. `checker/reading.py` is the inverse."""
 
+import gzip
 import json
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,7 +9,7 @@ import numpy as np
 
 from shatter.certificates.vector_tables import tabulate
 from shatter.checker.certificate import Certificate, Node, OnePattern, Split
-from shatter.checker.reading import BLOCKS_SINCE, FORMAT
+from shatter.checker.reading import BLOCKS_SINCE, FORMAT, require_readable
 from shatter.checker.rules.leaf import Leaf
 from shatter.checker.rules.table import name_of
 from shatter.checker.sentences import pattern_text
@@ -105,3 +106,16 @@ def encode_certificate(certificate: Certificate) -> bytes:
     fields = "".join(f'"{key}":{dump(value)},\n' for key, value in head.items())
     tree = ",\n".join(map(encode_node, certificate.tree))
     return f'{{{fields}"tree":[\n{tree}\n]}}\n'.encode()
+
+
+def stored_text(text: bytes, packed: bool) -> bytes:
+    """A file that holds this JSON, gzipped if `packed`. Raises `LimitError` if `check` could not read it."""
+    require_readable(text)
+    if not packed:
+        return text
+    return gzip.compress(text, compresslevel=6 if len(text) < 2**23 else 1, mtime=0)
+
+
+def stored_bytes(certificate: Certificate, packed: bool) -> bytes:
+    """The contents of a certificate's file, gzipped if `packed`."""
+    return stored_text(encode_certificate(certificate), packed)

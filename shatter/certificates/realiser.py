@@ -65,7 +65,7 @@ def linear_factors(places: Sequence[Fraction]) -> np.ndarray:
 @singledispatch
 def proposals(leaf: Leaf, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
     """Cores to try for a pattern that agrees with the leaf's `fixed` signs. A rule registers its own."""
-    raise InputError(f"a certificate's {leaf.nouns[0]} hands out no cores; use realise for one pattern")
+    raise InputError("this proof hands out no cores; use realise for one pattern")
 
 
 @proposals.register

@@ -9,8 +9,7 @@ import numpy as np
 from shatter.checker.stored_points import table_columns
 from shatter.model.arithmetic import chunks
 from shatter.model.doubles import bits_of
-from shatter.model.points import Points
-from shatter.model.threads import run_tasks
+from shatter.model.points import Points, numbered_as_seen
 
 _TOGETHER = 2**17  # numbers that are handled at once, so that no large set is copied whole
 _MINUS_ZERO = -(2**63)  # its bits
@@ -28,8 +27,7 @@ def number_keys(points: Points) -> np.ndarray:
         bits = points.numbers.view(np.int64)
         return (bits_of(points.numbers) if bits.min() == _MINUS_ZERO else bits).view(np.uint64)
     values, places = points.distinct
-    seen: dict[Any, int] = {}
-    return np.array([seen.setdefault(x.as_integer_ratio(), len(seen)) for x in values], np.uint64)[places]
+    return np.array(numbered_as_seen(x.as_integer_ratio() for x in values), np.uint64)[places]
 
 
 def first_equal(keys: np.ndarray) -> np.ndarray:
@@ -74,16 +72,15 @@ def _table(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The distinct vectors in these columns, and each point's codes. A few points at a time get a table of
     their own, and then those tables are merged."""
-    rows = 1 + _TOGETHER // keys.shape[1]
 
-    def own_table(start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        own = keys[start : start + rows].take(columns, axis=1).reshape(-1, width)
+    def own_table(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = keys[part].take(columns, axis=1).reshape(-1, width)
         new, places = _first_appearances(own)
         row, block = np.divmod(new, len(columns) // width)
-        vectors = points.numbers[start + row[:, None], columns.reshape(-1, width)[block]]
+        vectors = points.numbers[part.start + row[:, None], columns.reshape(-1, width)[block]]
         return vectors, own[new], _shortest(places)
 
-    vectors, vector_keys, codes = zip(*run_tasks(own_table, range(0, len(keys), rows), 20 * _TOGETHER))
+    vectors, vector_keys, codes = zip(*map(own_table, _parts(keys)))
     new, places = _first_appearances(np.concatenate(vector_keys))
     renumberings = np.split(_shortest(places), np.cumsum(list(map(len, vectors)))[:-1])
     merged = np.concatenate(list(map(np.take, renumberings, codes)))

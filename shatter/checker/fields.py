@@ -94,6 +94,13 @@ def vector(value: Any, what: str) -> Vector:
     return Vector(array(integers(at, f"the positions of {what}", len(values))), values)
 
 
+def require_theta(theta: Vector, denominator: int, length: int) -> None:
+    """Raise unless these integers over that denominator are a θ of this length."""
+    if type(denominator) is not int or denominator < 1:
+        raise InvalidCertificate("the denominator must be an integer of at least 1")
+    require_vector(theta, length, "theta")
+
+
 def require_vector(given: Vector, length: int, what: str) -> None:
     """Raise unless this is a vector of integers of that length, whether it was read or made in Python."""
     at, values = given.at, given.values

@@ -7,9 +7,9 @@ original can. So an identity for it holds for the original too.
 """
 
 import math
+import operator
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -19,7 +19,7 @@ from shatter.model import limits
 from shatter.model.arithmetic import Rational, bounded, total_bits
 from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, coprime_rows, numbered_as_seen
 from shatter.model.polling import poll
 
 
@@ -33,12 +33,10 @@ def group_indices(network: Network, groups: Sequence[int]) -> list[set[int]]:
     return indices
 
 
-def _numbered(items: Iterable[Hashable]) -> list[int]:
-    """Each item's number among the distinct ones, in order of first appearance."""
-    seen: dict[Hashable, int] = {}
-    numbers = [seen.setdefault(item, len(seen)) for item in items]
-    poll()
-    return numbers
+def _direction(integers: Sequence[int]) -> tuple[int, ...]:
+    """For integers with no common factor: the same, or their negatives, so that the first that is not zero
+    is positive."""
+    return tuple(integers if next(filter(None, integers), 1) > 0 else map(operator.neg, integers))
 
 
 def _directions(points: Points) -> tuple[np.ndarray, list[Rational]]:
@@ -47,13 +45,11 @@ def _directions(points: Points) -> tuple[np.ndarray, list[Rational]]:
     if points.kind == "indices":
         return points.rows, weights
     columns = []
-    for vectors in (points.rows[:, span] for span in points.spans):
-        leads = [next(filter(None, vector), 1) for vector in vectors]
+    for span in points.spans:
+        leads = [next(filter(None, vector), 1) for vector in points.rows[:, span].tolist()]
         limits.require_held(total_bits(part for x in (*weights, *leads) for part in x.as_integer_ratio()))
         weights = [bounded(weight * lead) for weight, lead in zip(weights, leads)]
-        columns.append(
-            _numbered(tuple(bounded(Fraction(x, lead)) for x in v) for v, lead in zip(vectors, leads))
-        )
+        columns.append(numbered_as_seen(_direction(row) for row, _ in coprime_rows(points.numbers[:, span])))
     return np.transpose(columns), weights
 
 
@@ -65,14 +61,18 @@ def merge_cores(
     Core g of W′ has mode g first, then its bonds in the order of their old numbers. Mode g numbers the
     distinct shares of group g in the order in which the points first show them.
     """
-    indices, mode_of = group_indices(network, groups), {index: m for m, index in enumerate(network.output)}
+    indices = group_indices(network, groups)
+    mode_of = network.mode_of
     shared = {index for index, count in Counter(i for own in indices for i in own).items() if count > 1}
     if points.kind == "dense" or (points.kind == "factors" and shared & mode_of.keys()):
         raise InvalidCertificate("groups need indices, or factors whose modes each lie in one group")
     limits.require_within(len(points) * len(groups), limits.COORDINATES, "shares of merged cores")
     directions, weights = _directions(points)
-    shares = (directions[:, [mode_of[index] for index in own if index in mode_of]] for own in indices)
-    rows = np.array([_numbered(map(np.ndarray.tobytes, share)) for share in shares], np.int64).T
+    rows = np.empty((len(points), len(indices)), np.int64)
+    for group, own in enumerate(indices):
+        poll()
+        shares = directions[:, [mode_of[index] for index in own if index in mode_of]]
+        rows[:, group] = numbered_as_seen(map(np.ndarray.tobytes, shares))
     bonds = {index: number for number, index in enumerate(sorted(shared - mode_of.keys()), len(indices))}
     cores = tuple((g, *sorted(bonds[i] for i in own if i in bonds)) for g, own in enumerate(indices))
     sizes = (*(rows.max(axis=0) + 1).tolist(), *(network.sizes[index] for index in bonds))
@@ -102,7 +102,7 @@ def cells_of(
         raise InvalidCertificate("lines need all thresholds to be zero")
     distinct = list(dict.fromkeys(chain(*lines)))
     _, merged, weights = merge_cores(evaluator.network, evaluator.points.take(distinct), groups)
-    places = np.reshape(_numbered(chain(*lines)), (len(lines), -1))
+    places = np.reshape(numbered_as_seen(chain(*lines)), (len(lines), -1))
     first, second = merged.rows.T[:, places]
     if (second != second[:, :1]).any():
         raise InvalidCertificate("the points of a line must have one share of group 1")

@@ -161,12 +161,6 @@ def _elimination_work(rows: int, columns: int) -> int:
     )
 
 
-def rank_work(plan: DensePlan, k: int) -> int:
-    """About how many nanoseconds `jacobian_pivots` takes. Raises `LimitError` if that would."""
-    limits.require_within(k * len(plan.columns), limits.MATRIX_ENTRIES, "entries of a Jacobian")
-    return len(range(0, k, plan.chunk)) * plan.work(k) + _elimination_work(k, len(plan.columns))
-
-
 def jacobian_pivots(
     plan: DensePlan, theta: Residues, blocks: Callable[[slice], list[Residues]], k: int, prime: int
 ) -> Pivots:
@@ -278,4 +272,6 @@ def generic_rank_seconds(network: Network, rows: int) -> float:
 
     Raises `LimitError` if that would.
     """
-    return rank_work(_whole_jacobian(network, rows), rows) / 1.5e9
+    plan = _whole_jacobian(network, rows)
+    filling = len(range(0, rows, plan.chunk)) * plan.work(rows)
+    return (filling + _elimination_work(rows, network.parameters)) / 1.5e9

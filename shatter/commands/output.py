@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from shatter.certificates.encoding import stored_bytes
 from shatter.certificates.partial_tree import claimed_tally
-from shatter.certificates.storing import stored_bytes
 from shatter.checker.certificate import Certificate, check_certificate
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.reading import decode_certificate, read_certificate

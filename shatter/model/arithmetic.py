@@ -49,7 +49,7 @@ def bounded(value: Rational) -> Fraction:
     """The same value, as a step of a running sum or product that must not grow without limit."""
     poll()
     limits.require_values(1, (abs(value.numerator) | value.denominator).bit_length())
-    return Fraction(value)
+    return value if type(value) is Fraction else Fraction(value)
 
 
 def power(base: int, exponent: int) -> int:

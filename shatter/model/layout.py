@@ -47,7 +47,8 @@ class Layout:
 
     The *extended* θ goes on with the constant blocks. Core c is its part `spans[c]`, and has `sizes[c]`
     entries. `free` lists the free blocks; compiled code reads their ends, `bounds`, and how many cores read
-    each, `uses`. `carriers[m]` is the first core that mode m lies on.
+    each, `uses`. The `untied_cores` have a free block to themselves. `carriers[m]` is the first core that mode
+    m lies on.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class Layout:
         self.degree = sum(self.uses)
         self._end = ends[-1]
         self.free_cores = tuple(core for core, block in enumerate(blocks) if block not in constants)
+        self.untied_cores = tuple(block.cores[0] for block in self.free if len(block.cores) == 1)
         self.constant_cores = tuple(core for core, block in enumerate(blocks) if block in constants)
         first = {index: c for c, core in reversed(list(enumerate(cores))) for index in core}
         self.carriers = tuple(first[index] for index in output)
@@ -86,7 +88,7 @@ class Layout:
     @cached_property
     def linear(self) -> slice | None:
         """A free block that one core reads, if there is one. Multiplying it by c multiplies W by c."""
-        return next((block.span for block in self.free if len(block.cores) == 1), None)
+        return self.spans[self.untied_cores[0]] if self.untied_cores else None
 
     @cached_property
     def odd_core(self) -> int | None:

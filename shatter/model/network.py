@@ -118,6 +118,11 @@ class Network:
         return frozenset(self.output)
 
     @cached_property
+    def mode_of(self) -> dict[int, int]:
+        """The place in `output` of each index there."""
+        return {index: mode for mode, index in enumerate(self.output)}
+
+    @cached_property
     def layout(self) -> Layout:
         return Layout(self.cores, self.output, self.sizes, self.block_numbers, dict(self.constants))
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -36,7 +36,13 @@ def require_room(k: int, width: int, doubles: bool) -> None:
     limits.require_within(k * width, most, "coordinates of all points")
 
 
-def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def numbered_as_seen(items: Iterable[Hashable]) -> list[int]:
+    """Each item's number among the distinct ones, in order of first appearance."""
+    seen: dict[Hashable, int] = {}
+    return [seen.setdefault(item, len(seen)) for item in items]
+
+
+def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in increasing order, and the place of each key among them."""
     ordered = np.sort(keys, axis=None)
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
@@ -58,7 +64,7 @@ class IntegralPoints(NamedTuple):
     scales: list[Fraction]
 
 
-def _coprime_rows(block: np.ndarray) -> Iterator[tuple[Sequence[int], Fraction]]:
+def coprime_rows(block: np.ndarray) -> Iterator[tuple[Sequence[int], Fraction]]:
     """`coprime` of each row. Doubles are taken as odd integers times powers of two, many rows at a time."""
     if block.dtype == object:
         yield from map(coprime, block)
@@ -131,13 +137,13 @@ class Points:
         poll()
         memory.require(32 * self.numbers.size, "the points' exact values")
         if self.in_doubles:
-            bits, places = numbered(bits_of(self.numbers))
+            bits, places = _numbered(bits_of(self.numbers))
             values = np.empty(len(bits), object)
             for part in chunks(len(bits), CHUNK):
                 values[part] = list(map(exact_value, bits[part].view(float).tolist()))
             return values, places
         identities = np.fromiter(map(id, self.numbers.flat), np.uint64, self.numbers.size)
-        known, places = numbered(identities.reshape(self.numbers.shape))
+        known, places = _numbered(identities.reshape(self.numbers.shape))
         values = np.empty(len(known), object)
         values[places] = self.numbers
         return values, places
@@ -191,7 +197,7 @@ class Points:
         held = 0
         for span in [] if self.kind == "indices" else self.spans:
             blocks.append(np.empty(self.numbers[:, span].shape, object))
-            for i, (integers, scale) in enumerate(_coprime_rows(self.numbers[:, span])):
+            for i, (integers, scale) in enumerate(coprime_rows(self.numbers[:, span])):
                 blocks[-1][i] = integers
                 scales[i] = bounded(scales[i] * scale)
                 held += total_bits(integers)

@@ -49,7 +49,7 @@ def starting_point(
                 for index in tied:
                     directions[index], explained[index], energy[index] = direction, share, square
     count = len(network.cores)
-    untied = [cores[0] for _, cores in network.layout.free if len(cores) == 1]
+    untied = network.layout.untied_cores
     final = max(untied, default=None)
     if labelled:
         energy[network.output[-1]] = 1.0

@@ -36,7 +36,7 @@ file proves. The exit status is 0 if all are valid, 1 if one is not, and otherwi
 file that is unreadable or too large.
 
 The sections follow two pages of shatter's manual: certificate.md and derivation.md, which define the files.
-mathematics.md and lemmas.md prove that what is checked here implies the claims.
+certificate.md and lemmas.md prove that what is checked here implies the claims.
 
 '''
 _RULE = "# " + "=" * 108

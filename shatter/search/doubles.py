@@ -182,7 +182,7 @@ def candidates(cores: Cores, points: Points, signs: np.ndarray) -> Iterator[Doub
         yield theta
     if not signs.all():
         return  # Other cores with the same signs would not stand for these.
-    untied = (cores[0] for _, cores in network.layout.free if len(cores) == 1)
+    untied = network.layout.untied_cores
     largest = sorted(untied, key=lambda core: -network.layout.sizes[core])[:_REFITTED_CORES]
     refits = (found for core in largest for found in _refitted(network, points, theta, signs, core))
     for found in itertools.chain(refits, _solved(network, points, signs, theta)):

@@ -24,7 +24,7 @@ class Cross:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.sizes = useful_sizes(network)
-        self._modes = {index: mode for mode, index in enumerate(network.output)}
+        self._modes = network.mode_of
         self._ends = {bond: cores for bond, cores in bond_ends(network).items() if self.sizes[bond] > 1}
         entries = sum(math.prod(self.sizes[index] for index in core) for core in network.cores)
         limits.require_within(entries * len(self._modes), _MOST_INDICES, "indices in the cross of a tree")

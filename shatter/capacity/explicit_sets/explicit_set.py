@@ -100,8 +100,7 @@ class ExplicitSet:
 
 def modes_of(network: Network, part: Part) -> tuple[int, ...]:
     """The network's mode for each of the part's."""
-    mode_of = {index: mode for mode, index in enumerate(network.output)}
-    return tuple(mode_of[part.indices[index]] for index in part.network.output)
+    return tuple(network.mode_of[part.indices[index]] for index in part.network.output)
 
 
 def corner(network: Network, core: int, kept: set[int]) -> tuple[slice | int, ...]:

@@ -37,7 +37,7 @@ class Restrictions:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        hosts = [block.cores[0] for block in network.layout.free if len(block.cores) == 1]
+        hosts = network.layout.untied_cores
         chains = (_absorbed_by(network, host, holders(network)) for host in hosts[:1] + hosts[-1:])
         self._chain = max(chains, key=len, default=())
         self._alike = tied_indices(network)

@@ -13,7 +13,7 @@ def free_part(network: Network) -> Network:
     """The cores that have a free block to themselves, as one part. Raises unless the others can be made a
     non-zero factor: a tied block by filling it with ones, and a constant one by picking an entry."""
     layout = network.layout
-    alone = {block.cores[0] for block in layout.free if len(block.cores) == 1}
+    alone = set(layout.untied_cores)
     groups = [0 if core in alone else LEFT_OUT for core in range(len(network.cores))]
     (part,) = cut(replace(network, blocks=(), constants=()), groups)
     picked = [i for core in layout.constant_cores for i in network.cores[core] if network.sizes[i] > 1]

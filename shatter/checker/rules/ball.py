@@ -144,7 +144,6 @@ class Ball(Realising):
     denominator: int
     precision: int
 
-    nouns = ("ball", "balls")
     keys = {
         "denominator": fields.integer,
         "precision": fields.integer,
@@ -343,12 +342,10 @@ class Ball(Realising):
         return self._aim(evaluator, np.zeros(len(points), np.int8))
 
     def _require_form(self, evaluator: Evaluator, signs: np.ndarray) -> None:
-        if type(self.denominator) is not int or self.denominator < 1:
-            raise InvalidCertificate("a ball's denominator must be an integer of at least 1")
         if type(self.precision) is not int or self.precision < 64:
             raise InvalidCertificate("a ball's precision must be an integer of at least 64")
         limits.require_within(self.precision, limits.PRECISION, "bits of precision")
-        fields.require_vector(self.theta, evaluator.network.parameters, "theta")
+        fields.require_theta(self.theta, self.denominator, evaluator.network.parameters)
         fields.require_vector(self.radii, evaluator.network.parameters, "radii")
         if len(self.radii.at) != free_points(signs) or (self.radii.values <= 0).any():
             raise InvalidCertificate("a ball needs one positive radius for each free point")

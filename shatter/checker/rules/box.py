@@ -54,7 +54,6 @@ class Box(Realising):
     moves: Vector
     denominator: int = 1
 
-    nouns = ("box", "boxes")
     keys = {"denominator": fields.integer, "theta": fields.vector, "moves": fields.vector}
     needs_plain = False
 
@@ -77,9 +76,7 @@ class Box(Realising):
     def claim(self, evaluator: Evaluator, signs: np.ndarray) -> Claim:
         """What the box claims under these signs. Raises unless it is well formed."""
         n = evaluator.network.parameters
-        if type(self.denominator) is not int or self.denominator < 1:
-            raise InvalidCertificate("a box's denominator must be an integer of at least 1")
-        fields.require_vector(self.theta, n, "theta")
+        fields.require_theta(self.theta, self.denominator, n)
         fields.require_vector(self.moves, n * free_points(signs), "moves")
         return Claim(signs, self.theta, self.moves, self.denominator)
 

@@ -78,7 +78,6 @@ class Identity(Refuting):
     squares: tuple[tuple[Term, ...], ...] = ()
     groups: tuple[int, ...] | None = None
 
-    nouns = ("identity", "identities")
     keys = {"terms": _terms, "squares": _squares, "groups": fields.integers}
     optional = ("groups",)
     needs_plain = False

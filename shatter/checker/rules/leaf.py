@@ -25,14 +25,13 @@ class Settled(NamedTuple):
 
 
 class Leaf(ABC):
-    """A rule is a frozen dataclass of its evidence. `nouns` name one leaf and several, for people.
+    """A rule is a frozen dataclass of its evidence.
 
     `keys` has the reader, from `fields.py`, for each field. A field named in `optional` may be None. `since`
     is the first version of the format that has the rule, and `keys_since` that of each optional key which
     came later. A rule `needs_plain` networks unless it is proved for tied and constant cores too.
     """
 
-    nouns: ClassVar[tuple[str, str]]
     keys: ClassVar[dict[str, Callable[[Any, str], Any]]]
     optional: ClassVar[tuple[str, ...]] = ()
     since: ClassVar[int] = 1

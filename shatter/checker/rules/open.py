@@ -10,7 +10,6 @@ from shatter.checker.rules.leaf import Leaf, Settled
 
 @dataclass(frozen=True)
 class Open(Leaf):
-    nouns = ("open leaf", "open leaves")
     keys = {}
     needs_plain = False
 

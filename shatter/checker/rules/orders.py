@@ -68,7 +68,6 @@ class Orders(Multiplying):
     degrees: tuple[int, ...]
     complete: bool | None = None
 
-    nouns = ("orders leaf", "orders leaves")
     keys = {"degrees": fields.integers, "complete": fields.true}
     since = 2
 

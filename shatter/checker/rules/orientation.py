@@ -107,7 +107,6 @@ class Orientation(Refuting):
     exchanges: tuple[tuple[int, ...], ...]
     resolutions: tuple[Resolution, ...]
 
-    nouns = ("orientation leaf", "orientation leaves")
     keys = {
         "groups": fields.integers,
         "lines": fields.integer_lists,

@@ -48,7 +48,6 @@ class Product(Multiplying):
     realisers: tuple[tuple[tuple[int, ...], ...], ...]
     complete: bool | None = None
 
-    nouns = ("product", "products")
     keys = {"groups": fields.integers, "realisers": _realisers, "complete": fields.true}
 
     @classmethod

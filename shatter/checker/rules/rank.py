@@ -75,7 +75,6 @@ class Rank(Realising):
     row_blocks: tuple[int, ...] | None = None
     column_blocks: tuple[int, ...] | None = None
 
-    nouns = ("rank", "ranks")
     keys = {
         "denominator": fields.integer,
         "prime": fields.integer,
@@ -111,11 +110,9 @@ class Rank(Realising):
     def _check_all_but_rank(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         network = evaluator.network
         columns = fields.array(self.columns)
-        if type(self.denominator) is not int or self.denominator < 1:
-            raise InvalidCertificate("a rank's denominator must be an integer of at least 1")
         if type(self.prime) is not int or not is_usable(self.prime):
             raise InvalidCertificate(f"a rank's prime must be a prime from 5 to {PRIME:,}")
-        fields.require_vector(self.theta, network.parameters, "theta")
+        fields.require_theta(self.theta, self.denominator, network.parameters)
         fields.require_vector(Vector(columns, columns), network.parameters, "columns")
         self._check_blocks(network, free_points(signs))
         # With no fixed point, the values fill a cone around 0, which passes any thresholds. Otherwise it is

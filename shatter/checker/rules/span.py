@@ -25,7 +25,6 @@ class Span(Refuting):
     groups: tuple[int, ...]
     lines: tuple[tuple[int, ...], ...]
 
-    nouns = ("span", "spans")
     keys = {"groups": fields.integers, "lines": fields.integer_lists}
     since = 2
     needs_plain = False

@@ -39,9 +39,7 @@ def mirrors(network: Network, points: Points, point: int, first: int, second: in
     if points.kind == "dense":
         return first == second
     poll()
-    ours, theirs = (
-        _comparable(points, point, points.spans[network.output.index(i)]) for i in (first, second)
-    )
+    ours, theirs = (_comparable(points, point, points.spans[network.mode_of[i]]) for i in (first, second))
     return bool((ours >= 0).all() if first == second else (ours == theirs).all())
 
 
@@ -52,7 +50,6 @@ class Square(Refuting):
     point: int
     pairs: tuple[tuple[int, ...], ...]
 
-    nouns = ("square", "squares")
     keys = {"point": fields.integer, "pairs": fields.integer_lists}
     since = 2
     needs_plain = False

@@ -81,7 +81,6 @@ class Subdivision(Refuting):
     cuts: tuple[tuple[int, ...], ...]
     weights: tuple[tuple[int, ...], ...]
 
-    nouns = ("subdivision", "subdivisions")
     keys = {"rows": fields.integers, "cuts": fields.integer_lists, "weights": fields.integer_lists}
     since = 3
 

@@ -40,7 +40,7 @@ _HALVINGS = 6
 
 def _untied_bonds(network: Network) -> dict[int, list[int]]:
     """The bonds that join only free and untied cores, each with those cores."""
-    untied = {cores[0] for _, cores in network.layout.free if len(cores) == 1}
+    untied = set(network.layout.untied_cores)
     bonds = {index: cores for index, cores in holders(network).items() if index not in network.modes}
     return {bond: cores for bond, cores in bonds.items() if len(cores) > 1 and untied >= set(cores)}
 

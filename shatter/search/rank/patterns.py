@@ -253,15 +253,11 @@ def _splits(network: Network, root: int, members: Collection[int]) -> Iterator[P
             yield tree.split(least, False)
 
 
-def _untied(network: Network) -> set[int]:
-    return {cores[0] for _, cores in network.layout.free if len(cores) == 1}
-
-
 def _root(network: Network, varying: list[int]) -> int:
     """The largest core, where the points vary most, nearest the middle."""
     layout = network.layout
     return max(
-        sorted(_untied(network) or layout.free_cores),
+        layout.untied_cores or layout.free_cores,
         key=lambda core: (layout.sizes[core], varying[core], -abs(2 * core - len(network.cores))),
     )
 
@@ -272,14 +268,14 @@ def uneven_patterns(network: Network, width: int, varying: list[int]) -> Iterato
     if network.is_plain and network.spine is None:
         least = _IDLE * max(varying)
         idle = {core for core, count in enumerate(varying) if count < least}
-        yield from _Tree(useful, _root(useful, varying), _untied(useful)).uneven_splits(idle)
+        yield from _Tree(useful, _root(useful, varying), set(useful.layout.untied_cores)).uneven_splits(idle)
 
 
 def patterns(network: Network, width: int, varying: list[int]) -> Iterator[Pattern]:
     """Patterns that use at most `width` values of any bond. `varying[c]` points differ at core c."""
     useful = narrowed(network, width)
     layout = useful.layout
-    untied = _untied(useful)
+    untied = set(layout.untied_cores)
     root = _root(useful, varying)
     found: list[Pattern] = []
     if untied:

@@ -15,9 +15,9 @@ from shatter.checker.merging import merge_cores
 from shatter.checker.parity import dependences
 from shatter.checker.residues import Residues, point_residues, primes, product, reduce, residues_of
 from shatter.checker.rules.identity import Identity, gram_matrix
-from shatter.model.arithmetic import Rational, clear_denominators
+from shatter.model.arithmetic import clear_denominators
 from shatter.model.network import Network
-from shatter.model.points import Points
+from shatter.model.points import Points, numbered_as_seen
 from shatter.model.polling import poll
 from shatter.model.vector import Vector
 from shatter.networks.graph import independent_parts
@@ -104,8 +104,7 @@ def repeat_refutation(points: Points) -> Refutation | None:
 
 def first_copies(points: Points) -> np.ndarray:
     """For each point, the first one that has the same value under all cores because it repeats it."""
-    seen: dict[Rational, int] = {}
-    levels = np.array([seen.setdefault(threshold, len(seen)) for threshold in points.thresholds], np.uint64)
+    levels = np.array(numbered_as_seen(points.thresholds), np.uint64)
     return first_equal(np.column_stack([first_equal(number_keys(points)).astype(np.uint64), levels]))
 
 
