@@ -98,7 +98,8 @@ class Tree:
             self.nodes[path[:depth]] = Split(path[depth][0])
 
     def preorder(self) -> list[tuple[Path, Node]]:
-        found, stack = [], [self.pinned]
+        found = []
+        stack = [self.pinned]
         while stack:
             path = stack.pop()
             found.append((path, node := self.nodes.get(path, Open())))

@@ -52,7 +52,8 @@ def _moving_columns(leaf: Rank | Ball, evaluator: Evaluator, theta: Vector) -> n
 
 def _in_doubles(leaf: Rank | Ball, evaluator: Evaluator, pattern: np.ndarray, cone: bool) -> Iterator[Cores]:
     """For a leaf with no fixed point. In a `cone`, larger cores take the values past any thresholds."""
-    network, points = evaluator.network, evaluator.points
+    network = evaluator.network
+    points = evaluator.points
     theta = rounded_vector(leaf.theta, leaf.denominator)
     columns = _moving_columns(leaf, evaluator, theta)
     thresholds = rounded(points.thresholds)

@@ -46,12 +46,15 @@ def factoring(leaf: Multiplying, evaluator: Evaluator, pattern: np.ndarray) -> F
         bits = list(map(pattern_bits, lists))
         earlier = islice(reached_patterns(0, bits, len(pattern)), len(lists))
         evaluator.memo[key] = list(zip(lists, bits, earlier))
-    left, sign, rows = int(pattern_bits(pattern)), int(pattern[0]), []
+    left = int(pattern_bits(pattern))
+    sign = int(pattern[0])
+    rows = []
     for signs, own, reached in reversed(evaluator.memo[key]):
         fits = reached.holds(own ^ left)
         if not fits[row := int(fits.argmax())]:
             return None
-        left, sign = left ^ int(own[row]), sign * int(signs[row, 0])
+        left = left ^ int(own[row])
+        sign = sign * int(signs[row, 0])
         rows.append(row)
     return Factoring(rows[::-1], sign)
 
@@ -72,10 +75,8 @@ def proposals(leaf: Leaf, evaluator: Evaluator, fixed: np.ndarray, pattern: np.n
 def _corners(leaf: Box, evaluator: Evaluator, fixed: np.ndarray, pattern: np.ndarray) -> Iterator[Cores]:
     """θ + εBσ. A tight box holds for all small ε, so ε shrinks."""
     column, position = np.divmod(leaf.moves.at, evaluator.network.parameters)
-    at, move = (
-        np.append(leaf.theta.at, position),
-        leaf.moves.values.astype(object) * pattern[fixed == 0][column],
-    )
+    at = np.append(leaf.theta.at, position)
+    move = leaf.moves.values.astype(object) * pattern[fixed == 0][column]
     for bits in (0, 1, 2, 3, 4, 6, *(8 << n for n in range(12))):
         theta = Vector.summing(at, np.append(leaf.theta.values.astype(object) << bits, move))
         yield Cores(evaluator.network, theta, leaf.denominator << bits)
@@ -92,7 +93,8 @@ def _factors(leaf: Product, evaluator: Evaluator, fixed: np.ndarray, pattern: np
     """One realiser for each part."""
     if (found := factoring(leaf, evaluator, pattern)) is None:
         return
-    layout, chosen = evaluator.network.layout, [iter(own[n]) for own, n in zip(leaf.realisers, found.rows)]
+    layout = evaluator.network.layout
+    chosen = [iter(own[n]) for own, n in zip(leaf.realisers, found.rows)]
     counts = zip(leaf.groups, layout.sizes)
     theta = np.array([next(chosen[part]) for part, count in counts for _ in range(count)], object)
     yield _signed(evaluator.network, theta, found.sign)
@@ -107,7 +109,8 @@ def _polynomials(
         return
     if (key := (leaf, "factors")) not in evaluator.memo:
         evaluator.memo[key] = [linear_factors(curve.places) for curve in leaf.curves(evaluator)]
-    layout, cuts = evaluator.network.layout, iter(found.rows[1:])
+    layout = evaluator.network.layout
+    cuts = iter(found.rows[1:])
     theta = np.zeros(layout.size, object)
     theta[list(layout.bounds[:-1])] = 1
     for core, degree, factors in zip(layout.carriers, leaf.degrees, evaluator.memo[key]):
@@ -124,7 +127,8 @@ class Realiser:
     """Answers questions about single patterns from a certificate that has been checked."""
 
     def __init__(self, certificate: Certificate) -> None:
-        self.certificate, self.evaluator = certificate, Evaluator(certificate.network, certificate.points)
+        self.certificate = certificate
+        self.evaluator = Evaluator(certificate.network, certificate.points)
 
     def leaf(self, pattern: np.ndarray) -> Leaf:
         """The leaf that covers the pattern, once flips have brought it to the pinned signs."""

@@ -83,7 +83,8 @@ class EntryPlan:
         number += [*range(cores, cores + len(self._loose)), None]
         self.steps: list[tuple[int, int, frozenset[int]]] = []
         for first, second in contraction.steps:
-            a, b = number[first], number[second]
+            a = number[first]
+            b = number[second]
             if a is None or b is None:
                 number.append(b if a is None else a)
                 continue
@@ -131,7 +132,8 @@ def exact_values(evaluator: Evaluator, theta: Vector) -> np.ndarray:
     """The same as `evaluator.values(theta)`. On many entries of dense cores, machine integers are used if no
     sum can overflow: a value has one term for each choice of the bonds, and a term one factor from each
     core."""
-    network, points = evaluator.network, evaluator.points
+    network = evaluator.network
+    points = evaluator.points
     if points.kind != "indices" or len(points) < _MANY or 2 * len(theta.at) < network.parameters:
         return evaluator.values(theta)
     layout = network.layout

@@ -103,7 +103,8 @@ def require_theta(theta: Vector, denominator: int, length: int) -> None:
 
 def require_vector(given: Vector, length: int, what: str) -> None:
     """Raise unless this is a vector of integers of that length, whether it was read or made in Python."""
-    at, values = given.at, given.values
+    at = given.at
+    values = given.values
     whole = values.dtype == np.int64 or all(type(value) is int for value in values)
     if not whole or at.dtype != np.int64 or at.ndim != 1 or at.shape != values.shape:
         raise InvalidCertificate(f"{what} must hold one integer for each position")

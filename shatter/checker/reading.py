@@ -23,7 +23,8 @@ from shatter.model.network import Network
 from shatter.model.polling import poll
 from shatter.model.vector import Vector
 
-FORMAT, VERSION = "shatter-certificate", 3
+FORMAT = "shatter-certificate"
+VERSION = 3
 BLOCKS_SINCE = 2
 DERIVATION_FORMAT = "shatter-derivation"
 _LONG_TEXT = 2**24  # bytes that take up to half a second to parse
@@ -82,7 +83,8 @@ def network_of(value: Any, version: int = VERSION) -> Network:
     cores = tuple(fields.integers(core, "a core") for core in fields.listed(cores, "cores"))
     blocks = fields.integers(value["blocks"], "blocks", len(cores)) if "blocks" in value else ()
     constants = tuple(map(_constant, fields.listed(value.get("constants", []), "constants")))
-    output, sizes = fields.integers(output, "the output"), fields.integers(sizes, "sizes")
+    output = fields.integers(output, "the output")
+    sizes = fields.integers(sizes, "sizes")
     with _as_invalid():
         return Network(cores, output, sizes, blocks, constants)
 

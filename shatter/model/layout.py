@@ -47,8 +47,8 @@ class Layout:
 
     The *extended* θ goes on with the constant blocks. Core c is its part `spans[c]`, and has `sizes[c]`
     entries. `free` lists the free blocks; compiled code reads their ends, `bounds`, and how many cores read
-    each, `uses`. The `untied_cores` have a free block to themselves. `carriers[m]` is the first core that mode
-    m lies on.
+    each, `uses`. The `untied_cores` have a free block to themselves. `carriers[m]` is the first core that
+    mode m lies on.
     """
 
     def __init__(

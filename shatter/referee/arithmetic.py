@@ -36,7 +36,8 @@ class Batch(tuple):
     def __bool__(self) -> bool:
         return any(self)
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
 
 class Polynomial:
@@ -63,7 +64,8 @@ class Polynomial:
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
 
 def terms_of(x: Any) -> Any:
@@ -87,7 +89,8 @@ class Ball:
     """
 
     def __init__(self, mid: Any, radius: Any) -> None:
-        self.mid, self.radius = mid, radius
+        self.mid = mid
+        self.radius = radius
 
     @staticmethod
     def rounded(mid: Any, radius: Any) -> "Ball":
@@ -125,7 +128,8 @@ def matrix_product(
     largest = max((max(max(row), -min(row)) for row in left if row), default=0)
     bound = largest * sum(max(map(abs, row.values()), default=0) for row in right)
     width = max(8, bound.bit_length() // 8 + 1)  # bytes in a digit
-    shift, size = {c: 8 * width * n for n, c in enumerate(columns)}, width * len(columns)
+    shift = {c: 8 * width * n for n, c in enumerate(columns)}
+    size = width * len(columns)
     packed = [sum(map(operator.lshift, row.values(), map(shift.__getitem__, row))) for row in right]
     halves = int.from_bytes((bytes(width - 1) + b"\x80") * len(columns), "little")
 

@@ -45,7 +45,8 @@ RULES = {
 
 def flips_of(problem: Problem, i: int) -> set[Hashable]:
     """The flips that negate F_i. A flip negates one block, or one slice of a block."""
-    network, row = problem.network, problem.rows[i]
+    network = problem.network
+    row = problem.rows[i]
     if network.plain:
         return set(enumerate(row)) if problem.kind == "indices" else {"any core"}
     negations: Counter[Hashable] = Counter()
@@ -72,14 +73,16 @@ def read_pins(problem: Problem, pinned: Any) -> Signs:
         while vector.bit_length() in basis:
             vector ^= basis[vector.bit_length()]
         need(vector, "the pinned points' flip vectors are dependent")
-        basis[vector.bit_length()], signs[i] = vector, sign
+        basis[vector.bit_length()] = vector
+        signs[i] = sign
     return signs
 
 
 def leaves_of(problem: Problem, tree: Any, pins: Signs) -> Iterator[tuple[int, Any, Signs]]:
     """Each leaf, with its number in the tree and its fixed signs."""
     if items(tree) and type(tree[0]) is dict and tree[0].get("rule") == "pattern":
-        (root, leaf), k = items(tree, 2), problem.k
+        (root, leaf) = items(tree, 2)
+        k = problem.k
         keys(root, "rule signs")
         signs = root["signs"]
         need(type(signs) is str and len(signs) == k and set(signs) <= {"+", "-"}, "a pattern needs k signs")
@@ -108,7 +111,8 @@ class Certificate:
     def __init__(self, document: Any) -> None:
         keys(document, "format version verdict network points pinned tree")
         one_of(document["format"], ["shatter-certificate"], "the format")
-        self.version, self.tree = integer(document["version"], 1), document["tree"]
+        self.version = integer(document["version"], 1)
+        self.tree = document["tree"]
         need(self.version <= 3, "this program knows versions 1 to 3")
         self.verdict = one_of(document["verdict"], ("shattered", "refuted", "undecided"), "the verdict")
         with within("network"):
@@ -126,7 +130,8 @@ class Certificate:
     def check(self) -> tuple[int, int]:
         """The least and the most patterns that are realised."""
         everything = 2**self.problem.k
-        lower, upper = 0, everything
+        lower = 0
+        upper = everything
         for number, leaf, fixed in self.leaves():
             rule = RULES[leaf["rule"]]
             need(self.version >= 3 or self.tree[0]["rule"] != "pattern", "a pattern needs version 3")

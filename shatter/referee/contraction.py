@@ -35,7 +35,8 @@ def plan_of(problem: Problem) -> Plan:
         return problem.plan
     network = problem.network
     vectors = [network.output] if problem.kind == "dense" else [[n] for n in network.output]
-    indices, steps = [*network.cores, *vectors], []
+    indices = [*network.cores, *vectors]
+    steps = []
     unused = set(range(len(indices)))
     holders: list[set[int]] = [set() for _ in network.sizes]
     for t, own in enumerate(indices):
@@ -52,7 +53,8 @@ def plan_of(problem: Problem) -> Plan:
         afford(0)
         a, b = heapq.heappop(offers)[1:] if offers else sorted(unused)[:2]
         if a in unused and b in unused:
-            new, both = len(indices), list(dict.fromkeys(indices[a] + indices[b]))
+            new = len(indices)
+            both = list(dict.fromkeys(indices[a] + indices[b]))
             for tensors in (unused, *(holders[n] for n in both)):
                 tensors -= {a, b}
             steps.append((a, b))
@@ -79,7 +81,9 @@ def contract(a: Tensor, on_a: list[int], b: Tensor, on_b: list[int], kept: list[
     if not (a and b):
         return {}
     shared = [n for n in on_a if n in on_b]
-    key_a, key_b, key = picker(shared, on_a), picker(shared, on_b), picker(kept, on_a + on_b)
+    key_a = picker(shared, on_a)
+    key_b = picker(shared, on_b)
+    key = picker(kept, on_a + on_b)
     matching: dict[tuple, list] = {}
     for at, y in b.items():
         matching.setdefault(key_b(at), []).append((at, y))
@@ -130,7 +134,8 @@ def evaluate(
 
     `given` is applied to each number of the points and constants, and `tidy` to each intermediate result.
     """
-    network, (indices, steps) = problem.network, plan_of(problem)
+    network = problem.network
+    (indices, steps) = plan_of(problem)
 
     def cleaned(tensor: Tensor, change: Callable[[Any], Any]) -> Tensor:
         return {at: y for at, x in tensor.items() if (y := change(x))}

@@ -17,7 +17,8 @@ ILL_FORMED = (Invalid, LookupError, TypeError, ValueError, AttributeError)  # th
 
 def multiplications(problem: Problem, counts: dict[int, int]) -> int:
     """For one point's value, if each free block has so many non-zero entries, at random places."""
-    network, (indices, steps) = problem.network, plan_of(problem)
+    network = problem.network
+    (indices, steps) = plan_of(problem)
     filled = [
         counts.get(b, 0) if b in network.start else network.size(indices[c])
         for c, b in enumerate(network.blocks)
@@ -48,7 +49,8 @@ def rank_seconds(problem: Problem, products: int, rows: int, columns: int, block
 
 def evaluation_seconds(problem: Problem, leaf: Any, m: int) -> Fraction:
     """For a box, rank or ball with m free points."""
-    network, theta = problem.network, sparse_vector(leaf["theta"], problem.network.N)
+    network = problem.network
+    theta = sparse_vector(leaf["theta"], problem.network.N)
     products = multiplications(problem, Counter(network.entry(j)[0] for j, x in theta.items() if x))
     given = max(map(abs, theta.values()), default=0).bit_length()
     bits = network.v * given
@@ -74,7 +76,10 @@ def products_seconds(k: int, patterns: int) -> Fraction:
 def certificate_seconds(certificate: Certificate) -> Fraction:
     """Of leaves that evaluate the network, only some are looked at: each that is, stands for those after
     it."""
-    problem, total, latest, seen = certificate.problem, Fraction(0), dict[str, Fraction](), Counter[str]()
+    problem = certificate.problem
+    total = Fraction(0)
+    latest = dict[str, Fraction]()
+    seen = Counter[str]()
     for _, leaf, fixed in certificate.leaves():
         with suppress(*ILL_FORMED):
             rule = leaf["rule"]

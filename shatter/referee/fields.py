@@ -56,7 +56,8 @@ def afford(seconds: float | Fraction) -> None:
 def unpacked(data: bytes) -> bytes:
     if not data.startswith(b"\x1f\x8b"):
         return data
-    stream, pieces = zlib.decompressobj(wbits=31), []
+    stream = zlib.decompressobj(wbits=31)
+    pieces = []
     while not stream.eof:
         pieces.append(stream.decompress(data, 2**24))
         need(pieces[-1] or stream.eof, "the gzip stream is cut short")

@@ -44,7 +44,10 @@ _RULE = "# " + "=" * 108
 
 def source() -> str:
     """The text of the file. Each module becomes a section, headed by its docstring, and imports go on top."""
-    plain, named, contents, sections = set[str](), dict[str, set[str]](), [], []
+    plain = set[str]()
+    named = dict[str, set[str]]()
+    contents = []
+    sections = []
     for number, name in enumerate(SECTIONS, 1):
         text = (files("shatter.referee") / f"{name}.py").read_text(encoding="ascii")
         module = ast.parse(text)

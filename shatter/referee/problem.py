@@ -65,8 +65,11 @@ class Network:
         blocks: list[int] | None = None,
         constants: dict[int, Vector] | None = None,
     ) -> None:
-        self.cores, self.output, self.sizes = cores, output, sizes
-        self.blocks, self.constants = blocks or list(range(len(cores))), constants or {}
+        self.cores = cores
+        self.output = output
+        self.sizes = sizes
+        self.blocks = blocks or list(range(len(cores)))
+        self.constants = constants or {}
         self.shape = [sizes[n] for n in output]
         self.holders: list[list[int]] = [[] for _ in sizes]  # the cores on which each index lies
         self.readers: dict[int, list[int]] = {}  # the cores that read each block
@@ -134,7 +137,10 @@ class Problem:
     """
 
     def __init__(self, network: Network, kind: str, rows: list[Any], thresholds: Sequence[Any] = ()) -> None:
-        self.network, self.kind, self.rows, self.k = network, kind, rows, len(rows)
+        self.network = network
+        self.kind = kind
+        self.rows = rows
+        self.k = len(rows)
         self.thresholds = thresholds or [0] * self.k
         self.plan: Any = None  # an order of contraction, once one has been chosen
 
@@ -144,7 +150,8 @@ class Problem:
 
     def scale(self, i: int) -> int:
         """The positive factor that <W, X_i> gains when X_i and the constants are taken as numerators."""
-        constants, readers = self.network.constants, self.network.readers
+        constants = self.network.constants
+        readers = self.network.readers
         common = math.prod(vector.denominator ** len(readers[b]) for b, vector in constants.items())
         return self.denominator(i) * common
 
@@ -165,10 +172,13 @@ def from_base64(text: Any) -> bytes:
 
 def double_of(bits: int) -> Fraction:
     """The value of an IEEE double. It is read from its bits: a process may take the least ones for zero."""
-    sign, exponent, fraction = bits >> 63, bits >> 52 & 2047, bits % 2**52
+    sign = bits >> 63
+    exponent = bits >> 52 & 2047
+    fraction = bits % 2**52
     need(exponent < 2047, "a double is not finite")
     significand = fraction + 2**52 if exponent else fraction
-    signed, power = -significand if sign else significand, max(exponent, 1) - 1075
+    signed = -significand if sign else significand
+    power = max(exponent, 1) - 1075
     return Fraction(signed << power) if power >= 0 else Fraction(signed, 1 << -power)
 
 
@@ -189,7 +199,8 @@ def look_up(rows: list[Any], tables: Any, widths: list[int]) -> list[list[Vector
     table_for = {width: read_table(table, width, doubles) for width, table in zip(lengths, tables)}
     letter = {len(widths): "B", 2 * len(widths): "H", 4 * len(widths): "I"}.get(len(from_base64(rows[0])))
     need(letter, "codes must have 1, 2 or 4 bytes")
-    layout, result = struct.Struct(f"<{len(widths)}{letter}"), []
+    layout = struct.Struct(f"<{len(widths)}{letter}")
+    result = []
     for row in map(from_base64, rows):
         need(len(row) == layout.size, "rows of codes differ in length")
         codes = list(zip(layout.unpack(row), widths))
@@ -200,7 +211,8 @@ def look_up(rows: list[Any], tables: Any, widths: list[int]) -> list[list[Vector
 
 def read_problem(network: Network, points: Any) -> Problem:
     keys(points, "kind rows", "thresholds vectors")
-    kind, rows = one_of(points["kind"], KINDS, "kind"), items(points["rows"])
+    kind = one_of(points["kind"], KINDS, "kind")
+    rows = items(points["rows"])
     need(rows, "there are no points")
     widths = [math.prod(network.shape)] if kind == "dense" else network.shape
     if "vectors" in points:

@@ -27,7 +27,7 @@ PINNED = document(LINE, "indices", [[0]], [box([1])], [[0, 1]], "shattered")
 
 
 class Boast(Realising):
-    keys = {}
+    keys = Open.keys
 
     def check(self, evaluator, signs):
         pass

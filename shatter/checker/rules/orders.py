@@ -83,7 +83,8 @@ class Orders(Multiplying):
         """One for each mode. Raises unless the rule applies."""
         if self in evaluator.memo:
             return evaluator.memo[self]
-        points, curves = evaluator.points, []
+        points = evaluator.points
+        curves = []
         if points.kind != "factors" or points.has_thresholds or not has_separate_modes(evaluator.network):
             raise InvalidCertificate("an orders leaf needs a rank-one network, factors, and zero thresholds")
         if len(self.degrees) != len(points.shape) or any(m >= d for m, d in zip(self.degrees, points.shape)):

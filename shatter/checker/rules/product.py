@@ -58,10 +58,12 @@ class Product(Multiplying):
         """For each part and each of its realisers, the exact signs on the points."""
         if self in evaluator.memo:
             return evaluator.memo[self]
-        network, points = evaluator.network, evaluator.points
+        network = evaluator.network
+        points = evaluator.points
         if points.has_thresholds or points.kind == "dense":
             raise InvalidCertificate("a product needs indices or factors, and zero thresholds")
-        indices, modes = group_indices(network, self.groups), set(network.output)
+        indices = group_indices(network, self.groups)
+        modes = set(network.output)
         linking = [index for own in indices for index in own if network.sizes[index] > 1 or index in modes]
         if len(set(linking)) < len(linking):
             raise InvalidCertificate("the parts of a product may share no mode, and no bond larger than 1")

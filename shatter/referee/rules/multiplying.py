@@ -31,8 +31,11 @@ def times_factor(table: list[int], clear: list[int], factor: Factor) -> list[int
     y if two are taken. Each low bit in which y differs from the pattern before it swaps the row's bits in
     pairs.
     """
-    (patterns, twice), width = factor, 2 ** len(clear)
-    full, result, stops = 2**width - 1, [0] * len(table), []
+    (patterns, twice) = factor
+    width = 2 ** len(clear)
+    full = 2**width - 1
+    result = [0] * len(table)
+    stops = []
     for n, y in enumerate(patterns):
         swaps = [(2**b, mask) for b, mask in enumerate(clear) if (y ^ patterns[n - 1]) >> b & 1]
         stops.append((y // width, swaps, twice or n == len(patterns) - 1))
@@ -52,7 +55,8 @@ def times_factor(table: list[int], clear: list[int], factor: Factor) -> list[int
 def count_products(k: int, given: list[Factor], fixed: Signs) -> int:
     """How many products of patterns from all the factors, and their negatives, agree with the fixed signs."""
     afford(Fraction(4**k, 4**32))  # as if time, so that k = 37 is not begun: it would take 18 GB
-    start, factors = 0, []
+    start = 0
+    factors = []
     for patterns, twice in given:
         # Of a pattern and its negative, the one that is positive on the last point stands for both.
         patterns = [x ^ (2**k - 1) if x >> k - 1 else x for x in patterns]
@@ -70,7 +74,8 @@ def count_products(k: int, given: list[Factor], fixed: Signs) -> int:
 
     # A larger set is a table of rows: x is a member if bit x % width of table[x // width] is 1.
     low_bits = min(k - 1, LOW_BITS)
-    width, full = 2**low_bits, 2**2**low_bits - 1
+    width = 2**low_bits
+    full = 2**2**low_bits - 1
     rows = [bytearray(width // 8 + 1) for _ in range(2 ** (k - 1) // width)]
     for x in members:
         rows[x >> low_bits][x % width >> 3] |= 1 << (x % width & 7)
@@ -101,7 +106,8 @@ def is_complete(leaf: Any) -> bool:
 def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """F_i is a product of one value from each part, and the parts have no parameter in common."""
     keys(leaf, "rule groups realisers", "complete")
-    network, factors = problem.network, []
+    network = problem.network
+    factors = []
     need(network.plain, "a product needs a plain network")
     need(not any(problem.thresholds) and problem.kind != "dense", "it needs products and zero thresholds")
     held = indices_of_groups(network, leaf["groups"])
@@ -129,7 +135,8 @@ def product_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
 def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """A polynomial of degree m can have any signs that are a product of m cuts, each negative on a prefix."""
     keys(leaf, "rule degrees", "complete")
-    network, k = problem.network, problem.k
+    network = problem.network
+    k = problem.k
     need(network.plain, "orders need a plain network")
     need(not any(problem.thresholds) and problem.kind == "factors", "orders need factors and zero thresholds")
     need(
@@ -142,7 +149,9 @@ def orders_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     need(all(0 <= m < min(size, k) for m, size in zip(degrees, network.shape)), "a degree is out of range")
     if is_complete(leaf):
         need(degrees == [min(size, k) - 1 for size in network.shape], "a degree is less than it could be")
-    signs, singles, pairs = 0, [], []
+    signs = 0
+    singles = []
+    pairs = []
     for mode, m in enumerate(degrees):
         vectors = [row[mode].numerators for row in problem.rows]
         need(all(vector[0] for vector in vectors), "a vector starts with 0")

@@ -52,7 +52,8 @@ def remainders(problem: Problem, theta: Theta, rho: Theta) -> list[int]:
 
     With absolute values everywhere no monomial gets smaller, and those terms are what the first two leave.
     """
-    everyone, size = range(problem.k), {j: abs(x) for j, x in theta.items()}
+    everyone = range(problem.k)
+    size = {j: abs(x) for j, x in theta.items()}
     far = values_at(problem, {j: size.get(j, 0) + rho.get(j, 0) for j in size | rho}, everyone, given=abs)
     for batch in evaluate(problem, size, everyone, slopes=True, given=abs):
         move = [rho.get(j, 0) for j in batch.positions]
@@ -67,7 +68,8 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     If every free F_i is 0, the box is tight: B may be made as small as we like, and only first order counts.
     """
     keys(leaf, "rule denominator theta moves")
-    (q, theta), N = read_theta(problem, leaf), problem.network.N
+    (q, theta) = read_theta(problem, leaf)
+    N = problem.network.N
     column_of = {i: c for c, i in enumerate(free_points(problem, fixed))}
     B: dict[int, dict[int, int]] = defaultdict(dict)  # by rows
     for position, x in sparse_vector(leaf["moves"], len(column_of) * N).items():
@@ -87,12 +89,14 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
 
     for batch in batches:
         moves = [B.get(j, {}) for j in batch.positions]
-        columns, reach = list(set().union(*moves)), sum(rho.get(j, 0) for j in batch.positions)
+        columns = list(set().union(*moves))
+        reach = sum(rho.get(j, 0) for j in batch.positions)
         number = {c: n for n, c in enumerate(columns)}
         # For speed, each row of J is cut to its leading bits, and gets more while its inequality is in doubt.
         # Dropping `cut` bits moves each entry by less than 2^cut, and the row of A by `reach` times that in
         # all.
-        doubtful, bits = dict(zip(batch.points, batch.slopes)), 30
+        doubtful = dict(zip(batch.points, batch.slopes))
+        bits = 30
         while doubtful:
             cuts = {
                 i: max(max(max(J), -min(J)).bit_length() - bits, 0) if J else 0 for i, J in doubtful.items()
@@ -100,7 +104,8 @@ def box_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             leading = [[x >> cut for x in doubtful[i]] if cut else doubtful[i] for i, cut in cuts.items()]
             for (i, cut), A in zip(cuts.items(), matrix_product(leading, moves, columns)):
                 own = A[number[column_of[i]]] << cut if column_of.get(i) in number else 0
-                total, error = sum(map(abs, A)) << cut, reach << cut if cut else 0
+                total = sum(map(abs, A)) << cut
+                error = reach << cut if cut else 0
                 if holds(i, own, total + error):
                     del doubtful[i]
                 else:
@@ -142,8 +147,10 @@ def rank_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     take all real values, and the thresholds do not matter.
     """
     keys(leaf, "rule denominator theta columns prime", "row_blocks column_blocks")
-    (q, theta), free = read_theta(problem, leaf), free_points(problem, fixed)
-    columns, p = increasing(places(leaf["columns"], problem.network.N)), integer(leaf["prime"], 5)
+    (q, theta) = read_theta(problem, leaf)
+    free = free_points(problem, fixed)
+    columns = increasing(places(leaf["columns"], problem.network.N))
+    p = integer(leaf["prime"], 5)
     need(p <= 4_194_287 and all(p % n for n in range(2, math.isqrt(p) + 1)), "the prime is not allowed")
     values = values_at(problem, theta, range(problem.k))
     if fixed or any(values):
@@ -208,13 +215,16 @@ error."""
 
 def by_balls(problem: Problem, theta: Theta, radii: Theta) -> list[Expansion]:
     balls = {j: Ball(Decimal(theta.get(j, 0)), Decimal(radii.get(j, 0))) for j in theta | radii}
-    everyone, zero, result = range(problem.k), as_ball(0), []
+    everyone = range(problem.k)
+    zero = as_ball(0)
+    result = []
     centres = values_at(problem, {j: as_ball(x) for j, x in theta.items()}, everyone, given=as_ball)
     for batch in evaluate(problem, balls, everyone, slopes=bool(radii), given=as_ball):
         for i, value, row in zip(batch.points, batch.values, batch.slopes):
             slope = dict(zip(batch.positions, row))
             linear = [slope.get(j, zero) * as_ball(rho) for j, rho in radii.items()]  # the derivatives by u
-            c, error = Fraction(centres[i].mid), Fraction(centres[i].radius)
+            c = Fraction(centres[i].mid)
+            error = Fraction(centres[i].radius)
             higher = Fraction(sum(x.radius for x in linear)) + error + len(linear)
             moving = Fraction(value.radius) + abs(Fraction(value.mid) - c)
             result.append((c, moving, [int(x.mid) for x in linear], higher))
@@ -239,8 +249,10 @@ def ball_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     Ball arithmetic is quick but only bounds the sums. Where it fails, short polynomials are written out.
     """
     keys(leaf, "rule denominator theta radii precision")
-    (q, theta), free = read_theta(problem, leaf), free_points(problem, fixed)
-    radii, precision = sparse_vector(leaf["radii"], problem.network.N), integer(leaf["precision"], 64)
+    (q, theta) = read_theta(problem, leaf)
+    free = free_points(problem, fixed)
+    radii = sparse_vector(leaf["radii"], problem.network.N)
+    precision = integer(leaf["precision"], 64)
     need(len(radii) == len(free) and all(x > 0 for x in radii.values()), "each free point needs a radius")
     afford(min(precision, 10**99) ** 2 * 1e-9)
 
@@ -250,7 +262,8 @@ def ball_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
         aims.append([0] * problem.k)
 
     def holds(expansions: list[Expansion], levels: list[Any], test: Any) -> bool:
-        M, e = [], []
+        M = []
+        e = []
         for i, (c, moving, row, higher) in enumerate(expansions):
             if i not in fixed:
                 M.append(row)

@@ -49,10 +49,8 @@ def weight(problem: Problem, i: int) -> Any:
 
 def share(problem: Problem, i: int, indices: set[int]) -> Hashable:
     """The point's directions in the modes that are among these indices."""
-    row, modes = (
-        problem.rows[i],
-        sorted(problem.network.mode[n] for n in indices if n in problem.network.mode),
-    )
+    row = problem.rows[i]
+    modes = sorted(problem.network.mode[n] for n in indices if n in problem.network.mode)
     if problem.kind == "indices":
         return tuple(row[m] for m in modes)
     return tuple(tuple(x / (row[m].denominator * divisor(problem, i, m)) for x in row[m][0]) for m in modes)
@@ -63,11 +61,14 @@ def merged(problem: Problem, groups: Any, points: list[int]) -> Problem:
 
     Contracting a group with each of its shares gives one value of that core, whatever theta is.
     """
-    network, held = problem.network, indices_of_groups(problem.network, groups)
+    network = problem.network
+    held = indices_of_groups(problem.network, groups)
     shared = {n for n, cores in enumerate(network.holders) if len({groups[c] for c in cores}) > 1}
     need(problem.kind != "dense", "dense points have no shares")
     need(problem.kind == "indices" or shared.isdisjoint(network.output), "a mode lies in two groups")
-    sizes, cores, columns = list(network.sizes), [], []
+    sizes = list(network.sizes)
+    cores = []
+    columns = []
     for indices in held:
         numbers: dict[Hashable, int] = {}
         columns.append([numbers.setdefault(share(problem, i, indices), len(numbers)) for i in points])
@@ -78,7 +79,8 @@ def merged(problem: Problem, groups: Any, points: list[int]) -> Problem:
 
 def written_out(problem: Problem, i: int) -> Any:
     """<W, X_i> as a polynomial in theta."""
-    network, theta = problem.network, {}
+    network = problem.network
+    theta = {}
     own = dict(zip(network.output, problem.rows[i])) if problem.kind == "indices" else {}
     for core, block in zip(network.cores, network.blocks):
         if block in network.start:
@@ -120,13 +122,15 @@ def read_terms(terms: Any, count: int) -> list[tuple[int, list[int]]]:
 def identity_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """A sum that any realiser would make positive is the zero polynomial."""
     keys(leaf, "rule terms squares", "groups")
-    terms, squares = read_terms(leaf["terms"], problem.k), items(leaf["squares"])
+    terms = read_terms(leaf["terms"], problem.k)
+    squares = items(leaf["squares"])
     points = sorted({i for _, factors in terms for i in factors})
     need(
         all(c >= 0 for c, _ in terms) and any(c for c, _ in terms), "coefficients must be >= 0, and not all 0"
     )
     need(points and all(i in fixed for i in points), "the terms need points, and only fixed ones")
-    settled, t = 2 ** (problem.k - len(fixed)), problem.thresholds
+    settled = 2 ** (problem.k - len(fixed))
+    t = problem.thresholds
 
     if not squares and "groups" not in leaf and all(len(factors) < 2 for _, factors in terms):
         combination = dict.fromkeys(points, Fraction(0))
@@ -142,12 +146,11 @@ def identity_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
 
     if "groups" in leaf:
         small = merged(problem, leaf["groups"], points)
-        values, N = (
-            [written_out(small, n) * weight(problem, i) for n, i in enumerate(points)],
-            small.network.N,
-        )
+        values = [written_out(small, n) * weight(problem, i) for n, i in enumerate(points)]
+        N = small.network.N
     else:
-        values, N = [written_out(problem, i) for i in points], problem.network.N
+        values = [written_out(problem, i) for i in points]
+        N = problem.network.N
     signed = {i: (value + -t[i]) * fixed[i] for i, value in zip(points, values)}
     summands = [math.prod((signed[i] for i in factors), start=c) for c, factors in terms]
     for square in squares:
@@ -241,7 +244,8 @@ def subdivision_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     A cell is held as the list of the s_i <W, X_i> at each of its corners.
     """
     keys(leaf, "rule rows cuts weights")
-    network, rows = problem.network, increasing(places(leaf["rows"], problem.k))
+    network = problem.network
+    rows = increasing(places(leaf["rows"], problem.k))
     need(network.plain, "a subdivision needs a plain network")
     need(rows and all(i in fixed for i in rows), "a subdivision needs points, and only fixed ones")
     generators: list[list[tuple[int, int]]] = []  # each is a position in theta and a sign
@@ -264,7 +268,8 @@ def subdivision_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
             c, g, h, a, b = integers(cut, 5)
             distinct(places([g, h], len(generators[place(c, len(generators))])))
             need(a >= 1 and b >= 1, "a cut needs positive multiples")
-            first, second = dict(cell), dict(cell)
+            first = dict(cell)
+            second = dict(cell)
             for corner in (corner for corner in cell if corner[c] == g):
                 other = (*corner[:c], h, *corner[c + 1 :])
                 first[corner] = second[other] = [a * x + b * y for x, y in zip(cell[corner], cell[other])]
@@ -283,7 +288,8 @@ def subdivision_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
 def square_rule(problem: Problem, leaf: Any, fixed: Signs) -> int:
     """The paired cores make two copies of one sum, so <W, X_i> is a sum of squares with weights >= 0."""
     keys(leaf, "rule point pairs")
-    network, i = problem.network, place(leaf["point"], problem.k)
+    network = problem.network
+    i = place(leaf["point"], problem.k)
     need(
         fixed.get(i) == -1 and problem.thresholds[i] <= 0, "the point must be negative, with a threshold <= 0"
     )

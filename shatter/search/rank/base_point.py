@@ -81,7 +81,8 @@ def base_point(
     length = max(1, len(links(network)))
     drawn = [block_values(block, modes, length, rng) for block in pattern.blocks]
     bits = max([0, *(_NOISE_BITS - math.frexp(least)[1] for _, least in drawn)])
-    at, values = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    at = [np.zeros(0, np.int64)]
+    values = [np.zeros(0, np.int64)]
     for n, ((core, ranges, _), (entries, _)) in enumerate(zip(pattern.blocks, drawn)):
         # Where a mode's units are extreme, short numbers matter more than a W of size 1.
         own = min(bits, _MOST_BITS - exponent_of(entries))

@@ -25,7 +25,8 @@ def lost_bits(radii: Doubles, sizes: Doubles) -> int:
 
 def shortened(evaluator: Evaluator, box: Box) -> Box | Ball:
     """The box; or, if it has no moves and would be slow to check exactly, a ball of radius 0 in its place."""
-    network, points = evaluator.network, evaluator.points
+    network = evaluator.network
+    points = evaluator.points
     is_shallow = network.layout.degree <= _SHALLOW and points.numbers.size <= _MANY_NUMBERS
     if len(box.moves.at) or is_shallow or not is_long(network, points, box.theta):
         return box

@@ -57,7 +57,10 @@ class _Step:
     """The problem linearised at θ, for k points and their anchors. `cost` is the mean squared ratio."""
 
     def __init__(self, network: Network, points: Points, k: int, theta: Doubles) -> None:
-        self._network, self._points, self._k, self._theta = network, points, k, theta
+        self._network = network
+        self._points = points
+        self._k = k
+        self._theta = theta
         at = np.arange(len(theta))
         values, rows = linearise(network, points, Vector(at, theta), at)
         rows *= self._rates()
@@ -94,7 +97,9 @@ class _Step:
         """A θ of lower cost, after up to three steps with this one Jacobian."""
         factor = scipy.linalg.cho_factor(self._gram + (damping * self.cost + 1e-12) * np.eye(self._k))
         best = None
-        theta, values, cost = self._theta, self._values, self.cost
+        theta = self._theta
+        values = self._values
+        cost = self.cost
         for _ in range(3):
             theta = self._moved(theta, -scipy.linalg.cho_solve(factor, values[: self._k]) @ self._rows)
             values = self._errors(
@@ -158,7 +163,8 @@ def towards_zero(
     whitening = Whitening(network, points, modes)
     layout = network.layout
     k = len(points)
-    numbers, steady = whitening.numbers, whitening.steady
+    numbers = whitening.numbers
+    steady = whitening.steady
     if not np.isfinite(numbers).all():
         return
     white = Points(points.kind, points.shape, numbers, points.thresholds)

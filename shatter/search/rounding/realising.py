@@ -35,7 +35,8 @@ _SURE_VOLUME = 1e-10  # spanned by d feature vectors, so that their rounding can
 def _cuts(positions: list[Fraction], error: float) -> list[int]:
     """The sets of points below each gap that rounding cannot close, with a bit for each point."""
     order = sorted(range(len(positions)), key=positions.__getitem__)
-    below, found = 0, []
+    below = 0
+    found = []
     for point, following in itertools.pairwise(order):
         below |= 1 << point
         if positions[following] - positions[point] > 2 * error:
