@@ -131,15 +131,6 @@ def covering_path(network: Network) -> list[int] | None:
     return None if left else path
 
 
-def tied_indices(network: Network) -> Components:
-    """Indices that must have one size, since they are on one axis of tied cores."""
-    alike = Components()
-    for block in network.layout.free:
-        for indices in zip(*(network.cores[core] for core in block.cores)):
-            alike.merge(indices)
-    return alike
-
-
 def bonds_agree(network: Network, core: int) -> np.ndarray:
     """For each entry of the core, whether all its bonds larger than 1 have the same value there."""
     shape = network.core_shapes[core]
