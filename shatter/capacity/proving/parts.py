@@ -21,6 +21,11 @@ from shatter.networks.graph import bond_ends
 
 _EFFORT = 4000  # stages of a final packing, times its parts
 _FINALISTS = 3
+# On a grid this wide, tiles beat all but a few bands.
+_WIDE_GRID = 6
+_MOST_BANDS = 5
+_MOST_TILES = 100
+_POLISHED_CORES = 128  # With more, each shift gains little and costs ranks.
 _ROUGH_REACH = 4  # strides in the number of parts
 # How far the estimate of a packing may be out: for large atoms, and where parts have hidden gauge.
 _ESTIMATE_ERROR = 0.002
@@ -149,16 +154,32 @@ class Parts:
             if count >= 2 and (not further or count + further <= self._modes):
                 yield _Cut(way, count, further)
 
-    def _polish(self, groups: Groups, value: Callable[[Groups], int]) -> None:
+    def _climb(self, value: Callable[[Groups], int], singles: int) -> None:
+        """Scan the number of parts coarsely, and then try cuts near the best, in ever shorter strides."""
+
+        def value_of(choice: _Cut) -> int:
+            return value(self._groups(choice))
+
+        scanned: list[_Cut] = []
+        for count in sorted({min(self._modes - singles, count) for count in _COUNTS}):
+            scanned.append(max((_Cut(way, count, singles) for way in self.cutter.ways), key=value_of))
+            best = max(scanned, key=value_of)
+            if count > _FEW_PARTS and value_of(scanned[-1]) < _PAST_THE_BEST * value_of(best):
+                break
+        stride = max(1, best.parts // 8)
+        while stride:
+            found = max(self._near(best, stride), key=value_of, default=best)
+            if found == best:
+                stride //= 2
+            best = found
+
+    def _polish(self, value: Callable[[Groups], int], groups: Groups) -> None:
         """Shift the ends of runs of modes for as long as that gains, since layers favour some places."""
-        while max(groups) < _FEW_PARTS:
-            better = max([groups, *self.cutter.shifted(groups)], key=value)
-            if better == groups:
-                return
+        while (better := max([groups, *self.cutter.shifted(groups)], key=value)) != groups:
             groups = better
 
     def _ranked(self, worth: Callable[[Groups], int], singles: int) -> list[Groups]:
-        """The best cuts first, from a coarse scan of the number of parts and then a climb from its best."""
+        """The cuts that were tried, the best first."""
         tried: dict[Groups, int] = {}
 
         def value(groups: Groups) -> int:
@@ -166,29 +187,18 @@ class Parts:
                 tried[groups] = worth(groups)
             return tried[groups]
 
-        def value_of(choice: _Cut) -> int:
-            return value(self._groups(choice))
-
-        scanned: list[_Cut] = []
-        for count in sorted({min(self._modes - singles, count) for count in _COUNTS}):
-            latest = max((_Cut(way, count, singles) for way in self.cutter.ways), key=value_of)
-            scanned.append(latest)
-            if count > _FEW_PARTS and value_of(latest) < _PAST_THE_BEST * max(tried.values()):
-                break
-        best = max(scanned, key=value_of)
-        stride = max(1, best.parts // 8)
-        while stride:
-            found = max(self._near(best, stride), key=value_of, default=best)
-            if found == best:
-                stride //= 2
-            best = found
-        if is_layered(self.network) and not singles:
-            for start in sorted(tried, key=value, reverse=True)[:2]:
-                self._polish(start, value)
+        if min(self.cutter.grid or [0]) < _WIDE_GRID:
+            self._climb(value, singles)
+        else:
+            for count in range(2, _MOST_BANDS + 1):
+                value(self.cutter.branches(count, singles))
         for down, across in self.cutter.tilings():
-            if 1 < down * across <= 100:
+            if 1 < down * across <= _MOST_TILES:
                 value(self.cutter.tiles(down, across, singles))
-        return sorted(tried, key=lambda groups: -tried[groups])
+        if is_layered(self.network) and len(self.network.cores) <= _POLISHED_CORES and not singles:
+            for start in sorted(tried, key=value, reverse=True)[:2]:
+                self._polish(value, start)
+        return sorted(tried, key=value, reverse=True)
 
     def _one_random_atom(self, groups: Groups) -> int:
         shape = _shape([estimated_dim(part) - 1 for part in self._parts(groups)])
