@@ -90,7 +90,8 @@ def near_ties(values: np.ndarray, span: np.ndarray, errors: np.ndarray) -> tuple
     Among thousands of short numbers some lie that close by chance, and those do not count.
     """
     tied = []
-    is_whole = (values == np.rint(values)).all(axis=0) & (errors * span < 0.5)
+    parts = np.array_split(values, 1 + values.size // _SAMPLED_CELLS)  # that stay in the cache
+    is_whole = np.all([(part == np.rint(part)).all(axis=0) for part in parts], axis=0) & (errors * span < 0.5)
     for column in np.flatnonzero((span > 0) & ~is_whole).tolist():
         gaps = np.diff(np.unique(values[:, column])) / span[column]
         if not len(gaps):
@@ -185,7 +186,7 @@ def data_points(
             f"{plural(len(shape), 'mode')}, one for each; see {spelt('columns')} and {spelt('label_column')}"
         )
     require_room(len(values), sum(shape), doubles=True)
-    cells = np.array(table.rows)  # The user may change theirs.
+    cells = table.rows if table.is_text else np.array(table.rows)  # The user may change theirs.
     if data_range is None:
         places = np.array([values.argmin(axis=0), values.argmax(axis=0)])
         low, high = np.take_along_axis(values, places, 0)
@@ -201,8 +202,7 @@ def data_points(
         return Points("factors", shape, vectors, thresholds), f"{line} the function."
     with np.errstate(over="ignore"):
         errors = column_errors(values, high - low, cells.dtype)
-        are_whole = cells.dtype.kind in "biu" and cells.itemsize < 8
-        tied = () if are_whole else near_ties(values, high - low, errors)
+        tied = near_ties(values, high - low, errors)
     vectors = mapped(values, features, shape, low, high)
     found = DataPoints("factors", shape, vectors, thresholds, features, cells, ends, errors, tied)
     return found, f"{line} {features}."

@@ -90,12 +90,13 @@ class Table:
 
     def doubles(self) -> np.ndarray:
         """The double that is nearest to each cell."""
-        is_plain = self.rows.dtype.kind in "biuf"
-        if self.is_text:  # Python reads 1_000 and the digits of all scripts, and we do not.
-            text = "".join(self.rows.ravel().tolist())
-            is_plain = text.isascii() and "_" not in text
-        with contextlib.suppress(ValueError):
-            if is_plain and np.isfinite(doubles := np.array(self.rows, float, order="C")).all():
+        with contextlib.suppress(ValueError, TypeError):
+            if self.rows.dtype.kind in "biuf":
+                doubles = np.array(self.rows, float, order="C")
+            else:  # Text is parsed fastest from lines. The last cell keeps a line from being blank.
+                lines = (",".join(row.tolist()) + ",0" for row in self.rows)
+                doubles = np.loadtxt(lines, delimiter=",", comments=None, ndmin=2)[:, :-1]
+            if doubles.shape == self.rows.shape and np.isfinite(doubles).all():
                 return doubles
         try:
             return self.exact().astype(float)
