@@ -41,10 +41,9 @@ from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.stopping import Overdue, Progress, Stop, stopping
 from shatter.runtime.wording import big_span, plural, table
 from shatter.search.effort import Effort
-from shatter.search.growth.candidates import attempt
 from shatter.search.growth.climbing import climb
 from shatter.search.growth.orderings import orders_certificate, shattering_orders, usable_degrees
-from shatter.search.growth.state import STEP_SECONDS, Growing
+from shatter.search.growth.state import STEP_SECONDS, Growing, attempt
 
 _DEFAULT_SECONDS = 30.0  # of modelled work
 _RECORD_SECONDS = 120.0  # of modelled work, to prove the stored records again

@@ -13,7 +13,7 @@ from shatter.checker.sentences import pattern_text
 from shatter.runtime.stopping import Stop
 from shatter.search.boxes.alternating import alternate
 from shatter.search.boxes.fitting import Fitter
-from shatter.search.boxes.sparse_start import annealed_certificate, annealed_start
+from shatter.search.boxes.on_indices import annealed_certificate, annealed_start
 from shatter.search.effort import Effort
 from tests.conftest import CASES
 from tests.support.oracles import FAMILIES, random_instance, signs_at, z3_answers

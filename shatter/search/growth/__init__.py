@@ -1,1 +1,1 @@
-"""`grow`: the hunt for larger shattered sets than any that are known."""
+"""`grow`: the search for larger shattered sets than any that are known."""

@@ -7,8 +7,7 @@ from shatter.model.points import Points, row_width
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
-from shatter.search.growth.candidates import attempt
-from shatter.search.growth.state import Growing
+from shatter.search.growth.state import Growing, attempt
 
 _SCALE = 30  # of the integer coordinates
 _MOST_DENSE_ENTRIES = 4096

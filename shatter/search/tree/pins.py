@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -10,10 +9,9 @@ import numpy as np
 from shatter.checker.certificate import Path, signs_of
 from shatter.checker.parity import dependences, independent_rows
 from shatter.checker.rules.box import Box
-from shatter.model.points import Points
-from shatter.search.boxes.anchors import anchored_start
-from shatter.search.boxes.fitting import Fit, Fitter
+from shatter.search.boxes.fitting import Fit
 from shatter.search.boxes.newton import IGNORED
+from shatter.search.boxes.on_indices import anchored_start, annealed_certificate, settled_apart
 from shatter.search.effort import Effort
 from shatter.search.tree.solver import Solution, Solver
 
@@ -57,28 +55,6 @@ def _signed(pins: Path, fit: Fit) -> Path:
     return tuple((row, int(fit.signs[row])) for row, _ in pins)
 
 
-def _settled_apart(
-    fitter: Fitter, start: np.ndarray, roles: np.ndarray, most: int, effort: Effort
-) -> np.ndarray:
-    """The start, after a solve on only the entries that play a part and the slices of the cores that they
-    pick. In a sparse set that is a far smaller problem."""
-    network = fitter.network
-    rows = np.flatnonzero(roles != IGNORED)
-    if not network.is_plain or len(rows) == len(roles):
-        return start.copy()
-    values, places = zip(*(np.unique(column, return_inverse=True) for column in fitter.points.rows[rows].T))
-    kept = dict(enumerate(map(np.arange, network.sizes))) | dict(zip(network.output, values))
-    small = replace(network, sizes=tuple(map(len, kept.values())))
-    cores = zip(network.cores, network.layout.cores(np.arange(network.parameters)))
-    at = np.concatenate([core[np.ix_(*(kept[index] for index in legs))].ravel() for legs, core in cores])
-    state = start[np.append(at, -1)]
-    points = Points("indices", small.shape, np.column_stack(places), (0,) * len(rows))
-    Fitter(small, points).settle(state, roles[rows], most, effort)
-    moved = start.copy()
-    moved[at] = state[:-1]
-    return moved
-
-
 def _whole_box(
     solver: Solver, pins: Path, start: np.ndarray, loose: list[int], most: int, effort: Effort
 ) -> tuple[Path, Fit] | None:
@@ -87,7 +63,7 @@ def _whole_box(
     if solver.points.kind != "indices" or most < _WORTH_ANCHORS or solver.network.entries < 2 * k:
         return None
     roles = _roles(pins, k, loose)
-    fit = fitter.fit(_settled_apart(fitter, start, roles, most, effort), roles, most, effort)
+    fit = fitter.fit(settled_apart(fitter, start, roles, most, effort), roles, most, effort)
     for _ in range(_ANCHORED_TRIES):
         if fit or effort.stop.due():
             break
@@ -124,8 +100,6 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
             _LONGEST_ANNEALING, _leaves_seconds(solver, splits), (allowance - effort.spent) * prices.step
         )
         if seconds > 0.1:
-            from shatter.search.boxes.sparse_start import annealed_certificate
-
             found = annealed_certificate(solver.fitter, points, seconds, effort)
             if found and solver.accepts(signs_of(found.pinned, k), box := cast(Box, found.tree[0]), effort):
                 return found.pinned, Solution((), box)

@@ -12,6 +12,7 @@ import numpy as np
 from shatter.checker.certificate import signs_of
 from shatter.search.boxes.high_precision import few_cores
 from shatter.search.boxes.newton import CENTRED, IGNORED
+from shatter.search.boxes.on_indices import annealed_start
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
 from shatter.search.refute.orientations import orientation_leaf
@@ -146,7 +147,6 @@ def _subdivision(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, eff
 def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
     """Many more restarts; on indices, annealed sparse cores; and linear programmes in one core at a time."""
     from shatter.search.boxes.alternating import alternate
-    from shatter.search.boxes.sparse_start import annealed_start
 
     fitter, harder = solver.fitter, 8**effort.level
     yield _from_realiser(
