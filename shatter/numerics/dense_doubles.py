@@ -9,7 +9,7 @@ import numpy as np
 
 from shatter.checker.dense import Tensor, blocks_of, contract, plan_for
 from shatter.checker.enclosure import certain_signs, multiply
-from shatter.checker.entries import exact_values
+from shatter.checker.entries import arranged, exact_values
 from shatter.checker.evaluator import Evaluator
 from shatter.checker.rules.ball import Ball
 from shatter.model.arithmetic import chunks
@@ -54,13 +54,13 @@ def values_at(network: Network, points: Points, theta: Vector) -> Doubles:
     return linearise(network, points, theta, theta.at[:0])[0]
 
 
-def _slices(core: Tensor, chosen: dict[int, np.ndarray]) -> Tensor:
+def sliced(core: Tensor, chosen: dict[int, np.ndarray]) -> Tensor:
     """The core for each of some points, at the values that they have `chosen` for its modes."""
     modes = [index for index in core.axes if index in chosen]
     if not modes:
         return core
     others = [index for index in core.axes if index not in chosen]
-    entries = core.entries.transpose([core.axes.index(index) for index in modes + others])
+    entries = arranged(core, modes + others)
     return Tensor(entries[tuple(chosen[mode] for mode in modes)], [POINT, *others])
 
 
@@ -95,7 +95,7 @@ def _contracted(
         inputs = plan.inputs(_blocks_but(points, rows, wide))
         for n in wide:
             inputs[n] = Tensor(np.ones(len(rows)), [POINT])
-        tensors = [*(_slices(core, chosen) for core in cores), *inputs]
+        tensors = [*(sliced(core, chosen) for core in cores), *inputs]
         yield next(plan.run(list(map(given, tensors)), lambda a, b, keep: step(a, b, {*keep, POINT})))[1]
 
 

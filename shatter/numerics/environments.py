@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from shatter.checker.dense import Tensor, contract
 from shatter.checker.enclosure import multiply
+from shatter.checker.entries import arranged
 from shatter.checker.evaluator import contraction_of
 from shatter.model import limits
 from shatter.model.contraction import POINT
@@ -22,6 +23,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
 from shatter.numerics.conversion import exponent_of
+from shatter.numerics.dense_doubles import sliced
 from shatter.numerics.lapack import Doubles
 
 Merges = list[tuple[int, int]]
@@ -38,7 +40,7 @@ def tensor_of(entries: np.ndarray, axes: Sequence[int]) -> Tensor:
 
 def aligned(tensor: Tensor, axes: Sequence[int], shape: Sequence[int]) -> Doubles:
     """The entries with these axes, and repeated along any that the tensor lacks."""
-    entries = tensor.entries.transpose([tensor.axes.index(index) for index in axes if index in tensor.axes])
+    entries = arranged(tensor, [index for index in axes if index in tensor.axes])
     sizes = [size if index in tensor.axes else 1 for index, size in zip(axes, shape)]
     return np.broadcast_to(entries.reshape(sizes), shape)
 
@@ -131,10 +133,8 @@ class Inputs:
     def leaf(self, core: int, entries: Doubles) -> list[Tensor]:
         """A core with these entries, and its share of the points."""
         legs = self._network.cores[core]
-        if modes := [index for index in legs if index in self.chosen]:
-            bonds = [index for index in legs if index not in modes]
-            entries = entries.transpose([legs.index(index) for index in modes + bonds])
-            return [tensor_of(entries[tuple(self.chosen[mode] for mode in modes)], [POINT, *bonds])]
+        if self.chosen:
+            return [tensor_of(*sliced(Tensor(entries, list(legs)), self.chosen))]
         return [tensor_of(entries, legs), *self.vectors[core]]
 
 

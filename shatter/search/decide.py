@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from enum import Flag, auto
+from functools import partial
 
 from shatter.inputs.raw_data import DataPoints
 from shatter.model.blas import one_thread
@@ -21,145 +23,84 @@ def _always(question: Question, run: Run) -> bool:
     return True
 
 
+class Answer(Flag):
+    """What a method can find out."""
+
+    YES = auto()
+    NO = auto()
+    EITHER = YES | NO
+
+
 @dataclass(frozen=True)
 class Method:
-    """One way to settle questions with these `goals`. It is tried where it `applies`.
+    """One way to find these `answers` to questions with these `goals`. It is tried where it `applies`.
 
-    `find` gives a checked decision, or None. A method `proves`, `refutes`, or both, and it is `slow` if
-    failing takes it seconds. A search over bonds reads two more hints: a proof for k points needs a network
-    whose dim is at least `dim_needed(k)`, and a method whose failures are far slower than its successes is
-    best tried `from_above`.
+    `find` gives a checked decision, or None. A method is `slow` if failing takes it seconds. A search over
+    bonds reads two more hints: a proof for k points needs a network whose dim is at least `dim_needed(k)`,
+    and a method whose failures are far slower than its successes is best tried `from_above`.
     """
 
     name: str
     goals: tuple[Goal, ...]
+    answers: Answer
     find: Callable[[Question, Run], Decision | None]
     applies: Callable[[Question, Run], bool] = _always
-    proves: bool = False
-    refutes: bool = False
     slow: bool = False
     dim_needed: Callable[[int], float] = lambda k: 0
     from_above: bool = False
 
+    @property
+    def proves(self) -> bool:
+        return Answer.YES in self.answers
 
-_ALL: tuple[Goal, ...] = ("shatter", "count")
-_ONE: tuple[Goal, ...] = ("realise", "sample")
+    @property
+    def refutes(self) -> bool:
+        return Answer.NO in self.answers
+
+
+YES, NO, EITHER = Answer.YES, Answer.NO, Answer.EITHER
+
+SHATTER: tuple[Goal, ...] = ("shatter",)
+REALISE: tuple[Goal, ...] = ("realise",)
+SAMPLE: tuple[Goal, ...] = ("sample",)
+ALL: tuple[Goal, ...] = ("shatter", "count")
+
+_slow = partial(Method, slow=True)
 
 METHODS = (
-    Method("given cores", ("realise",), methods.by_given_cores, methods.has_start, proves=True),
-    Method("zero point", ("count",), methods.by_zero_point, refutes=True),
-    Method("repeated point", ("shatter",), methods.by_repeat, refutes=True),
-    Method("point with both signs", _ONE, methods.by_clash, refutes=True),
-    Method("square", ("shatter", "realise"), methods.by_square, refutes=True),
-    Method("unseen point", ("shatter",), methods.by_zero_point, methods.is_constrained, refutes=True),
-    Method("hyperplane", _ONE, methods.by_hyperplane, methods.is_linear, proves=True, refutes=True),
-    Method("mending", ("realise",), methods.by_mending, methods.has_start, proves=True, slow=True),
-    Method("rank", (*_ALL, "realise"), methods.by_rank, methods.suits_rank, proves=True, dim_needed=float),
-    Method("sampled completion", ("sample",), methods.by_completion, methods.suits_completion, proves=True),
-    Method("restarts", ("sample",), methods.by_restarts, proves=True, slow=True),
-    Method("brief training", _ONE, methods.by_brief_training, methods.suits_brief_training, proves=True),
-    Method("distinct points", ("realise",), methods.by_distinct_points, methods.has_repeats, proves=True),
-    Method("linear dependence", ("shatter", "realise"), methods.by_dependence, refutes=True),
-    Method("parity", ("shatter", "realise"), methods.by_parity, refutes=True),
-    Method("span", ("shatter", "realise"), methods.by_span, refutes=True),
-    Method("product", _ALL, methods.by_product, methods.is_product, proves=True, refutes=True),
-    Method(
-        "one product", ("realise",), methods.by_one_product, methods.is_product, proves=True, refutes=True
-    ),
-    Method("completion", ("realise",), methods.by_completion, methods.suits_completion, proves=True),
-    Method(
-        "late rank", ("realise",), methods.by_rank, methods.suits_late_rank, proves=True, dim_needed=float
-    ),
-    Method(
-        "orientation",
-        ("realise",),
-        methods.by_orientation,
-        methods.suits_orientation,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "ball",
-        (*_ALL, "realise"),
-        methods.by_ball,
-        proves=True,
-        slow=True,
-        dim_needed=lambda k: k / _BALL_SHARE,
-    ),
-    Method(
-        "small tree",
-        ("realise",),
-        methods.by_tree,
-        methods.suits_small_tree,
-        proves=True,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "long product",
-        ("realise",),
-        methods.by_long_product,
-        methods.is_product,
-        proves=True,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "long training",
-        ("realise",),
-        methods.by_long_training,
-        methods.suits_training,
-        proves=True,
-        slow=True,
-    ),
-    Method(
-        "long completion",
-        ("realise",),
-        methods.by_long_completion,
-        methods.suits_long_completion,
-        proves=True,
-        slow=True,
-        from_above=True,
-    ),
-    Method(
-        "long span",
-        ("realise",),
-        methods.by_long_span,
-        methods.is_large_sign_matrix,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "large orientation",
-        ("realise",),
-        methods.by_orientation,
-        methods.suits_large_orientation,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "large tree",
-        ("realise",),
-        methods.by_tree,
-        methods.suits_large_tree,
-        proves=True,
-        refutes=True,
-        slow=True,
-    ),
-    Method(
-        "tree",
-        _ALL,
-        methods.by_tree,
-        methods.affords_tree,
-        proves=True,
-        refutes=True,
-        slow=True,
-        dim_needed=lambda k: k - _PAST_DIM,
-    ),
+    Method("given cores", REALISE, YES, methods.by_given_cores),
+    Method("repeated point", SHATTER, NO, methods.by_repeat),
+    Method("point with both signs", REALISE + SAMPLE, NO, methods.by_clash),
+    Method("square", SHATTER + REALISE, NO, methods.by_square),
+    Method("zero point", ALL, NO, methods.by_zero_point),
+    Method("hyperplane", REALISE + SAMPLE, EITHER, methods.by_hyperplane, methods.is_linear),
+    _slow("mending", REALISE, YES, methods.by_mending),
+    Method("rank", ALL + REALISE, YES, methods.by_rank, methods.suits_rank, dim_needed=float),
+    Method("sampled completion", SAMPLE, YES, methods.by_completion, methods.suits_completion),
+    _slow("restarts", SAMPLE, YES, methods.by_restarts),
+    Method("brief training", REALISE + SAMPLE, YES, methods.by_brief_training, methods.suits_brief_training),
+    Method("distinct points", REALISE, YES, methods.by_distinct_points, methods.has_repeats),
+    Method("linear dependence", SHATTER + REALISE, NO, methods.by_dependence),
+    Method("parity", SHATTER + REALISE, NO, methods.by_parity),
+    Method("span", SHATTER + REALISE, NO, methods.by_span),
+    Method("product", ALL, EITHER, methods.by_product),
+    Method("one product", REALISE, EITHER, methods.by_one_product),
+    Method("completion", REALISE, YES, methods.by_completion, methods.suits_completion),
+    Method("late rank", REALISE, YES, methods.by_rank, methods.suits_late_rank, dim_needed=float),
+    _slow("orientation", REALISE, NO, methods.by_orientation, methods.suits_orientation),
+    _slow("ball", ALL + REALISE, YES, methods.by_ball, dim_needed=lambda k: k / _BALL_SHARE),
+    _slow("small tree", REALISE, EITHER, methods.by_tree, methods.suits_small_tree),
+    _slow("long product", REALISE, EITHER, methods.by_long_product),
+    _slow("long training", REALISE, YES, methods.by_long_training, methods.suits_training),
+    _slow("long completion", REALISE, YES, methods.by_long_completion, from_above=True),
+    _slow("long span", REALISE, NO, methods.by_long_span, methods.is_large_sign_matrix),
+    _slow("large orientation", REALISE, NO, methods.by_orientation, methods.suits_large_orientation),
+    _slow("large tree", REALISE, EITHER, methods.by_tree, methods.suits_large_tree),
+    _slow("tree", ALL, EITHER, methods.by_tree, methods.affords_tree, dim_needed=lambda k: k - _PAST_DIM),
 )
 """In the order in which they are tried: by what they cost, and how often they succeed."""
 
-_TRAINING = Method("training", ("realise",), methods.by_brief_training, proves=True)
+_TRAINING = Method("training", REALISE, YES, methods.by_brief_training)
 
 
 def _attempt(method: Method, question: Question, run: Run) -> Decision | None:

@@ -61,7 +61,7 @@ class SignMatrix:
     signs: np.ndarray
 
 
-def by_copying(matrix: SignMatrix) -> np.ndarray:
+def _by_copying(matrix: SignMatrix) -> np.ndarray:
     """Factors whose rank is the shorter side: the identity, and the signs themselves."""
     height, width = matrix.shape
     factors = np.zeros((height + width, min(height, width)), np.int64)
@@ -131,7 +131,7 @@ def is_direct(network: Network) -> bool:
 def factorise(matrix: SignMatrix, rank: int) -> np.ndarray | None:
     """Factors of at most this rank, if they are found."""
     if rank >= min(matrix.shape):
-        return by_copying(matrix)
+        return _by_copying(matrix)
     if rank == 1:
         factors = _by_parity(matrix)
         values = factors[matrix.rows, 0] * factors[matrix.columns + matrix.shape[0], 0]

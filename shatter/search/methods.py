@@ -16,7 +16,6 @@ from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import check_certificate
 from shatter.checker.parity import independent_rows
 from shatter.checker.rules.identity import Identity
-from shatter.checker.rules.orders import has_separate_modes
 from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.network import Network
@@ -54,20 +53,8 @@ _QUICK_SECONDS = 0.3  # modelled: less than it takes to load the tree search
 _BOX_SECONDS = 0.02  # modelled, for finding and checking one box of a rank-one network
 
 
-def is_constrained(question: Question, run: Run) -> bool:
-    return not question.network.is_plain
-
-
-def has_start(question: Question, run: Run) -> bool:
-    return question.start is not None
-
-
 def is_linear(question: Question, run: Run) -> bool:
     return separation.is_linear(question.network, question.points)
-
-
-def is_product(question: Question, run: Run) -> bool:
-    return has_separate_modes(question.network)
 
 
 def has_many_points(question: Question, run: Run) -> bool:
@@ -76,7 +63,7 @@ def has_many_points(question: Question, run: Run) -> bool:
 
 def suits_training(question: Question, run: Run) -> bool:
     """Training takes product inputs, and the squares that tied cores make."""
-    return question.points.kind == "factors" or is_constrained(question, run)
+    return question.points.kind == "factors" or not question.network.is_plain
 
 
 def suits_brief_training(question: Question, run: Run) -> bool:
@@ -102,12 +89,6 @@ def suits_completion(question: Question, run: Run) -> bool:
     is_matrix = factorising.is_sign_matrix(question.network, question.points)
     is_many = question.points.kind != "factors" and has_many_points(question, run)
     return is_many or (is_matrix and question.goal != "sample")
-
-
-def suits_long_completion(question: Question, run: Run) -> bool:
-    """Dense points that resist a brief descent are often in raw units, which the tree search takes out."""
-    is_for_tree = question.points.kind == "dense" and len(question.points) <= _MOST_DENSE_FOR_TREE
-    return suits_completion(question, run) and not is_for_tree
 
 
 def suits_rank(question: Question, run: Run) -> bool:
@@ -312,13 +293,6 @@ def by_long_training(question: Question, run: Run) -> Decision | None:
     return question.by_leaf(_training(question, run).propose(seconds))
 
 
-def _sign_matrix(question: Question) -> factorising.SignMatrix:
-    """With each cell once."""
-    rows = question.distinct_rows
-    cells = question.points.rows[rows]
-    return factorising.SignMatrix(question.points.shape, cells[:, 0], cells[:, 1], question.signs[rows])
-
-
 def _completion(question: Question) -> Completion:
     if "completion" not in question.kept:
         question.kept["completion"] = Completion(question.network, question.points, question.signs)
@@ -341,13 +315,18 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
         box = _completion(question).box(descents, rng)
         if box is not None or not is_matrix:
             return question.by_leaf(box and shortened(question.evaluator, box))
-    factors = factorising.factorise(_sign_matrix(question), factorising.rank_of(network))
-    return (
-        None if factors is None else question.by_cores(Cores(network, factorising.as_theta(network, factors)))
-    )
+    distinct = question.on_rows(question.distinct_rows)
+    matrix = factorising.SignMatrix(network.shape, *distinct.points.rows.T, distinct.signs)
+    if (factors := factorising.factorise(matrix, factorising.rank_of(network))) is None:
+        return None
+    return question.by_cores(Cores(network, factorising.as_theta(network, factors)))
 
 
 def by_long_completion(question: Question, run: Run) -> Decision | None:
+    """Dense points that resist a brief descent are often in raw units, which the tree search takes out."""
+    is_for_tree = question.points.kind == "dense" and len(question.points) <= _MOST_DENSE_FOR_TREE
+    if is_for_tree or not suits_completion(question, run):
+        return None
     descents = _descents(question, run)
     return by_completion(question, run, descents) if descents else None
 

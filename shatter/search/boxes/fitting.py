@@ -203,7 +203,7 @@ class Fitter:
         """
         if not self.problem.thresholds.any():
             return self.exponent
-        (fraction, exponent) = math.frexp(state[-1])
+        fraction, exponent = math.frexp(state[-1])
         layout = self.network.layout
         spare = 0 if layout.linear else (self.exponent - exponent) % layout.degree
         root = fraction if layout.linear else 2 ** ((math.log2(fraction) - spare) / layout.degree)

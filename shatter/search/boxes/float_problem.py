@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shatter.checker.dense import blocks_of
 from shatter.model import limits
 from shatter.model.doubles import rounded
 from shatter.model.network import Network
@@ -39,9 +40,7 @@ def _unit_inputs(points: Points) -> tuple[np.ndarray, list[Fraction]]:
     form = points.integral
     thresholds = [Fraction(threshold, weight) for threshold, weight in zip(form.thresholds, form.weights)]
     if points.kind == "indices":
-        inputs = np.zeros((len(points), sum(points.shape)))
-        np.put_along_axis(inputs, points.rows + np.cumsum([0, *points.shape[:-1]]), 1.0, axis=1)
-        return inputs, thresholds
+        return np.hstack(blocks_of(points, points.rows)), thresholds
     blocks = []
     for block in form.blocks:
         norms = np.array([math.isqrt(square << 64) or 1 for square in (block * block).sum(axis=1)], object)
@@ -87,7 +86,7 @@ def round_problem(network: Network, points: Points) -> tuple[FloatProblem, int]:
     """The problem in doubles, and the e for which its thresholds are the unit points' divided by 2^e."""
     tape = tape_for(network, points.kind == "dense")
     batch = require_workspace(network, points)
-    (inputs, thresholds) = _unit_inputs(points)
+    inputs, thresholds = _unit_inputs(points)
     layout = network.layout
     norms = _core_norms(network)
     constants, gain = _scaled_constants(network, norms)

@@ -14,6 +14,7 @@ from shatter.model.doubles import error_bound
 from shatter.model.errors import LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.numerics import near_dependence
 from shatter.numerics.environments import points_at_once
 from shatter.numerics.lapack import Doubles
 from shatter.search.margins.model import Labelled, Model
@@ -95,9 +96,8 @@ def _signed_gram(labelled: Labelled) -> Doubles:
     if labelled.points.kind == "indices":
         for column in labelled.points.numbers.T:
             gram *= column[:, None] == column
-    for block in labelled.blocks:
-        gram *= block @ block.T
-    return gram
+        return gram
+    return gram * near_dependence.gram(labelled.blocks)
 
 
 def _ceiling_on(labelled: Labelled) -> float:
