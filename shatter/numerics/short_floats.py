@@ -39,11 +39,8 @@ def _on_points(
     numbers = rounded_numbers(points)
     for part in chunks(len(points), points_at_once(network, points)):
         rows = numbers[part]
-        blocks = (
-            []
-            if points.kind == "indices"
-            else [rows[:, span].astype(cores[0].dtype) for span in points.spans]
-        )
+        spans = [] if points.kind == "indices" else points.spans
+        blocks = [rows[:, span].astype(cores[0].dtype) for span in spans]
         inputs = Inputs(network, points.kind, rows, blocks, cores[0].dtype)
         yield Environments([inputs.leaf(*each) for each in enumerate(cores)], merges, inputs.outside)
 

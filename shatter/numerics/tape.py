@@ -41,7 +41,8 @@ class Tape:
 
     def workspace(self, batch: int, constants: np.ndarray | None = None) -> np.ndarray:
         """With the constants in place, or with others in their stead."""
-        w, values = new_workspace(self.slots, batch), self.constants if constants is None else constants
+        w = new_workspace(self.slots, batch)
+        values = self.constants if constants is None else constants
         w[self.first_constant :][: len(values)] = values[:, None]
         return w
 
@@ -63,17 +64,13 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
     `shared_points` promises that the inputs are the same in every column, which makes them cheaper to use.
     """
     network = evaluator.network
-    circuit, ones = (
-        evaluator.program(np.arange(network.parameters)).circuit,
-        contraction_of(network, evaluator.points.kind).ones,
-    )
+    circuit = evaluator.program(np.arange(network.parameters)).circuit
+    ones = contraction_of(network, evaluator.points.kind).ones
     limits.require_within(circuit.products, _LONGEST, "multiplications per evaluation in floating point")
     rows = []
     leaves = len(circuit.supports) - len(circuit.steps)
-    sizes, constants = (
-        [support.size for support in circuit.supports],
-        network.layout.extended(np.zeros(0), rounded),
-    )
+    sizes = [support.size for support in circuit.supports]
+    constants = network.layout.extended(np.zeros(0), rounded)
     *given, first_constant = np.cumsum([network.parameters, *sizes[len(network.cores) : leaves]]).tolist()
     # Tied cores read the same rows.
     skip = first_constant - network.parameters
@@ -87,7 +84,8 @@ def unroll(evaluator: Evaluator, shared_points: bool) -> Tape:
         scalars = [tensor for tensor in factors if shared_points and len(network.cores) <= tensor < leaves]
         ordered = [factors[tensor] for tensor in sorted(factors, key=scalars.__contains__)]
         rows.append(np.stack([out, *ordered, first * _FIRST + bool(scalars) * _SCALAR], axis=1))
-    steps, inputs = np.concatenate(rows).astype(np.uint32), starts[leaves - len(ones)] - network.parameters
+    steps = np.concatenate(rows).astype(np.uint32)
+    inputs = starts[leaves - len(ones)] - network.parameters
     return Tape(steps, network.parameters, inputs, starts[-1], circuit.roundings, first_constant, constants)
 
 

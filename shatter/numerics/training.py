@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shatter.model.arithmetic import chunks
 from shatter.model.errors import InputError
 from shatter.model.limits import require_entries
 from shatter.model.network import Network
@@ -219,11 +220,8 @@ def train(
     tape, samples = tape_for(network, dense), len(rows)
     batch_size = min(int(descent.batch_size), samples)
     columns = 1 if dense else min(batch_size, _COLUMNS)
-    scores, w, g = (
-        np.zeros(network.shape[-1] * labelled),
-        _workspace(tape, columns),
-        _workspace(tape, columns),
-    )
+    scores = np.zeros(network.shape[-1] if labelled else 0)
+    w, g = _workspace(tape, columns), _workspace(tape, columns)
     machine = tape.steps, _after_label(tape, len(scores)), w, g, scores
     state = theta, np.zeros((2, len(theta))), descent.rates
     # Numba would compile a second copy of every kernel for a read-only array.
@@ -259,18 +257,21 @@ def product_values(
     network: Network, theta: np.ndarray, rows: np.ndarray, labelled: bool = False
 ) -> np.ndarray:
     """⟨W(θ), X_i⟩ for product inputs. If the network is `labelled`, a row of scores for each."""
-    tape, label = tape_for(network, False), len(theta) + rows.shape[1]
-    classes = network.shape[-1] * labelled
-    w, values = _workspace(tape, _COLUMNS), np.empty((len(rows), classes) if labelled else len(rows))
-    g, after_label = (
-        (_workspace(tape, _COLUMNS), _after_label(tape, classes)) if labelled else (w, tape.steps)
-    )
+    tape = tape_for(network, False)
+    label = len(theta) + rows.shape[1]
+    w = _workspace(tape, _COLUMNS)
     load_theta(w, theta)
-    for start in range(0, len(rows), _COLUMNS):
-        part = rows[start : start + _COLUMNS]
-        w[len(theta) : label, : len(part)] = part.T
+    if labelled:
+        g = _workspace(tape, _COLUMNS)
+        after_label = _after_label(tape, network.shape[-1])
+    values = np.empty((len(rows), network.shape[-1]) if labelled else len(rows))
+    for part in chunks(len(rows), _COLUMNS):
+        count = len(rows[part])
+        w[len(theta) : label, :count] = rows[part].T
         forward(tape.steps, w)
         if labelled:
             reverse(after_label, w, g)
-        values[start : start + len(part)] = (g[label : label + classes].T if labelled else w[-1])[: len(part)]
+            values[part] = g[label : label + network.shape[-1], :count].T
+        else:
+            values[part] = w[-1, :count]
     return values

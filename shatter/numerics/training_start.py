@@ -38,7 +38,7 @@ def starting_point(
     explained = {}
     energy = dict(enumerate(map(float, network.sizes)))
     if not dense:
-        ends = np.cumsum(network.shape[: -1 - labelled], dtype=int)
+        ends = np.cumsum(network.shape[: -2 if labelled else -1], dtype=int)
         modes = dict(zip(network.output, np.split(rows, ends, axis=1)))
         for index, vectors in modes.items():
             directions[index], explained[index], energy[index] = _constant_direction(vectors)

@@ -79,9 +79,8 @@ class Completion:
         self._slices = np.empty(network.parameters, np.int64)
         for block in network.layout.free:
             core = block.cores[0]
-            places = slices_of(
-                network, core, [index for index in network.cores[core] if index in network.modes]
-            )
+            modes = [index for index in network.cores[core] if index in network.modes]
+            places = slices_of(network, core, modes)
             self._slices[places] = places[:, :1]
 
     @property
@@ -130,10 +129,9 @@ class Completion:
                 if picks is None:
                     total += entries.ravel()
                     continue
-                picking = (np.ones(len(rows)), picks[rows], np.arange(len(rows) + 1))
-                total += scipy.sparse.csc_array(picking, (len(total), len(rows))) @ entries.reshape(
-                    len(rows), -1
-                )
+                ones = np.ones(len(rows)), picks[rows], np.arange(len(rows) + 1)
+                picking = scipy.sparse.csc_array(ones, (len(total), len(rows)))
+                total += picking @ entries.reshape(len(rows), -1)
         gradient = np.zeros(len(extended))
         for places, total in zip(plan.places, totals):
             gradient[places] += total
@@ -161,13 +159,11 @@ class Completion:
 
         def loss(moved: Doubles) -> tuple[float, Doubles]:
             errors = self._values(moved) - targets
-            return (errors @ errors + ridge * moved @ moved) / 2, self._gradient(
-                moved, errors
-            ) + ridge * moved
+            slope = self._gradient(moved, errors) + ridge * moved
+            return (errors @ errors + ridge * moved @ moved) / 2, slope
 
-        return _minimised(
-            loss, theta, _FIRST_ITERATIONS // 4 if len(targets) > _PLENTY else _FIRST_ITERATIONS
-        )
+        iterations = _FIRST_ITERATIONS // 4 if len(targets) > _PLENTY else _FIRST_ITERATIONS
+        return _minimised(loss, theta, iterations)
 
     def _shortfall(self, theta: Doubles, sharpness: float, on_sphere: bool) -> tuple[float, Doubles]:
         """The loss, and its gradient. `on_sphere` takes each slice at length 1, which suits regular patterns.
@@ -193,10 +189,9 @@ class Completion:
             if on_sphere:
                 theta = theta / self._lengths(theta)
             sharpness = sharpness / size if on_sphere or self._has_thresholds else 1
+            loss = partial(self._shortfall, sharpness=sharpness, on_sphere=on_sphere)
             try:
-                theta = _minimised(
-                    partial(self._shortfall, sharpness=sharpness, on_sphere=on_sphere), theta, _ITERATIONS
-                )
+                theta = _minimised(loss, theta, _ITERATIONS)
             except _Fitted as fitted:
                 return fitted.args[0]
             if self._wrong > max(_HOPEFUL * len(self._signs), 0.9 * wrong[-2]):

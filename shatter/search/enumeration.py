@@ -25,7 +25,7 @@ from shatter.numerics.tape import forward, unroll
 from shatter.runtime.kernels import kernel
 from shatter.runtime.stopping import Stop
 
-_LANE_BITS = 6
+_BLOCK_BITS = 6  # 2^6 patterns are evaluated together, as one *block*
 _CALL_PRODUCTS = 2**29
 
 
@@ -33,7 +33,7 @@ _CALL_PRODUCTS = 2**29
 def _walk(
     steps: np.ndarray,
     w: np.ndarray,
-    lanes: np.ndarray,
+    thetas: np.ndarray,
     moves: np.ndarray,
     wanted: np.ndarray,
     columns: np.ndarray,
@@ -44,10 +44,10 @@ def _walk(
 ) -> int:
     """Confirm the blocks `first`…`last` − 1 in Gray order. Returns the first block in doubt, or `last`.
 
-    Within a block the low columns of B vary: `lanes` is θ with those added, and `wanted` has the signs.
+    Within a block the low columns of B vary: `thetas` is θ with those added, and `wanted` has the signs.
     `moves` has the high columns; `columns[i]` says which of them point i follows, or is −1.
     """
-    n = len(lanes)
+    n = len(thetas)
     k = len(wanted)
     width = w.shape[1]
     code = first ^ (first >> 1)
@@ -63,8 +63,8 @@ def _walk(
                 for j in range(n):
                     shift[j] += 2 * moves[c, j] if code >> c & 1 else -2 * moves[c, j]
         for j in range(n):
-            for lane in range(width):
-                w[j, lane] = lanes[j, lane] + shift[j]
+            for member in range(width):
+                w[j, member] = thetas[j, member] + shift[j]
         forward(steps, w)
         confirmed = 0
         for i in range(k):
@@ -73,8 +73,8 @@ def _walk(
             signs = wanted[i]
             threshold = thresholds[i]
             bound = bounds[i]
-            for lane in range(width):
-                confirmed += side * signs[lane] * (values[lane] - threshold) > bound
+            for member in range(width):
+                confirmed += side * signs[member] * (values[member] - threshold) > bound
         if confirmed != k * width:
             return block
     return last
@@ -102,7 +102,7 @@ class Confirmer:
         layout = evaluator.network.layout
         self._constants = layout.extended(np.zeros(0), lambda whole, _: rounded(whole, _top(whole)))
         self._scales *= math.prod(_top(layout.constant(core)[0]) for core in layout.constant_cores)
-        self._w = self.tape.workspace(1 << _LANE_BITS, self._constants)
+        self._w = self.tape.workspace(1 << _BLOCK_BITS, self._constants)
         self._inputs = np.concatenate(inputs) if points.kind != "indices" else np.ones(self.tape.inputs)
         self._w[self.tape.parameters :][: self.tape.inputs] = self._inputs[:, None]
         # A zero point has no row on the tape.
@@ -151,8 +151,8 @@ class Confirmer:
         free = np.flatnonzero(signs == 0)
         n = self.tape.parameters
         numbers = np.vstack([box.theta.dense(n), box.moves.dense(n * len(free)).reshape(-1, n)])
-        low = min(len(free), _LANE_BITS)
-        sigmas = (np.arange(1 << _LANE_BITS) >> np.arange(low)[:, None] & 1) * 2 - 1
+        low = min(len(free), _BLOCK_BITS)
+        sigmas = (np.arange(1 << _BLOCK_BITS) >> np.arange(low)[:, None] & 1) * 2 - 1
         wanted = np.repeat(np.where(signs, signs, 1.0)[:, None], sigmas.shape[1], axis=1)
         wanted[free[:low]] = sigmas
         columns = np.full(len(signs), -1)
@@ -160,12 +160,12 @@ class Confirmer:
         converted = self._in_doubles(numbers, box.denominator) if self._usable else None
         if converted:
             doubles, thresholds = converted
-            lanes = doubles[0][:, None] + doubles[1 : 1 + low].T @ sigmas
+            thetas = doubles[0][:, None] + doubles[1 : 1 + low].T @ sigmas
             bounds = self._bounds(np.abs(doubles).sum(axis=0), thresholds)
             arguments = (
                 self.tape.steps,
                 self._w,
-                lanes,
+                thetas,
                 doubles[1 + low :],
                 wanted,
                 columns,
@@ -177,7 +177,7 @@ class Confirmer:
         while block < blocks:
             if stop.due():
                 return False
-            last = min(blocks, block + max(1, _CALL_PRODUCTS // (len(self.tape.steps) << _LANE_BITS)))
+            last = min(blocks, block + max(1, _CALL_PRODUCTS // (len(self.tape.steps) << _BLOCK_BITS)))
             block = _walk(*arguments, block, last) if converted else block
             if block < last:
                 high = ((block ^ block >> 1) >> np.arange(len(free) - low) & 1) * 2 - 1

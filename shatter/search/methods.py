@@ -277,8 +277,8 @@ def _training(question: Question, run: Run) -> "Training":
     from shatter.search.trained import Training
 
     if "training" not in question.kept:
-        ladder = widths(question.network, len(question.points))
-        narrower = (narrowed(question.network, width) for width in ladder[1:] or ladder)
+        bonds = widths(question.network, len(question.points))
+        narrower = (narrowed(question.network, width) for width in bonds[1:] or bonds)
         networks = narrower if run.seconds is None else iter([question.network])
         question.kept["training"] = Training(question.evaluator, question.signs, run, networks)
     return question.kept["training"]

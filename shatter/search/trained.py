@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +41,9 @@ _PRODUCT_SECONDS, _POINT_SECONDS = 8e-10, 2e-7  # modelled, for one epoch: for e
 _STEPS = 5000  # of the solver, whose price one run may cost if no budget is given
 _PATIENT = 100  # epochs, from which a run must make clearly fewer mistakes than the last to earn a longer one
 _FEW_WRONG = 0.02  # share of the labels, under which a longer run is always worth trying
-_MOST_POLISHES, _GENTLE = 30, 0.2
-_LEAST_LEVEL = 0.05
+_MOST_POLISHES, _POLISH_EPOCHS = 30, 5
+_GENTLE = 0.2  # the rate of a polish, as a share of the run's
+_LEAST_LEVEL = 0.05  # beside the largest. To level a smaller one would blow its vector up.
 
 
 def _levelled(vectors: Doubles, steady: Doubles) -> Doubles:
@@ -51,7 +53,8 @@ def _levelled(vectors: Doubles, steady: Doubles) -> Doubles:
     levels = np.abs(unit @ steady)
     if not levels.min() > _LEAST_LEVEL * levels.max():
         return unit
-    return (levelled := unit / levels[:, None]) / np.sqrt(np.vdot(levelled, levelled) / len(unit))
+    levelled = unit / levels[:, None]
+    return levelled / np.sqrt(np.vdot(levelled, levelled) / len(unit))
 
 
 def _margins(values: Doubles, targets: Doubles) -> Doubles:
@@ -60,6 +63,14 @@ def _margins(values: Doubles, targets: Doubles) -> Doubles:
         return targets * values
     is_own = targets[:, None] == np.arange(values.shape[1])
     return values[is_own] - np.where(is_own, -np.inf, values).max(axis=1)
+
+
+class _Attempt(NamedTuple):
+    """A run that is still to be made, with its modelled time."""
+
+    seconds: float
+    epochs: int
+    network: Network
 
 
 class Training:
@@ -71,16 +82,17 @@ class Training:
     def __init__(
         self, evaluator: Evaluator, pattern: np.ndarray, run: Run, inside: Iterable[Network]
     ) -> None:
-        self._evaluator, self._signs, self._run = evaluator, pattern.astype(float), run
-        self._waiting, self._wrong = list[tuple[float, int, Network]](), dict[Network, float]()
+        self._evaluator = evaluator
+        self._signs = pattern.astype(float)
+        self._run = run
+        self._waiting: list[_Attempt] = []
+        self._wrong: dict[Network, float] = {}  # the share of the labels, after the last run on each
+        self._listed = 0.0  # seconds, for the shortest run on the widest network so far
         points = evaluator.points
         self._of_squares = min(points.thresholds) > 0 and gives_squares(evaluator.network, points)
         trainable = self._of_squares or (points.kind == "factors" and not points.has_thresholds)
-        self._inside, self._epochs = (
-            iter(inside if trainable else ()),
-            _SQUARES if self._of_squares else _EPOCHS,
-        )
-        self._listed = 0.0
+        self._inside = iter(inside if trainable else ())
+        self._epochs = _SQUARES if self._of_squares else _EPOCHS
         # The differences between classes are best trained as one input with a score for each class.
         self._labels = labels_behind(evaluator.network, points, pattern) if trainable else None
         self._samples = len(points if self._labels is None else self._labels)
@@ -98,13 +110,13 @@ class Training:
         points = self._evaluator.points
         with contextlib.suppress(InputError):
             while self._listed <= seconds and (narrow := next(self._inside, None)):
-                epoch = self._samples * (
-                    _POINT_SECONDS + _PRODUCT_SECONDS * len(tape_for(narrow, False).steps)
-                )
+                products = len(tape_for(narrow, False).steps)
+                epoch = self._samples * (_POINT_SECONDS + _PRODUCT_SECONDS * products)
                 allowed = (self._run.budget or _STEPS) * Prices.of(narrow, points).step
-                self._waiting += [(n * epoch, n, narrow) for n in self._epochs if n * epoch <= allowed]
+                attempts = (_Attempt(n * epoch, n, narrow) for n in self._epochs)
+                self._waiting += [attempt for attempt in attempts if attempt.seconds <= allowed]
                 self._listed = self._epochs[0] * epoch
-        self._waiting.sort(key=lambda each: each[0])
+        self._waiting.sort(key=lambda attempt: attempt.seconds)
 
     def _in_integers(self, theta: Vector) -> Leaf | None:
         """With the fewest bits that keep the signs in doubles."""
@@ -119,11 +131,8 @@ class Training:
 
     def _pass_thresholds(self, narrow: Network, steps: int) -> Leaf | None:
         """A network of squares is fitted by Gauss-Newton instead, in the logarithms of its values."""
-        network, points, rng = (
-            self._evaluator.network,
-            self._evaluator.points,
-            np.random.default_rng(self._run.seed),
-        )
+        network, points = self._evaluator.network, self._evaluator.points
+        rng = np.random.default_rng(self._run.seed)
         limits.require_within(len(points), limits.BALL_POINTS, "points to fit")
         for theta in islice(towards_zero(narrow, points, self._modes, 1.0, rng, self._signs), steps):
             if self._run.stop.due():
@@ -133,8 +142,9 @@ class Training:
         return None
 
     def _train(self, narrow: Network, epochs: int) -> Leaf | None:
-        points, stop = self._evaluator.points, self._run.stop
-        white, rng = Whitening(narrow, points, self._modes), np.random.default_rng([self._run.seed, epochs])
+        network, points = self._evaluator.network, self._evaluator.points
+        white = Whitening(narrow, points, self._modes)
+        rng = np.random.default_rng([self._run.seed, epochs])
         labelled = self._labels is not None
         targets = self._signs if self._labels is None else self._labels.astype(float)
         numbers = white.numbers[:: len(points) // self._samples]
@@ -142,47 +152,40 @@ class Training:
         rows = np.hstack([_levelled(numbers[:, span], white.steady[index]) for span, index in modes])
         theta, scales = starting_point(narrow, False, rows, rng, labelled)
         rate = _RATE * max(1.0, math.sqrt(len(narrow.cores) / _SHORT))
-        train(
-            narrow,
-            False,
-            theta,
-            rows,
-            targets,
-            Descent(rate * scales, epochs, _BATCH, True),
-            rng,
-            stop,
-            labelled,
-        )
-        margins = _margins(product_values(narrow, theta, rows, labelled), targets)
-        # The last few mistakes are lost among the rest, so the hardest points get short runs of their own.
+
+        def margins_after(chosen: slice | np.ndarray, rate: float, epochs: int) -> Doubles:
+            descent = Descent(rate * scales, epochs, _BATCH, adam=True)
+            train(narrow, False, theta, rows[chosen], targets[chosen], descent, rng, self._run.stop, labelled)
+            return _margins(product_values(narrow, theta, rows, labelled), targets)
+
+        margins = margins_after(slice(None), rate, epochs)
+        # The last few mistakes are lost among the rest, so the hardest points get short runs of their own,
+        # for as long as those gain.
         mistakes = [np.mean(margins <= 0)]
         while len(mistakes) <= _MOST_POLISHES and 0 < mistakes[-1] < _FEW_WRONG:
             if len(mistakes) - np.argmin(mistakes) > epochs // 3:
                 break
-            hard = np.argsort(margins)[: _BATCH + len(rows) // 10]
-            gentle = Descent(_GENTLE * rate * scales, 5, _BATCH, True)
-            train(narrow, False, theta, rows[hard], targets[hard], gentle, rng, stop, labelled)
-            margins = _margins(product_values(narrow, theta, rows, labelled), targets)
+            hardest = np.argsort(margins)[: _BATCH + len(rows) // 10]
+            margins = margins_after(hardest, _GENTLE * rate, _POLISH_EPOCHS)
             mistakes.append(np.mean(margins <= 0))
         wrong = float(np.mean(~(margins > 0)))
         if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
-            self._waiting = [each for each in self._waiting if each[2] != narrow]
+            self._waiting = [each for each in self._waiting if each.network != narrow]
         self._wrong[narrow] = wrong
         if wrong:
             return None
-        return self._in_integers(
-            Vector(inner_positions(self._evaluator.network, narrow), white.restored(theta))
-        )
+        return self._in_integers(Vector(inner_positions(network, narrow), white.restored(theta)))
 
     def propose(self, seconds: float) -> Leaf | None:
         """A leaf with no free points, from the runs not yet made that take at most these modelled seconds
         each. The shortest go first. Only factors at zero thresholds are trained on, and squares at
         positive ones."""
         self._list_runs(seconds)
-        while self._waiting and self._waiting[0][0] <= seconds and not self._run.stop.due():
+        while self._waiting and self._waiting[0].seconds <= seconds and not self._run.stop.due():
             _, epochs, narrow = self._waiting.pop(0)
             # Numbers that overflow only end this run.
             with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
-                if leaf := (self._pass_thresholds if self._of_squares else self._train)(narrow, epochs):
+                fit = self._pass_thresholds if self._of_squares else self._train
+                if leaf := fit(narrow, epochs):
                     return leaf
         return None

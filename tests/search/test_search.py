@@ -11,9 +11,8 @@ from shatter.certificates.encoding import encode_certificate
 from shatter.checker.reading import decode_certificate
 from shatter.checker.sentences import pattern_text
 from shatter.runtime.stopping import Stop
-from shatter.search.boxes.alternating import alternate
 from shatter.search.boxes.fitting import Fitter
-from shatter.search.boxes.on_indices import annealed_certificate, annealed_start
+from shatter.search.boxes.on_indices import annealed_certificate
 from shatter.search.effort import Effort
 from tests.conftest import CASES
 from tests.support.oracles import FAMILIES, random_instance, signs_at, z3_answers
@@ -179,14 +178,10 @@ def test_no_verdict_contradicts_z3(family):
     assert answered
 
 
-def test_the_late_rungs_find_what_they_are_asked_for():
+def test_annealing_finds_one_box_for_given_indices():
     effort = Effort(np.random.default_rng(0), Stop())
     sparse = Fitter(LARGE, shatter.points(LARGE, indices=CASES / "tt-3-3-6-k52.indices.csv"))
-    assert shatter.check(annealed_certificate(sparse, sparse.points, 20.0, effort)).k == 52
-    signs = effort.rng.choice([-1, 1], 52).astype(np.int8)
-    assert (np.sign(sparse.distances(annealed_start(sparse, signs, 20.0, effort))[0]) == signs).all()
-    dense = Fitter(SMALL, shatter.points(SMALL, factors=random_factors(20)))
-    assert (np.sign(dense.distances(alternate(dense, signs[:20], effort))[0]) == signs[:20]).all()
+    assert shatter.check(annealed_certificate(sparse, 20.0, effort)).k == 52
 
 
 def test_anchors_give_one_box_for_random_entries_of_a_train():

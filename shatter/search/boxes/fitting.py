@@ -137,17 +137,16 @@ class Fitter:
         """Aim at `most` free points, then at fewer and fewer, until a box is found."""
         state = state.copy()
         m = most
-        while (
-            not (found := self.fit(state, roles, m, effort, tuning if m else PATIENT))
-            and m
-            and not effort.stop.due()
-        ):
+        while True:
+            found = self.fit(state, roles, m, effort, tuning if m else PATIENT)
+            if found or not m or effort.stop.due():
+                return found
             state = self.nudged(state, effort)
             m = max(0, m - 1 - (most - m) // 2)
-        return found
 
-    def realise(self, roles: np.ndarray, tries: int, effort: Effort) -> np.ndarray | None:
-        """A state with the fixed signs, from up to `tries` random starts."""
+    def realise(self, signs: np.ndarray, tries: int, effort: Effort) -> np.ndarray | None:
+        """A state with those signs that are not 0, from up to `tries` random starts."""
+        roles = np.where(signs, signs, IGNORED).astype(np.int8)
         for _ in range(tries):
             if self.settle(state := self.start(effort), roles, 0, effort) is not None:
                 return state
@@ -189,9 +188,8 @@ class Fitter:
             if best.signs[point] and self._is_worth_more(most - best.free, effort.spent - since):
                 aim = roles.copy()
                 aim[best.signs == 0] = aim[point] = CENTRED
-                if found := self.fit(
-                    self.nudged(best.state, effort, 0.3), aim, best.free + 1, effort, tuning
-                ):
+                state = self.nudged(best.state, effort, 0.3)
+                if found := self.fit(state, aim, best.free + 1, effort, tuning):
                     best = found
                     since = effort.spent
         return best

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate
 from shatter.inputs.core_values import Cores
 from shatter.model.errors import LimitError
@@ -59,10 +58,8 @@ def anchored_start(fitter: Fitter, roles: np.ndarray, most: int, effort: Effort)
     return None if wider.settle(state, held, most, effort) is None else state
 
 
-def annealed_certificate(
-    fitter: Fitter, points: Points, seconds: float, effort: Effort
-) -> Certificate | None:
-    """One tight box for all of `points`, if annealing finds it within this much modelled time.
+def annealed_certificate(fitter: Fitter, seconds: float, effort: Effort) -> Certificate | None:
+    """One tight box for all the points, if annealing finds it within this much modelled time.
 
     Sets that have such a box come close to it early, so a run that is still far off is given up.
     """
@@ -70,6 +67,7 @@ def annealed_certificate(
     from shatter.constructions.box_from_cores import tight_certificate
 
     network = fitter.network
+    points = fitter.points
     k = len(points)
     if not network.is_plain:
         return None
@@ -87,14 +85,3 @@ def annealed_certificate(
         if done * price >= seconds or hopeless or effort.stop.due():
             break
     return None
-
-
-def annealed_start(fitter: Fitter, signs: np.ndarray, seconds: float, effort: Effort) -> np.ndarray | None:
-    """A state with the fixed signs: a corner of an annealed box that shatters the fixed points."""
-    rows = np.flatnonzero(signs)
-    if not 0 < len(rows) <= fitter.rank:
-        return None
-    found = annealed_certificate(fitter, fitter.points.take(rows), seconds, effort)
-    if found is None or (cores := Realiser(found).cores(signs[rows])) is None:
-        return None
-    return np.append(fitter.network.layout.theta(cores.fractions).astype(float), 1.0)

@@ -132,9 +132,8 @@ class Preconditioner:
         for number, basis in self.bases.items():
             _, core, axis = layout.mode_axes[number]
             if (part := rows[:, layout.spans[core]]).any():
-                part[...] = _along(part.reshape(count, *layout.shapes[core]), 1 + axis, basis.T).reshape(
-                    count, -1
-                )
+                cores = part.reshape(count, *layout.shapes[core])
+                part[...] = _along(cores, 1 + axis, basis.T).reshape(count, -1)
         return Vector.of(rows)
 
     def restored(self, box: Box, free: int) -> Box:
@@ -176,10 +175,8 @@ def precondition(network: Network, points: Points) -> Preconditioner:
         for block, axis in places:
             old = blocks[block]
             blocks[block] = _along(blocks[block], axis, basis)
-            bound, size = (
-                np.abs(x).reshape(k, -1).sum(axis=1)
-                for x in (_along(abs(old), axis, abs(basis)), blocks[block])
-            )
+            bound = _along(abs(old), axis, abs(basis)).reshape(k, -1).sum(axis=1)
+            size = abs(blocks[block]).reshape(k, -1).sum(axis=1)
             excess += [math.log2(a + 1) - math.log2(b + 1) for a, b in zip(bound, size)]
     if not bases:
         return Preconditioner(network, points)

@@ -105,9 +105,8 @@ def scaled_box(network: Network, theta: np.ndarray, moves: np.ndarray, exponent:
     """
     bits = max(0, -(-exponent // network.layout.degree))
     if exact and (spare := bits * network.layout.degree - exponent):
-        part, degree = (
-            (network.layout.linear, 1) if network.layout.linear else (slice(None), network.layout.degree)
-        )
+        part = network.layout.linear or slice(None)
+        degree = 1 if network.layout.linear else network.layout.degree
         theta, moves = theta.astype(object), moves.astype(object)
         theta[part] <<= spare // degree
         moves[:, part] <<= spare // degree

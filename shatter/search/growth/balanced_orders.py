@@ -144,7 +144,7 @@ def _anneal(
 
 def _successor(k: int, symmetry: Symmetry, rng: np.random.Generator) -> np.ndarray:
     """A permutation of the points that respects the rotation, and whose power `run` is a rotation."""
-    (turns, run) = symmetry
+    turns, run = symmetry
     period = k // symmetry.turns
     following = np.arange(period)
     done = 0

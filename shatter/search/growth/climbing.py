@@ -5,7 +5,6 @@ import numpy as np
 from shatter.model import limits
 from shatter.model.points import Points, row_width
 from shatter.search.boxes.fitting import Fitter
-from shatter.search.boxes.newton import IGNORED
 from shatter.search.effort import Effort
 from shatter.search.growth.state import Growing, attempt
 
@@ -61,13 +60,11 @@ def _missed(
     state: Growing, kind: str, rows: np.ndarray, patterns: list[np.ndarray], most: int
 ) -> list[np.ndarray]:
     """The patterns that a few runs of the solver do not find. Stops past `most` of them."""
-    fitter, effort = Fitter(state.network, _points(state, kind, rows)), Effort(state.rng, state.stop)
+    fitter = Fitter(state.network, _points(state, kind, rows))
+    effort = Effort(state.rng, state.stop)
     missed: list[np.ndarray] = []
     for signs in patterns:
-        if (
-            len(missed) <= most
-            and fitter.realise(np.where(signs, signs, IGNORED).astype(np.int8), _TRIES, effort) is None
-        ):
+        if len(missed) <= most and fitter.realise(signs, _TRIES, effort) is None:
             missed.append(signs)
     state.spent += effort.spent * fitter.prices.step + fitter.prices.leaf + _SETUP_SECONDS * rows.size
     return missed
@@ -96,32 +93,32 @@ def _first_rows(state: Growing, kind: str) -> np.ndarray:
         return _extended(state, kind, np.zeros((0, row_width(kind, points.shape))), len(points))
     if kind == "indices":
         return _extended(state, kind, points.rows)
+    if all(type(n) is int and abs(n) <= 1000 for n in points.rows.flat):
+        return _extended(state, kind, points.rows.astype(float))
     blocks = [block / np.abs(block).max(axis=1, keepdims=True) for block in points.integral.blocks]
-    own = (
-        points.rows
-        if all(type(n) is int and abs(n) <= 1000 for n in points.rows.flat)
-        else _SCALE * np.hstack(blocks)
-    )
-    return _extended(state, kind, own.astype(float))
+    return _extended(state, kind, _SCALE * np.hstack(blocks).astype(float))
 
 
 def climb(state: Growing) -> None:
     """Prove larger and larger sets until the run is over. May raise `Overdue`."""
-    kind = (
-        "factors" if state.inputs == "dense" and state.network.entries > _MOST_DENSE_ENTRIES else state.inputs
-    )
+    is_too_large = state.inputs == "dense" and state.network.entries > _MOST_DENSE_ENTRIES
+    kind = "factors" if is_too_large else state.inputs
     if state.over() or (state.best.k == state.ceiling and state.best.points.kind == kind):
         return
     limits.require_within(
         state.best.k * state.network.parameters, _LARGEST_JACOBIAN, "points times parameters"
     )
-    rows, patience, pool = _first_rows(state, kind), 0.0, list[np.ndarray]()
+    rows = _first_rows(state, kind)
+    patience = 0.0
+    pool: list[np.ndarray] = []
     while len(rows) <= state.ceiling and not state.over():
         done = attempt(state, _points(state, kind, rows), patience, int(state.rng.integers(2**31)))
         if done.is_shattered and len(rows) == state.ceiling:
             return
         if done.is_shattered:
-            rows, patience, pool = _extended(state, kind, rows), 4 * done.seconds, []
+            rows = _extended(state, kind, rows)
+            patience = 4 * done.seconds
+            pool = []
         elif not state.over():
             pool[:] = (done.hard + pool)[:_POOL]
             rows = _moved(state, kind, rows, done.hard[0] if done.hard else np.ones(len(rows)))

@@ -31,7 +31,7 @@ from shatter.search.margins.model import Labelled, Model, require_sweepable
 from shatter.search.margins.programme import DENSE_VARIABLES, Programme
 
 _SLACKS = (0.9, 0.8, 0.5, 0.2, 0.03)  # in each stage, the share of the aim that the worst point may lack
-_STEPS = 300  # in all, rounded up to whole sweeps for each stage
+STEPS = 300  # in all, rounded up to whole sweeps for each stage
 _STALLED = 1e-3  # log₂ of what a sweep must gain for its stage to go on
 _RIDGE = 1e-10  # of a mean eigenvalue: it keeps a core still in the directions that leave W as it is
 _THRESHOLD_WEIGHT = 0.1  # the price of scaling the thresholds against W, beside that of changing W
@@ -169,11 +169,10 @@ class _Sweeper:
         metric.setdiag(metric.diagonal() + _RIDGE * metric.diagonal().mean())
         floor = -entries if self.is_nonnegative else None
         is_dense = len(entries) <= DENSE_VARIABLES
-        rows = (
-            (rows.toarray() if self.model.inputs.chosen else rows)
-            if is_dense
-            else scipy.sparse.csr_array(rows)
-        )
+        if not is_dense:
+            rows = scipy.sparse.csr_array(rows)
+        elif scipy.sparse.issparse(rows):
+            rows = rows.toarray()
         if labelled.points.has_thresholds:
             sizes = np.exp2(self.model.parts(self.log_norm)[1] - self.aim)
             column = -(labelled.signs * np.sign(labelled.thresholds) * sizes)[:, None]
@@ -230,15 +229,13 @@ class _Sweeper:
 
 
 def ever_wider(
-    network: Network, points: Points, signs: np.ndarray, start: Scaled, stop: Stop, budget: int | None = None
+    network: Network, points: Points, signs: np.ndarray, start: Scaled, stop: Stop, steps: int = STEPS
 ) -> Iterator[tuple[float, Scaled]]:
     """Cores that give the signs in doubles, each with log₂ of its margin, which is wider than the one before.
 
-    The `start` may have wrong signs, and a small `budget` cuts the steps. Raises `LimitError` if the problem
-    is too large.
+    The `start` may have wrong signs. Raises `LimitError` if the problem is too large.
     """
     require_sweepable(network, points)
-    steps = min(budget or _STEPS, _STEPS)
     root = unsquared(network)
     theta, exponent = start
     with np.errstate(all="ignore"):

@@ -70,9 +70,10 @@ def wrong_rows(question: Question, cores: Cores) -> tuple[int, ...]:
 
 def mended(question: Question, cores: Cores, run: Run) -> Decision | None:
     """A decision by cores that are reached from these, which give some points the wrong sign."""
-    from shatter.search.margins.sweeps import ever_wider
+    from shatter.search.margins.sweeps import STEPS, ever_wider
 
-    sweeps = ever_wider(question.network, question.points, question.signs, cores.scaled, run.stop, run.budget)
+    steps = min(run.budget or STEPS, STEPS)
+    sweeps = ever_wider(question.network, question.points, question.signs, cores.scaled, run.stop, steps)
     for _, found in sweeps:
         if decision := _checked(question, found, -math.inf):
             return decision

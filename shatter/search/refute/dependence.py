@@ -34,9 +34,9 @@ _MOST_EXPANDED = 10_000  # parameters, past which the checker could not expand a
 def zero_refutations(network: Network, points: Points) -> list[Refutation]:
     """A point whose value is always 0 has neither strict sign at a zero threshold. Both are refuted for the
     first one. It is a zero point, or one that fixed or tied cores cannot see, as a random θ suggests."""
-    spans = [] if points.kind == "indices" else points.spans
-    zeros = points.numbers == 0
-    blank = np.any([zeros[:, span].all(axis=1) for span in spans], axis=0)
+    blank = np.zeros(len(points), bool)
+    if points.kind != "indices":
+        blank = points.over_blocks(np.logical_and, points.numbers == 0).any(axis=1)
     if not network.is_plain and not blank.any() and network.parameters <= _MOST_EXPANDED:
         at = np.arange(network.parameters)
         theta = Vector(at, np.random.default_rng(0).integers(1, 2000, len(at)) / 1024)

@@ -44,9 +44,12 @@ class _Samples:
     """
 
     def __init__(self, network: Network, points: Points, groups: Groups, rng: np.random.Generator) -> None:
-        self.groups, self.has_thresholds, self._rng = groups, points.has_thresholds, rng
+        self.groups = groups
+        self.has_thresholds = points.has_thresholds
+        self._rng = rng
         below = network.layout.constant_denominator
-        thresholds, weights = points.thresholds, [1 / (scale * below) for scale in points.integral.scales]
+        thresholds = points.thresholds
+        weights = [1 / (scale * below) for scale in points.integral.scales]
         if groups is not None:
             network, points, merged_weights = merge_cores(network, points, groups)
             weights = list(map(Fraction, merged_weights))
@@ -72,9 +75,8 @@ class _Samples:
             values = self.evaluator.values(self._theta()) * self._scale
             # Dividing one core by q brings the values near the thresholds, where the relations are clearest.
             ratios = [Fraction(abs(v), abs(t)) for v, t in zip(values, self._offset) if v and t]
-            q = Fraction(2) ** int(
-                np.median([r.numerator.bit_length() - r.denominator.bit_length() for r in ratios] or 0)
-            )
+            bits = [ratio.numerator.bit_length() - ratio.denominator.bit_length() for ratio in ratios]
+            q = Fraction(2) ** int(np.median(bits or 0))
             fresh.append([*(values * q.denominator - self._offset * q.numerator), q.numerator])
         if fresh:
             self.values = np.array([*self.values, *fresh], object)
@@ -97,12 +99,14 @@ def _slices(points: Points) -> np.ndarray:
     """
     if points.kind != "dense":
         return points.rows if points.kind == "indices" else np.zeros((len(points), 0), np.int64)
-    (rows, flat), found = np.nonzero(points.rows), []
+    rows, flat = np.nonzero(points.rows)
+    found = []
     for size in reversed(points.shape):
         flat, values = np.divmod(flat, size)
         column = np.zeros(len(points), np.int64)
         column[rows] = values
-        found += [column] * bool((column[rows] == values).all())
+        if (column[rows] == values).all():
+            found.append(column)
     return np.array(found, np.int64).reshape(-1, len(points)).T
 
 
@@ -116,17 +120,13 @@ def _monomial_sets(samples: _Samples, degree: int, breadth: int) -> Iterator[Mon
         return
     monomials = list(itertools.combinations_with_replacement(range(len(slices)), degree))
     sets: dict[bytes, list[tuple[int, ...]]] = defaultdict(list)
-    for monomial, grade in zip(
-        monomials, np.sort(slices[np.array(monomials, int).reshape(-1, degree)], axis=1)
-    ):
+    grades = np.sort(slices[np.array(monomials, int).reshape(-1, degree)], axis=1)
+    for monomial, grade in zip(monomials, grades):
         sets[grade.tobytes()].append(monomial)
     for found in sorted(sets.values(), key=len, reverse=True):
         # The points were cut down to those that matter, so an identity has to use them all.
-        if (
-            (degree == 1 or len(found) > 1)
-            and len(found) <= breadth * _COLUMNS
-            and len(set().union(*found)) >= len(points)
-        ):
+        uses_all = len(set().union(*found)) >= len(points)
+        if uses_all and (degree == 1 or len(found) > 1) and len(found) <= breadth * _COLUMNS:
             yield found
 
 

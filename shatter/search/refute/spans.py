@@ -48,11 +48,8 @@ class _RowSearch:
                 self._cut_short = True
                 break
             agree = classes * self.matrix[others[n]]
-            split = (
-                classes * (agree != 0)
-                if self.free
-                else np.vstack([classes * (agree > 0), classes * (agree < 0)])
-            )
+            parts = [agree != 0] if self.free else [agree > 0, agree < 0]
+            split = np.vstack([classes * part for part in parts])
             if found := self._extend([*rows, others[n]], others[n + 1 :], split, breadth):
                 return found
         return None
@@ -62,7 +59,8 @@ class _RowSearch:
         that try more and more of them, until one pass has tried all."""
         counts = np.count_nonzero(self.matrix, axis=1)
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= 1 << self.width)]
-        breadth, self._cut_short = 1 if len(order) > 8 else 8, True
+        breadth = 1 if len(order) > 8 else 8
+        self._cut_short = True
         while self._cut_short and self.seconds > 0:
             self._cut_short = False
             for n in range(len(order) - self.width):

@@ -54,11 +54,8 @@ class _Pairing:
                     return False
                 for core in (c for c in self.ends[link[0]] if c not in pairs and link[0] != link[1]):
                     axis = cores[core].index(link[0])
-                    images = [
-                        c
-                        for c in self._partners(core, self.ends[link[1]], pairs)
-                        if cores[c][axis] == link[1]
-                    ]
+                    partners = self._partners(core, self.ends[link[1]], pairs)
+                    images = [c for c in partners if cores[c][axis] == link[1]]
                     if not images:
                         return False
                     waiting.append((core, images[0]))

@@ -17,6 +17,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.polling import poll
 from shatter.numerics.conversion import fixed_point
+from shatter.numerics.linear import primitive
 
 _MOST_ORTHANTS = 512
 _MOST_POINTS = 40
@@ -27,11 +28,8 @@ _CELL_SECONDS, _VALUE_SECONDS = 3e-4, 2e-7  # modelled, for a cell and for each 
 
 
 def suits_subdivision(network: Network, points: Points) -> bool:
-    if (
-        not network.is_plain
-        or len(points) > _MOST_POINTS
-        or max(network.degrees[n] for n in network.output) > 1
-    ):
+    shares_a_mode = max(network.degrees[n] for n in network.output) > 1
+    if not network.is_plain or shares_a_mode or len(points) > _MOST_POINTS:
         return False
     if any(size > 1 for index, size in enumerate(network.sizes) if index not in network.modes):
         return False
@@ -63,17 +61,9 @@ def _least_like_a_product(values: np.ndarray, shares: np.ndarray) -> tuple[int, 
             if score > best:
                 best = score
                 shorter = min(lengths[g], lengths[h])
-                cut = (
-                    core,
-                    g,
-                    h,
-                    round(_SHARES * lengths[h] / shorter),
-                    round(_SHARES * lengths[g] / shorter),
-                )
-    if cut is None:
-        return None
-    common = math.gcd(*cut[3:])
-    return (*cut[:3], cut[3] // common, cut[4] // common)
+                multiples = round(_SHARES * lengths[h] / shorter), round(_SHARES * lengths[g] / shorter)
+                cut = core, g, h, *primitive(multiples)
+    return cut
 
 
 def _settle(cell: np.ndarray, levels: np.ndarray, scales: np.ndarray) -> tuple[tuple[int, ...], bool] | None:

@@ -84,8 +84,11 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
     pinned, start = _next_pins(solver, None, effort)
     if solver.near_dependence or not pinned:
         return pinned, None
-    most, pins, loose = solver.most_free(signs_of(pinned, k)), pinned, _loose(solver)
-    best, seconds = _whole_box(solver, pins, start, loose, most, effort), _LONGEST_PINNING
+    most = solver.most_free(signs_of(pinned, k))
+    loose = _loose(solver)
+    pins = pinned
+    best = _whole_box(solver, pins, start, loose, most, effort)
+    seconds = _LONGEST_PINNING
     while not effort.stop.due() and effort.spent < min(allowance, prices.steps(seconds)):
         if best and best[1].free == most:
             break
@@ -100,7 +103,7 @@ def choose_root(solver: Solver, allowance: int, effort: Effort) -> tuple[Path, S
             _LONGEST_ANNEALING, _leaves_seconds(solver, splits), (allowance - effort.spent) * prices.step
         )
         if seconds > 0.1:
-            found = annealed_certificate(solver.fitter, points, seconds, effort)
+            found = annealed_certificate(solver.fitter, seconds, effort)
             if found and solver.accepts(signs_of(found.pinned, k), box := cast(Box, found.tree[0]), effort):
                 return found.pinned, Solution((), box)
     if best is None:

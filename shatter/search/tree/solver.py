@@ -48,7 +48,8 @@ class Solver:
     def __init__(self, network: Network, points: Points, enumerating: bool = False) -> None:
         require_workspace(network, points)
         self.network, self.points = network, points
-        self.change, self.evaluator = precondition(network, points), Evaluator(network, points)
+        self.change = precondition(network, points)
+        self.evaluator = Evaluator(network, points)
         self.fitter = Fitter(network, self.change.points)
         self._own = Evaluator(network, self.change.points) if self.change.bases else self.evaluator
         self.prices = self.fitter.prices

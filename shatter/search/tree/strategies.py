@@ -11,8 +11,7 @@ import numpy as np
 
 from shatter.checker.certificate import signs_of
 from shatter.search.boxes.high_precision import few_cores
-from shatter.search.boxes.newton import CENTRED, IGNORED
-from shatter.search.boxes.on_indices import annealed_start
+from shatter.search.boxes.newton import CENTRED
 from shatter.search.effort import Effort
 from shatter.search.refute.dependence import parity_identity
 from shatter.search.refute.orientations import orientation_leaf
@@ -30,15 +29,9 @@ _ORIENTATION_SECONDS = (30, 120), (0.1, 3.0)  # at so many fixed points, these m
 _SUBDIVISION_SECONDS = 1.0  # modelled
 
 
-def _fixed_only(signs: np.ndarray) -> np.ndarray:
-    return np.where(signs, signs, IGNORED).astype(np.int8)
-
-
-def _from_realiser(
-    solver: Solver, signs: np.ndarray, start: np.ndarray | None, effort: Effort
-) -> Solution | None:
-    """A box near a start that has the fixed signs. If aiming at a large box loses them, a small one."""
-    if start is None:
+def _by_restarts(solver: Solver, signs: np.ndarray, tries: int, effort: Effort) -> Solution | None:
+    """A box near a state that has the fixed signs. If aiming at a large box loses them, a small one."""
+    if (start := solver.fitter.realise(signs, tries, effort)) is None:
         return None
     fit = solver.best_fit(signs, start, effort)
     if not fit and (plain := solver.fitter.fit(start, signs, 0, effort)):
@@ -50,7 +43,9 @@ def _near_dependence(solver: Solver, signs: np.ndarray, warm: np.ndarray | None,
     """Bring all the nearly dependent points to zero, fixed or not: a box can then give them any signs."""
     if not (near := solver.near_dependence):
         return
-    fitter, roles, least = solver.fitter, signs.copy(), len(near.rows)
+    fitter = solver.fitter
+    least = len(near.rows)
+    roles = signs.copy()
     roles[near.rows] = CENTRED
     most = max(least, solver.most_free(np.where(roles == CENTRED, 0, signs)))
     for attempt in range(24 * 4**effort.level):
@@ -104,9 +99,7 @@ def _span_below(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effo
 
 
 def _few_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
-    yield _from_realiser(
-        solver, signs, solver.fitter.realise(_fixed_only(signs), _FIRST_TRIES, effort), effort
-    )
+    yield _by_restarts(solver, signs, _FIRST_TRIES, effort)
 
 
 def _orientation(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
@@ -126,9 +119,10 @@ def _identities(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effo
     run = len(rows) // 16 + 1
     while run:
         for dropped in [rows[n : n + run] for n in range(0, len(rows), run)]:
-            roles, kept = np.full(len(signs), IGNORED, np.int8), [row for row in rows if row not in dropped]
-            roles[kept] = signs[kept]
-            if solver.fitter.realise(roles, _FIRST_TRIES << effort.level, effort) is None:
+            kept = [row for row in rows if row not in dropped]
+            fewer = np.zeros_like(signs)
+            fewer[kept] = signs[kept]
+            if solver.fitter.realise(fewer, _FIRST_TRIES << effort.level, effort) is None:
                 rows = kept
         run //= 2
     if rows:
@@ -144,18 +138,8 @@ def _subdivision(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, eff
         yield solver.refute(signs, [leaf], effort) if leaf else None
 
 
-def _stubborn(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
-    """Many more restarts; on indices, annealed sparse cores; and linear programmes in one core at a time."""
-    from shatter.search.boxes.alternating import alternate
-
-    fitter, harder = solver.fitter, 8**effort.level
-    yield _from_realiser(
-        solver, signs, fitter.realise(_fixed_only(signs), _MORE_TRIES * harder, effort), effort
-    )
-    if solver.points.kind == "indices" and not solver.points.has_thresholds:
-        yield _from_realiser(solver, signs, annealed_start(fitter, signs, 0.3 * harder, effort), effort)
-    for _ in range(effort.level):
-        yield _from_realiser(solver, signs, alternate(fitter, signs, effort), effort)
+def _many_restarts(solver: Solver, signs: np.ndarray, warm: np.ndarray | None, effort: Effort) -> Attempts:
+    yield _by_restarts(solver, signs, _MORE_TRIES * 8**effort.level, effort)
 
 
 STRATEGIES: tuple[Strategy, ...] = (
@@ -169,7 +153,7 @@ STRATEGIES: tuple[Strategy, ...] = (
     _orientation,
     _identities,
     _subdivision,
-    _stubborn,
+    _many_restarts,
 )
 
 
