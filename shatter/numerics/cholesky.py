@@ -6,10 +6,38 @@ import numpy as np
 
 from shatter.runtime.kernels import relaxed_kernel
 
+_MANY_ROWS = 200  # from which it pays to look for zeros
+_SPARSE = 8  # entries for each that is not zero
+
+
+@relaxed_kernel
+def _sparse_row_products(a: np.ndarray, n: int, gram: np.ndarray) -> None:
+    """As `row_products`, column by column, from only the entries that are not zero."""
+    gram[:n] = 0.0
+    rows = np.empty(n, np.int64)
+    entries = np.empty(n)
+    for c in range(a.shape[1]):
+        count = 0
+        for i in range(n):
+            if a[i, c] != 0:
+                rows[count] = i
+                entries[count] = a[i, c]
+                count += 1
+        for later in range(count):
+            for earlier in range(later + 1):
+                gram[rows[later], rows[earlier]] += entries[later] * entries[earlier]
+
 
 @relaxed_kernel
 def row_products(a: np.ndarray, n: int, gram: np.ndarray) -> None:
     """The lower triangle of A Aᵀ for the first n rows. Both arrays need three spare rows and columns."""
+    if n >= _MANY_ROWS:
+        used = 0
+        for entry in a[0]:
+            used += entry != 0
+        if _SPARSE * used < a.shape[1]:  # as on indices, where a point meets one slice of each core
+            _sparse_row_products(a, n, gram)
+            return
     for i in range(0, n, 2):
         x, y = a[i], a[i + 1]
         for j in range(0, i + 2, 4):

@@ -23,6 +23,11 @@ def unit_rows(rows: np.ndarray) -> Doubles:
     return unit / np.maximum(np.linalg.norm(unit, axis=1, keepdims=True), 1.0)
 
 
+def outer_rows(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The outer product of each row of one matrix with that of the other, flattened."""
+    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+
+
 def exponent_of(values: Doubles) -> int:
     """The e for which the largest size is in [2^(e−1), 2^e); 0 if all are zero."""
     return math.frexp(np.abs(values).max(initial=0.0))[1]

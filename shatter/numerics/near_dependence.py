@@ -14,6 +14,7 @@ from shatter.model.arithmetic import chunks
 from shatter.model.polling import poll
 from shatter.model.threads import run_tasks
 from shatter.numerics import lapack
+from shatter.numerics.conversion import outer_rows
 from shatter.numerics.lapack import Doubles
 
 _RESOLVED = 1e-6  # the least ‖Σ c_i X_i‖ with ‖c‖ = 1 that a Gram matrix in doubles tells from 0
@@ -26,11 +27,6 @@ _ISOLATED = 0.1  # the sum of a point's inner products with all the others
 _MANY_BLOCKS = 100  # from which it pays to set the isolated points aside
 
 
-def _outer(first: Doubles, second: Doubles) -> Doubles:
-    """Row by row."""
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
-
-
 def _merged(blocks: Sequence[Doubles]) -> Iterator[Doubles]:
     """Fewer and wider blocks for the same points."""
     merged = blocks[0]
@@ -39,7 +35,7 @@ def _merged(blocks: Sequence[Doubles]) -> Iterator[Doubles]:
             yield merged
             merged = block
         else:
-            merged = _outer(merged, block)
+            merged = outer_rows(merged, block)
     yield merged
 
 
@@ -66,7 +62,7 @@ def singular_values(blocks: Sequence[Doubles]) -> Doubles:
     rows: Doubles = np.ones((len(blocks[0]), 1))
     for block in blocks:
         poll()
-        rows = _outer(rows, _narrowed(block))
+        rows = outer_rows(rows, _narrowed(block))
         rows = _narrowed(rows)
     found = lapack.singular_values(rows)
     return np.append(found, np.zeros(len(rows) - len(found)))

@@ -1,12 +1,12 @@
-"""Cores that give entries or dense points their signs: L-BFGS on each point's shortfall from a margin."""
+"""Cores that give points their signs: L-BFGS on each point's shortfall from a margin."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 import scipy  # which loads each of its slow parts at its first use
 
-from shatter.checker.dense import Tensor, contract
+from shatter.checker.dense import Tensor, blocks_of, contract
 from shatter.checker.entries import EntryPlan, arranged, slices_of
 from shatter.checker.rules.box import Box
 from shatter.model.blas import one_thread
@@ -15,7 +15,7 @@ from shatter.model.doubles import rounded
 from shatter.model.network import Network
 from shatter.model.points import Points, rounded_numbers
 from shatter.model.vector import Vector
-from shatter.numerics.conversion import exponent_of, unit_rows
+from shatter.numerics.conversion import exponent_of, outer_rows, unit_rows
 from shatter.numerics.lapack import Doubles
 
 _SHARPNESS = (0.5, 1.2, 4, 12, 40, 150, 500, 2500)  # a typical value over the margin that a descent aims at
@@ -54,8 +54,8 @@ def _all_entries(network: Network) -> Points:
 class Completion:
     """Values are measured in the `unit` of the thresholds, if there are any.
 
-    The `plan` gives entries of W: the points themselves, or for dense points all of them. A dense point is
-    then a row of weights on those, which is scaled to norm 1.
+    The `plan` gives entries of W: the points themselves if they are indices, or else all of them. A point
+    is then a row of weights on those, which is scaled to norm 1.
     """
 
     def __init__(self, network: Network, points: Points, signs: np.ndarray) -> None:
@@ -64,9 +64,10 @@ class Completion:
         self._has_thresholds = points.has_thresholds
         thresholds = rounded(points.thresholds) if points.has_thresholds else np.zeros(len(points))
         self._weights = None
-        if points.kind == "dense":
-            numbers = rounded_numbers(points)
+        if points.kind != "indices":
+            blocks = blocks_of(points, rounded_numbers(points))
             with np.errstate(all="ignore"):
+                numbers = reduce(outer_rows, blocks)
                 self._weights = unit_rows(numbers)
                 norms = np.einsum("ij,ij->i", numbers, self._weights)
                 thresholds /= np.where(norms > 0, norms, 1.0)

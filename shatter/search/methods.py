@@ -20,6 +20,7 @@ from shatter.inputs.core_values import Cores
 from shatter.model import limits
 from shatter.model.network import Network
 from shatter.model.points import Points
+from shatter.numerics.conversion import outer_rows
 from shatter.search import factorising, separation
 from shatter.search.completion import Completion
 from shatter.search.margins.widening import mended
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
 
 _WORTH_A_BALL = 32  # points. For fewer, a tree of exact boxes is as quick, and can do more.
 _MANY = 100  # points, from which fitting by descent is quicker than the tree search
-_MOST_DENSE_FOR_TREE = 1000  # points
+_MOST_FOR_TREE = 1000  # points, past which a long descent is quicker than the tree search
+_MOST_WRITTEN_OUT = 2 * 10**7  # numbers, in factors that are turned into dense points
 _FEWEST_STEPS = 2000  # with which a tree search is worth starting
 _RESTARTS = 64  # for one labelling of a sample, if there is no budget
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pattern, in exact arithmetic
@@ -85,10 +87,15 @@ def has_many_entries(question: Question, run: Run) -> bool:
 
 
 def suits_completion(question: Question, run: Run) -> bool:
-    """On a few entries, Gauss-Newton does as well. A sign matrix has more than descent to try."""
-    is_matrix = factorising.is_sign_matrix(question.network, question.points)
-    is_many = question.points.kind != "factors" and has_many_points(question, run)
-    return is_many or (is_matrix and question.goal != "sample")
+    """On a few points, Gauss-Newton does as well, but a sign matrix has more than descent to try. Factors
+    must be written out in full, which is worth it where thresholds keep them from training."""
+    points = question.points
+    if factorising.is_sign_matrix(question.network, points) and question.goal != "sample":
+        return True
+    is_small = len(points) * question.network.entries <= _MOST_WRITTEN_OUT
+    return has_many_points(question, run) and (
+        points.kind != "factors" or (points.has_thresholds and is_small)
+    )
 
 
 def suits_rank(question: Question, run: Run) -> bool:
@@ -168,8 +175,7 @@ def by_dependence(question: Question, run: Run) -> Decision | None:
     entries = math.prod(points.shape)
     if entries > _MOST_ENTRIES or dependence.linear_refutation(points) is None:
         return None
-    vectors = (points.rows[:, span] for span in points.spans)
-    tensors = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), vectors)
+    tensors = reduce(outer_rows, (points.rows[:, span] for span in points.spans))
     linear = Network(((0,),), (0,), (entries,))
     written_out = Points("dense", (entries,), tensors, points.thresholds)
     nodes = separation.linear_certificate(linear, written_out, question.pattern).tree
@@ -323,8 +329,8 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
 
 
 def by_long_completion(question: Question, run: Run) -> Decision | None:
-    """Dense points that resist a brief descent are often in raw units, which the tree search takes out."""
-    is_for_tree = question.points.kind == "dense" and len(question.points) <= _MOST_DENSE_FOR_TREE
+    """Coordinates that resist a brief descent are often in raw units, which the tree search takes out."""
+    is_for_tree = question.points.kind != "indices" and len(question.points) <= _MOST_FOR_TREE
     if is_for_tree or not suits_completion(question, run):
         return None
     descents = _descents(question, run)

@@ -134,3 +134,14 @@ def test_descent_fits_planted_labels_on_dense_points_of_any_length(name, level):
     signs = np.where(values_at(network, points, theta) > level, 1, -1).astype(np.int8)
     found = by_completion(Question.of("realise", network, points, signs), Run(0, 1, None, Stop()), descents=8)
     assert found.tally.lower == 1
+
+
+def test_descent_fits_many_product_inputs_with_thresholds():
+    network, rng = NETWORKS["cp"], np.random.default_rng(3)
+    points = Points("factors", network.shape, rng.normal(size=(1500, sum(network.shape))), (1,) * 1500)
+    theta = Vector(np.arange(network.parameters), rng.normal(size=network.parameters))
+    signs = np.where(values_at(network, points, theta) > 1, 1, -1).astype(np.int8)
+    methods = [method for method in METHODS if method.name.endswith("completion")]
+    assert decide(
+        Question.of("realise", network, points, signs), Run(0, 1, None, Stop()), methods
+    ).tally.lower

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import shatter
 from shatter.inputs.pointsets import all_entries
-from shatter.runtime.stopping import current_stop
-from shatter.search.decide import METHODS
+from shatter.runtime.stopping import Stop, current_stop
+from shatter.search.decide import METHODS, decide
+from shatter.search.question import SHORT_SECONDS, Question, Run
 from shatter.search.tree.driver import Search
 
 
@@ -135,3 +136,13 @@ def test_rank_writes_each_end_as_it_is_proved(tmp_path):
 
     found = shatter.rank("matrix", signs=planted((9, 9), 2, 0), out=tmp_path, progress=progress)
     assert (bonds[0], bonds[-1], found.upper) == (9, 2, 2)
+
+
+@pytest.mark.parametrize("goal", ["shatter", "count"])
+def test_a_small_budget_ends_the_tree_search_within_its_first_node(goal):
+    network = shatter.network("tt", d=4, r=5, p=8)
+    points = shatter.points(network, factors=np.random.default_rng(0).normal(size=(500, 32)))
+    question = Question.of(goal, network, points)
+    found = decide(question, Run(0, 1, 10, Stop()))
+    assert found.obstacle.cause == "budget"
+    assert 0 < question.seconds < 2 * SHORT_SECONDS

@@ -10,6 +10,7 @@ import shatter
 from shatter.certificates.encoding import encode_certificate
 from shatter.checker.reading import decode_certificate
 from shatter.checker.sentences import pattern_text
+from shatter.numerics.cholesky import row_products
 from shatter.runtime.stopping import Stop
 from shatter.search.boxes.fitting import Fitter
 from shatter.search.boxes.on_indices import annealed_certificate
@@ -198,3 +199,11 @@ def test_loose_entries_of_a_sparse_matrix_are_pinned_as_they_come():
     left, right = found.cores(pattern := rng.choice([-1, 1], 230))
     assert (np.sign((left @ right.T)[tuple(rows.T)]) == pattern).all()
     assert len(found.certificate.pinned) > 200
+
+
+@pytest.mark.parametrize("share", [0.05, 1])
+def test_row_products_are_right_on_sparse_rows_and_on_dense(share):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(214, 160)) * (rng.random((214, 160)) < share)
+    row_products(rows, 210, gram := np.full((214, 214), np.nan))
+    assert np.allclose(np.tril(gram[:210, :210]), np.tril(rows[:210] @ rows[:210].T))
