@@ -90,7 +90,7 @@ def _field_powers(n: int, count: int, prime: int, rng: np.random.Generator) -> R
             break
     companion = np.eye(n, k=1)
     companion[-1] = residues_of(-lower, prime)
-    powers = [np.eye(n)]
+    powers: list[Residues] = [np.eye(n)]
     while len(powers) < count:
         powers.append(reduce(powers[-1] @ companion, prime))
     return np.array(powers)
