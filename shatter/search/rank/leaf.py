@@ -23,7 +23,7 @@ _SLACK = 2  # columns for each point at a base point, so that cores for a patter
 _MOST_ENTRIES = 4 * 10**6  # of θ and its corners
 _CHEAP = 300  # points, with which every attempt is made
 _CHEAP_ENTRIES = 10**7  # of a Jacobian
-_WORTH_BLOCKS = 4500  # points. For fewer, one matrix is about as quick.
+_WORTH_BLOCKS = 2500  # points. For fewer, one matrix is about as quick.
 _FEW_DEPENDENT = 10  # points
 _BLOCK_SLACK = 4  # columns for each point, with which a narrower bond is tried in blocks
 
