@@ -120,6 +120,8 @@ def assert_never_falls(name, **sizes):
         ("umps", {"d": 2, "r": [4, 26, 38, 3000], "p": 40}),
         ("umps", {"d": 2, "r": 3, "p": [4, 30, 3000]}),
         ("symmetric-cp", {"d": [20, 1000, 10**6], "r": 5, "p": 4}),
+        ("symmetric-cp", {"d": 2, "r": [50, 100], "p": 200}),
+        ("tr", {"d": 2, "r": [16, 17], "p": 12}),
         ("born-pair", {"d": 2, "r": [10, 40], "p": 14}),
         ("rank-one", {"d": range(62, 66), "p": 20}),
         ("matrix", {"d": range(2, 40), "r": 3}),
@@ -142,6 +144,14 @@ def test_a_sum_of_tucker_terms_gets_its_dim():
     sizes = {"t": 2, "a": 2, "b": 2, "c": 2, "i": 30, "j": 30, "k": 30}
     found = shatter.bounds(shatter.network("tabc,tia,tjb,tkc->ijk", sizes=sizes))
     assert found.dim_exact and found.dim == 2 * (8 + 3 * (60 - 4)) <= found.vc["factors"].lower
+
+
+def test_a_tie_goes_to_the_shorter_proof_and_no_step_is_kept_twice():
+    sizes = {"t": 2, "a": 2, "b": 2, "c": 2, "i": 5, "j": 6, "k": 7}
+    steps = shatter.bounds(shatter.network("tabc,tia,tjb,tkc->ijk", sizes=sizes)).derivation.steps
+    claims = [(step.network, step.quantity, step.value, step.lemma) for step in steps]
+    assert len(set(claims)) == len(claims)
+    assert not any(step.premises for step in steps)
 
 
 def test_the_headline_network():

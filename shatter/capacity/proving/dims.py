@@ -29,6 +29,7 @@ from shatter.networks.identifying import identify
 WHOLE_SECONDS = 8.0
 PART_SECONDS = 1.5
 _INSTANT_SECONDS = 0.05  # a rank this quick is taken before any formula is tried
+_MINIATURE_SECONDS = 1.0
 MINIATURE_PARAMETERS = 400  # at most, so that its rank and its annealing are quick
 _POINT = Family("rank-one", (1,), ()).network
 
@@ -93,22 +94,31 @@ def by_formulas(network: Network, quantity: str) -> Iterator[Step | None]:
             yield lifted(DiagonalCores().apply(small.family.network, quantity), small, large, network)
 
 
-def miniatures(network: Network) -> Iterator[tuple[Format, Format]]:
-    """A small CP tensor or ring for each that the network contains, with that one. It has far more entries
-    than parameters, so that its slices are fully free."""
-    if network.parameters <= MINIATURE_PARAMETERS:
-        return
-    for large in formats_in(network):
-        if large.name not in ("cp", "tr") or (least := min(large.shape)) == 1:
-            continue
-        freedom = large.rank ** (2 if large.name == "tr" else 1)
-        d = min(least, large.rank + 1)
-        p = min(4, len(large.shape))
-        while d ** (p - 3) < freedom and p < len(large.shape):
-            p += 1
-        while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= MINIATURE_PARAMETERS:
-            d += 1
-        yield Format(large.name, (d,) * p, large.rank), large
+def _miniature(large: Format, rank: int) -> Format:
+    """A small CP tensor or ring. It has far more entries than parameters, so its slices are fully free."""
+    least = min(large.shape)
+    freedom = rank ** (2 if large.name == "tr" else 1)
+    d = min(least, rank + 1)
+    p = min(4, len(large.shape))
+    while d ** (p - 3) < freedom and p < len(large.shape):
+        p += 1
+    while d ** (p - 1) < p * freedom and d < least and p * (d + 1) * freedom <= MINIATURE_PARAMETERS:
+        d += 1
+    return Format(large.name, (d,) * p, rank)
+
+
+def miniatures(network: Network, fits: Callable[[Network], bool]) -> Iterator[tuple[Format, Format]]:
+    """For each CP tensor or ring that the network contains: a small one of the largest rank that `fits`, and
+    that one."""
+    for large in formats_in(network) if network.parameters > MINIATURE_PARAMETERS else ():
+        if large.name in ("cp", "tr") and min(large.shape) > 1:
+
+            def rank_fits(rank: int, large: Format = large) -> bool:
+                return fits(_miniature(large, rank).family.network)
+
+            rank = large.rank if rank_fits(large.rank) else bracket(rank_fits, 1, large.rank)[0]
+            if rank > 1:
+                yield _miniature(large, rank), large
 
 
 class _Plan(NamedTuple):
@@ -124,10 +134,9 @@ def _by_inner_rank(inner: Network, lift: Callable[[Step], Step | None]) -> _Plan
     return _Plan(hoped.value if hoped else 0, lambda: lift(by_rank(inner)))
 
 
-def _from_miniatures(network: Network) -> Iterator[Step | None]:
-    for small, large in miniatures(network):
-        if rank_seconds(small.family.network) < 1:
-            yield lifted(by_rank(small.family.network), small, large, network)
+def _from_miniatures(network: Network) -> Iterator[_Plan]:
+    for small, large in miniatures(network, lambda inner: rank_seconds(inner) < _MINIATURE_SECONDS):
+        yield _by_inner_rank(small.family.network, partial(lifted, small=small, large=large, network=network))
 
 
 def _corner(network: Network, seconds: float) -> Iterator[_Plan]:
@@ -192,14 +201,19 @@ def has_hidden_gauge(network: Network) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def estimated_dim(part: Network) -> int:
+def estimated_dim(part: Network, narrows: bool = False) -> int:
     """What `proved_dim` will give, as a rule, without the work of a long rank."""
     if found := tree_dimension(part):
         return found
     seconds = rank_seconds(part)
-    if seconds > PART_SECONDS or (seconds <= _INSTANT_SECONDS and has_hidden_gauge(part)):
-        return proved_dim(part).value
-    return expected_dim(part)
+    if seconds > PART_SECONDS:
+        plans = _narrower(part, PART_SECONDS) if narrows else ()
+        return max([proved_dim(part).value, *(plan.hoped for plan in plans)])
+    return (
+        proved_dim(part).value
+        if seconds <= _INSTANT_SECONDS and has_hidden_gauge(part)
+        else expected_dim(part)
+    )
 
 
 def _patches(network: Network, seconds: float) -> Iterator[_Plan]:
@@ -243,12 +257,11 @@ def _at_once(network: Network) -> Step:
         return on_trees(network, DIM)
     if rank_seconds(network) <= _INSTANT_SECONDS:
         return by_rank(network)
-    found = []
-    for step in filter(None, itertools.chain(by_formulas(network, DIM), _from_miniatures(network))):
-        found.append(step)
-        if step.value >= expected_dim(network):
+    known = EmptySet().apply(network, DIM)
+    for step in by_formulas(network, DIM):
+        if not _may_gain(known := best([known, step])):
             break
-    return best(found)
+    return _improved(known, _from_miniatures(network))
 
 
 def _may_gain(known: Step) -> bool:
@@ -257,17 +270,25 @@ def _may_gain(known: Step) -> bool:
     return not is_exact and known.value < expected_dim(known.network)
 
 
+def _improved(known: Step, plans: Iterator[_Plan]) -> Step:
+    """The known bound, or that of the most hopeful plan if it is better. No plan is made without need."""
+    plan = max(plans, key=lambda plan: plan.hoped, default=None) if _may_gain(known) else None
+    return best([known, plan.prove()]) if plan and plan.hoped > known.value else known
+
+
 def dim_steps(network: Network, seconds: float) -> Iterator[Step]:
-    """Ever better bounds on dim: by the most hopeful instant plan, and then by the best of the rest."""
+    """Ever better bounds on dim, the quickest first."""
     yield (known := _at_once(network))
-    for plans in _narrower(network, _INSTANT_SECONDS), _plans(network, seconds):
-        plan = max(plans, key=lambda plan: plan.hoped, default=None) if _may_gain(known) else None
-        if plan and plan.hoped > known.value and (step := plan.prove()) and step.value > known.value:
-            yield (known := step)
+    yield (known := _improved(known, _narrower(network, _INSTANT_SECONDS)))
+    yield _improved(known, _plans(network, seconds))
 
 
 @lru_cache(maxsize=1024)
-def proved_dim(part: Network) -> Step:
-    """The best bound on the dim of a part. There are many parts, so it gets no plan but its own rank."""
+def proved_dim(part: Network, narrows: bool = False) -> Step:
+    """The best bound on the dim of a part. If its rank is slow and it `narrows`, a smaller one is taken."""
     known = _at_once(part)
-    return by_rank(part) if _may_gain(known) and rank_seconds(part) <= PART_SECONDS else known
+    if tree_dimension(part):
+        return known
+    if rank_seconds(part) <= PART_SECONDS:
+        return by_rank(part) if _may_gain(known) else known
+    return _improved(known, _narrower(part, PART_SECONDS)) if narrows else known

@@ -33,6 +33,7 @@ from shatter.checker.lemmas.constrained import (
     is_nonnegative,
     plain_under,
 )
+from shatter.checker.lemmas.derivation import Derivation
 from shatter.checker.lemmas.foundations import EmptySet, PointSet, Tangent
 from shatter.checker.lemmas.parts import Packing
 from shatter.checker.lemmas.step import DIM, VC, Step, at_most
@@ -129,10 +130,10 @@ class LowerBounds:
         """Sparse cores, where formulas leave vc-indices short of dim."""
         network = self.network
         target = dim_ceiling(network).value if self.explicit else self.reached(DIM)
-        for small, large in () if self.explicit else miniatures(network):
-            miniature = small.family.network
-            if miniature.parameters <= MINIATURE_PARAMETERS and self.reached("vc-indices") < target:
-                step = self._tangent(miniature)
+        small_enough = miniatures(network, lambda inner: inner.parameters <= MINIATURE_PARAMETERS)
+        for small, large in () if self.explicit else small_enough:
+            if small.rank == large.rank and self.reached("vc-indices") < target:
+                step = self._tangent(small.family.network)
                 yield step and lifted(step, small, large, network)
         most = _MOST_PARAMETERS
         if any(len(cores) > 2 for cores in bond_ends(network).values()):
@@ -235,8 +236,8 @@ class LowerBounds:
                 break
 
     def steps(self) -> list[Step]:
-        """All that was found, and what the best bound on dim implies."""
-        found = list(self.found)
+        """All that was found, the shortest proofs first, and what the best bound on dim implies."""
+        found = sorted(self.found, key=lambda step: len(Derivation.of(self.network, [step]).steps))
         dim = max((step for step in found if step.quantity == DIM), key=lambda step: step.value)
         if self.explicit or not dim.value:
             return found

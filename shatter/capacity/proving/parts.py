@@ -25,6 +25,7 @@ _FINALISTS = 3
 _WIDE_GRID = 6
 _MOST_BANDS = 5
 _MOST_TILES = 100
+_NARROWED_PARTS = 4
 _POLISHED_CORES = 128  # With more, each shift gains little and costs ranks.
 _ROUGH_REACH = 4  # strides in the number of parts
 # How far the estimate of a packing may be out: for large atoms, and where parts have hidden gauge.
@@ -81,6 +82,11 @@ def _junction(part: Network, points: int) -> tuple[tuple[int, int], int] | None:
     return None
 
 
+def _narrows(parts: list[Network]) -> bool:
+    """Whether parts whose ranks are too slow take smaller sizes. If they are many, one more serves."""
+    return len(parts) <= _NARROWED_PARTS
+
+
 def _shape(room: list[int]) -> tuple[int, ...]:
     """That of one atom which takes all the room."""
     return tuple(sorted((min(each + 1, limits.SIZE) for each in room if each), reverse=True))
@@ -109,9 +115,11 @@ class Parts:
                 found += random_atoms(shape)
         return found
 
-    def _offer(self, quantity: str, parts: list[Network], dim: Callable[[Network], int]) -> _Offer | None:
+    def _offer(
+        self, quantity: str, parts: list[Network], dim: Callable[[Network, bool], int]
+    ) -> _Offer | None:
         if quantity != "vc-indices":
-            room = [dim(part) - 1 for part in parts]
+            room = [dim(part, _narrows(parts)) - 1 for part in parts]
             linear = all(len(part.cores) == 1 and is_outer_product(part) for part in parts)
             return _Offer(room, self._atoms(room, linear or quantity == "vc-dense"))
         if any(part.entries < 4 for part in parts):
@@ -131,12 +139,13 @@ class Parts:
 
     def _prove(self, quantity: str, groups: Groups) -> Step | None:
         parts = [part.network for part in cut(self.network, groups)]
-        if (offer := self._offer(quantity, parts, lambda part: proved_dim(part).value)) is None:
+        if (offer := self._offer(quantity, parts, lambda *each: proved_dim(*each).value)) is None:
             return None
         placed, atoms = placements(pack(offer.room, offer.atoms, _EFFORT // len(offer.room))[1])
         if quantity == "vc-indices":
             return Counters(groups, offer.junctions, placed).apply(self.network, quantity, *atoms)
-        return Packing(groups, placed).apply(self.network, quantity, *map(proved_dim, parts), *atoms)
+        dims = (proved_dim(part, _narrows(parts)) for part in parts)
+        return Packing(groups, placed).apply(self.network, quantity, *dims, *atoms)
 
     def _near(self, choice: _Cut, stride: int) -> Iterator[_Cut]:
         """The cut itself, and then its neighbours.

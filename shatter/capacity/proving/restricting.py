@@ -6,6 +6,7 @@ network passes through those of a smaller one, and keeps its bounds.
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterator
 
 from shatter.capacity.proving.dims import by_rank
@@ -68,17 +69,18 @@ class Restrictions:
     def growing(self, rows: int, fits: Callable[[Network], bool]) -> Iterator[tuple[Restriction, Step]]:
         """Restrictions that are small enough for `fits`, each with a larger rank than the last, up to `rows`.
 
-        One limit grows for as long as that raises the rank, and then the next.
+        One limit grows for as long as that raises the rank, then the next, and then all of them together.
         """
         limits = _SMALLEST
         known = 0
         tried: set[Restriction] = set()
         failures = 0
-        for name in itertools.cycle(limits):
+        turns = [*([name] for name in limits), list(limits)]
+        for names in itertools.cycle(turns):
             while known < rows:
                 # Short strides near the end keep the last rank from being far larger than it need be.
-                stride = limits[name] if 16 * known < rows else 1 + limits[name] // 4
-                larger = limits | {name: limits[name] + stride} if tried else limits
+                growth = 2 if 16 * known < rows else 1.25
+                larger = limits | {name: math.ceil(limits[name] * growth) for name in names if tried}
                 lemma = self.within(**larger)
                 step = None if lemma in tried else self._rank(lemma, rows, fits)
                 tried.add(lemma)
@@ -89,7 +91,7 @@ class Restrictions:
                 known = step.value
                 failures = 0
             failures += 1
-            if failures > len(limits):
+            if failures > len(turns):
                 return
 
     def _rank(self, lemma: Restriction, rows: int, fits: Callable[[Network], bool]) -> Step | None:

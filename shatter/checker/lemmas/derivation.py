@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 from shatter.checker import fields
@@ -35,18 +35,18 @@ class Derivation:
 
     @staticmethod
     def of(network: Network, claims: Iterable[Step], names_points: bool = False) -> "Derivation":
-        """These claims, and every step that they rest on."""
-        found: dict[Step, None] = {}
+        """These claims, and every step that they rest on. Of steps that are alike in all, one is kept."""
+        distinct: dict[tuple[object, ...], Step] = {}
 
-        def add(step: Step) -> None:
-            if step not in found:
-                for premise in step.premises:
-                    add(premise)
-                found[step] = None
+        @cache
+        def kept(step: Step) -> Step:
+            premises = tuple(map(kept, step.premises))
+            own = step if premises == step.premises else replace(step, premises=premises)
+            return distinct.setdefault((step.network, step.quantity, step.value, step.lemma, premises), own)
 
         for claim in claims:
-            add(claim)
-        return Derivation(network, tuple(found), names_points)
+            kept(claim)
+        return Derivation(network, tuple(distinct.values()), names_points)
 
     @cached_property
     def classifier(self) -> Network | None:
