@@ -1,4 +1,4 @@
-"""Dense contraction in doubles, for many points on a large network: Jacobians, and signs beyond doubt."""
+"""Dense contraction in doubles, for many points on a large network: Jacobians, sizes of values, and signs."""
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator

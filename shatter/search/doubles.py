@@ -8,7 +8,6 @@ For single and half precision, the second source is the cores of the widest marg
 
 import contextlib
 import itertools
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -195,7 +194,7 @@ def widest(
     """log₂ of the widest margin that the sweeps reach, and its cores; or None if they gain nothing."""
     from shatter.search.margins.sweeps import ever_wider  # which loads SciPy
 
-    return next(iter(deque(ever_wider(network, points, signs, start, stop), 1)), None)
+    return max(ever_wider(network, points, signs, start, stop), key=lambda found: found[0], default=None)
 
 
 def _short_candidates(cores: Cores, points: Points, signs: np.ndarray) -> Iterator[Doubles]:

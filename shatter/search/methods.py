@@ -322,7 +322,8 @@ def by_completion(question: Question, run: Run, descents: int = 2) -> Decision |
         if box is not None or not is_matrix:
             return question.by_leaf(box and shortened(question.evaluator, box))
     distinct = question.on_rows(question.distinct_rows)
-    matrix = factorising.SignMatrix(network.shape, *distinct.points.rows.T, distinct.signs)
+    rows, columns = distinct.points.rows.T
+    matrix = factorising.SignMatrix(network.shape, rows, columns, distinct.signs)
     if (factors := factorising.factorise(matrix, factorising.rank_of(network))) is None:
         return None
     return question.by_cores(Cores(network, factorising.as_theta(network, factors)))

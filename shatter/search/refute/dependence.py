@@ -34,7 +34,7 @@ _MOST_EXPANDED = 10_000  # parameters, past which the checker could not expand a
 def zero_refutations(network: Network, points: Points) -> list[Refutation]:
     """A point whose value is always 0 has neither strict sign at a zero threshold. Both are refuted for the
     first one. It is a zero point, or one that fixed or tied cores cannot see, as a random θ suggests."""
-    blank = np.zeros(len(points), bool)
+    blank: Any = np.zeros(len(points), bool)
     if points.kind != "indices":
         blank = points.over_blocks(np.logical_and, points.numbers == 0).any(axis=1)
     if not network.is_plain and not blank.any() and network.parameters <= _MOST_EXPANDED:
