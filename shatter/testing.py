@@ -25,7 +25,7 @@ from shatter.model.points import Points, row_width
 from shatter.networks import notation
 from shatter.networks.born import is_about
 from shatter.networks.constraints import Constraints
-from shatter.networks.notation import describe
+from shatter.networks.notation import title
 from shatter.runtime.arguments import (
     positive_integers,
     require_network,
@@ -98,7 +98,7 @@ def assert_shattered(
     if points is None and witness is None:
         raise InputError("give the points, or the name of a construction as witness=")
     results = verify(network, points, witness=witness, **options).results
-    subject = describe(network) + (f", {witness}" if witness else "")
+    subject = title(network) + (f", {witness}" if witness else "")
     if not results:
         raise Undecided(f"{subject}: the run was stopped before it had the points.\n{_MORE_EFFORT}")
     (result,) = results
@@ -118,10 +118,10 @@ def assert_refuted(
         raise InputError("give the points that are not shattered")
     if pattern is None:
         (result,) = verify(network, points, **options).results
-        _require_verdict(result, "refuted", describe(network))
+        _require_verdict(result, "refuted", title(network))
         return result
     found = realise(network, pattern, points, **options)
-    message = f"{describe(network)}: expected refuted, but the pattern {found.pattern} is {found.verdict}."
+    message = f"{title(network)}: expected refuted, but the pattern {found.pattern} is {found.verdict}."
     if found.verdict == "undecided":
         raise Undecided(f"{message}\n{_MORE_EFFORT}")
     if found.verdict != "refuted":
@@ -149,7 +149,7 @@ def assert_valid(
         if isinstance(result, Result)
         else network == result.network
     ):
-        raise AssertionError(f"{path} is about {describe(result.network)}, not {describe(network)}.")
+        raise AssertionError(f"{path} is about {title(result.network)}, not {title(network)}.")
     _require_size(result.k or 0, k, str(path))
     if verdict is not None:
         _require_verdict(result, verdict, str(path))

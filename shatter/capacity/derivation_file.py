@@ -13,7 +13,7 @@ from shatter.checker.lemmas.step import CAPACITIES, DIM, NATARAJAN, Step
 from shatter.checker.reading import DERIVATION_FORMAT, document_of
 from shatter.model.errors import InputError
 from shatter.model.network import Network
-from shatter.networks.notation import classes_in_words, describe
+from shatter.networks.notation import classes_in_words, title
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Output
 
@@ -72,7 +72,7 @@ def derivation_file(
         except InputError:
             raise InputError("it is not a derivation that can be read") from None
         if old.network != network:
-            raise InputError(f"it is for {describe(old.network)}")
+            raise InputError(f"it is for {title(old.network)}")
         if (old.steps[-1].quantity.removeprefix("vc-") if old.names_points else None) != inputs:
             raise InputError(
                 "it names another kind of points" if old.names_points else "it holds all the bounds"

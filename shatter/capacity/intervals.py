@@ -24,7 +24,7 @@ from shatter.checker.sentences import INPUT_WORDS
 from shatter.model.network import Network
 from shatter.model.points import KINDS
 from shatter.networks.born import NEVER_NEGATIVE, is_born, is_pair
-from shatter.networks.notation import classes_in_words, classes_of, describe
+from shatter.networks.notation import classes_in_words, classes_of, describe, title
 from shatter.networks.variants import without_classes
 from shatter.runtime.latex import latex_table, latex_text
 from shatter.runtime.options import spelt
@@ -233,7 +233,7 @@ class Bounds(Report):
             else []
         )
         caption = (
-            f"VC- and pseudo-dimension of {describe(self.network)}, with {self.parameters:,} parameters. "
+            f"VC- and pseudo-dimension of {title(self.network)}, with {self.parameters:,} parameters. "
             f"Its set of tensors has dimension {'' if self.dim_exact else 'at least '}{self.dim:,}."
         ) + "".join(f" {line}." for line in self._remarks())
         header = ("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")
@@ -243,7 +243,7 @@ class Bounds(Report):
     def summary(self) -> str:
         dense = (item for item in self.intervals.items() if item[0].endswith("-dense"))
         spans = (f"{MEASURES[name.partition('-')[0]]} {x.lower:,} to {x.upper:,}" for name, x in dense)
-        return f"{describe(self.network)}: {', '.join(spans)}, on dense inputs"
+        return f"{title(self.network)}: {', '.join(spans)}, on dense inputs"
 
     def lines(self) -> list[str]:
         marks: dict[str, str] = {}
@@ -267,7 +267,7 @@ class Bounds(Report):
                 f"{self.dim:,}    " if self.dim_exact else "",
             )
         )
-        lines = [f"{describe(self.network)}, {self.parameters:,} parameters", ""]
+        lines = [f"{title(self.network)}, {self.parameters:,} parameters", ""]
         lines += [table([("", "at least", "at most"), *rows], "<>>"), ""]
         lines += [*(f"{mark} {note}" for note, mark in marks.items()), ""]
         lines += [f"Khavari (2022): {self.thesis}"] if self.thesis else []

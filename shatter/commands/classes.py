@@ -1,5 +1,6 @@
 """What a certificate about the differences between classes says about the inputs and their labellings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from shatter.commands.result import Result
 from shatter.inputs.classes import Classes
 from shatter.inputs.core_values import Cores
 from shatter.inputs.labels import class_numbers
-from shatter.networks.notation import describe
+from shatter.model.network import Network
 from shatter.networks.variants import without_classes
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import plural
@@ -77,9 +78,8 @@ class ClassResult(Result):
             f"The certificate shatters {self.k:,} points: X ⊗ (e_y − e_0) for each input X and class y ≥ 1.",
         ]
 
-    @property
-    def name(self) -> str:
-        return f"{describe(without_classes(self.network) or self.network)}, {self.classes.number} classes"
+    def name_in(self, words: Callable[[Network], str]) -> str:
+        return f"{words(without_classes(self.network) or self.network)}, {self.classes.number} classes"
 
     def as_json(self) -> JSON:
         """With none of the keys about patterns, which would be those of the differences."""

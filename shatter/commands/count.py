@@ -23,7 +23,7 @@ from shatter.model.points import Points
 from shatter.networks.gauge import is_rank_one
 from shatter.networks.graph import independent_parts
 from shatter.networks.identifying import identify
-from shatter.networks.notation import describe
+from shatter.networks.notation import title
 from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import PlotFile
@@ -81,7 +81,7 @@ class Count(PatternCount):
 
     def summary(self) -> str:
         counts = big_span(self.lower, self.upper)
-        return f"{describe(self.network)}: {counts} patterns of {big_number(self.k)} points"
+        return f"{title(self.network)}: {counts} patterns of {big_number(self.k)} points"
 
     def lines(self) -> list[str]:
         kind = INPUT_WORDS["indices" if self.evidence is None else self.evidence.points.kind]
@@ -91,7 +91,7 @@ class Count(PatternCount):
         ]
         if self.lower == self.upper:
             rows = [("exactly", big_number(self.lower), "; ".join(dict.fromkeys(self.reasons)))]
-        heading = f"{describe(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
+        heading = f"{title(self.network)}: strict sign patterns of {big_number(self.k)} {kind}"
         lines = [f"{heading}, in {self.seconds:.2f} s", table(rows, "<><")]
         return [*lines, *self._aside_lines(), *self.note.splitlines()]
 
@@ -160,7 +160,7 @@ def _plot(file: PlotFile, whole: Result, run: Run) -> None:
     tallies.append(whole.tally)
     bounds = {"upper bound of Warren (1968)": [_warren(whole.network, n) for n in sizes]}
     lower, upper = [tally.lower for tally in tallies], [tally.upper for tally in tallies]
-    plot_growth(file, sizes, lower, upper, bounds, title=describe(whole.network))
+    plot_growth(file, sizes, lower, upper, bounds, title=title(whole.network))
 
 
 @checked_arguments

@@ -13,7 +13,7 @@ from shatter.counting.growth import FIRST_ROWS, sample_sizes
 from shatter.inputs.pointsets import all_entries, posed
 from shatter.model.network import Network
 from shatter.model.points import Points
-from shatter.networks.notation import describe
+from shatter.networks.notation import title
 from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.figures import Band, Chart, Curve, PlotFile
@@ -133,12 +133,12 @@ class SampledCount(Draw, Report):
         return keys
 
     def summary(self) -> str:
-        return f"{describe(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised"
+        return f"{title(self.network)}: {self.realised:,} of {self.sampled:,} labellings realised"
 
     def lines(self) -> list[str]:
         percent = Context(4, ROUND_FLOOR).create_decimal(repr(self.share_lower)).scaleb(2)
         lines = [
-            f"{describe(self.network)}: random labellings of {self.k:,} {INPUT_WORDS[self.kind]}, "
+            f"{title(self.network)}: random labellings of {self.k:,} {INPUT_WORDS[self.kind]}, "
             f"in {self.seconds:.2f} s",
             f"  realised {self.realised:,} of {self.sampled:,} ({self.share or 0:.1%}), "
             "each confirmed exactly",
@@ -213,7 +213,7 @@ def _plot(
         curves.append(Curve(f"linear model, {dim:,} parameters (Cover, 1965)", fine, linear, "--"))
     band = Band(f"down to its {100 * confidence:g}% lower confidence bound", sizes, bounds, shares)
     file.plot(
-        Chart(describe(network), FIRST_ROWS, "share of random labellings", curves, band, limits=(-0.02, 1.02))
+        Chart(title(network), FIRST_ROWS, "share of random labellings", curves, band, limits=(-0.02, 1.02))
     )
 
 
@@ -223,7 +223,7 @@ def _plot_margins(file: PlotFile, network: Network, margins: tuple[tuple[float, 
         Curve("widest margin found", places, [margin for margin, _ in margins], "o-"),
         Curve("upper bound, for any tensor", places, [ceiling for _, ceiling in margins], "_"),
     ]
-    file.plot(Chart(describe(network), "realised labellings, by their margin", "margin", curves, scale="log"))
+    file.plot(Chart(title(network), "realised labellings, by their margin", "margin", curves, scale="log"))
 
 
 @checked_arguments

@@ -21,7 +21,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, row_width
 from shatter.networks.born import name_of
-from shatter.networks.notation import classes_in_words, classes_of
+from shatter.networks.notation import classes_in_words, classes_of, title
 from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Report
 from shatter.runtime.wording import big_number, plural, table
@@ -46,8 +46,8 @@ class Derived(Report):
         return self.derivation.network
 
     @property
-    def _name(self) -> str:
-        return name_of(self.network, self.derivation.holds_for_born)
+    def _title(self) -> str:
+        return name_of(self.network, self.derivation.holds_for_born, title)
 
     @property
     def k(self) -> int | None:
@@ -129,7 +129,8 @@ class Derived(Report):
         return explain(self.derivation, latex)
 
     def as_json(self) -> JSON:
-        found: JSON = {"network": self._name, "function": function_of(self.derivation)}
+        name = name_of(self.network, self.derivation.holds_for_born)
+        found: JSON = {"network": name, "function": function_of(self.derivation)}
         found |= {"k": self.k, "kind": self.kind}
         found |= {"verdict": self.verdict, "steps": len(self.derivation.steps), "seconds": self.seconds}
         for name, (lower, upper) in self.intervals.items():
@@ -146,11 +147,11 @@ class Derived(Report):
 
     def summary(self) -> str:
         what = f"{plural(self.k, 'point')} shattered" if self.k else "bounds"
-        return f"{self._name}: {what} (derivation: {self._steps})"
+        return f"{self._title}: {what} (derivation: {self._steps})"
 
     def lines(self) -> list[str]:
         rows = [
-            ("network", f"{self._name}, {self.network.parameters:,} parameters"),
+            ("network", f"{self._title}, {self.network.parameters:,} parameters"),
             ("function", function_of(self.derivation)),
         ]
         if self.k and self.kind:

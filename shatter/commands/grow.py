@@ -32,7 +32,7 @@ from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.model.vector import Vector
 from shatter.networks.born import NEVER_NEGATIVE, is_born
-from shatter.networks.notation import describe
+from shatter.networks.notation import describe, title
 from shatter.numerics.dimension import dimension
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Refused
@@ -118,7 +118,7 @@ class Grown(Report):
         ]
         if self.out is not None:
             rows.append(("certificate", self._file(self.out)))
-        return [describe(self.result.network), table(rows, "<<"), *self.note.splitlines()]
+        return [title(self.result.network), table(rows, "<<"), *self.note.splitlines()]
 
 
 def _one_entry(network: Network) -> Result:

@@ -10,7 +10,7 @@ from shatter.checker.conclusion import Conclusion
 from shatter.model.doubles import bits_of
 from shatter.model.network import Network
 from shatter.model.points import KIND_WORDS, KINDS, Points
-from shatter.networks.notation import describe
+from shatter.networks.notation import title
 from shatter.runtime.stopping import Stop
 
 Order = Callable[[Conclusion, Conclusion], bool]
@@ -36,7 +36,7 @@ def same_points(a: Points, b: Points) -> bool:
 
 
 def _other_network(old: Conclusion, network: Network | None) -> str | None:
-    return None if old.network == network else f"it is for {describe(old.network)}"
+    return None if old.network == network else f"it is for {title(old.network)}"
 
 
 def _other_points(old: Conclusion, network: Network | None, points: Points) -> str | None:

@@ -1,6 +1,7 @@
 """What is known about one set of points."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,6 +31,7 @@ from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.born import name_of
+from shatter.networks.notation import describe, title
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Aside, Report
 from shatter.runtime.stopping import Stop
@@ -234,9 +236,9 @@ class Result(Conclusion, Report):
         """What follows, in plain words."""
         return [*self._verdict_lines(), *self._aside_lines()]
 
-    @property
-    def name(self) -> str:
-        return name_of(self.network, as_born=self.points.kind == "indices")
+    def name_in(self, words: Callable[[Network], str]) -> str:
+        """The network's name: by `title` for a reader, or by `describe` for JSON."""
+        return name_of(self.network, self.points.kind == "indices", words)
 
     def as_json(self) -> JSON:
         keys = super().as_json() | self.evidence_json()
@@ -246,7 +248,7 @@ class Result(Conclusion, Report):
             keys |= {"share": self.share, "open_pattern": self.pattern, "shattered_rows": self.shattered_rows}
         if self.method == "check":
             keys |= {
-                "network": self.name,
+                "network": self.name_in(describe),
                 "kind": self.points.kind,
                 "lower": decimal_text(self.tally.lower),
                 "upper": decimal_text(self.tally.upper),
@@ -255,7 +257,7 @@ class Result(Conclusion, Report):
         return keys
 
     def summary(self) -> str:
-        return f"{self.name}: {plural(self.inputs, 'point')} {self.verdict} ({self.proof})"
+        return f"{self.name_in(title)}: {plural(self.inputs, 'point')} {self.verdict} ({self.proof})"
 
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""
@@ -264,7 +266,7 @@ class Result(Conclusion, Report):
         if verdict == "undecided" and self.only_pattern is not None:
             verdict = "one pattern is realised"
         rows = [
-            ("network", f"{self.name}, {self.network.parameters:,} parameters"),
+            ("network", f"{self.name_in(title)}, {self.network.parameters:,} parameters"),
             ("points", f"{self.k:,} {INPUT_WORDS[self.points.kind]}"),
             ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
             ("verdict", verdict),
@@ -277,7 +279,7 @@ class Result(Conclusion, Report):
         if self.method == "check":
             first, *rest = self.explanation()
             return [self._claim(), first, *sign_rank_lines(self), *rest]
-        return [f"{self.name}: {self.verdict} ({self.proof})", *self.explanation()]
+        return [f"{self.name_in(title)}: {self.verdict} ({self.proof})", *self.explanation()]
 
 
 def nothing_known(network: Network, points: Points | None = None) -> Result:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from shatter.model.errors import ConditionFails, InputError, LimitError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.gauge import tree_dimension
-from shatter.networks.notation import describe
+from shatter.networks.notation import describe, title
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.report import JSON, Report
@@ -77,9 +77,8 @@ class Verification(Report):
         """
         return _best_of(self.results or [nothing_known(self.network)])
 
-    @property
-    def _name(self) -> str:
-        return self.best.name if isinstance(self.best, ClassResult) else describe(self.network)
+    def _name_in(self, words: Callable[[Network], str]) -> str:
+        return self.best.name_in(words) if isinstance(self.best, ClassResult) else words(self.network)
 
     @property
     def certificate(self) -> Certificate:
@@ -88,15 +87,15 @@ class Verification(Report):
 
     def as_json(self) -> JSON:
         results = [result.as_json() for result in self.results]
-        return {"network": self._name, **super().as_json(), "results": results}
+        return {"network": self._name_in(describe), **super().as_json(), "results": results}
 
     def summary(self) -> str:
         sets = ", ".join(f"{plural(r.inputs, 'point')} {r.verdict}" for r in self.results)
-        return f"{self._name}: {sets}"
+        return f"{self._name_in(title)}: {sets}"
 
     def lines(self) -> list[str]:
         rows = [(_set_name(r), f"{r.inputs:,}", r.verdict, r.proof, f"{r.seconds:.2f}") for r in self.results]
-        lines = [f"{self._name}, {self.network.parameters:,} parameters", ""]
+        lines = [f"{self._name_in(title)}, {self.network.parameters:,} parameters", ""]
         heading = ("built-in set" if self.best.witness else "inputs", "points", "verdict", "proof", "seconds")
         lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
         lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]

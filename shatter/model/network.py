@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from shatter.model import limits
@@ -22,7 +22,8 @@ class Network:
     Core c reads its entries from block `blocks[c]`, so cores with one number are tied. Blocks are numbered
     from 0 in order of first use. `constants` has a pair (block, its entries in C order) for each block that
     is fixed, in increasing order, and the others are *free*. In a *plain* network each core has a free block
-    to itself, and both fields are empty.
+    to itself, and both fields are empty. `letters` are those that the user's equation gave the indices. They
+    are only for printing: no file holds them, and networks that differ only in them are equal.
 
     >>> Network(cores=((0, 2), (1, 2)), output=(0, 1), sizes=(4, 3, 2)).core_shapes
     ((4, 2), (3, 2))
@@ -33,6 +34,7 @@ class Network:
     sizes: tuple[int, ...]
     blocks: tuple[int, ...] = ()
     constants: tuple[tuple[int, tuple[Rational, ...]], ...] = ()
+    letters: str = field(default="", compare=False, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.cores or not self.output:

@@ -5,6 +5,7 @@ The family `born` has ψ and its copy on the same modes, which squares each entr
 of its own, and each point gives both trains the same vectors.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -43,11 +44,11 @@ def _moved(network: Network, frame: Family) -> Network:
     return found if own is network else nonnegative_form(found)
 
 
-def name_of(network: Network, as_born: bool) -> str:
-    """`describe`, for a claim about ⟨W, X⟩. The name `born` is kept for claims that hold `as_born` too."""
+def name_of(network: Network, as_born: bool, words: Callable[[Network], str] = describe) -> str:
+    """Its `words`, for a claim about ⟨W, X⟩. The name `born` is kept for claims that hold `as_born` too."""
     if as_born or not is_born(network):
-        return describe(network)
-    return describe(network).replace("born", "entrywise square of tt", 1)
+        return words(network)
+    return words(network).replace("born (", "entrywise square of tt (", 1)
 
 
 def side_by_side(network: Network) -> Network:

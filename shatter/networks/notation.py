@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from opt_einsum import get_symbol
@@ -11,6 +12,7 @@ from shatter.model import limits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.networks.constraints import Constraints
+from shatter.networks.families import Family
 from shatter.networks.identifying import frame_of, identify
 from shatter.networks.sizing import family
 from shatter.networks.variants import unsquared
@@ -72,7 +74,9 @@ def _einsum(equation: str, sizes: Mapping[str, int] | None, shapes: Any) -> Netw
         output = "".join(sorted(symbol for symbol, uses in Counter(chain(*terms)).items() if uses == 1))
     if sizes and shapes is not None:
         raise InputError("an equation takes sizes or shapes, and not both")
-    return labelled(terms, output, (sizes or {}) if shapes is None else sizes_from_shapes(terms, shapes))
+    found = labelled(terms, output, (sizes or {}) if shapes is None else sizes_from_shapes(terms, shapes))
+    letters = "".join(dict.fromkeys(chain(output, *terms)))
+    return replace(found, letters=letters) if letters.isalpha() else found
 
 
 def network(
@@ -99,23 +103,47 @@ def network(
 
 
 def describe(net: Network) -> str:
-    """The network in the words that would build it, but for the values of any fixed cores."""
-    if known := identify(net):
-        return str(known)
+    """The network in the words that would build it, but for the values of any fixed cores.
+
+    Equal networks get the same words, so these go into JSON and the names of files.
+    """
+    known = identify(net)
+    return str(known) if known else _constrained(net, _frame(net))
+
+
+def title(net: Network) -> str:
+    """`describe` for a reader, who may have given an equation and must be able to recognise it.
+
+    >>> title(network("ia,ja->ij", sizes={"i": 4, "j": 3, "a": 2}))
+    "einsum 'ia,ja->ij' --sizes i=4,j=3,a=2, which is matrix (shape=4,3, r=2)"
+    """
+    is_family = identify(net) or _frame(net)
+    if len(net.letters) != len(net.sizes):
+        return describe(net) if is_family else f"{describe(net)} (indices renamed)"
+    own = _constrained(net, None, net.letters)
+    return f"{own}, which is {describe(net)}" if is_family else own
+
+
+def _frame(net: Network) -> Family | None:
+    return frame_of(unsquared(net) or net)
+
+
+def _constrained(net: Network, frame: Family | None, letters: str = "") -> str:
+    """The family `frame`, or else an equation, and then the constraints that the network adds to that."""
     root = unsquared(net)
     net = root or net
     readers = dict[int, list[int]]()
     for core, block in enumerate(net.block_numbers):
         readers.setdefault(block, []).append(core)
-    frame = frame_of(net)
     given = frame.network.block_numbers if frame else range(len(net.cores))
     ties = tuple(tuple(cores) for cores in readers.values() if len({given[core] for core in cores}) > 1)
-    return str(frame or _equation(net)) + Constraints(ties, bool(root)).words(net.layout.constant_cores)
+    constraints = Constraints(ties, bool(root)).words(net.layout.constant_cores)
+    return str(frame or _equation(net, letters)) + constraints
 
 
-def _equation(net: Network) -> str:
+def _equation(net: Network, letters: str) -> str:
     symbols = (symbol for symbol in map(get_symbol, range(4 * limits.LEGS)) if symbol.isalpha())
-    letters = [symbol for symbol, _ in zip(symbols, net.sizes)]
+    letters = letters or "".join(islice(symbols, len(net.sizes)))
     *cores, output = ("".join(letters[index] for index in term) for term in (*net.cores, net.output))
     sizes = ",".join(f"{letter}={size}" for letter, size in zip(letters, net.sizes))
     return f"einsum '{','.join(cores)}->{output}' --sizes {sizes}"
