@@ -4,8 +4,9 @@ If the jobs ask one question of several networks, each has one row, and the ques
 Otherwise each network has a block of rows, with all that was found.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from shatter.batches.folder import Entry
@@ -26,6 +27,10 @@ from shatter.runtime.wording import plural, rounded_span
 _EFFORT = ("seed", "budget", "timeout", "grace", "spread", "method")
 _SAID_ELSEWHERE = ("network", *NETWORK_KEYS, *CONSTRAINT_KEYS, "inputs", "samples", "delta", "sample")
 _SAID_BY_BOUNDS = ("classes", "label_core", "exact", "explain")
+_KEY_WORDS = {key: INPUT_WORDS[key] for key in ("indices", "factors")} | {
+    "witness": "construction",
+    "fix": "fixed cores",
+}
 _RANGES = "Both ends of a range are included."
 _SHORT = 8  # characters in a column that need not wrap
 
@@ -35,6 +40,13 @@ class Subject(NamedTuple):
 
     words: str
     network: Network | None
+
+
+class Question(NamedTuple):
+    """What jobs of many sizes ask. `words` leave out the names of files that vary, which are `templates`."""
+
+    words: str
+    templates: str
 
 
 class Answered(NamedTuple):
@@ -47,6 +59,16 @@ class Answered(NamedTuple):
     @property
     def subject(self) -> Subject:
         return Subject(network_in_words(self.job), self.job.network if self.job.has_network else None)
+
+    @property
+    def sizes(self) -> tuple[tuple[str, str], ...]:
+        """Each key that sizes the network, with its value. A list is written as 3x4x5."""
+        given = self.job.given(*NETWORK_KEYS)
+        if self.job.arguments["network"] == "rank-one":
+            given["r"] = 1
+        return tuple(
+            (key, "x".join(re.findall(r"\d+", str(given[key])))) for key in NETWORK_KEYS if key in given
+        )
 
     @property
     def parameters(self) -> int | None:
@@ -89,11 +111,13 @@ def answers_of(jobs: Iterable[tuple[Job, Entry | None]]) -> list[Answered]:
     return answers
 
 
-def question_in_words(job: Job, *, k: int | None = None, but: Sequence[str] = ()) -> str:
+def question_in_words(
+    job: Job, *, k: int | None = None, but: Sequence[str] = (), unnamed: Container[str] = ()
+) -> str:
     """With every argument that bears on the answer, so that different questions never look alike.
 
-    Files have their names as written, with any {d}. `k` is a number of points to state, and `but` has the
-    keys to leave out.
+    `k` is a number of points to state. `but` has keys to leave out, and `unnamed` those whose files are not
+    to be named.
     """
     words = [result_class(job.kind).topic]
     if job.kind == "grow":
@@ -101,14 +125,23 @@ def question_in_words(job: Job, *, k: int | None = None, but: Sequence[str] = ()
     elif k:
         words.append(plural(k, "point"))
     left_out = (*_EFFORT, *_SAID_ELSEWHERE, *but, *(_SAID_BY_BOUNDS if job.kind == "bounds" else ()))
-    for key, value in (job.arguments | job.templates).items():
+    for key, value in job.arguments.items():
         if key in left_out or value is False:
             continue
-        name = "construction" if key == "witness" else key.replace("_", " ")
-        words.append(
-            name if value is True else f"{name} in {value}" if key in FILE_KEYS else f"{name} {value}"
-        )
+        name = _KEY_WORDS.get(key, key.replace("_", " "))
+        if value is True or key in unnamed:
+            words.append(name)
+        elif key == "fix":
+            words += (f"core {core} fixed to {file}" for core, file in value.items())
+        else:
+            words.append(f"{name} in {value}" if key in FILE_KEYS else f"{name} {value}")
     return ", ".join(words)
+
+
+def question_of(job: Job, but: Sequence[str] = ()) -> Question:
+    return Question(
+        question_in_words(job, but=but, unnamed=job.templates), str(sorted(job.templates.items()))
+    )
 
 
 def _points(answer: Answered) -> int | None:
@@ -118,29 +151,39 @@ def _points(answer: Answered) -> int | None:
     return int(answer.result["k"])
 
 
-def _cells(answer: Answered) -> dict[str, str]:
+def _cells(answer: Answered, by_construction: bool) -> dict[str, str]:
     """The answer's cells in its network's row, by their headings. A capacity is under its short name."""
     job = answer.job
     if job.kind == "bounds" and answer.result is None:
         return {}
+    if job.kind == "verify" and not by_construction:
+        if answer.result is None:
+            return {"Verdict": f"no result ({answer.status})"}
+        verdict = result_class(job.kind).verdict_in_words(answer.result["verdict"])
+        return {"Points": f"{answer.result['k']:,}", "Verdict": verdict}
     cells = {"Points": f"{k:,}"} if (k := _points(answer)) else {}
     cells |= {name: rounded_span(ends["lower"], ends["upper"]) for name, ends in answer.capacities().items()}
-    findings = answer.findings(job.arguments.get("witness") or result_class(job.kind).topic)
+    findings = answer.findings(job.arguments["witness"] if by_construction else result_class(job.kind).topic)
     if job.kind == "bounds":  # its other findings would not fit on the page, and were not asked for
         findings = [each for each in findings if each.kind == "risk"]
     return cells | {each.quantity: each.value for each in findings}
 
 
-def _columns(rows: Sequence[Sequence[Answered]]) -> dict[str, list[str]]:
-    """The columns of answers, by their headings. Capacities that agree in every row share one."""
-    cells: dict[str, list[dict[str, None]]] = defaultdict(lambda: [{} for _ in rows])
+def _columns(rows: Sequence[Sequence[Answered]], by_construction: bool) -> dict[str, list[str]]:
+    """The columns of answers, by their headings. Capacities that agree in every row share one.
+
+    Where a network's answers differ, its cells list them in the same order, so that each number of points
+    keeps its verdict.
+    """
+    cells: dict[str, list[list[str]]] = defaultdict(lambda: [[] for _ in rows])
     for number, answers in enumerate(rows):
-        for answer in answers:
-            for heading, value in _cells(answer).items():
-                cells[heading][number][value] = None
+        answered_first = sorted(answers, key=lambda answer: answer.result is None)
+        for own in dict.fromkeys(tuple(_cells(answer, by_construction).items()) for answer in answered_first):
+            for heading, value in own:
+                cells[heading][number].append(value)
     capacities, others = defaultdict(list), {}
-    for heading, column in cells.items():
-        texts = tuple("; ".join(values) for values in column)
+    for heading in sorted(cells, key=lambda heading: heading != "Points"):
+        texts = tuple(values[0] if len(set(values)) == 1 else "; ".join(values) for values in cells[heading])
         if heading in (*CAPACITIES, *NATARAJAN):
             capacities[texts].append(heading)
         else:
@@ -169,31 +212,36 @@ def _widths(columns: dict[str, list[str]]) -> list[float]:
 
 
 def _row_for_each_network(rows: dict[Subject, list[Answered]], question: str, source: str) -> str:
-    """A rule goes between families."""
+    """Networks of equal sizes stand together if there are any, and otherwise those of one family do."""
     groups = list(rows.values())
     job = groups[0][0].job
-    columns = _columns(groups)
+    constructions = {answer.job.arguments.get("witness") for answers in groups for answer in answers}
+    columns = _columns(groups, by_construction=len(constructions) > 1)
     if "classes" in job.arguments and job.kind == "bounds":
         question += f", for {job.arguments['classes']:,} classes"
-    if "witness" in job.arguments:
+    if len(constructions) > 1:
         question += ", on the points of each construction"
-    caption = [f"{question}.", source]
+    elif "witness" in job.arguments:
+        question += f", on the points of the construction {job.arguments['witness']}"
     names = [_joined(answer.job.name for answer in answers) for answers in groups]
     if len(set(names)) > 1:
         columns["Name"] = names
     elif names[0]:
-        caption.insert(0, f"{names[0]}:")
+        question = names[0]
+    caption = [question if question.endswith((".", "?", "!")) else f"{question}.", source]
     parameters = [_joined(answer.parameters for answer in answers) for answers in groups]
     if any(parameters) and job.kind == "rank":
         caption.append("Parameters are counted at the smallest bond that was shown to be enough.")
     if any(" to " in cell for column in columns.values() for cell in column):
         caption.append(_RANGES)
-    families = defaultdict(list)
-    for subject, *row in zip(rows, parameters, *columns.values()):
-        families[subject.words.partition(" ")[0]].append((subject.words, *row))
+    sizes = [answers[0].sizes for answers in groups]
+    share_sizes = len(set(sizes)) < len(sizes)
+    blocks = defaultdict(list)
+    for subject, own_sizes, *row in zip(rows, sizes, parameters, *columns.values()):
+        blocks[own_sizes if share_sizes else subject.words.partition(" ")[0]].append((subject.words, *row))
     header = ("Network", "Parameters", *columns)
     return latex_table(
-        header, families.values(), _widths(columns), " ".join(caption), may_break=True, tight=len(columns) > 2
+        header, blocks.values(), _widths(columns), " ".join(caption), may_break=True, tight=len(columns) > 2
     )
 
 
@@ -226,7 +274,7 @@ def _block_for_each_network(rows: dict[Subject, list[Answered]], source: str) ->
 
 
 def batch_table(jobs: Iterable[tuple[Job, Entry | None]]) -> str:
-    """The LaTeX for these jobs with their records. Networks come in the order of their first jobs."""
+    """The LaTeX for these jobs with their records."""
     jobs = list(jobs)
     releases = " and ".join(dict.fromkeys(record["shatter"] for _, record in jobs if record))
     source = f"Results of shatter {releases}." if releases else "Results."
@@ -236,7 +284,7 @@ def batch_table(jobs: Iterable[tuple[Job, Entry | None]]) -> str:
         rows[answer.subject].append(answer)
         # Each construction gets a column. The intervals of two numbers of classes would share a heading.
         classes = job.arguments.get("classes"), job.arguments.get("label_core")
-        questions.add((question_in_words(job, but=["witness"]), classes))
+        questions.add((question_of(job, but=["witness"]), classes))
     if len(questions) == 1 and len(rows) > 1:
-        return _row_for_each_network(rows, questions.pop()[0], source)
+        return _row_for_each_network(rows, questions.pop()[0].words, source)
     return _block_for_each_network(rows, source)

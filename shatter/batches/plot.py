@@ -5,18 +5,20 @@ Each question has a panel. An interval is a bar that rises from a mark at its lo
 
 import math
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from shatter.batches.folder import Entry
 from shatter.batches.job import Job
-from shatter.batches.paper import Answered, Subject, answers_of, question_in_words
+from shatter.batches.keys import NETWORK_KEYS
+from shatter.batches.paper import Answered, Question, Subject, answers_of, question_in_words, question_of
 from shatter.batches.results import result_class
 from shatter.batches.rows import constraints_in_words
 from shatter.capacity.intervals import capacities_in_words
-from shatter.runtime.figures import Chart, Curve, PlotFile
+from shatter.runtime.figures import Chart, Curve, Labels, PlotFile
 from shatter.runtime.wording import plural, printable
 
 _Y_LABELS = {
@@ -29,6 +31,8 @@ _Y_LABELS = {
     "bounds": "points",
 }
 _MARKERS = "osD^vP*<>ph"
+_FILLS = {"refuted": "none", "undecided": "bottom"}
+_MOST_LABELS = 40  # in one panel; more would cover the marks
 _MOST_PANELS = 9  # for one kind of job
 _LOG_SPREAD = 30  # values further apart than this factor get a logarithmic axis
 _TITLE_CHARACTERS = 46
@@ -42,6 +46,8 @@ class Mark(NamedTuple):
     parameters: int
     lower: float
     upper: float
+    sizes: tuple[tuple[str, str], ...]
+    name: str
 
 
 def _bits(count: str) -> float:
@@ -75,7 +81,7 @@ def _mark(answer: Answered, capacity: str = "") -> Mark:
             lower = upper = result["k"]
             doubt = result["verdict"] if result["verdict"] in ("refuted", "undecided") else ""
     assert parameters is not None
-    return Mark(_family(job), doubt, parameters, lower, upper)
+    return Mark(_family(job), doubt, parameters, lower, upper, answer.sizes, job.name)
 
 
 def _has_a_number(answer: Answered) -> bool:
@@ -101,33 +107,62 @@ def _capacity_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
 def _question_panels(answers: list[Answered]) -> dict[str, list[Mark]]:
     """One for each question. They share a panel if each has networks of its own, or if they are many."""
     largest: dict[Subject, Mark] = {}  # of the constructions that nobody asked for by name
-    questions: dict[str, list[Answered]] = defaultdict(list)
+    questions: dict[Question, list[Answered]] = defaultdict(list)
     for answer in answers:
         if answer.job.implied:
             mark = _mark(answer)
             best = largest.get(answer.subject, mark)
             largest[answer.subject] = max(best, mark, key=lambda each: (not each.doubt, each.lower))
         else:
-            questions[question_in_words(answer.job)].append(answer)
+            questions[question_of(answer.job)].append(answer)
     subjects = [{answer.subject for answer in own} for own in questions.values()]
     are_apart = sum(map(len, subjects)) == len(set().union(*subjects))
     kind = answers[0].job.kind
     if len(questions) > _MOST_PANELS or (len(questions) > 1 and are_apart and kind != "grow"):
-        questions = {result_class(kind).topic: [answer for own in questions.values() for answer in own]}
-    panels = {question: list(map(_mark, own)) for question, own in questions.items()}
+        questions = {Question(result_class(kind).topic, ""): list(chain(*questions.values()))}
+    alike = Counter(question.words for question in questions)
+    panels: dict[str, list[Mark]] = defaultdict(list)
+    for (words, _), own in questions.items():
+        if alike[words] > 1:  # Only their files tell them apart.
+            words = f"{question_in_words(own[0].job)} and the like"
+        panels[words] += map(_mark, own)
     return panels | ({"Largest construction": list(largest.values())} if largest else {})
 
 
-def _curves(marks: list[Mark], families: list[str]) -> Iterator[Curve]:
-    """A family has one colour and one marker in every panel."""
+def _curves(kind: str, marks: list[Mark], families: list[str]) -> Iterator[Curve]:
+    """A family has one colour and one shape in every panel. The filling of the shape gives the verdict."""
     series = defaultdict(list)
     for mark in marks:
         series[families.index(mark.family), mark.doubt].append((mark.parameters, mark.lower, mark.upper))
     for (number, doubt), own in sorted(series.items()):
-        label = f"{families[number]}, {doubt}" if doubt else families[number]
-        marker = "x" if doubt == "refuted" else _MARKERS[number % len(_MARKERS)]
+        label = families[number] + (f", {result_class(kind).verdict_in_words(doubt)}" if doubt else "")
+        marker = _MARKERS[number % len(_MARKERS)]
         x, lower, upper = zip(*sorted(own))
-        yield Curve(label, x, lower, marker, f"C{number}", upper, hollow=doubt == "undecided")
+        yield Curve(label, x, lower, marker, f"C{number}", upper, _FILLS.get(doubt, "full"))
+
+
+def _labels(marks: list[Mark], families: list[str]) -> Labels | None:
+    """The sizes in which the networks differ. Where series meet, each has a line, unless all agree."""
+    keys = [key for key in NETWORK_KEYS if len({dict(mark.sizes).get(key) for mark in marks}) > 1]
+    places: dict[tuple[float, float], dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
+    for mark in sorted(marks, key=lambda mark: (families.index(mark.family), mark.doubt)):
+        sizes = ",".join(dict(mark.sizes).get(key, "-") for key in keys)
+        places[mark.parameters, mark.lower][mark.family, mark.doubt].add(f"({sizes})")
+    if not keys or len(places) > _MOST_LABELS:
+        return None
+    texts = {}
+    for place, series in places.items():
+        lines = ["; ".join(sorted(sizes)) for sizes in series.values()]
+        texts[place] = "\n".join(lines) if len(set(lines)) > 1 else lines[0].replace("; ", "\n")
+    return Labels(f"Beside the marks: ({', '.join(keys)})", texts)
+
+
+def _titles(panels: list[tuple[str, str, list[Mark]]]) -> Iterator[str]:
+    """The name that a panel's jobs share, or else its question. Panels that share a name need both."""
+    names = [marks[0].name if len({mark.name for mark in marks}) == 1 else "" for *_, marks in panels]
+    for name, (_, question, _) in zip(names, panels):
+        parts = [name] if name and names.count(name) == 1 else filter(None, [name, question])
+        yield "\n".join(textwrap.fill(printable(part), _TITLE_CHARACTERS, max_lines=4) for part in parts)
 
 
 def _are_far_apart(values: list[float]) -> bool:
@@ -142,13 +177,14 @@ def _chart(kind: str, title: str, marks: list[Mark], families: list[str]) -> Cha
     elif kind != "sample" and _are_far_apart([end for mark in marks for end in (mark.lower, mark.upper)]):
         scale = "log"
     return Chart(
-        textwrap.fill(printable(title), _TITLE_CHARACTERS, max_lines=4),
+        title,
         "parameters, at the upper end if there is one" if kind == "rank" else "parameters",
         _Y_LABELS[kind],
-        list(_curves(marks, families)),
+        list(_curves(kind, marks, families)),
         scale=scale,
         limits=(-0.05, 1.05) if kind == "sample" else None,
         log_x=_are_far_apart([mark.parameters for mark in marks]),
+        labels=_labels(marks, families),
     )
 
 
@@ -162,11 +198,14 @@ def plot_batch(file: PlotFile, jobs: Iterable[tuple[Job, Entry | None]], note: C
     if left_out := len(answers) - len(drawn):
         note(f"The plot leaves out {plural(left_out, 'job')} with no network, or no number to draw.")
     families = list(dict.fromkeys(_family(answer.job) for answer in drawn))
-    charts = []
+    panels = []
     for kind in dict.fromkeys(answer.job.kind for answer in drawn):
         own = [answer for answer in drawn if answer.job.kind == kind]
-        panels = _capacity_panels(own) if kind == "bounds" else _question_panels(own)
-        charts += [_chart(kind, title, marks, families) for title, marks in panels.items()]
+        questions = _capacity_panels(own) if kind == "bounds" else _question_panels(own)
+        panels += [(kind, question, marks) for question, marks in questions.items()]
+    charts = [
+        _chart(kind, title, marks, families) for title, (kind, _, marks) in zip(_titles(panels), panels)
+    ]
     file.plot(*charts, size=(5.6, 4.8))
     if file.note:
         note(file.note)

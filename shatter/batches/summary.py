@@ -24,9 +24,13 @@ def rows_of(plan: Plan, folder: Folder) -> Iterator[Row]:
 
 @dataclass
 class StateCounts:
-    """Counts of statuses and of `missed`, the first rows, and the first later ones that went wrong."""
+    """Counts of statuses, the first rows, and the first later ones that went wrong.
+
+    `missed` counts the statuses again, for the jobs that missed their `expect`.
+    """
 
     counts: Counter[str] = field(default_factory=Counter)
+    missed: Counter[str] = field(default_factory=Counter)
     first: list[Row] = field(default_factory=list)
     later_problems: list[Row] = field(default_factory=list)
 
@@ -34,7 +38,7 @@ class StateCounts:
         missed = row.get("expect") == "missed"
         self.counts[row["status"]] += 1
         if missed:
-            self.counts["missed"] += 1
+            self.missed[row["status"]] += 1
         if len(self.first) < _SHOWN:
             self.first.append(row)
         elif (missed or row["status"] in FAILED) and len(self.later_problems) < _SHOWN:
@@ -81,7 +85,7 @@ class Batch(Report):
 
     @property
     def missed(self) -> int:
-        return self.census.counts["missed"]
+        return self.census.missed.total()
 
     @property
     def ok(self) -> bool:
@@ -106,9 +110,12 @@ class Batch(Report):
         return totals | {"folder": str(self.folder), "results": list(self.rows())}
 
     def summary(self) -> str:
-        parts = [f"{count:,} {status}" for status, count in self.counts.items() if count]
-        missed = f"; {self.missed:,} missed expect" if self.missed else ""
-        return f"{plural(self.jobs, 'job')}: {', '.join(parts)}{missed}"
+        """Each job is counted once, under the status that its printed row has."""
+        counts = Counter(self.counts) - self.census.missed
+        parts = [f"{count:,} {status}" for status, count in counts.items()]
+        if self.missed:
+            parts.append(f"{self.missed:,} missed (finished, but not as expected)")
+        return f"{plural(self.jobs, 'job')}: {', '.join(parts)}"
 
     def lines(self) -> list[str]:
         folder = Folder(self.folder)

@@ -118,8 +118,12 @@ class Realisation(Report):
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
     @classmethod
+    def verdict_in_words(cls, verdict: str) -> str:
+        return "not realised" if verdict == "refuted" else verdict
+
+    @classmethod
     def findings(cls, stored: JSON, question: str) -> list[Finding]:
-        return [Finding(cls.topic, question, stored["verdict"])]
+        return [Finding(cls.topic, question, cls.verdict_in_words(stored["verdict"]))]
 
     @property
     def _labelling(self) -> str:

@@ -20,7 +20,7 @@ from shatter.model.points import Points
 from shatter.networks.notation import network
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.options import checked_arguments
-from shatter.runtime.report import JSON, Finding
+from shatter.runtime.report import JSON
 from shatter.runtime.stopping import Interrupted, current_stop, stopping
 from shatter.runtime.wording import decimal_text, plural
 
@@ -73,8 +73,8 @@ class Separation(Realisation):
         return found | {"combination": list(map(_in_full, self.combination.values()))}
 
     @classmethod
-    def findings(cls, stored: JSON, question: str) -> list[Finding]:
-        return [Finding(cls.topic, question, _SEPARABLE[stored["verdict"]])]
+    def verdict_in_words(cls, verdict: str) -> str:
+        return _SEPARABLE[verdict]
 
     def summary(self) -> str:
         return f"half-space for {plural(len(self.pattern), 'point')}: {self.verdict}"

@@ -257,7 +257,8 @@ class Result(Conclusion, Report):
         return keys
 
     def summary(self) -> str:
-        return f"{self.name_in(title)}: {plural(self.inputs, 'point')} {self.verdict} ({self.proof})"
+        answer = self.headline({"k": self.inputs, "verdict": self.verdict})
+        return f"{self.name_in(title)}: {answer} ({self.proof})"
 
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""

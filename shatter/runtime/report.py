@@ -80,9 +80,15 @@ class Report(ABC):
         return _STATUS_OF_VERDICT[getattr(self, "verdict", "exact")]
 
     @classmethod
+    def verdict_in_words(cls, verdict: str) -> str:
+        """It says what was refuted, which is never the points themselves."""
+        return "not shattered" if verdict == "refuted" else verdict
+
+    @classmethod
     def headline(cls, stored: JSON) -> str:
         """The answer in a few words, for the list of a batch's jobs."""
-        return f"{plural(stored['k'], 'point')} {stored['verdict']}"
+        joint = " " if stored["verdict"] == "shattered" else ", "
+        return plural(stored["k"], "point") + joint + cls.verdict_in_words(stored["verdict"])
 
     @classmethod
     def findings(cls, stored: JSON, question: str) -> list[Finding]:

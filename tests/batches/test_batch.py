@@ -75,7 +75,7 @@ def test_every_kind_of_job_from_another_working_directory(tmp_path, monkeypatch,
     job_file(home, EVERY_KIND, SQUARE, SQUARE + 'method = "enumerate"\nexpect = "refuted"')
     monkeypatch.chdir(tmp_path)
     assert main(["batch", "study/jobs.toml", "--jobs", "1"]) == 1
-    assert "1 skipped; 1 missed expect" in capsys.readouterr().out
+    assert "9 jobs: 7 done, 1 skipped, 1 missed (finished, but not as expected)." in capsys.readouterr().out
 
     middle, blocks, tangent, count, halfspaces, bounds, grown, square, enumerated = table_of(
         home / "jobs.results"

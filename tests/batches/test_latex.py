@@ -73,7 +73,7 @@ def test_equal_rows_are_merged_and_different_ones_are_not(jobs, cli):
         ["tt (d=2, r=2, p=4)", "24"],
         ["tr (d=2, r=2, p=4)", "32"],
     ]
-    (refuted,) = (row for row in rows if row[3] == "4 points refuted")
+    (refuted,) = (row for row in rows if row[3] == "4 points, not shattered")
     assert refuted[0].startswith("einsum") and refuted[0].endswith("; matrix (d=3, r=1)")
     assert [(row[2].endswith("affine"), row[3]) for row in rows[-2:]] == [(True, "14"), (False, "6")]
 

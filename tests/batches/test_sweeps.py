@@ -5,8 +5,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 import shatter
+from shatter.batches.paper import batch_table
 from shatter.batches.plan import read_plan
 from shatter.runtime.figures import PlotFile
 from tests.batches.test_latex import cells
@@ -70,7 +72,7 @@ def charts(monkeypatch):
 
     def watched(file, *each, **options):
         seen.extend(each)
-        draw(file, *each, **options)
+        return draw(file, *each, **options)
 
     monkeypatch.setattr(PlotFile, "plot", watched)
     return seen
@@ -80,14 +82,60 @@ def test_one_question_has_a_row_and_a_mark_for_each_network(tmp_path, charts):
     done = shatter.batch(job_file(tmp_path, SWEEP), jobs=1, plot=tmp_path / "a.png")
     rows, (_, *table) = list(done.rows()), cells(done.latex())
     assert [row[:2] for row in table] == [[row["network"], str(row["parameters"])] for row in rows]
-    assert all(line[2].startswith(f"{row['k']} points") for line, row in zip(table, rows))
-    assert done.latex().count(r"set-\{d\}-\{p\}.csv") == 1
+    verdicts = {"shattered": "shattered", "refuted": "not shattered"}
+    assert [line[2:] for line in table] == [[str(row["k"]), verdicts[row["verdict"]]] for row in rows]
+    assert r"\caption{Shattering, product inputs. Results" in done.latex()
     (chart,) = charts
+    assert chart.title == "Shattering, product inputs"
     marks = [(curve.label, *place) for curve in chart.curves for place in zip(curve.x, curve.y)]
     labels = [
-        row["network"].split()[0] + (", refuted" if row["verdict"] == "refuted" else "") for row in rows
+        row["network"].split()[0] + (", not shattered" if row["verdict"] == "refuted" else "") for row in rows
     ]
     assert sorted(marks) == sorted((label, row["parameters"], row["k"]) for label, row in zip(labels, rows))
+
+
+def test_a_name_replaces_the_title_and_the_caption(tmp_path, charts):
+    done = shatter.batch(job_file(tmp_path, SWEEP + 'name = "Are they?"'), jobs=1, plot=tmp_path / "a.png")
+    assert charts[0].title == "Are they?" and r"\caption{Are they? Results" in done.latex()
+
+
+def test_two_templates_are_two_questions_and_neither_is_shown(tmp_path, charts):
+    jobs = job_file(tmp_path, SWEEP + SWEEP.replace("set-{d}", "other"))
+    for p in (3, 4):
+        (tmp_path / f"other-{p}.csv").write_text(",".join("1" * 2 * p))
+    table = shatter.batch(jobs, jobs=1, plot=tmp_path / "a.png").latex()
+    assert "in set-2-4.csv" in table and "in other-4.csv" in table and r"\{" not in table
+    first, second = (chart.title for chart in charts)
+    assert "set-2-3.csv" in first and "other-3.csv" in second
+
+
+def test_families_that_meet_are_all_seen_and_have_their_sizes(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(PlotFile, "draw", lambda file, figure: figures.append(figure))
+    jobs = job_file(tmp_path, SWEEP.replace('"rank-one"', '"cp", "tr"').replace("r = 2", "r = 1"))
+    shatter.batch(jobs, jobs=1, plot=tmp_path / "a.png")
+    (axes,) = figures[0].axes
+    lines = [line for line in axes.lines if len(line.get_xydata())]
+    assert len({line.get_marker() for line in lines}) == 3
+    assert len({tuple(place) for line in lines for place in line.get_xydata()}) == 2
+    drawn = [place for line in lines for place in line.get_transform().transform(line.get_xydata())]
+    assert len(drawn) == 6 and pdist(drawn).min() > lines[0].get_markersize() * axes.figure.dpi / 72
+    assert [(text.xy, text.get_text()) for text in axes.texts] == [((6, 6), "(3)"), ((8, 9), "(4)")]
+    assert axes.get_legend().get_title().get_text().endswith("(p)")
+
+
+def test_differing_answers_of_one_network_keep_their_verdicts(tmp_path):
+    first, second = read_plan(job_file(tmp_path, SWEEP.replace("[3, 4]", "3")))
+    answers = [(first, 10, "undecided"), (first, 10, "shattered"), (first, 11, "undecided")]
+    records = [
+        (job, {"status": "done", "shatter": "0.3.0", "result": {"k": k, "verdict": verdict}})
+        for job, k, verdict in answers
+    ]
+    assert [row[2:] for row in cells(batch_table([(second, None), *records]))] == [
+        ["Points", "Verdict"],
+        ["", "no result (pending)"],
+        ["10; 10; 11", "undecided; shattered; undecided"],
+    ]
 
 
 def test_bounds_are_intervals_in_the_table_and_the_plot(tmp_path, charts):
@@ -95,7 +143,8 @@ def test_bounds_are_intervals_in_the_table_and_the_plot(tmp_path, charts):
     found = shatter.bounds(shatter.network("tt", d=2, r=2, p=8))
     entries = found.vc["indices"]
     header, *table = cells(done.latex())
-    assert len(table) == 4 and header[2] == charts[0].title == "VC-dimension on tensor entries"
+    assert [row[0] for row in table] == [f"{name} (d=2, r=2, p={p})" for p in (4, 8) for name in ("cp", "tt")]
+    assert header[2] == charts[0].title == "VC-dimension on tensor entries"
     assert table[3][:3] == ["tt (d=2, r=2, p=8)", "56", f"{entries.lower} to {entries.upper}"]
     _, trains = charts[0].curves
     assert (trains.label, trains.x[1], trains.y[1], trains.upper[1]) == (
