@@ -52,6 +52,7 @@ _MEANT_FOR_POINTS = ("d", "p", "shape", "grid", "positive")
 # These mean different things to different commands, so as defaults they go to one.
 _MEANT_FOR = {"inputs": "grow", "cores": "verify", "classes": "bounds", "label_core": "bounds"}
 _DEFAULTS = {"seed": 0, "method": "auto"}
+_BAD_ESCAPES = ("Unescaped", "Invalid hex value")  # as tomllib words them
 _FIELD_KEYS = ("network", "d", "r", "p", "shape", "grid", "seed")
 _FIELD = re.compile(r"\{(?P<key>\w+)(:0(?P<digits>\d)d?)?\}")
 
@@ -287,4 +288,7 @@ def read_plan(path: PathLike) -> Plan:
         with asked_through("job file"):
             return _plan(tomllib.loads(text), Path(path))
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
+        # A byte that is no UTF-8 was spelt out with a backslash, so it is refused as a Windows path is.
+        is_escape = isinstance(error, tomllib.TOMLDecodeError) and str(error).startswith(_BAD_ESCAPES)
+        advice = "; write paths with /, and save the file as UTF-8" if is_escape else ""
+        raise InputError(f"{path}: {error}{advice}") from None

@@ -177,7 +177,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
     remember_input(path)
     text = io.TextIOWrapper(io.BytesIO(limits.read_bytes(path)), "utf-8-sig", "backslashreplace").read()
     if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV (UTF-8) or .npy")
+        wanted = "UTF-8" if Path(path).suffix.lower() == ".toml" else "CSV (UTF-8) or .npy"
+        raise InputError(f"{path} is not UTF-8 text; save it as {wanted}")
     return text
 
 

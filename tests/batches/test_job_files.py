@@ -90,6 +90,21 @@ def test_a_mistake_is_refused_before_any_work(tmp_path, text, cause):
     assert [path.name for path in tmp_path.iterdir()] == ["jobs.toml"]
 
 
+@pytest.mark.parametrize(
+    ("line", "encoding", "advice"),
+    [
+        (r'factors = "sets\{d}.csv"', "utf-8", "write paths with /"),
+        (r'factors = "C:\Users\{d}.csv"', "utf-8", "write paths with /"),
+        ('name = "é"', "cp1252", "as UTF-8$"),
+        ("", "utf-16", "as UTF-8$"),
+    ],
+)
+def test_a_file_from_windows_is_refused_with_its_cure(tmp_path, line, encoding, advice):
+    (tmp_path / "jobs.toml").write_text(TT + line, encoding)
+    with pytest.raises(shatter.InputError, match=advice):
+        read_plan(tmp_path / "jobs.toml")
+
+
 def test_a_dry_run_lists_every_job_and_writes_nothing(tmp_path, capsys):
     path = job_file(tmp_path, small(range(50)))
     assert main(["batch", str(path), "--dry-run"]) == 0
