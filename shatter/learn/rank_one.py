@@ -8,11 +8,13 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
+from scipy.sparse.linalg import ArpackError, eigsh
 
 from shatter.inputs.arrays import real_array
 from shatter.learn.settings import require_number
@@ -25,6 +27,8 @@ from shatter.runtime.arguments import whole_number
 _EDGE_SLACK = 1.0
 # Most sweeps on noise only polish a useless fit. At 1e-3, starts that would reach the signal are given up.
 _ROUGH_TOLERANCE = 5e-5
+_LANCZOS_FROM = 500  # rows of a Gram matrix; on small ones, LAPACK is as quick
+_LANCZOS_RESTARTS = 30  # about what LAPACK costs, which takes over if they are not enough
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +69,11 @@ def _slabs(tensor: np.ndarray, mode: int) -> np.ndarray:
 
 def _top_eigenvectors(gram: np.ndarray, count: int) -> np.ndarray:
     size = len(gram)
+    # Lanczos avoids the cubic reduction to tridiagonal form. It could miss a second vector that ties.
+    if count == 1 and size >= _LANCZOS_FROM:
+        start = np.random.default_rng(0).normal(size=size)
+        with suppress(ArpackError):
+            return eigsh(gram, 1, which="LA", v0=start, maxiter=_LANCZOS_RESTARTS)[1].T
     # LAPACK's partial solver can fail, or return too few vectors, when eigenvalues tie.
     try:
         vectors = eigh(gram, subset_by_index=(max(size - count, 0), size - 1), check_finite=False)[1]

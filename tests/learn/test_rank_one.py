@@ -70,3 +70,10 @@ def test_degenerate_tensors():
 def test_bad_tensors_are_refused(tensor):
     with pytest.raises(InputError):
         fit_rank_one(tensor)
+
+
+@pytest.mark.parametrize("kind", ["noise", "tied", "zero"])
+def test_a_large_matrix_is_fitted_at_its_largest_singular_value(kind):
+    noise = np.random.default_rng(0).normal(size=(520, 600))
+    matrix = {"noise": noise, "tied": np.eye(520, 600), "zero": 0 * noise}[kind]
+    assert fit_rank_one(matrix).value == pytest.approx(np.linalg.norm(matrix, 2), rel=1e-12)
