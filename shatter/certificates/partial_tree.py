@@ -89,7 +89,7 @@ class Tree:
 
     def add(self, path: Path, leaf: Leaf) -> None:
         """Put a checked leaf at the end of its path, with whatever splits are missing above it."""
-        limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
+        limits.require_within(len(path), limits.DEPTH, "the depth of a proof by cases")
         if not isinstance(leaf, Open):
             self.nodes[path] = leaf
         for depth in reversed(range(len(self.pinned), len(path))):

@@ -95,7 +95,7 @@ class Certificate:
         """Raise unless flips can give the pinned points any signs."""
         k = len(self.points)
         rows = [point for point, _ in self.pinned]
-        limits.require_within(len(rows), limits.DEPTH, "pinned points")
+        limits.require_within(len(rows), limits.DEPTH, "points signed by symmetry")
         if not all(type(point) is int and 0 <= point < k and sign in (-1, 1) for point, sign in self.pinned):
             raise InvalidCertificate(f"a pin needs a point in 0…{k - 1} and a sign of -1 or 1")
         if rows and self.points.has_thresholds:
@@ -130,7 +130,7 @@ class Certificate:
                     raise InvalidCertificate(f"node {position} must split on a free point")
                 path.append((node.point, -1))
                 fixed.add(node.point)
-                limits.require_within(len(path), limits.DEPTH, "the depth of the tree")
+                limits.require_within(len(path), limits.DEPTH, "the depth of a proof by cases")
                 continue
             if isinstance(node, OnePattern):
                 raise InvalidCertificate("a pattern must be the first node")

@@ -42,7 +42,7 @@ def _balls(middle: np.ndarray, radius: np.ndarray) -> np.ndarray:
 
 def _around(doubles: np.ndarray, moves: np.ndarray | float = 0.0) -> np.ndarray:
     """Balls for numbers that were rounded once, and may move by so much, which was rounded once too."""
-    memory.require(48 * doubles.size, "balls")
+    memory.require(48 * doubles.size, "interval arithmetic")
     with np.errstate(all="ignore"):
         return _balls(doubles, moves + error_bound(4, np.abs(doubles) + moves) + _TINY)
 

@@ -23,7 +23,7 @@ class Polynomials:
 
         count = evaluator.network.parameters
         (_, inputs, input_bits) = evaluator.inputs
-        limits.require_within(count, limits.VARIABLES, "variables in an identity")
+        limits.require_within(count, limits.VARIABLES, "variables in a polynomial")
         program = evaluator.program(np.arange(count))
         layout = evaluator.network.layout
         input_bits += layout.constant_bits
@@ -48,9 +48,9 @@ class Polynomials:
     def _write(self, terms: int) -> None:
         size = max(terms, 1) * self._term_size
         self._size += size
-        limits.require_within(self._size, limits.EXPANSION, "work to expand an identity")
+        limits.require_within(self._size, limits.EXPANSION, "work to expand a polynomial")
         poll()
-        memory.require(64 * size, "the expansion of an identity")
+        memory.require(64 * size, "expanding a polynomial")
 
     def product(self, coefficient: int, factors: Iterable[Any]) -> Any:
         result = self._ring.constant(coefficient)

@@ -43,7 +43,7 @@ Enclosures = Iterator[tuple[int, Any, np.ndarray]]
 def _balls(values: Any, denominator: int = 1) -> np.ndarray:
     from flint import arb, ctx
 
-    memory.require(len(values) * (ctx.prec + _BALL_BITS) // 8, "balls")
+    memory.require(len(values) * (ctx.prec + _BALL_BITS) // 8, "interval arithmetic")
 
     def ball(value: Rational) -> Any:
         return arb(value.numerator) / (value.denominator * denominator)
@@ -55,7 +55,7 @@ def _balls_of_doubles(doubles: np.ndarray) -> np.ndarray:
     """Arb takes a double at its exact value, unless it is subnormal."""
     from flint import arb
 
-    memory.require(doubles.size * _BALL_BITS // 8, "balls")
+    memory.require(doubles.size * _BALL_BITS // 8, "interval arithmetic")
     balls = np.frompyfunc(arb, 1, 1)(doubles)
     subnormal = is_subnormal(doubles)
     balls[subnormal] = _balls(list(map(exact_value, doubles[subnormal].tolist())))
@@ -77,7 +77,7 @@ def _product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if columns > 1:
             return np.concatenate([_product(a, half) for half in np.array_split(b, 2, axis=2)], axis=2)
     balls = stack * (inner * (rows + columns) + 2 * rows * columns)
-    memory.require(balls * (ctx.prec + _BALL_BITS) // 8, "balls")
+    memory.require(balls * (ctx.prec + _BALL_BITS) // 8, "interval arithmetic")
     # Arb's own product is faster, if it pays for the conversions.
     if rows * inner * columns < 200 + inner * (rows + columns) + 2 * rows * columns:
         return a @ b
@@ -349,7 +349,7 @@ class Ball(Realising):
         fields.require_vector(self.radii, evaluator.network.parameters, "radii")
         if len(self.radii.at) != free_points(signs) or (self.radii.values <= 0).any():
             raise InvalidCertificate("a ball needs one positive radius for each free point")
-        limits.require_within(len(self.radii.at), limits.BALL_POINTS, "free points of a ball")
+        limits.require_within(len(self.radii.at), limits.BALL_POINTS, "points in interval arithmetic")
 
     def check(self, evaluator: Evaluator, signs: np.ndarray) -> None:
         self._require_form(evaluator, signs)

@@ -35,7 +35,7 @@ def _squares(value: Any, what: str) -> tuple[tuple[Term, ...], ...]:
 
 def _require_terms(terms: Sequence[Term], length: int) -> None:
     for coefficient, factors in terms:
-        limits.require_within(len(factors), limits.DEGREE, "the degree of an identity")
+        limits.require_within(len(factors), limits.DEGREE, "the degree of a polynomial")
         if type(coefficient) is not int or not all(type(n) is int and 0 <= n < length for n in factors):
             raise InvalidCertificate(f"a term needs an integer coefficient and factors in 0…{length - 1}")
 
