@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from shatter.batches.expectations import misses
@@ -12,9 +12,10 @@ from shatter.batches.job import FINISHED, Job
 from shatter.batches.keys import CONSTRAINT_KEYS, NETWORK_KEYS
 from shatter.batches.results import RESULTS, has_answer, result_class
 from shatter.model.errors import InputError
+from shatter.model.network import Network
 from shatter.networks.constraints import Constraints
 from shatter.networks.families import modes_per_site
-from shatter.networks.notation import describe
+from shatter.networks.notation import describe, title
 from shatter.networks.sizing import family
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.guard import Output
@@ -55,17 +56,20 @@ def constraints_in_words(job: Job) -> str:
     return constraints.words([core for core, _ in job.fixed])
 
 
-def network_in_words(job: Job) -> str:
+def network_in_words(job: Job, words: Callable[[Network], str] = title) -> str:
     name: str = job.arguments["network"]
     if not job.has_network:
         return name
     if job.kind == "rank":
         return family(name, r=1, **job.given(*NETWORK_KEYS)).without_ranks + constraints_in_words(job)
-    return describe(job.network)
+    return words(job.network)
 
 
 def _question(job: Job) -> Row:
-    row: Row = {"name": job.name, "command": job.command, "network": network_in_words(job), "id": job.id}
+    row: Row = {"name": job.name, "command": job.command, "id": job.id}
+    row["network"] = network_in_words(job, describe)
+    if "->" in job.arguments["network"]:
+        row["title"] = network_in_words(job)
     row |= {key: value for key, value in job.given("d", "r", "p", "seed").items() if type(value) is int}
     if job.has_network and job.kind != "rank":
         row["parameters"] = job.network.parameters
@@ -81,7 +85,7 @@ def _question(job: Job) -> Row:
 def row_of(job: Job, record: Entry | None) -> Row:
     """A job with no sound record is `pending`. `expect` is `met` or `missed` once there is an answer.
 
-    Beside the columns of the table, the row has the answer's `headline`.
+    Beside the columns of the table, the row has the answer's `headline`, and an equation's `title`.
     """
     row = _question(job) | {"status": "pending"}
     if record is None:

@@ -14,6 +14,7 @@ from shatter.runtime.report import JSON, NO, OK, Report
 from shatter.runtime.wording import plural, printable, table
 
 _SHOWN = 40
+_FOR_READERS = ("headline", "title")
 _PRINTED = ("name", "command", "network", "input", "options", "seed", "status", "result", "seconds", "note")
 
 
@@ -47,7 +48,7 @@ class StateCounts:
 
 
 def _printed(row: Row) -> dict[str, str]:
-    cells = row | {"result": row.get("headline")}
+    cells = row | {"result": row.get("headline"), "network": row.get("title", row["network"])}
     if row.get("expect") == "missed":
         cells["status"] = "missed"
     if "seconds" in row:
@@ -98,7 +99,9 @@ class Batch(Report):
     def rows(self) -> Iterator[Row]:
         """The rows of results.csv in the file's order, as dictionaries without the empty cells."""
         for row in rows_of(self.plan, Folder(self.folder)):
-            yield {column: value for column, value in row.items() if value != "" and column != "headline"}
+            yield {
+                column: value for column, value in row.items() if value != "" and column not in _FOR_READERS
+            }
 
     def latex(self) -> str:
         """A table for a paper: one row for each network if the jobs ask one question, or else a block."""

@@ -147,7 +147,7 @@ def _draw_labels(axes: Any, labels: Labels) -> None:
     from matplotlib.transforms import Bbox
 
     pixels = axes.figure.dpi / 72
-    taken = []
+    taken = [arrow.get_window_extent() for arrow in axes.texts]
     for line in axes.lines:
         centres = line.get_transform().transform(line.get_xydata())
         is_bar = line.get_linestyle() == "-"

@@ -74,8 +74,15 @@ def test_equal_rows_are_merged_and_different_ones_are_not(jobs, cli):
         ["tr (d=2, r=2, p=4)", "32"],
     ]
     (refuted,) = (row for row in rows if row[3] == "4 points, not shattered")
-    assert refuted[0].startswith("einsum") and refuted[0].endswith("; matrix (d=3, r=1)")
+    assert refuted[0].startswith("einsum 'ai,") and refuted[0].endswith("which is matrix (d=3, r=1)")
     assert [(row[2].endswith("affine"), row[3]) for row in rows[-2:]] == [(True, "14"), (False, "6")]
+
+
+def test_an_equation_is_printed_in_its_own_letters_but_stored_by_its_family(jobs):
+    done = shatter.batch(jobs)
+    assert "einsum 'ia,ja->ij'" in str(done)
+    assert not any("ia,ja" in str(row) for row in done.rows())
+    assert "matrix (d=3, r=1)" in [row["network"] for row in done.rows()]
 
 
 def test_jobs_with_no_answer_say_so(jobs, cli, tmp_path):
