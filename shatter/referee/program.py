@@ -5,10 +5,11 @@ import hashlib
 import json
 import math
 import os
+import string
 import sys
 import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -30,6 +31,11 @@ MEASURES = {
     "natarajan": "Natarajan dimension",
     "dim": "dimension",
 }
+LEGEND = {
+    "cores": "for each core, the index on each axis",
+    "output": "the index on each axis of W",
+    "sizes": "of index 0, 1, 2 and so on",
+}
 DETAILS = ("rules", "lemmas")  # the lines that only --explain prints
 
 
@@ -37,13 +43,30 @@ def figure(n: int) -> str:
     return f"{n:,}" if n.bit_length() < 10_000 else f"a number of {n.bit_length():,} bits"
 
 
-def network_lines(network: Network, title: str = "network") -> Iterator[tuple[str, str]]:
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def network_lines(network: Network) -> Iterator[tuple[str, str]]:
     """The whole structure, since a name for it would be one more thing to trust."""
-    yield title, f"{len(network.cores):,} cores, {figure(network.N)} parameters"
-    for name in ("cores", "output", "sizes", *(() if network.plain else ("blocks",))):
-        yield f"  {name}", json.dumps(getattr(network, name), separators=(",", ":"))
-    if network.constants:
-        yield "  constant", f"blocks {list(network.constants)}, with the entries that the file gives"
+    yield "network", f"{counted(len(network.cores), 'core')}, {figure(network.N)} parameters"
+    if len(network.sizes) <= len(string.ascii_letters):
+        *terms, output = (
+            "".join(string.ascii_letters[n] for n in term) for term in (*network.cores, network.output)
+        )
+        yield "  equation", f"W = einsum('{','.join(terms)}->{output}', *cores), in letters chosen here"
+        yield "  shapes of cores", ", ".join(str(tuple(network.block_shape[b])) for b in network.blocks)
+    else:
+        yield "  legend", "W is the product of the cores, summed over each index that is not in the output"
+        for name, meaning in LEGEND.items():
+            yield f"  {name}", f"{json.dumps(getattr(network, name), separators=(',', ':'))} ({meaning})"
+    yield "  shape of W", str(tuple(network.shape))
+    for block, cores in network.readers.items():
+        which = f"{'cores' if len(cores) > 1 else 'core'} {', '.join(map(str, cores))} (the first is 0)"
+        if block in network.constants:
+            yield "  fixed", f"{which}, to the entries that the file gives"
+        elif len(cores) > 1:
+            yield "  equal", which
 
 
 def function_lines(network: Network, as_born: bool) -> Iterator[tuple[str, str]]:
@@ -76,18 +99,75 @@ def only_signs(certificate: Certificate) -> str | None:
     return "".join({1: "+", -1: "-", 0: "*"}[fixed.get(i, 0)] for i in range(k))
 
 
+def as_differences(problem: Problem, i: int, sign: int) -> Iterator[tuple[object, int, int]]:
+    """Each (X, y, z) such that point i, times the sign, is X (x) (e_y - e_z) on the last mode."""
+    classes = problem.network.shape[-1]
+    *others, (numerators, denominator) = problem.rows[i]
+    slices = [tuple(sign * x for x in numerators[y::classes]) for y in range(classes)]
+    used = [y for y in range(classes) if any(slices[y])]
+    if len(used) == 2 and slices[used[0]] == tuple(-x for x in slices[used[1]]):
+        for y, z in (used, used[::-1]):
+            if problem.kind == "dense" or slices[y] == (denominator,):
+                yield (*others, slices[y], denominator), y, z
+
+
+def labelled_inputs(problem: Problem, signs: str) -> int:
+    """How many inputs X there are, if these signs say just that each gets a class y with no tie, or else 0.
+
+    The last mode then lists the classes, and the signed points come in runs X (x) (e_y - e_z), one for each
+    other class z. With two classes every dense point could be read so, and none is.
+    """
+    run = problem.network.shape[-1] - 1
+    if problem.kind == "indices" or any(problem.thresholds) or not under_classes(problem.network):
+        return 0
+    if "*" in signs or problem.k % run or (problem.kind == "dense" and run == 1):
+        return 0
+    for start in range(0, problem.k, run):
+        beaten = defaultdict(set)
+        for i in range(start, start + run):
+            for x, y, z in as_differences(problem, i, 1 if signs[i] == "+" else -1):
+                beaten[x, y].add(z)
+        if run not in map(len, beaten.values()):
+            return 0
+    return problem.k // run
+
+
+def class_lines(problem: Problem, verdict: str, signs: str) -> list[tuple[str, str]]:
+    """What the claim says of classes, if the points are differences between them."""
+    if not (n := labelled_inputs(problem, signs)):
+        return []
+    classes = problem.network.shape[-1]
+    if verdict == "shattered":
+        text = (
+            f"the network fits all {classes}^{n} labellings of {counted(n, 'input')} with {classes} classes"
+        )
+    else:
+        text = (
+            f"there are {'no ' if verdict == 'refuted' else ''}cores with which these {counted(n, 'input')} "
+            f"each get their label among {classes} classes"
+        )
+    return [("  classes", f"{text}, with no ties (W's last axis has the scores)")]
+
+
 def claim_lines(certificate: Certificate, lower: int, upper: int) -> Iterator[tuple[str, str]]:
-    k, rank = certificate.problem.k, matrix_rank(certificate.problem)
+    problem = certificate.problem
+    k = problem.k
+    rank = matrix_rank(problem)
     signs = only_signs(certificate)
     if certificate.verdict == "shattered":
         yield "claim", f"shattered: all 2^{k} sign patterns are realised"
+        # If the points X (x) (e_z - e_y) are shattered, X gets any class: that of its one + point, or else y.
+        # Negating every point keeps a set shattered.
+        yield from class_lines(problem, "shattered", "-" * k) or class_lines(problem, "shattered", "+" * k)
     elif signs and lower and "*" not in signs:
-        yield "claim", "fitted: some cores give the points these signs"
+        yield "claim", "realised: some cores give the points these signs; a complete proof of the fit"
+        yield from class_lines(problem, "realised", signs)
         yield "  signs", signs
         if rank is not None:
             yield "  sign rank", f"at most {figure(rank)}, for the matrix with these signs at these entries"
     elif signs and upper < 2**k:
         yield "claim", "refuted: no cores give the points these signs, so they are not shattered"
+        yield from class_lines(problem, "refuted", signs)
         yield "  signs", f"{signs} (* is either sign)" if "*" in signs else signs
         if rank is not None:
             yield (
@@ -108,12 +188,13 @@ def certificate_lines(certificate: Certificate, lower: int, upper: int) -> Itera
     yield "points", f"{problem.k:,} {INPUTS[problem.kind]}, with {thresholds} thresholds"
     yield from claim_lines(certificate, lower, upper)
     counts = Counter(leaf["rule"] for _, leaf, _ in certificate.leaves() if leaf["rule"] != "open")
-    yield from evidence_lines(counts, "rules")
+    yield "evidence", f"{counted(counts.total(), 'piece')}, all checked here"
+    yield from assumed_lines(counts, "rules", "certificate.md")
 
 
-def evidence_lines(counts: Counter[str], kind: str) -> Iterator[tuple[str, str]]:
-    """How many leaves or steps were checked, and then how many by each rule or lemma."""
-    yield "evidence", f"{counts.total():,} {'piece' if counts.total() == 1 else 'pieces'}, all checked here"
+def assumed_lines(counts: Counter[str], kind: str, page: str) -> Iterator[tuple[str, str]]:
+    """What no program checks: that the rules or lemmas are true. Then how often each was used."""
+    yield "assumed", f"the {kind} that it applies, which are proved in shatter's docs/reference/{page}"
     yield kind, ", ".join(f"{n:,} {name}" for name, n in counts.items()) or "none"
 
 
@@ -142,7 +223,9 @@ def derivation_lines(derivation: Derivation) -> Iterator[tuple[str, str]]:
         if steps and (inner := under_classes(form)) and inner == network:
             yield f"network {n}", f"the same, with {form.shape[-1]:,} classes on the cores {form.holders[-1]}"
             yield from bound_lines(steps, NATARAJAN)
-    yield from evidence_lines(Counter(step.given["lemma"] for step in derivation.steps), "lemmas")
+    counts = Counter(step.given["lemma"] for step in derivation.steps)
+    yield "evidence", f"{counted(counts.total(), 'step')}, whose conditions are all checked here"
+    yield from assumed_lines(counts, "lemmas", "lemmas.md")
 
 
 def announce(seconds: Fraction) -> None:
@@ -207,7 +290,7 @@ def check_file(name: str, seconds: float, explain: bool = False) -> int:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         description="Check shatter's certificates and derivations, and print what each proves.",
-        epilog="Exit status: 0 if each file proves the claim printed for it, be that shattered, fitted, "
+        epilog="Exit status: 0 if each file proves the claim printed for it, be that shattered, realised, "
         "refuted or undecided; 1 if one does not; else 2 for bad usage or an unchecked file.",
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help="JSON, plain or gzipped")

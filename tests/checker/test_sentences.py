@@ -150,7 +150,7 @@ def true_sentences(text, truth, k):
         r"patterns +(\d+) to (\d+) of": lambda lower, upper: int(lower) <= len(truth) <= int(upper),
         r"patterns +(\d+) of": lambda count: int(count) == len(truth),
         r"give exactly ([-+]+)": lambda signs: signs in truth,
-        r"claim: fitted.*\n  signs: ([-+*]+)": lambda signs: matching(signs) <= truth,
+        r"claim: realised.*\n  signs: ([-+*]+)": lambda signs: matching(signs) <= truth,
         r"claim: refuted.*\n  signs: ([-+*]+)": lambda signs: not matching(signs) & truth,
         r"signs:? ([-+*]+).*\n.*sign rank:? at most (\d+)": lambda signs, r: signs in truth and r == "1",
         r"signs:? ([-+*]+).*\n.*sign rank:? at least (\d+)": lambda signs, r: (
