@@ -8,7 +8,7 @@ from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from shatter.capacity.explanation import (
-    COMBINED,
+    COMPUTED,
     MEASURES,
     explain,
     plain_reason,
@@ -27,7 +27,6 @@ from shatter.networks.born import NEVER_NEGATIVE, is_born, is_pair
 from shatter.networks.notation import classes_in_words, classes_of, describe, title
 from shatter.networks.variants import without_classes
 from shatter.runtime.latex import latex_table, latex_text
-from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Finding, Report
 from shatter.runtime.wording import digits_span, printable, rounded_span, table
 
@@ -173,6 +172,13 @@ class Bounds(Report):
         every = [*self.vc.values(), *self.pseudo.values(), *self.natarajan.values()]
         return dict(zip((*CAPACITIES, *NATARAJAN), every))
 
+    @property
+    def _dim_ceiling(self) -> Step:
+        """The step with the best upper bound on dim."""
+        step = self.derivation.best(DIM, "upper")
+        assert step, "the derivation has both ends of every interval"
+        return step
+
     def explain(self, latex: bool = False) -> str:
         """The proof step by step: of the named set if there is one, or else of all the bounds."""
         return explain(self.named or self.derivation, latex)
@@ -232,9 +238,10 @@ class Bounds(Report):
             if thesis
             else []
         )
+        dim = f"{self.dim:,}" if self.dim_exact else f"{self.dim:,} to {self._dim_ceiling.value:,}"
         caption = (
             f"VC- and pseudo-dimension of {title(self.network)}, with {self.parameters:,} parameters. "
-            f"Its set of tensors has dimension {'' if self.dim_exact else 'at least '}{self.dim:,}."
+            f"Its set of tensors has dimension {dim}."
         ) + "".join(f" {line}." for line in self._remarks())
         header = ("Capacity", "Lower", "Upper", "Lower bound from", "Upper bound from")
         table = latex_table(header, [rows, earlier], (0.22, 0, 0, 0.2, 0.18), caption)
@@ -249,7 +256,8 @@ class Bounds(Report):
         marks: dict[str, str] = {}
 
         def cell(value: int, how: str, why: str) -> str:
-            note = f"{how}: {why} (see {spelt('explain')})" if why == COMBINED else f"{how}: {why}"
+            # What is computed exactly is a rank at one point, and the bound need not be exact.
+            note = f"{'computed' if how == COMPUTED else how}: {why}"
             return f"{value:,} " + marks.setdefault(note, f"({string.ascii_lowercase[len(marks)]})")
 
         rows = [
@@ -260,11 +268,12 @@ class Bounds(Report):
             )
             for name, x in self.intervals.items()
         ]
+        ceiling = self._dim_ceiling
         rows.append(
             (
                 quantity_in_words(DIM),
                 cell(self.dim, self.dim_standing, self.dim_words),
-                f"{self.dim:,}    " if self.dim_exact else "",
+                cell(ceiling.value, standing(ceiling), plain_reason(ceiling)),
             )
         )
         lines = [f"{title(self.network)}, {self.parameters:,} parameters", ""]

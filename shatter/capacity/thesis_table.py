@@ -23,7 +23,9 @@ class ThesisBounds:
 
     def __str__(self) -> str:
         lower = "no lower bound" if self.lower is None else f"at least {self.lower:,} ({self.source})"
-        table = "" if self.table_upper is None else f"; Table 3.1 has {self.table_upper:,}"
+        table = ""
+        if self.table_upper not in (None, self.upper):
+            table = f"; Table 3.1 loosens it to {self.table_upper:,} by rounding the network's size up"
         return f"{lower}, at most {self.upper:,} (Theorem 8{table})"
 
     def as_json(self) -> dict[str, Any]:

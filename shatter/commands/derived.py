@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shatter.capacity.explanation import explain, function_of, quantity_in_words
+from shatter.capacity.explanation import LEMMAS_PAGE, explain, function_of, quantity_in_words
 from shatter.capacity.explicit_sets.confirming import confirmed_cores
 from shatter.capacity.explicit_sets.explicit_set import ExplicitSet
 from shatter.capacity.explicit_sets.following import explicit_set
@@ -166,5 +166,6 @@ class Derived(Report):
             )
             if ends != (None, None):
                 rows.append((quantity_in_words(name), ", ".join(words)))
-        rows.append(("proof", f"a derivation of {self._steps}"))
+        rows.append(("proof", f"a derivation of {self._steps}, whose conditions are all checked"))
+        rows.append(("assumed", f"the lemmas that it applies, which are proved in shatter's {LEMMAS_PAGE}"))
         return [table(rows, "<<")]
