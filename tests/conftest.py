@@ -1,5 +1,6 @@
 import gc
 import json
+import math
 import os
 import subprocess
 import sys
@@ -27,6 +28,12 @@ def pytest_configure(config):
     if config.getoption("numprocesses", None):
         # Each core has a worker already, and BLAS threads that wait for one spin.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
+
+@pytest.fixture(autouse=True)
+def no_word_on_compiling(monkeypatch):
+    """What is printed must not depend on which test was the first to need a kernel."""
+    monkeypatch.setattr("shatter.commands.verify._NOTABLE_COMPILING", math.inf)
 
 
 @dataclass

@@ -25,6 +25,7 @@ class Answer:
     certificate: Certificate | None
     final: bool
     lower_certificate: Certificate | None = None
+    arrays: bytes | None = None  # the cores as a `.npz` file
 
 
 def saves_on_the_way(job: Job) -> bool:
@@ -87,6 +88,7 @@ def _answer(job: Job, found: Any, out: Path) -> Answer:
 
 def answer_to(job: Job, out: Path, added: dict[str, Any], progress: Progress | None = None) -> Answer:
     """Do the job, whose messages name options by their keys. A search keeps `out` up to date.
+    A job with a `dtype` also gives its cores as arrays of that type.
 
     The options that are `added` replace its own: the paths of its files, `jobs`, `timeout` and `resume`.
     """
@@ -97,7 +99,11 @@ def answer_to(job: Job, out: Path, added: dict[str, Any], progress: Progress | N
     with asked_through("job file"):
         if saves_on_the_way(job):
             values["out"] = out
+        arrays = out.with_name("cores.npz")
+        if "dtype" in values:
+            values["save_cores"] = arrays
         if "resume" in values:
             values = {key: value for key, value in values.items() if key not in ("witness", "cores")}
             points = _implied_points(job)
-        return _answer(job, call(job.command, values, progress=progress, points=points), out)
+        answer = _answer(job, call(job.command, values, progress=progress, points=points), out)
+    return replace(answer, arrays=arrays.read_bytes() if arrays.exists() else None)

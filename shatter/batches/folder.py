@@ -129,7 +129,7 @@ class Folder:
             return None
         if (record.get("format"), record.get("version")) != (FORMAT, VERSION):
             raise InputError(f"{self._record(job)} is from another release, which uses another format")
-        proofs = filter(None, map(record.get, CERTIFICATES))
+        proofs = filter(None, map(record.get, (*CERTIFICATES, "arrays")))
         intact = all(digest(read_or_empty(self.path / proof["file"])) == proof["sha256"] for proof in proofs)
         return record if intact and record["id"] == job.id else None
 
@@ -168,6 +168,8 @@ class Folder:
         }
         if lower := outcome.lower_certificate:
             record["lower_certificate"] = self._stored(f"certificates/{job.id}.lower.json", lower)
+        if outcome.arrays:
+            record["arrays"] = self._stored(f"certificates/{job.id}.npz", outcome.arrays)
         write_atomically(self._record(job), with_checksum(record))
         if outcome.status in FINISHED:
             for suffix in (OUT, LOWER, UPPER) if job.kind == "rank" else (OUT,):

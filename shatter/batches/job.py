@@ -108,7 +108,7 @@ class Outcome:
     """`status` is in `FINISHED` or `FAILED`.
 
     `result` is the command's JSON object. `resumed` says whether the job went on from a checkpoint.
-    For `rank`, `certificate` is that of the upper end.
+    For `rank`, `certificate` is that of the upper end. `arrays` is a `.npz` file of the cores.
     """
 
     status: str
@@ -118,3 +118,4 @@ class Outcome:
     seconds: float | None = None
     resumed: bool = False
     lower_certificate: bytes | None = None
+    arrays: bytes | None = None

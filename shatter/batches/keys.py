@@ -15,7 +15,8 @@ JOB_COMMANDS = tuple(dict.fromkeys(COMMAND_OF.values()))
 
 SCHEDULING_KEYS = ("grace", "spread")
 """The batch reads these itself, and gives them to no command."""
-SET_BY_THE_BATCH = ("out", "plot", "vary", "values", "resume", "force", "json", "latex", "list", "jobs")
+_OUTPUTS = ("out", "save_cores", "plot", "vary", "values", "resume", "force")
+SET_BY_THE_BATCH = (*_OUTPUTS, "json", "latex", "list", "jobs")
 """Options about where results go, and how many workers there are."""
 
 NETWORK_KEYS = SIZE_OPTIONS

@@ -127,7 +127,7 @@ def _final_reply(order: Order, answer: Answer, seconds: float, outputs: _Outputs
     result = answer.result | ({"seconds": spent} if order.spent and "seconds" in answer.result else {})
     outcome = Outcome("done", result, seconds=spent, resumed=bool(order.saved))
     if answer.final or seconds < order.time_left:
-        outcome = replace(outcome, certificate=_encoded(answer.certificate))
+        outcome = replace(outcome, certificate=_encoded(answer.certificate), arrays=answer.arrays)
         return Reply(replace(outcome, lower_certificate=_encoded(answer.lower_certificate)))
     outcome = replace(outcome, status="timeout", message=f"stopped after {order.job.timeout:g} s")
     if order.job.kind in ("rank", "halfspaces"):

@@ -50,7 +50,13 @@ MOST_JOBS = 10**6
 # These defaults go to every job of rank, but one on a matrix of signs makes no use of them.
 _MEANT_FOR_POINTS = ("d", "p", "shape", "grid", "positive")
 # These mean different things to different commands, so as defaults they go to one.
-_MEANT_FOR = {"inputs": "grow", "cores": "verify", "classes": "bounds", "label_core": "bounds"}
+_MEANT_FOR = {
+    "inputs": "grow",
+    "cores": "verify",
+    "classes": "bounds",
+    "label_core": "bounds",
+    "dtype": "realise",
+}
 _DEFAULTS = {"seed": 0, "method": "auto"}
 _BAD_ESCAPES = ("Unescaped", "Invalid hex value")  # as tomllib words them
 _FIELD_KEYS = ("network", "d", "r", "p", "shape", "grid", "seed")

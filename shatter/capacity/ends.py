@@ -24,7 +24,7 @@ from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.networks.born import is_born
 from shatter.runtime.stopping import Stop
-from shatter.runtime.wording import big_span
+from shatter.runtime.wording import big_number
 
 Ends = dict[str, tuple[Step, Step]]
 """The steps for the lower and upper bound of each quantity."""
@@ -94,12 +94,16 @@ def quick_ends(network: Network, stop: Stop | None = None) -> Ends:
     return ends
 
 
-def outlook(network: Network) -> str:
-    """A sentence on what `bounds` knows, with figures if the network is small enough to find them at once."""
+def outlook(network: Network, shattered: int = 0) -> str:
+    """A sentence on what `bounds` adds to a proof that so many points are `shattered`. It has figures if the
+    network is small enough to find them at once."""
     if not network.is_plain:
         return "`shatter bounds` gives upper bounds too, and covers other inputs and thresholds."
     if network.parameters > _OUTLOOK_PARAMETERS or len(network.cores) > _OUTLOOK_CORES:
         return "`shatter bounds` looks for larger shattered sets, and bounds the VC-dimension from above."
     lower, upper = quick_ends(network)["vc-dense"]
-    span = big_span(lower.value, upper.value)
-    return f"`shatter bounds` proves that the VC-dimension on dense inputs (any tensors) is {span}."
+    better = f"improves that to {big_number(lower.value)}, and " if lower.value > shattered else ""
+    return (
+        f"For the VC-dimension on dense inputs (any tensors), `shatter bounds` {better}"
+        f"proves at most {big_number(upper.value)}."
+    )

@@ -119,8 +119,9 @@ def _check_one(request: Request, path: str) -> tuple[int, dict[str, Any], str]:
     entry = {"valid": True, **checked.as_json()}
     text = textwrap.indent(str(checked), "  ")
     expected = request.values.get("expect", checked.verdict)
-    if checked.verdict != expected:
-        return NO, entry, f"valid, but {checked.verdict} where {expected} was expected\n{text}"
+    outcome = checked.outcome if isinstance(checked, Result) else checked.verdict
+    if expected not in (checked.verdict, outcome):
+        return NO, entry, f"valid, but {outcome} where {expected} was expected\n{text}"
     return OK, entry, f"valid\n{text}"
 
 

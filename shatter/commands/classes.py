@@ -7,14 +7,14 @@ from typing import Any
 from shatter.certificates.partial_tree import Tree
 from shatter.checker.conclusion import Conclusion
 from shatter.checker.evaluator import Evaluator
-from shatter.commands.result import Result
+from shatter.checker.sentences import every_labelling_lines, label_core_line
+from shatter.commands.result import Result, class_keys
 from shatter.inputs.classes import Classes
 from shatter.inputs.core_values import Cores
 from shatter.inputs.labels import class_numbers
 from shatter.model.network import Network
 from shatter.networks.variants import without_classes
 from shatter.runtime.report import JSON, Report
-from shatter.runtime.wording import plural
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Run
 
@@ -66,23 +66,15 @@ class ClassResult(Result):
         return super().exact_cores(self.classes.pattern(labels))
 
     def _verdict_lines(self) -> list[str]:
-        count = self.classes.number
-        labellings = (
-            f"all {count}^{self.inputs} labellings of {plural(self.inputs, 'input')} with {count} classes"
-        )
-        if self.verdict != "shattered":
-            return [f"Undecided: the network is not shown to fit {labellings}."]
-        return [
-            f"Certified: the network fits {labellings}, with no ties.",
-            f"So its Natarajan dimension is at least {self.inputs:,}.",
-            f"The certificate shatters {self.k:,} points: X ⊗ (e_y − e_0) for each input X and class y ≥ 1.",
-        ]
+        lines = every_labelling_lines(self.inputs, self.classes.number, self.verdict == "shattered")
+        if self.verdict == "shattered":
+            points = f"{self.k:,} points: X ⊗ (e_y − e_0) for each input X and class y ≥ 1"
+            lines.append(f"The certificate shatters {points}.")
+        return [*lines, label_core_line(self.network)]
 
     def name_in(self, words: Callable[[Network], str]) -> str:
         return f"{words(without_classes(self.network) or self.network)}, {self.classes.number} classes"
 
     def as_json(self) -> JSON:
         """With none of the keys about patterns, which would be those of the differences."""
-        return (
-            Report.as_json(self) | {"k": self.inputs, "classes": self.classes.number} | self.evidence_json()
-        )
+        return Report.as_json(self) | {"k": self.inputs} | class_keys(self.network) | self.evidence_json()

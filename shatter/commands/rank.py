@@ -6,15 +6,18 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from shatter.capacity.proving.upper import dim_ceiling, upper_bounds
 from shatter.commands import questions
 from shatter.commands.calling import Request
 from shatter.commands.classes import ClassResult
+from shatter.commands.cores_file import CoresFile
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.rank_interval import RankInterval
 from shatter.commands.reading import question_of
@@ -37,7 +40,8 @@ from shatter.runtime.arguments import (
     wrong_type,
 )
 from shatter.runtime.atomic import PathLike
-from shatter.runtime.options import checked_arguments
+from shatter.runtime.guard import require_no_array_name
+from shatter.runtime.options import checked_arguments, spelt
 from shatter.runtime.stopping import Progress, Stop, stopping
 from shatter.search.bonds import BondQuestion, BondSearch
 from shatter.search.question import Run
@@ -146,6 +150,7 @@ def _by_counting(question: BondQuestion, ceiling: int) -> int:
 def _end_files(out: PathLike, question: BondQuestion, stop: Stop, force: bool) -> dict[str, ProofFile]:
     """`proof.json` stands for `proof.lower.json` and `proof.upper.json`, and `.json.gz` likewise. Any other
     name is a folder, for `lower.json` and `upper.json`."""
+    require_no_array_name(out)
     named = None if os.path.isdir(out) else re.fullmatch(r"(.*)(\.json(?:\.gz)?)", os.fspath(out), re.DOTALL)
     files = {}
     for end in ("lower", "upper"):
@@ -198,6 +203,8 @@ def _narrow(question: BondQuestion, files: dict[str, ProofFile], run: Run) -> Ra
         files=stored,
         notes=tuple(notes),
         obstacle=None if lower in (None, search.upper) else search.obstacle,
+        last_sought=search.last_sought,
+        stalled=search.has_stalled,
     )
 
 
@@ -218,6 +225,8 @@ def rank(
     skip_rows: int = 0,
     note: Callable[[str], None] | None = None,
     out: PathLike | None = None,
+    save_cores: PathLike | None = None,
+    dtype: DTypeLike | None = None,
     force: bool = False,
     seed: int = 0,
     jobs: int | None = None,
@@ -238,6 +247,7 @@ def rank(
     `out` is a folder for the certificates of the two ends, or a name such as `proof.json` for
     `proof.lower.json` and `proof.upper.json`. The run starts from what they prove, unless `force`, and
     keeps them up to date. `budget` is the solver steps for each bond that is searched.
+    `save_cores` is a `.npz` file for the cores of the upper end, as arrays of the type `dtype`.
     Ctrl-C raises `Interrupted`, whose `result` is the interval so far.
 
     >>> rank("matrix", signs=["+---", "-+--", "--+-", "---+"])
@@ -259,6 +269,10 @@ def rank(
         raise InputError(
             "positive and skip_rows are for signs; give them to shatter.points or shatter.labels"
         )
+    if dtype is not None and save_cores is None:
+        raise InputError(f"{spelt('dtype')} needs {spelt('save_cores')}")
+    if save_cores is not None and labels is None and signs is None:
+        raise InputError(f"{spelt('save_cores')} needs labels or signs for the cores to give")
     with stopping(timeout) as stop:
         if signs is None:
             question = stop.wait_for(
@@ -268,7 +282,14 @@ def rank(
             read = partial(read_signs, signs, header, skip_rows, positive)
             question = stop.wait_for(_of_signs, read, note, constraints)
         files = {} if out is None else _end_files(out, question, stop, force)
+        arrays = None
+        if save_cores is not None and question.pattern is not None:
+            arrays = CoresFile(
+                save_cores, dtype, question.network(1), question.points, question.pattern, force
+            )
         found = _narrow(question, files, Run(seed, jobs, budget, stop, progress))
+        if arrays:
+            found = replace(found, saved=arrays.save(found.cores, stop))
     return stop.deliver(found)
 
 

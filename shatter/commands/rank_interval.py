@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from shatter.checker.certificate import Certificate
-from shatter.checker.sentences import INPUT_WORDS, rows_text
-from shatter.commands.result import Result
+from shatter.checker.sentences import COMPLETE_PROOF, INPUT_WORDS, label_core_line, rows_text, submatrix_text
+from shatter.commands.result import Result, class_keys
 from shatter.inputs.core_values import Cores
 from shatter.runtime.options import spelt
 from shatter.runtime.report import JSON, Aside, Finding, Report
@@ -23,7 +23,8 @@ class RankInterval(Report):
 
     `by_counting` is a larger lower bound that a theorem gives, with no certificate, if there is one. `files`
     names the certificate that was written for each end. `stopped` says that a stop cut the run short,
-    and `obstacle` that a gap is left because of rounding.
+    and `obstacle` that a gap is left because of rounding. `last_sought` says in words what was tried last,
+    and `stalled` that training had stopped gaining just below `upper`. `saved` is a line on `save_cores`.
     """
 
     question: BondQuestion
@@ -37,6 +38,9 @@ class RankInterval(Report):
     files: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     obstacle: Obstacle | None = None
+    last_sought: str = ""
+    stalled: bool = False
+    saved: str = ""
 
     topic = "Smallest bond"
     columns = ("k", "lower", "upper")
@@ -106,7 +110,8 @@ class RankInterval(Report):
     def as_json(self) -> JSON:
         proofs = {"below": self.below, "above": self.above}
         evidence = {end: proof.evidence_json() for end, proof in proofs.items() if proof is not None}
-        return {"network": self.question.words} | super().as_json() | evidence
+        classes = class_keys(self.question.network(1)) if self.question.classes else {}
+        return {"network": self.question.words} | super().as_json() | classes | evidence
 
     def summary(self) -> str:
         return f"{self.question.words}: smallest bond {self._answer}"
@@ -121,12 +126,34 @@ class RankInterval(Report):
     def _cause(self, below: Result) -> str:
         if not self._is_matrix:
             return f"points {rows_text(self.culprits)}"
-        entries = below.points.rows[list(self._refuted_rows)]
-        rows, columns = (tuple(sorted(set(indices))) for indices in entries.T.tolist())
-        return f"rows {rows_text(rows)} and columns {rows_text(columns)}"
+        return submatrix_text(below.points, self._refuted_rows)
+
+    @property
+    def _word(self) -> str:
+        return "rank" if self._is_matrix else "bond"
+
+    def _gap_lines(self) -> list[str]:
+        """What is known between the ends, and more effort only if that may help."""
+        word, upper = self._word, self.upper
+        where = f"From {word} {self.lower} on"
+        if upper is not None:
+            where = f"At {word} {digits_span(self.lower or 1, upper - 1)}"
+        missing = "no fit, and no proof that there is none"
+        if self.question.pattern is None:
+            missing = "no proof either way"
+        lines = [f"{where} the search found {missing}."]
+        if self.stopped:
+            when = f"while it sought {self.last_sought}" if self.last_sought else "before its next search"
+            lines.append(f"The run was stopped {when}.")
+        if self.stalled:
+            answer = f"at most {upper}" if self.lower == 1 else self._answer
+            reason = "Training had stopped gaining there, and such proofs are rare on real data"
+            return [*lines, f'{reason}, so report "{answer}".']
+        effort = "More time" if self.stopped else f"A larger {spelt('budget')}"
+        return [*lines, f"{effort} may narrow the gap."]
 
     def _end(self, end: str, found: Result | None, bond: int | None, outcome: str) -> tuple[str, str, str]:
-        word = "rank" if self._is_matrix else "bond"
+        word = self._word
         if found is None:
             return f"  {end}", f"no {word} was proved {outcome}", ""
         claim = f"{word} {bond} is {outcome}" if bond else f"no {word} is enough"
@@ -150,12 +177,13 @@ class RankInterval(Report):
         elif self.verdict == "undecided" and self.question.is_only_sufficient and not self.stopped:
             lines.append("The test for every labelling is sufficient only, so it refutes no bond.")
         elif self.verdict == "undecided":
-            remedy = (
-                "The run was stopped first"
-                if self.stopped
-                else f"A larger {spelt('budget')} may narrow the gap"
-            )
-            lines.append(f"{_ONLY_PROVED} {remedy}.")
+            lines += self._gap_lines()
         if self.by_counting:
             lines.append(f"By theorem, with no certificate: no bond below {self.by_counting} is enough.")
+        if self.question.classes:
+            lines.append(label_core_line(self.question.network(1)))
+        if "upper" in self.files and self.question.pattern is not None:
+            lines.append(f"{printable(self.files['upper'])} is {COMPLETE_PROOF}, in JSON.")
+        if self.saved:
+            lines.append(printable(self.saved))
         return [*lines, *self._aside_lines(), *map(printable, self.notes)]

@@ -3,13 +3,23 @@
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, Context, Decimal
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from shatter.certificates.realiser import Realiser
 from shatter.checker.certificate import Certificate
-from shatter.checker.sentences import pattern_text, refuted_lines, rows_text, shown_pattern
-from shatter.commands.result import Result
+from shatter.checker.sentences import (
+    are_matrix_entries,
+    label_core_line,
+    one_labelling_lines,
+    pattern_text,
+    places_text,
+    refuted_lines,
+    rows_text,
+    shown_pattern,
+)
+from shatter.commands.result import Result, class_keys
 from shatter.inputs.classes import Classes
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
@@ -19,11 +29,28 @@ from shatter.search.doubles import with_signs
 from shatter.search.margins import measuring
 
 
+def shape_lines(cores: Cores) -> list[str]:
+    """The shapes of the cores, and whether they are narrower ones with zeros around them."""
+    network = cores.network
+    runs = [(shape, len(list(equal))) for shape, equal in groupby(network.core_shapes)]
+    shapes = (f"{count:,} of {shape}" if count > 1 else str(shape) for shape, count in runs)
+    lines = [f"shapes: {', '.join(shapes)}"]
+    used = widest = 1
+    for core, indices in zip(cores.integers, network.cores):
+        for index, places in zip(indices, np.argwhere(core).T):
+            if index not in network.modes:
+                used = max(used, int(places.max(initial=0)) + 1)
+                widest = max(widest, network.sizes[index])
+    if used < widest:
+        lines.append(f"They use only bond {used:,}, and are padded with zeros to bond {widest:,}.")
+    return lines
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Realisation(Report):
     """`verdict` is `realised`, `refuted` or `undecided`. `cores` give the pattern if it is realised, and
     `culprits` are the rows that forbid it if it is refuted. `evidence` has the certificate, and `note`
-    says why that is not in the file `out`.
+    says why that is not in the file `out`. `saved` has a line on each file that was asked for.
 
     `cores` iterates and indexes as a list of arrays of doubles; `cores.fractions` are the exact ones.
 
@@ -50,6 +77,7 @@ class Realisation(Report):
     stopped: bool | None = None
     classes: int | None = None
     labels: tuple[int, ...] = ()
+    saved: tuple[str, ...] = ()
 
     topic = "One labelling"
     columns = ("verdict", "k")
@@ -113,7 +141,7 @@ class Realisation(Report):
         details |= self.evidence.caveat.as_json()
         details |= {"note": self.note} if self.note else {}
         if self.classes:
-            asked_for = {"labels": self.labels, "k": len(self.labels), "classes": self.classes}
+            asked_for = {"labels": self.labels, "k": len(self.labels), **class_keys(self.evidence.network)}
             return {"verdict": self.verdict, **asked_for, **details}
         return {"verdict": self.verdict, "pattern": self.pattern, "k": len(self.pattern), **details}
 
@@ -142,9 +170,14 @@ class Realisation(Report):
         return [*notes, heading, *(f"# {line}" for line in self._remarks()), *rest]
 
     def _remarks(self) -> list[str]:
-        lines = []
+        lines = [] if self.cores is None else shape_lines(self.cores)
+        if self.classes:
+            lines.append(label_core_line(self.evidence.network))
         if self.wrong_rows:
-            rows = f"{plural(len(self.wrong_rows), 'row')}, counted from 0: {rows_text(self.wrong_rows)}"
+            count = plural(len(self.wrong_rows), "input" if self.classes else "row")
+            rows = f"{count}, counted from 0: {rows_text(self.wrong_rows)}"
+            if are_matrix_entries(self.evidence.points):
+                rows = places_text(self.evidence.points, self.wrong_rows)
             lines.append(f"The given cores have the wrong sign, or 0, on {rows}")
         elif self.wrong_rows is not None:
             certified = "They are the ones" if self.certified_as_given else "They are not"
@@ -156,23 +189,20 @@ class Realisation(Report):
             most = Context(3, ROUND_CEILING).create_decimal_from_float(self.margin_ceiling)
             lines.append(f"no tensor of any rank has a margin above {most:g}")
         if self.holds_in_dtype:
-            lines.append(f"These are {self.dtype} numbers, and their signs hold in that type.")
+            tested = "that their signs hold when computed in that type was tested, not proved"
+            lines.append(f"These are {self.dtype} numbers; {tested}.")
         elif self.holds_in_dtype is not None:
             lines.append(f"No cores were found whose signs hold in {self.dtype}. These hold exactly.")
         if self.stopped:
             lines.append("The run was stopped before it had finished with the margin.")
-        return lines
+        return [*lines, *map(printable, self.saved)]
 
     def _account(self) -> list[str]:
         if self.cores is not None:
             given = f"the {self._labelling}" if self.classes else self.pattern
             return [f"# realised: these cores, one per row in C order, give exactly {given}", str(self.cores)]
         if self.verdict == "refuted" and self.classes:
-            return [
-                "refuted",
-                f"Certified: no cores give these inputs their {self._labelling}, with no ties.",
-                f"The cause is on rows {rows_text(self.culprits)} (counted from 0).",
-            ]
+            return ["refuted", *one_labelling_lines(len(self.labels), self.classes, self.culprits)]
         if self.verdict == "refuted":
             return ["refuted", *refuted_lines(self.evidence, parse_pattern(self.pattern, self.evidence.k))]
         shown = f"the {self._labelling}" if self.classes else shown_pattern(self.pattern)

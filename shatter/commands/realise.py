@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from shatter.checker.certificate import check_certificate
-from shatter.checker.sentences import pattern_text
+from shatter.checker.sentences import COMPLETE_PROOF, pattern_text
 from shatter.commands import questions
+from shatter.commands.cores_file import CoresFile
 from shatter.commands.output import ProofFile, proof_file
 from shatter.commands.reading import asking
 from shatter.commands.realisation import Realisation
@@ -98,6 +99,7 @@ def realise(
     margin: bool = False,
     dtype: DTypeLike | None = None,
     out: PathLike | None = None,
+    save_cores: PathLike | None = None,
     force: bool = False,
     seed: int = 0,
     jobs: int | None = None,
@@ -111,7 +113,8 @@ def realise(
     `cores` are your own model: arrays, a file, a fitted `NetworkClassifier`, or a quimb or tensorly object.
     They are certified as they are if every sign is right, and otherwise the search starts from them.
     `margin` widens the margin as far as it can. `dtype` asks for cores whose signs hold in that type.
-    `out` is a file for the certificate. One that is about other points or patterns needs `force`.
+    `out` is a file for the certificate, which is JSON, and `save_cores` a `.npz` file for the cores as arrays
+    of that type. One that is about other points or patterns needs `force`.
 
     >>> from shatter import network, points
     >>> matrix = network("matrix", d=2, r=1)
@@ -139,6 +142,11 @@ def realise(
         def guarded(subject: questions.Subject) -> ProofFile | None:
             return None if out is None else proof_file(out, subject, stop, force)
 
+        def arrays_for(asked: Question) -> CoresFile | None:
+            if save_cores is None:
+                return None
+            return CoresFile(save_cores, kind, asked.network, asked.points, asked.signs, force)
+
         evidence = nothing_known(network, points)
         given = wrong = None
         try:
@@ -152,6 +160,7 @@ def realise(
                 certificate = stop.wait_for(construct, network, name, seed, budget, stop)
                 signs = parse_pattern(pattern, len(certificate.points))
                 question = Question.of("realise", certificate.network, certificate.points, signs)
+                arrays = arrays_for(question)
                 if is_refined:
                     file = guarded(questions.one_pattern(question.network, question.points, signs))
                 tally = stop.wait_for(check_certificate, certificate)
@@ -159,6 +168,7 @@ def realise(
             else:
                 signs = parse_pattern(pattern, len(points))
                 question = Question.of("realise", network, points, signs)
+                arrays = arrays_for(question)
                 if margin:
                     require_sweepable(network, points)
                 file = guarded(questions.one_pattern(network, points, signs))
@@ -183,7 +193,13 @@ def realise(
             file.offer(found.evidence)
         if given is not None:
             found = replace(found, wrong_rows=wrong, certified_as_given=_are_equal(found.cores, given))
-    return stop.deliver(replace(found, note=file.note if file else "").in_classes(many, labels))
+        saved = []
+        if file and not file.note and found.cores is not None:
+            saved.append(f"{file.path} is {COMPLETE_PROOF}, in JSON.")
+        if arrays:
+            saved.append(arrays.save(None if found.holds_in_dtype is False else found.cores, stop))
+    found = replace(found, note=file.note if file else "", saved=tuple(saved))
+    return stop.deliver(found.in_classes(many, labels))
 
 
 run = asking(realise, signed=True)

@@ -120,14 +120,15 @@ def realise_halfspaces(
     header: bool | None = None,
     skip_rows: int = 0,
     out: PathLike | None = None,
+    save_cores: PathLike | None = None,
     force: bool = False,
     timeout: float | None = None,
 ) -> Separation:
     """Decide exactly whether a hyperplane gives the rows of `points`, a path or nested numbers, these signs.
 
     It passes through 0 unless `affine`. `thresholds`, `header` and `skip_rows` are as in `shatter.points`,
-    and `out` as in `realise`. The certificate is for `rank-one` with one mode, and if `affine`, its points
-    have a last coordinate 1.
+    and `out` and `save_cores` as in `realise`. The certificate is for `rank-one` with one mode, and if
+    `affine`, its points have a last coordinate 1.
 
     >>> square = [[0, 0], [0, 1], [1, 0], [1, 1]]
     >>> realise_halfspaces(square, "---+", affine=True).verdict
@@ -147,7 +148,8 @@ def realise_halfspaces(
     with stopping(timeout) as stop:
         given = stop.wait_for(read)
         try:
-            found = realise(network("rank-one", shape=given.shape), pattern, given, out=out, force=force)
+            linear = network("rank-one", shape=given.shape)
+            found = realise(linear, pattern, given, out=out, save_cores=save_cores, force=force)
         except Interrupted as signal:
             found = signal.result
     return stop.deliver(Separation(**vars(found), affine=affine))

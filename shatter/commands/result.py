@@ -16,22 +16,30 @@ from shatter.checker.rules.box import Box
 from shatter.checker.rules.leaf import Realising
 from shatter.checker.rules.open import Open
 from shatter.checker.rules.rank import Rank
+from shatter.checker.rules.span import Span
 from shatter.checker.rules.table import name_of as rule_name
 from shatter.checker.sentences import (
+    COMPLETE_PROOF,
     INPUT_WORDS,
+    every_labelling_lines,
+    one_labelling_lines,
     pattern_text,
     refuted_lines,
+    rows_text,
     shattered_lines,
     sign_rank_lines,
+    span_in_matrix,
     undecided_lines,
 )
+from shatter.inputs.classes import Classes, labels_behind
 from shatter.inputs.core_values import Cores
 from shatter.inputs.patterns import Pattern, parse_pattern
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points
 from shatter.networks.born import name_of
-from shatter.networks.notation import describe, title
+from shatter.networks.notation import classes_in_words, classes_of, describe, title
+from shatter.networks.variants import without_classes
 from shatter.runtime.atomic import PathLike
 from shatter.runtime.report import JSON, Aside, Report
 from shatter.runtime.stopping import Stop
@@ -52,6 +60,8 @@ _ARGUMENTS = {
     "square": "the values are never negative",
 }
 """What one leaf of each rule shows, for a reader who does not know the rules."""
+
+_OF_A_FIT = f'This is {COMPLETE_PROOF}. The "verdict" in the file is about shattering, which is not claimed.'
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,28 @@ class Result(Conclusion, Report):
     def inputs(self) -> int:
         """How many inputs the user asked about. Only with classes are they fewer than the points."""
         return self.k
+
+    @property
+    def outcome(self) -> str:
+        """The verdict in print. That of a checked proof of one fit is `realised`, as `realise` said."""
+        is_fit = self.method == "check" and self.verdict == "undecided" and self.only_pattern is not None
+        return "realised" if is_fit else self.verdict
+
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        """If a checked file is about classes, a class for each input, read off its network and points.
+
+        If those are shattered, it is the class that an input's others are compared with. Any one of them can
+        then be made to win, so every labelling is fitted.
+        """
+        if self.method != "check":
+            return None
+        if self.verdict == "shattered":
+            patterns = [np.full(self.k, sign) for sign in (1, -1)]
+        else:
+            patterns = [] if self.only_pattern is None else [self.only_pattern]
+        found = (labels_behind(self.network, self.points, pattern) for pattern in patterns)
+        return next((labels for labels in found if labels is not None), None)
 
     @property
     def share(self) -> float:
@@ -201,7 +233,9 @@ class Result(Conclusion, Report):
         if self.only_pattern is not None and self.verdict != "refuted":
             return "cores that give the signs"
         if pieces == 1 and (self.verdict != "undecided") and self.method != "count":
-            return _ARGUMENTS[rules[0]]
+            spans = (leaf for _, leaf in self.certificate.walk() if isinstance(leaf, Span))
+            span = next(spans) if rules == ["span"] else None
+            return (span and span_in_matrix(self.points, span)) or _ARGUMENTS[rules[0]]
         evidence = f"{plural(pieces, 'piece')} of evidence"
         left_open = self.kinds.get("open") if self.verdict == "undecided" or self.method == "count" else 0
         return f"{evidence}, and {plural(left_open, 'case')} left open" if left_open else evidence
@@ -228,6 +262,11 @@ class Result(Conclusion, Report):
         return (self.obstacle if self.verdict == "undecided" else None), self.caveat
 
     def _verdict_lines(self) -> list[str]:
+        if self.labels is not None:
+            inputs, classes = len(self.labels), self.network.shape[-1]
+            if self.verdict == "shattered":
+                return every_labelling_lines(inputs, classes, True)
+            return one_labelling_lines(inputs, classes, Classes(classes).inputs_of(self.culprits))
         if self.verdict == "shattered":
             return shattered_lines(self, "Confirmed one by one" if self.enumeration else "Certified")
         return refuted_lines(self) if self.verdict == "refuted" else undecided_lines(self)
@@ -254,33 +293,58 @@ class Result(Conclusion, Report):
                 "upper": decimal_text(self.tally.upper),
                 "thresholds": self.points.has_thresholds,
             }
+        if self.labels is not None:
+            keys |= {"inputs": len(self.labels), **class_keys(self.network)}
+            keys |= {} if self.verdict == "shattered" else {"labels": self.labels.tolist()}
         return keys
 
     def summary(self) -> str:
-        answer = self.headline({"k": self.inputs, "verdict": self.verdict})
+        answer = self.headline({"k": self.inputs, "verdict": self.outcome})
         return f"{self.name_in(title)}: {answer} ({self.proof})"
+
+    def _class_rows(self, labels: np.ndarray) -> list[tuple[str, str]]:
+        inner = without_classes(self.network)
+        assert inner is not None
+        network = f"{name_of(inner, False, title)} with a last mode for {classes_in_words(self.network)}"
+        rows = [
+            ("network", f"{network}, {self.network.parameters:,} parameters"),
+            ("inputs", f"{len(labels):,} {INPUT_WORDS[self.points.kind]}"),
+            ("points", f"{self.k:,}: each input times the difference of two classes' unit vectors"),
+        ]
+        if self.verdict != "shattered":
+            sizes = np.bincount(labels, minlength=self.network.shape[-1])
+            rows.append(("class sizes", rows_text(tuple(sizes.tolist()))))
+        return rows
 
     def _claim(self) -> str:
         """All that a file is about, which its reader may not know."""
-        patterns = big_span(self.tally.lower, self.tally.upper)
-        verdict = self.verdict
-        if verdict == "undecided" and self.only_pattern is not None:
-            verdict = "one pattern is realised"
-        rows = [
-            ("network", f"{self.name_in(title)}, {self.network.parameters:,} parameters"),
-            ("points", f"{self.k:,} {INPUT_WORDS[self.points.kind]}"),
-            ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
-            ("verdict", verdict),
-            ("patterns", f"all 2^{self.k}" if verdict == "shattered" else f"{patterns} of 2^{self.k}"),
-            ("proof", self.grounds),
-        ]
-        return table(rows, "<<")
+        if self.labels is not None:
+            rows = self._class_rows(self.labels)
+        else:
+            rows = [
+                ("network", f"{self.name_in(title)}, {self.network.parameters:,} parameters"),
+                ("points", f"{self.k:,} {INPUT_WORDS[self.points.kind]}"),
+                ("thresholds", "not all zero" if self.points.has_thresholds else "all zero"),
+            ]
+        rows.append(("verdict", self.outcome))
+        if self.verdict == "shattered":
+            rows.append(("patterns", f"all 2^{self.k}"))
+        elif self.only_pattern is None:
+            rows.append(("patterns", f"{big_span(self.tally.lower, self.tally.upper)} of 2^{self.k}"))
+        return table([*rows, ("proof", self.grounds)], "<<")
 
     def lines(self) -> list[str]:
         if self.method == "check":
             first, *rest = self.explanation()
-            return [self._claim(), first, *sign_rank_lines(self), *rest]
+            of_a_fit = [_OF_A_FIT] if self.outcome == "realised" else []
+            return [self._claim(), first, *sign_rank_lines(self), *rest, *of_a_fit]
         return [f"{self.name_in(title)}: {self.verdict} ({self.proof})", *self.explanation()]
+
+
+def class_keys(classifier: Network) -> JSON:
+    """How many classes the network's last mode has, and the core on which it lies."""
+    found = classes_of(classifier)
+    return {"classes": found["classes"], "label_core": found["core"]}
 
 
 def nothing_known(network: Network, points: Points | None = None) -> Result:

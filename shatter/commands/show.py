@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from shatter.checker.sentences import pattern_text
 from shatter.commands.calling import Printout, Request, require_at_most_one
 from shatter.commands.check import check_until
+from shatter.commands.cores_file import CoresFile
 from shatter.commands.result import Result
 from shatter.commands.table import SHOWN_PARTS
+from shatter.inputs.classes import Classes
 from shatter.inputs.labels import read_labels
 from shatter.inputs.patterns import parse_pattern
 from shatter.inputs.pointsets import rows_text
@@ -17,6 +20,8 @@ from shatter.networks.born import squared_inputs
 from shatter.runtime.options import spelt
 from shatter.runtime.report import NO, OK, Report
 from shatter.runtime.stopping import current_stop
+
+_NEEDS = {"label_column": "labels", "positive": "labels", "dtype": "save_cores", "force": "save_cores"}
 
 
 def _rows(kind: str, tables: Iterable[Any], as_json: bool) -> Iterator[str]:
@@ -61,19 +66,34 @@ def _size(checked: Any) -> int:
 
 def _realisation(request: Request, checked: Any) -> Report:
     from shatter.commands.realisation import Realisation  # which loads SciPy
+    from shatter.search.doubles import with_signs
 
     values = request.values
     k = _size(checked)
+    labels = None
     if "labels" in values:
         column, positive, header = map(values.get, ("label_column", "positive", "header"))
         pattern, line = read_labels(values["labels"], k, column, positive, header)
         request.note(line)
-    else:
+    elif "pattern" in values:
         pattern = values["pattern"]
-    if isinstance(checked, Result):
-        return Realisation.from_result(checked, pattern)
+    elif isinstance(checked, Result) and checked.only_pattern is not None:
+        pattern, labels = checked.only_pattern, checked.labels
+    else:
+        signs_options = f"{spelt('pattern')} or {spelt('labels')}"
+        raise InputError(f"the file is not about one pattern, so {spelt('save_cores')} needs {signs_options}")
     signs = parse_pattern(pattern, k)
-    return Realisation(pattern_text(signs), "realised", checked.exact_cores(signs), (), checked)
+    if isinstance(checked, Result):
+        found = Realisation.from_result(checked, signs).in_classes(Classes(checked.points.shape[-1]), labels)
+    else:
+        found = Realisation(pattern_text(signs), "realised", checked.exact_cores(signs), (), checked)
+    if "save_cores" not in values:
+        return found
+    # A derivation's cores are only known to give the signs as exact numbers.
+    cores = found.cores and with_signs(found.cores, checked.points, signs)
+    path, dtype = values["save_cores"], values.get("dtype")
+    file = CoresFile(path, dtype, checked.network, checked.points, signs, "force" in values)
+    return replace(found, saved=(file.save(cores, current_stop()),))
 
 
 def _shown(request: Request, checked: Any) -> Printout:
@@ -101,7 +121,7 @@ def _shown(request: Request, checked: Any) -> Printout:
             raise InputError(f"{spelt('explain')} is for derivations, and this file is a certificate")
         explanation = checked.explain()
         yield printed(explanation, {"explanation": explanation})
-    elif request.given("pattern", "labels"):
+    elif request.given("pattern", "labels", "save_cores"):
         found = _realisation(request, checked)
         yield printed_report(found)
         return found.exit_status
@@ -114,9 +134,10 @@ def run(request: Request) -> Printout:
     """A stop ends the check, and also the work on each piece that is printed after it."""
     values = request.values
     require_at_most_one(values, SHOWN_PARTS)
-    for name in request.given("label_column", "positive"):
-        if "labels" not in values:
-            raise InputError(f"{spelt(name)} needs {spelt('labels')}")
+    require_at_most_one(values, ("points", "thresholds", "cores", "explain", "save_cores"))
+    for name, needed in _NEEDS.items():
+        if name in values and needed not in values:
+            raise InputError(f"{spelt(name)} needs {spelt(needed)}")
     stop = current_stop()
     try:
         pieces = _shown(request, check_until(stop, values["file"], request.progress, values.get("memory")))

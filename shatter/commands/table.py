@@ -28,10 +28,13 @@ SHOWN_PARTS = ("points", "thresholds", "cores", "pattern", "explain", "labels")
 
 _HALFSPACES = ("network", "points", "data", "thresholds", *CELLS, "affine")
 _BOND_FREE = ("network", "tie", "nonnegative")
+_SIZES_OF_MODES = ("d", "p", "shape", "grid")
 _BROKEN_TRAIN = ("construction", "d", "r", "p", "as_printed")
 _BOUNDS = ("inputs", "samples", "delta", *CLASSES, "exact", "explain")
 _EFFORT = ("seed", "jobs", "budget", "timeout")
+_CHECKING = ("timeout", "memory", "json")
 _OUT = ("out", "force", "json")
+_ARRAYS = ("save_cores", "dtype")
 _PLOT = ("plot", "force", "json")
 
 
@@ -102,6 +105,7 @@ _FAMILIES = (
     "matrix, cp, tucker, tt or mps (tensor train), tr (ring), ht (hierarchical Tucker), cac (deep "
     "convolutional circuit), peps, umps (uniform MPS), symmetric-cp, born, mpo, mera, block-term"
 )
+_SAVED_TYPE = "the type of --save-cores: float64 (default), float32 or float16"
 _ANY_NETWORK = _meaning("network", f"rank-one, {_FAMILIES}, or einsum")
 _OR_HALFSPACES = _meaning("network", f"rank-one, {_FAMILIES}, or einsum; or halfspaces, with --points")
 
@@ -141,7 +145,7 @@ COMMANDS = {
         own=_ANY_NETWORK
         | _meaning("witness", OPTIONS["witness"].help + " (default: every one that applies)")
         | _meaning("classes", "ask for every labelling with C classes; this can prove, but never refutes")
-        | _meaning("out", "a file for the largest proof, or a folder/ for every one", "PATH"),
+        | _meaning("out", "a JSON file for the largest proof, or a folder/ for every one", "PATH"),
     ),
     "realise": Command(
         "find cores that give one sign pattern, or prove that none do",
@@ -153,7 +157,7 @@ COMMANDS = {
         (
             Form(
                 "commands.realise_halfspaces:run",
-                (*_HALFSPACES, "pattern", *LABELS, "timeout", *_OUT),
+                (*_HALFSPACES, "pattern", *LABELS, "save_cores", "timeout", *_OUT),
                 kind="separate",
                 when={"network": "halfspaces"},
                 ignores=("seed", "jobs"),
@@ -171,7 +175,7 @@ COMMANDS = {
                     "cores",
                     *CLASSES,
                     "margin",
-                    "dtype",
+                    *_ARRAYS,
                     *_EFFORT,
                     *_OUT,
                 ),
@@ -229,13 +233,13 @@ COMMANDS = {
         (
             Form(
                 "commands.rank:run_on_signs",
-                (*_BOND_FREE, "signs", "positive", "header", "skip_rows", *_EFFORT, *_OUT),
+                (*_BOND_FREE, "signs", "positive", "header", "skip_rows", *_ARRAYS, *_EFFORT, *_OUT),
                 kind="rank",
                 when={"signs": True},
             ),
             Form(
                 "commands.rank:run",
-                (*_BOND_FREE, "d", "p", "shape", "grid", *POINTS, *LABELS, *CLASSES, *_EFFORT, *_OUT),
+                (*_BOND_FREE, *_SIZES_OF_MODES, *POINTS, *LABELS, *CLASSES, *_ARRAYS, *_EFFORT, *_OUT),
                 kind="rank",
                 needs_points=True,
             ),
@@ -243,8 +247,9 @@ COMMANDS = {
         own=_meaning("network", _FAMILIES)
         | _meaning("classes", "the labels have up to C classes; with no labels, fit every such labelling")
         | _meaning(
-            "out", "a folder for both certificates, or X.json for X.lower.json and X.upper.json", "PATH"
-        ),
+            "out", "a folder for both JSON proofs, or X.json for X.lower.json and X.upper.json", "PATH"
+        )
+        | _meaning("dtype", _SAVED_TYPE),
         refuses={"r": "it looks for the bond", "fix": "a core's shape changes with the bond"},
     ),
     "position": Command(
@@ -297,7 +302,7 @@ COMMANDS = {
         | _meaning(
             "inputs", "find the largest shattered set of this kind that can be listed; --out then gets it"
         )
-        | _meaning("out", "write the proof of each bound, as a derivation for check")
+        | _meaning("out", "write the proof of each bound, as a JSON derivation for check")
         | _meaning("latex", "print the table, and any proof, for a paper"),
     ),
     "grow": Command(
@@ -317,7 +322,7 @@ COMMANDS = {
     "check": Command(
         "re-check saved proofs in exact arithmetic",
         ("proof.json --expect shattered",),
-        (Form("commands.check:run", ("files", "expect", "timeout", "memory", "json")),),
+        (Form("commands.check:run", ("files", "expect", *_CHECKING)),),
         own={
             "files": Option(
                 kinds.INPUTS, "certificates or derivations, plain or gzipped", "FILE", positional=True
@@ -331,11 +336,11 @@ COMMANDS = {
     ),
     "show": Command(
         "print a certificate's claim, points or cores",
-        ("proof.json --points > points.csv", "proof.json --pattern=+-+"),
+        ("proof.json --points > points.csv", "proof.json --pattern=+-+", "fit.json --save-cores cores.npz"),
         (
             Form(
                 "commands.show:run",
-                ("file", *SHOWN_PARTS, "positive", "label_column", "header", "timeout", "memory", "json"),
+                ("file", *SHOWN_PARTS, "positive", "label_column", "header", *_ARRAYS, "force", *_CHECKING),
                 notes="comments",
             ),
         ),
@@ -348,6 +353,7 @@ COMMANDS = {
             "cores": Option(FLAG, "the cores that the proof starts from, as --cores reads"),
         }
         | _meaning("pattern", "cores that give these signs; write --pattern=-+- with the =")
+        | _meaning("dtype", _SAVED_TYPE)
         | _meaning("explain", "a derivation's proof, step by step")
         | _meaning("label_column", "the column of --labels, by name or number"),
     ),

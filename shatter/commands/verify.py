@@ -1,6 +1,7 @@
 """`verify`: does the network shatter these points, or the points of its constructions?"""
 
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -37,7 +38,14 @@ from shatter.search.question import Decision, Question, Run
 _WORST_FIRST = ("refuted", "undecided", "shattered")
 _HOPELESS_SECONDS = 2.0  # modelled
 _FEW_POINTS = 100  # among which a tree search may find a refutation
+_NOTABLE_COMPILING = 2.0  # seconds; loading what was compiled before takes less
 _STOPPED = "the run was stopped first"
+
+
+def _compiling_seconds() -> float:
+    """A run that has needed no kernel is not made to load Numba just to be told so."""
+    clock = getattr(sys.modules.get("shatter.runtime.kernels"), "compiling_seconds", None)
+    return clock() if clock else 0.0
 
 
 def _best_of(results: Iterable[Result]) -> Result:
@@ -52,12 +60,16 @@ def _set_name(result: Result) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification(Report):
-    """One result for each set of points, and the reason for each construction that was skipped."""
+    """One result for each set of points, and the reason for each construction that was skipped.
+
+    `compiling` is the part of the run's seconds that went on compiling kernels.
+    """
 
     network: Network
     results: tuple[Result, ...]
     skipped: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    compiling: float = 0.0
 
     json_keys = ("verdict", "skipped", "notes")
 
@@ -98,6 +110,8 @@ class Verification(Report):
         lines = [f"{self._name_in(title)}, {self.network.parameters:,} parameters", ""]
         heading = ("built-in set" if self.best.witness else "inputs", "points", "verdict", "proof", "seconds")
         lines += [table([heading, *rows], "<><<>") if rows else "undecided"]
+        if self.compiling >= _NOTABLE_COMPILING:
+            lines.append(f"About {self.compiling:.0f} s went on compiling, which later runs skip.")
         lines += [f"skipped {name}: {reason}" for name, reason in self.skipped.items()]
         for result in self.results:
             if result is self.best or result.verdict != "shattered":
@@ -269,6 +283,7 @@ def verify(
     def reported(result: Result) -> Result:
         return ClassResult.about(result, many, result.seconds) if many else result
 
+    compiled_before = _compiling_seconds()
     results: list[Result] = []
     skipped: dict[str, str] = {}
     has_points = points is not None or resume is not None
@@ -309,7 +324,8 @@ def verify(
             results.append(result)
             output.offer(name, result, _best_of(results))
         notes = output.finish(_best_of(results)) if results else ()
-    return stop.deliver(Verification(network, tuple(results), skipped, notes))
+    compiling = _compiling_seconds() - compiled_before
+    return stop.deliver(Verification(network, tuple(results), skipped, notes, compiling))
 
 
 def run(request: Request) -> Verification:
@@ -322,5 +338,5 @@ def run(request: Request) -> Verification:
         saving = (
             [] if request.given("out") else [f"To save the proof for a referee, add {spelt('out', 'FILE')}."]
         )
-        return replace(found, notes=(*found.notes, *saving, outlook(network)))
+        return replace(found, notes=(*found.notes, outlook(network, found.best.k), *saving))
     return found

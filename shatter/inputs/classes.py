@@ -82,14 +82,40 @@ class Classes(NamedTuple):
         return Points(kind, shape, numbers, (0,) * count)
 
 
+def _class_vectors(points: Points, signs: np.ndarray, classes: int) -> np.ndarray | None:
+    """If each run of classes − 1 points, times their signs, is X ⊗ v for one input X: the vectors v."""
+    numbers = points.numbers.reshape(*signs.shape, -1)
+    if points.kind == "factors":
+        inputs, vectors = np.split(numbers, [-classes], axis=2)
+        return vectors * signs[:, :, None] if (inputs == inputs[:, :1]).all() else None
+    if classes == 2:
+        return None  # A dense X ⊗ (e_0 − e_1) is also −X ⊗ (e_1 − e_0), so neither input nor label is known.
+    tensors = (numbers * signs[:, :, None]).reshape(*signs.shape, -1, classes)
+    runs = np.arange(len(tensors))
+    # Only the label's slice is filled in every point of a run. It is X, and one entry of X gives v.
+    inputs = tensors[runs, 0, :, (tensors != 0).sum(axis=(1, 2)).argmax(axis=1)]
+    first = (inputs != 0).argmax(axis=1)
+    entries, unit = tensors[runs, :, first], inputs[runs, first, None, None]
+    vectors = (entries == unit).astype(int) - (entries == -unit)
+    return vectors if (tensors == inputs[:, None, :, None] * vectors[:, :, None]).all() else None
+
+
 def labels_behind(network: Network, points: Points, pattern: np.ndarray) -> np.ndarray | None:
-    """The inputs' labels, if the pattern and the factors look like those that `differences` makes for
-    some."""
+    """The inputs' labels, if giving the points this pattern means exactly that each input gets its label.
+
+    The points, times their signs, must come in runs X ⊗ (e_y − e_z), with one z for each class but y.
+    """
     classes = network.shape[-1]
-    if points.kind != "factors" or classes < 2 or len(points) % (classes - 1) or pattern.min() < 0:
+    if points.kind == "indices" or points.has_thresholds or classes < 2 or len(points) % (classes - 1):
         return None
-    inputs, vectors = np.split(points.numbers.reshape(-1, classes - 1, sum(points.shape)), [-classes], axis=2)
+    if not without_classes(network):
+        return None
+    vectors = _class_vectors(points, pattern.reshape(-1, classes - 1).astype(int), classes)
+    if vectors is None:
+        return None
     labels = (vectors[:, 0] == 1).argmax(axis=1)
-    totals = np.where(labels[:, None] == np.arange(classes), classes - 1, -1)
-    are_alike = (vectors.sum(axis=1) == totals).all() and (inputs == inputs[:, :1]).all()
-    return labels if are_alike and without_classes(network) else None
+    is_label = labels[:, None] == np.arange(classes)
+    label_wins = ((vectors == 1) == is_label[:, None]).all()
+    others_lose_once = ((vectors == -1).sum(axis=1) == ~is_label).all()
+    are_pairs = ((vectors != 0).sum(axis=2) == 2).all()
+    return labels if label_wins and others_lose_once and are_pairs else None

@@ -144,9 +144,13 @@ def read_cores(network: Network, source: Any, points: Points | None = None) -> C
     own = (value for block in network.layout.free for value in rows[block.cores[0]])
     integers, denominator = clear_denominators(value and value * factor for value in own)
     found = Cores(network, Vector.of(np.array(integers, object)), denominator)
-    for number, (row, core) in enumerate(zip(rows, () if network.is_plain else found.fractions)):
-        # A fixed core may have been rounded on its way out.
-        slack = Fraction(number in network.layout.constant_cores, 2**52)
+    for number, (row, given, core) in enumerate(
+        zip(rows, source, () if network.is_plain else found.fractions)
+    ):
+        # A fixed core may have been rounded on its way out, to the type of its array.
+        is_short = isinstance(given, np.ndarray) and given.dtype in (np.float32, np.float16)
+        bits = np.finfo(given.dtype if is_short else float).nmant
+        slack = Fraction(number in network.layout.constant_cores, 2**bits)
         if any(abs(value * factor - exact) > slack * abs(exact) for value, exact in zip(row, core.flat)):
             why = "its fixed values" if slack else "a core that it is tied to"
             raise InputError(f"{name}: core {number}, counted from 0, differs from {why}")

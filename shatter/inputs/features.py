@@ -31,8 +31,18 @@ def _linear(x: np.ndarray, size: int) -> np.ndarray:
 
 
 FEATURE_MAPS = {"trig": _trig, "linear": _linear}
+_TWO_FEATURES = {"trig": ("cos(pi x/2)", "sin(pi x/2)"), "linear": ("1 - x", "x")}
 LARGEST_LOCAL_SIZE = 256
 _BLOCK = 2**16  # numbers mapped at a time, so that the temporary arrays stay in the cache
+
+
+def map_in_words(name: str, shape: Sequence[int]) -> str:
+    """The feature map with its formula, for modes of these sizes."""
+    first, second = _TWO_FEATURES[name]
+    if set(shape) == {2}:
+        return f"{name}: x -> ({first}, {second})"
+    weight = "sqrt(C(d-1, n))" if name == "trig" else "C(d-1, n)"
+    return f"{name}: x -> {weight} a^(d-1-n) b^n for n = 0 to d-1, where a = {first} and b = {second}"
 
 
 def to_unit_interval(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from shatter.inputs.arrays import nested_shape
 from shatter.inputs.delimited import Reading
-from shatter.inputs.features import mapped, mapped_by, to_unit_interval
+from shatter.inputs.features import map_in_words, mapped, mapped_by, to_unit_interval
 from shatter.inputs.numbers import exact_number
 from shatter.inputs.tables import Table, read_cells
 from shatter.model.arithmetic import Rational
@@ -205,4 +205,4 @@ def data_points(
         tied = near_ties(values, high - low, errors)
     vectors = mapped(values, features, shape, low, high)
     found = DataPoints("factors", shape, vectors, thresholds, features, cells, ends, errors, tied)
-    return found, f"{line} {features}."
+    return found, f"{line} {map_in_words(features, shape)}."

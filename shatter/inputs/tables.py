@@ -25,7 +25,7 @@ from shatter.runtime.options import spelt
 from shatter.runtime.wording import plural
 
 _MOST_DOUBLES = 5 * 10**6  # each becomes a Fraction of some hundred bytes
-_MOST_NAMES_SHOWN = 12
+_MOST_NAMES_SHOWN = 20
 _MANY_ROWS = 20  # fewer may count up by design
 _MOST_SHARED = 2**16
 _UNNAMED = re.compile(r"|Unnamed: 0(\.\d+)?")

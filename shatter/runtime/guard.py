@@ -8,6 +8,7 @@ that cannot go where it was asked for goes to a spare file instead.
 import contextlib
 import hashlib
 import os
+import re
 import secrets
 import stat
 import sys
@@ -60,6 +61,15 @@ def _stream(path: Path) -> Path | int | None:
     return None
 
 
+def require_no_array_name(path: PathLike) -> None:
+    """Whoever gives such a name expects arrays, and NumPy could not read what they would get."""
+    if re.search(r"\.np[yz](\.gz)?$", os.fspath(path), re.IGNORECASE):
+        raise InputError(
+            f"will not write JSON to {path}, which is a name for arrays; use one that ends in .json. "
+            f"For cores as arrays, realise, rank and show have {spelt('save_cores')}"
+        )
+
+
 def _always(*_: object) -> bool:
     return True
 
@@ -77,6 +87,7 @@ class Output(Generic[T]):
 
     Raises `InputError` if the file cannot be written, is an input, or is about something else. With `force`,
     an earlier result counts for nothing. With `parents`, missing folders are made at the first write.
+    Only a file `of_arrays` may have one of NumPy's names.
     `held` is what the file held when it was last seen, and `note` says why the last result is not in it.
     """
 
@@ -91,8 +102,11 @@ class Output(Generic[T]):
         check: Callable[[T], bool] = _always,
         force: bool = False,
         parents: bool = False,
+        of_arrays: bool = False,
     ) -> None:
         require_path("the output file", path)
+        if not of_arrays:
+            require_no_array_name(path)
         require_option("force", force)
         self.path = os.fspath(path)
         self.note = ""

@@ -98,6 +98,15 @@ def compiling_clock(on_each: Callable[[], None] = lambda: None) -> Iterator[Call
         yield lambda: clock.duration if clock.done else 0.0
 
 
+_SINCE_IMPORT = _Clock(lambda: None)
+event.register("numba:compiler_lock", _SINCE_IMPORT)
+
+
+def compiling_seconds() -> float:
+    """All that this process has spent on compiling or loading kernels."""
+    return _SINCE_IMPORT.duration if _SINCE_IMPORT.done else 0.0
+
+
 def wait_for_compiler() -> None:
     """Return once no other thread is compiling."""
     with global_compiler_lock:

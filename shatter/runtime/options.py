@@ -82,7 +82,8 @@ OPTIONS = {
     "labels": Option(INPUT, "one label per point: numbers or text", "FILE"),
     "positive": Option(
         WORD,
-        "the label that gets +, several as 0,2,4, or a test as '>0' (default: the later of two)",
+        "the label that gets +, several as 0,2,4, or a test as '>0' "
+        "(default, of two: the larger number, or the alphabetically later text)",
         "VALUE",
     ),
     "signs": Option(INPUT, "for matrix: rows of + and -, or 1 and -1, with empty cells free", "FILE"),
@@ -99,7 +100,7 @@ OPTIONS = {
     "margin": Option(FLAG, "widen the margin as far as possible, and bound it from above"),
     "dtype": Option(
         choice("float64", "float32", "float16")._replace(rich=True),
-        "give cores whose signs hold in float64, float32 or float16",
+        "give cores in float64, float32 or float16, whose signs are tested in that type",
         "TYPE",
     ),
     "sample": Option(SIZE, "try N random labellings, and bound the share that is realisable", "N"),
@@ -112,16 +113,18 @@ OPTIONS = {
     "samples": Option(SIZE, "add the generalisation bound for N samples", "N"),
     "delta": Option(CHANCE, "the chance that it fails (default 0.05)", "X"),
     "classes": Option(integer(2), "add the Natarajan dimension for C classes", "C"),
-    "label_core": Option(integer(0), "the core that holds them (default: a middle core or root)", "N"),
+    "label_core": Option(
+        integer(0), "the core that gets the class index, counted from 0 (default: a middle core or root)", "N"
+    ),
     "exact": Option(FLAG, "find the VC-dimension on tensor entries exactly, for up to 32 entries"),
     "explain": Option(FLAG, "print the proof, step by step"),
     "vary": Option(choice("d", "r", "p"), "the axis of the plot (default: p, else d, else r)", "{d,r,p}"),
     "values": Option(SIZES, "its values, as 2,4,8 (default: up to the given one)"),
     "as_printed": Option(FLAG, "take the form printed in Khavari (2022), without its correction"),
     "expect": Option(
-        choice("shattered", "refuted", "undecided"),
+        choice("shattered", "realised", "refuted", "undecided"),
         "fail on any other verdict",
-        "{shattered,refuted,undecided}",
+        "{shattered,realised,refuted,undecided}",
     ),
     # Effort
     "seed": Option(integer(0), "the same seed gives the same result (default 0)"),
@@ -138,7 +141,8 @@ OPTIONS = {
     "grace": Option(kinds.SECONDS, "how long past its timeout a job may run"),
     "spread": Option(FLAG, "whether a job gets all the workers"),
     # Output
-    "out": Option(OUTPUT, "write the proof, as a certificate for check", "FILE"),
+    "out": Option(OUTPUT, "write the proof, as a JSON certificate for check", "FILE"),
+    "save_cores": Option(OUTPUT, "write the cores as NumPy arrays, which --cores reads", "FILE.npz"),
     "plot": Option(OUTPUT, "draw a figure (.png, .pdf or .svg)", "FILE"),
     "resume": Option(kinds.PATH, "go on from the file that --out wrote", "FILE"),
     "force": Option(FLAG, "replace an output file whatever it holds"),

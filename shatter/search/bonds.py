@@ -1,5 +1,6 @@
 """The search for the smallest bond: `decide` at one bond after another, closing in from both sides."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +14,7 @@ from shatter.networks.constraints import Constraints
 from shatter.networks.families import Family
 from shatter.search.decide import METHODS, Method, decide
 from shatter.search.factorising import is_sign_matrix
+from shatter.search.methods import is_past_training
 from shatter.search.obstacle import Obstacle
 from shatter.search.question import Goal, Question, Run
 from shatter.search.rounding.surviving import surviving
@@ -83,7 +85,8 @@ class BondSearch:
 
     No bond past `ceiling` is tried. `first_with_dim(n)` is the least bond at which dim may reach n.
     `improved` is called whenever an end has moved. The run's `progress` gets the share of the bonds that are
-    settled. `obstacle` is set once an answer was withdrawn for rounding.
+    settled. `obstacle` is set once an answer was withdrawn for rounding. `last_sought` says in words what
+    the latest method was looking for, unless it found that.
     """
 
     def __init__(
@@ -101,6 +104,7 @@ class BondSearch:
         self.above: Conclusion | None = None
         self.no_bond_will_do = False
         self.obstacle: Obstacle | None = None
+        self.last_sought = ""
         self._ceiling = ceiling
         self._first_with_dim = first_with_dim
         self._improved = improved
@@ -118,6 +122,19 @@ class BondSearch:
             return 0
         return self._ceiling + 1 if self.upper is None else min(self.upper, self._ceiling + 1)
 
+    @property
+    def has_stalled(self) -> bool:
+        """Whether more effort is unlikely to fit the bond just below `upper`."""
+        asked = self._asked.get((self.upper or 0) - 1)
+        return asked is not None and is_past_training(asked)
+
+    def _sought(self, method: Method, bond: int) -> str:
+        proof = "a proof of shattering" if self.question.pattern is None else "a fit"
+        sought = [f"{proof} at bond {bond}"] if method.proves else []
+        if method.refutes:
+            sought.append(f"a proof that bond {bond} is too small")
+        return ", or ".join(sought)
+
     def take(self, bond: int, found: Conclusion, is_refuted: bool) -> None:
         """Move an end to a bond at which the question is settled."""
         if is_refuted:
@@ -127,7 +144,9 @@ class BondSearch:
         else:
             self.upper = bond
             self.above = found
-        self._asked = {r: asked for r, asked in self._asked.items() if self.lower <= r < self._top}
+        self._asked = {
+            r: asked for r, asked in self._asked.items() if self.lower <= r < (self.upper or math.inf)
+        }
 
     def resume(self, found: Conclusion, is_refuted: bool) -> None:
         """As `take`, for a checked certificate from an earlier run, which may not have been on raw data."""
@@ -143,11 +162,13 @@ class BondSearch:
         if bond not in self._asked:
             self._asked[bond] = self.question.at(bond)
         question = self._asked[bond]
+        self.last_sought = self._sought(method, bond)
         found = decide(question, self._run, [method])
         if found.verdict == "refuted" and self.question.is_only_sufficient:
             self._futile = max(self._futile, self._ceiling if found.refutes_every_bond() else bond)
         elif found.obstacle is None:
             self.take(bond, found, found.verdict == "refuted")
+            self.last_sought = ""
             self._improved(self)
         elif found.is_rounded and question.withdrawn is not None:
             self.obstacle = found.obstacle

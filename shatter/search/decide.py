@@ -159,6 +159,8 @@ def _first_decision(question: Question, run: Run, among: Iterable[Method]) -> De
         if found is not None and question.is_settled_by(found):
             return found
     obstacle = question.obstacle or Obstacle("time" if run.stop.due() else "budget")
+    if obstacle.cause in ("time", "budget", "resistance") and methods.is_past_training(question):
+        obstacle = obstacle._replace(past_training=True)
     shattering = question.goal == "shatter"
     explained = obstacle.explained(question.network, question.points, question.reach, shattering)
     return Decision(*question.tree.certificate(), explained)

@@ -46,6 +46,7 @@ _RESTARTS = 64  # for one labelling of a sample, if there is no budget
 _MOST_PARITY_NUMBERS = 20_000  # in factors whose parity is examined for one pattern, in exact arithmetic
 _MOST_PARITY_POINTS = 100_000  # since elimination is quadratic
 _MOST_ENTRIES = 64  # of a tensor for which the points are written out in full
+_REFUTABLE_POINTS = 40  # among which a longer tree search may still settle one pattern
 _BRIEF_SECONDS = 1.5  # modelled, for one run of training
 _MATRIX_SECONDS = 3.0  # modelled, for descents on entries, a long search for a span, or orientations
 _STEPS_PER_DESCENT = 1000  # of a budget
@@ -288,6 +289,12 @@ def _training(question: Question, run: Run) -> "Training":
         networks = narrower if run.seconds is None else iter([question.network])
         question.kept["training"] = Training(question.evaluator, question.signs, run, networks)
     return question.kept["training"]
+
+
+def is_past_training(question: Question) -> bool:
+    """Whether training has stopped gaining, on too many points for a refutation to be likely."""
+    training = question.kept.get("training")
+    return training is not None and training.has_stalled and len(question.points) > _REFUTABLE_POINTS
 
 
 def by_brief_training(question: Question, run: Run) -> Decision | None:

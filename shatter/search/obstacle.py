@@ -39,6 +39,10 @@ _STALLED = (
     "The second half of the search settled less than a hundredth of what is left, so going on is unlikely to "
     "finish it. Take fewer points, or a larger network."
 )
+_PAST_TRAINING = (
+    "Training had stopped gaining, and a proof that no fit exists is rare on real data, so more effort is "
+    "unlikely to help. Try a larger network."
+)
 _NOTEWORTHY = 32  # points
 MOST_EXCESS = 16
 """Points past dim. Each doubles the leaves of a tree, and a certificate has no room for those of more."""
@@ -49,7 +53,7 @@ class Obstacle(NamedTuple):
 
     The rank rule would serve about `reach` of the points. They are at least `excess` past dim, which bars a
     proof. The network shatters at `most` so many. The search had `stalled`: it was hardly gaining any more.
-    `doubt` says how rounding may matter.
+    `doubt` says how rounding may matter. One pattern is `past_training` if that had stopped gaining.
     """
 
     cause: Cause
@@ -58,6 +62,7 @@ class Obstacle(NamedTuple):
     most: int | None = None
     stalled: bool = False
     doubt: str = ""
+    past_training: bool = False
 
     def explained(self, network: Network, points: Points, reach: int, shattering: bool) -> "Obstacle":
         """With the `reach` of the rank rule if it is worth saying and, for `shattering`, the excess."""
@@ -80,6 +85,8 @@ class Obstacle(NamedTuple):
                 f"The set is at least {self.excess:,} points past the network's dimension, so more effort "
                 "could refute it but not prove it. Take fewer points, or a larger network."
             )
+        if self.past_training:
+            return _PAST_TRAINING
         if self.stalled:
             return _STALLED
         if resumable and self.cause in ("time", "budget"):

@@ -76,7 +76,8 @@ class _Attempt(NamedTuple):
 class Training:
     """Runs of ever more epochs for one pattern, on some networks `inside` the evaluator's.
 
-    A run depends on its own network alone, so wider bonds around it change nothing.
+    A run depends on its own network alone, so wider bonds around it change nothing. Training `has_stalled`
+    once longer runs on the widest network have stopped gaining.
     """
 
     def __init__(
@@ -87,6 +88,9 @@ class Training:
         self._run = run
         self._waiting: list[_Attempt] = []
         self._wrong: dict[Network, float] = {}  # the share of the labels, after the last run on each
+        self._widest: Network | None = None  # so far
+        self._exhausted: set[Network] = set()  # those on which no longer run is worth making
+        self.has_stalled = False
         self._listed = 0.0  # seconds, for the shortest run on the widest network so far
         points = evaluator.points
         self._of_squares = min(points.thresholds) > 0 and gives_squares(evaluator.network, points)
@@ -116,6 +120,7 @@ class Training:
                 attempts = (_Attempt(n * epoch, n, narrow) for n in self._epochs)
                 self._waiting += [attempt for attempt in attempts if attempt.seconds <= allowed]
                 self._listed = self._epochs[0] * epoch
+                self._widest = narrow
         self._waiting.sort(key=lambda attempt: attempt.seconds)
 
     def _in_integers(self, theta: Vector) -> Leaf | None:
@@ -169,7 +174,9 @@ class Training:
             margins = margins_after(hardest, _GENTLE * rate, _POLISH_EPOCHS)
             mistakes.append(np.mean(margins <= 0))
         wrong = float(np.mean(~(margins > 0)))
-        if epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5)):
+        is_flat = epochs >= _PATIENT and wrong > max(_FEW_WRONG, 0.8 * self._wrong.get(narrow, 0.5))
+        if wrong and (is_flat or epochs == self._epochs[-1]) and not self._run.stop.due():
+            self._exhausted.add(narrow)
             self._waiting = [each for each in self._waiting if each.network != narrow]
         self._wrong[narrow] = wrong
         if wrong:
@@ -188,4 +195,5 @@ class Training:
                 fit = self._pass_thresholds if self._of_squares else self._train
                 if leaf := fit(narrow, epochs):
                     return leaf
+        self.has_stalled = self._listed <= seconds and self._widest in self._exhausted
         return None

@@ -184,7 +184,8 @@ def test_a_better_end_replaces_a_worse_one_and_not_the_reverse(folder):
     def written():
         return json.loads((folder / "ends/upper.json").read_text())["network"]["sizes"][-1]
 
-    assert "stopped first" in str(found := early()) and (found.lower, found.upper, written()) == (1, 5, 5)
+    assert "stopped before its next search" in str(found := early())
+    assert (found.lower, found.upper, written()) == (1, 5, 5)
     assert shatter.rank("matrix", signs="identity.csv", out="ends").upper == written() == 3
     again = shatter.rank("matrix", signs="identity.csv", out="ends", timeout=1e-9)
     assert (again.lower, again.upper, written()) == (3, 3, 3)
