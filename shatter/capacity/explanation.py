@@ -385,6 +385,9 @@ def _words(step: Step) -> _Words:
             points = f"{len(certificate.points):,} {INPUT_WORDS[certificate.points.kind]}"
             why = f"A certificate in the derivation's file lists {points} and proves them shattered."
             return _Words("certificate", f"a set of {points} with a certificate", why)
+        case foundations.CrossInterpolation() if len(step.network.cores) == 1:
+            why = "It is a single core, so each entry of W is a parameter, and can take any value."
+            return _Words("cross interpolation", f"the {entries} of a single core", why)
         case foundations.CrossInterpolation():
             return _Words(
                 "cross interpolation",

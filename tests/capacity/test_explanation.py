@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 import shatter
+from shatter.capacity.explanation import explain
 from shatter.capacity.thesis_table import thesis_bounds
+from shatter.checker.lemmas.derivation import Derivation
+from shatter.checker.lemmas.foundations import CrossInterpolation
+from shatter.checker.lemmas.parts import Packing, Placement
+from shatter.checker.lemmas.table import LEMMAS
+from shatter.networks.cutting import cut
+from tests.conftest import STORED
 
 MANUAL = (Path(__file__).parents[2] / "docs/reference/lemmas.md").read_text()
 
@@ -34,9 +41,33 @@ def test_a_note_says_what_its_derivation_does(ring):
 
 
 def test_one_part_needs_no_atoms():
-    found = shatter.bounds(shatter.network("block-term", shape=(5, 6, 7), r=2), inputs="factors")
-    for text in (found.explain(), shatter.bounds(found.network, budget=1).explain()):
-        assert "atom" not in text and "1 part" not in text
+    train = shatter.network("tt", d=3, r=2, p=3)
+    dim = CrossInterpolation().apply(cut(train, (0, 0, 0))[0].network, "dim")
+    atom = CrossInterpolation().apply(shatter.network("rank-one", d=2, p=1), "vc-indices")
+    packed = Packing((0, 0, 0), (Placement(0, 15, (0,)),)).apply(train, "vc-factors", dim, atom)
+    text = flat(explain(Derivation.of(train, [packed])))
+    assert "By the lemma packing" in text and "which makes 15 + 1." in text and "a single core" in text
+    assert "atom" not in text and "1 part" not in text
+
+
+def require_followable(derivation):
+    """Each step names a heading of the manual, has no notation for sizes, and any sum in it is right."""
+    opening, *steps = map(flat, explain(derivation).split("\n\nStep "))
+    assert ("An atom is" in opening) == any(" atom" in text for text in steps)
+    for text, step in zip(steps, derivation.steps, strict=True):
+        lemma = re.search(r"By the lemma ([-\w]+)", text)[1]
+        assert re.search(f"^### .*`{lemma}`", MANUAL, re.MULTILINE)
+        assert "[" not in text
+        if total := re.search(r"(?:makes|they give) ([\d,+x ]+)\.", text):
+            products = (term.split("x") for term in total[1].replace(",", "").split("+"))
+            assert sum(math.prod(map(int, factors)) for factors in products) == step.value
+
+
+def test_a_step_of_every_lemma_can_be_followed():
+    stored = [shatter.check(path).derivation for path in STORED.glob("derivation*.json")]
+    assert {type(step.lemma) for each in stored for step in each.steps} == set(LEMMAS.values())
+    for derivation in stored:
+        require_followable(derivation)
 
 
 @pytest.mark.parametrize(
@@ -51,18 +82,8 @@ def test_one_part_needs_no_atoms():
         ("born", {"d": 2, "r": 2, "p": 4}, None),
     ],
 )
-def test_each_step_names_a_heading_of_the_manual_and_its_sum_is_right(name, sizes, classes):
-    found = shatter.bounds(shatter.network(name, **sizes), classes=classes)
-    opening, *steps = map(flat, found.explain().split("\n\nStep "))
-    assert len(steps) == len(found.derivation.steps)
-    assert ("An atom is" in opening) == any(" atom" in text for text in steps)
-    for text, step in zip(steps, found.derivation.steps):
-        lemma = re.search(r"By the lemma ([-\w]+)", text)[1]
-        assert re.search(f"^### .*`{lemma}`", MANUAL, re.MULTILINE)
-        assert "[" not in text
-        if total := re.search(r"makes ([\d,+x ]+)\.", text):
-            products = (term.split("x") for term in total[1].replace(",", "").split("+"))
-            assert sum(math.prod(map(int, factors)) for factors in products) == step.value
+def test_the_steps_that_bounds_finds_can_be_followed(name, sizes, classes):
+    require_followable(shatter.bounds(shatter.network(name, **sizes), classes=classes).derivation)
 
 
 def test_the_table_of_the_thesis_is_mentioned_only_where_it_differs():
