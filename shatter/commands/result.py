@@ -116,7 +116,8 @@ class Result(Conclusion, Report):
         If those are shattered, it is the class that an input's others are compared with. Any one of them can
         then be made to win, so every labelling is fitted.
         """
-        if self.method != "check":
+        # A last mode on a core of its own is that of an ordinary rank-one network.
+        if self.method != "check" or (self.network.output[-1],) in self.network.cores:
             return None
         if self.verdict == "shattered":
             patterns = [np.full(self.k, sign) for sign in (1, -1)]

@@ -105,8 +105,6 @@ class Output(Generic[T]):
         of_arrays: bool = False,
     ) -> None:
         require_path("the output file", path)
-        if not of_arrays:
-            require_no_array_name(path)
         require_option("force", force)
         self.path = os.fspath(path)
         self.note = ""
@@ -127,6 +125,8 @@ class Output(Generic[T]):
         self._forfeit: Stamp | None = None  # the file that `force` gave up
         if reason := self._input_reason():
             raise InputError(f"will not replace {self.path}: {reason}; use another name")
+        if not of_arrays:
+            require_no_array_name(path)
         if self._stream is None:
             require_writable(path, parents)
             if force:

@@ -218,6 +218,13 @@ def test_vectors_with_only_the_right_sum_are_not_stated_as_classes():
     assert "classes" not in checked and "these 6 product inputs" in checked
 
 
+def test_a_rank_one_network_is_not_restated_as_a_classifier():
+    product = shatter.network("rank-one", d=2, p=2)
+    shatter.verify(product, shatter.points(product, factors=[[1, 2, 1, -1]]), out="one.json")
+    checked = str(shatter.check("one.json"))
+    assert "rank-one (d=2, p=2)" in checked and "classes" not in checked
+
+
 def test_no_more_effort_is_advised_once_training_has_stalled():
     rng = np.random.default_rng(0)
     train = shatter.network("tt", d=2, r=1, p=6)
