@@ -15,6 +15,7 @@ import numpy as np
 
 from shatter.checker.dense import blocks_of
 from shatter.inputs.raw_data import DataPoints
+from shatter.model.doubles import signed_bits
 from shatter.model.errors import InputError
 from shatter.model.network import Network
 from shatter.model.points import Points, require_room, row_width
@@ -82,12 +83,25 @@ class Classes(NamedTuple):
         return Points(kind, shape, numbers, (0,) * count)
 
 
+def _in_units(entries: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """1 at each entry that is the `unit`, −1 at each that is its negative, and 0 elsewhere."""
+    return (entries == unit).astype(int) - (entries == -unit)
+
+
 def _class_vectors(points: Points, signs: np.ndarray, classes: int) -> np.ndarray | None:
-    """If each run of classes − 1 points, times their signs, is X ⊗ v for one input X: the vectors v."""
-    numbers = points.numbers.reshape(*signs.shape, -1)
+    """If each run of classes − 1 points, times their signs, is X ⊗ v for one input X: the vectors v.
+
+    They may hold only −1, 0 and 1. Doubles are compared by their bits, since a process may take the least
+    ones for zero.
+    """
+    numbers = signed_bits(points.numbers) if points.in_doubles else points.numbers
+    numbers = numbers.reshape(*signs.shape, -1)
     if points.kind == "factors":
-        inputs, vectors = np.split(numbers, [-classes], axis=2)
-        return vectors * signs[:, :, None] if (inputs == inputs[:, :1]).all() else None
+        inputs, entries = np.split(numbers, [-classes], axis=2)
+        one = signed_bits(np.ones(1)) if points.in_doubles else np.ones(1, int)
+        vectors = _in_units(entries, one)
+        is_product = (inputs == inputs[:, :1]).all() and (entries == one * vectors).all()
+        return vectors * signs[:, :, None] if is_product else None
     if classes == 2:
         return None  # A dense X ⊗ (e_0 − e_1) is also −X ⊗ (e_1 − e_0), so neither input nor label is known.
     tensors = (numbers * signs[:, :, None]).reshape(*signs.shape, -1, classes)
@@ -95,8 +109,7 @@ def _class_vectors(points: Points, signs: np.ndarray, classes: int) -> np.ndarra
     # Only the label's slice is filled in every point of a run. It is X, and one entry of X gives v.
     inputs = tensors[runs, 0, :, (tensors != 0).sum(axis=(1, 2)).argmax(axis=1)]
     first = (inputs != 0).argmax(axis=1)
-    entries, unit = tensors[runs, :, first], inputs[runs, first, None, None]
-    vectors = (entries == unit).astype(int) - (entries == -unit)
+    vectors = _in_units(tensors[runs, :, first], inputs[runs, first, None, None])
     return vectors if (tensors == inputs[:, None, :, None] * vectors[:, :, None]).all() else None
 
 

@@ -36,6 +36,12 @@ def bits_of(doubles: np.ndarray) -> np.ndarray:
     return np.where(bits & _ALL_BUT_SIGN, bits, 0)
 
 
+def signed_bits(doubles: np.ndarray) -> np.ndarray:
+    """As `bits_of`, but negating a double negates its integer."""
+    bits = doubles.view(np.int64)
+    return np.where(bits < 0, -(bits & _ALL_BUT_SIGN), bits)
+
+
 def is_subnormal(doubles: np.ndarray) -> np.ndarray:
     sizes = doubles.view(np.int64) & _ALL_BUT_SIGN
     return (sizes > 0) & (sizes < _LEADING_ONE)

@@ -9,13 +9,17 @@ import numpy as np
 import pytest
 
 import shatter
+from shatter.checker.certificate import Certificate, OnePattern
+from shatter.checker.rules.box import Box
 from shatter.inputs.classes import Classes, labels_behind
 from shatter.inputs.features import FEATURE_MAPS, map_in_words
 from shatter.model.points import Points
+from shatter.model.vector import Vector
 from shatter.runtime.stopping import Stop
 from shatter.search.decide import METHODS, decide
 from shatter.search.question import Question, Run
 from tests.conftest import CASES
+from tests.support.processor import flushed
 
 IRIS = "--data iris.csv --label-column species"
 SETOSA = f"realise tt --r 3 {IRIS} --positive setosa"
@@ -223,6 +227,27 @@ def test_a_rank_one_network_is_not_restated_as_a_classifier():
     shatter.verify(product, shatter.points(product, factors=[[1, 2, 1, -1]]), out="one.json")
     checked = str(shatter.check("one.json"))
     assert "rank-one (d=2, p=2)" in checked and "classes" not in checked
+
+
+@pytest.mark.parametrize("kind", ["factors", "dense"])
+def test_a_subnormal_does_not_give_one_input_two_labels(kind):
+    """The scores (2, 2, 1) make these points positive. With 0 for `tiny`, classes 0 and 1 would both win."""
+    tiny = 5e-324
+    vectors = np.array([[1, -1, tiny], [1, 0, -1], [-1, 1, tiny], [0, 1, -1]])
+    numbers = vectors if kind == "dense" else np.hstack([np.ones((4, 1)), vectors])
+    scores = Box(Vector(np.arange(3), np.array([2, 2, 1])), Vector(np.arange(0), np.arange(0)))
+    proof = Certificate(
+        Classes(3).on(shatter.network("i->i", sizes={"i": 1})),
+        Points(kind, (1, 3), numbers, (0,) * 4),
+        (),
+        (OnePattern(np.ones(4, np.int8)), scores),
+        "undecided",
+    )
+    shatter.check(proof).save("tiny.json")
+    with flushed():
+        for source in (proof, "tiny.json"):
+            checked = str(shatter.check(source))
+            assert "the signs ++++" in checked and "label" not in checked
 
 
 def test_no_more_effort_is_advised_once_training_has_stalled():
