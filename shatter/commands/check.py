@@ -15,7 +15,7 @@ from shatter.checker.reading import (
 )
 from shatter.commands.calling import Printout, Request
 from shatter.commands.result import Result
-from shatter.model.errors import InputError, InvalidCertificate, NotConfirmed
+from shatter.model.errors import InputError, InvalidCertificate, LimitError
 from shatter.model.limits import read_bytes
 from shatter.model.memory import allowing, usual_allowance
 from shatter.model.polling import poll, watched_by
@@ -108,7 +108,7 @@ def _check_one(request: Request, path: str) -> tuple[int, dict[str, Any], str]:
     try:
         checked = check_until(current_stop(), path, request.progress, request.values.get("memory"))
     except (InputError, NotChecked) as error:
-        valid = None if isinstance(error, NotChecked | NotConfirmed) else False
+        valid = None if isinstance(error, NotChecked | LimitError) else False
         entry = {"valid": valid, "k": None, "verdict": None, "error": str(error)}
         if isinstance(error, NotChecked):
             return UNDECIDED, entry, f"undecided: {error}"

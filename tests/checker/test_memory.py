@@ -13,6 +13,7 @@ from shatter.model import memory, threads
 from shatter.model.errors import LimitError
 from shatter.model.polling import poll
 from tests.checker.test_checker_limits import on_entry, packed, text, vectors, with_tables
+from tests.conftest import STORED
 from tests.support import certificates
 from tests.support.certificates import OPEN, accepted, ball, box, document, identity, rank, split
 
@@ -151,3 +152,9 @@ def test_a_box_in_pieces_has_the_verdict_of_the_whole(monkeypatch):
     monkeypatch.setattr(box_rule, "_PIECE", 4)
     assert list(map(accepted, cases)) == whole == list(map(certificates.accepted_by_referee, cases))
     assert 20 < whole.count(None) < 180
+
+
+def test_a_true_proof_that_is_refused_is_not_reported_as_invalid(cli):
+    done = cli("check --json --memory 0.000001", STORED / "rank.json")
+    (entry,) = done.json["results"]
+    assert done.status == 2 and entry["valid"] is None and "memory for" in entry["error"]
