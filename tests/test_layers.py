@@ -88,6 +88,23 @@ def test_a_proof_depends_on_nothing_but_what_the_page_names(reader, facts):
     assert used - set(sys.stdlib_module_names) == {"shatter", "numpy", "flint", "opt_einsum", "threadpoolctl"}
 
 
+def test_the_files_that_the_page_names_exist():
+    """It gives each by the end of its path."""
+    folders = (ROOT, *(ROOT.parent / name for name in ("tests", "benchmarks", "runs", "witnesses")))
+    paths = [path for folder in folders for path in (folder, *folder.rglob("*"))]
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", PAGE)
+    assert len(named) > 50
+    assert [name for name in named if not any(path.match(name) for path in paths)] == []
+
+
+def test_the_names_in_code_that_the_page_uses_exist():
+    source = "\n".join(path.read_text(encoding="utf-8") for path in SOURCES)
+    named = re.findall(r"`@?([A-Za-z_][\w.]*)(?:\(\w*\))?`", PAGE)
+    words = {word for name in named if not re.search(r"\.(py|json|cfg)$", name) for word in name.split(".")}
+    assert "check_certificate" in words
+    assert words - set(re.findall(r"\w+", source)) - set(DEPTH) == {"NUMBA_CACHE_DIR"}
+
+
 def test_no_private_name_of_another_library_is_imported():
     for path in SOURCES:
         names = (name for name in imports_of(path) if not name.startswith(("shatter.", "__future__")))
