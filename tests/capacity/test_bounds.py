@@ -101,6 +101,11 @@ def test_figures_that_must_not_get_worse_and_their_files(name, d, r, p, lower, u
     assert all(replayed[name] == (each.lower, each.upper) for name, each in found.intervals.items())
 
 
+@pytest.mark.slow
+def test_a_large_tied_network_gets_its_whole_dim():
+    assert shatter.bounds(shatter.network("symmetric-cp", d=100, r=50, p=3)).dim == 100 * 50
+
+
 def assert_never_falls(name, **sizes):
     """One of the sizes is an increasing sequence."""
     (key,) = (key for key, value in sizes.items() if not isinstance(value, int))

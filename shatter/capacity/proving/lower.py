@@ -53,8 +53,9 @@ _MOST_WITH_HYPEREDGES = 6000  # their cores are designed, and need no annealing
 _MOST_EXPLICIT_WITH_HYPEREDGES = 606_000  # an explicit set has no formula to fall back on
 _QUICK_SECONDS = 0.2
 # The rank of a tied network stops at one number of rows whatever its size, so that a larger one has no less.
-_MOST_ROWS = 4096
+_MOST_ROWS = 8192
 _QUICK_ROWS = 1024
+_FEW_CORES = 32  # With more, a shorter chain often has the same rank, and takes far less time.
 _WIDENED_MODES = 300  # in all the records that are tried for one format and capacity
 
 
@@ -186,13 +187,13 @@ class LowerBounds:
         if self.reached(DIM) >= enough:
             return
         is_shortened = False
-        if rank_seconds(root, rows) > _QUICK_SECONDS:
+        seconds = WHOLE_SECONDS if computing else _QUICK_SECONDS
+        if rank_seconds(root, rows) > (seconds if len(root.cores) <= _FEW_CORES else _QUICK_SECONDS):
             restrictions = Restrictions(root)
             for lemma, step in restrictions.growing(rows, lambda x: rank_seconds(x, rows) <= WHOLE_SECONDS):
                 is_shortened = bool(lemma.chain)
                 yield step if step.network == root else lemma.apply(root, DIM, step)
         # Once a longer chain adds nothing the whole will not, but other growth may have stalled too soon.
-        seconds = WHOLE_SECONDS if computing else _QUICK_SECONDS
         if not is_shortened and self.reached(DIM) < enough and rank_seconds(root, rows) <= seconds:
             yield by_rank(root, rows)
 

@@ -8,7 +8,9 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from shatter.capacity.proving.bisection import bracket
 from shatter.capacity.proving.dims import by_rank
 from shatter.checker.lemmas.restriction import Absorbing, Restriction
 from shatter.checker.lemmas.step import Step
@@ -16,7 +18,13 @@ from shatter.model.errors import InvalidCertificate
 from shatter.model.network import Network
 from shatter.networks.graph import holders, tied_indices
 
+Limits = dict[str, int]
+
 _SMALLEST = {"modes": 2, "bonds": 2, "cores": 4}
+
+
+def _grown(limits: Limits, names: list[str], percent: int) -> Limits:
+    return limits | {name: math.ceil(limits[name] * percent / 100) for name in names}
 
 
 def _absorbed_by(network: Network, host: int, ends: dict[int, list[int]]) -> tuple[int, ...]:
@@ -69,34 +77,66 @@ class Restrictions:
     def growing(self, rows: int, fits: Callable[[Network], bool]) -> Iterator[tuple[Restriction, Step]]:
         """Restrictions that are small enough for `fits`, each with a larger rank than the last, up to `rows`.
 
-        One limit grows for as long as that raises the rank, then the next, and then all of them together.
+        One limit doubles for as long as that raises the rank, then the next. Then all double together once,
+        which may free one of them. Near the end, where ranks are long, one stride goes all the way.
         """
         limits = _SMALLEST
         known = 0
+        share = 0.0
         tried: set[Restriction] = set()
         failures = 0
         turns = [*([name] for name in limits), list(limits)]
         for names in itertools.cycle(turns):
             while known < rows:
-                # Short strides near the end keep the last rank from being far larger than it need be.
-                growth = 2 if 16 * known < rows else 1.25
-                larger = limits | {name: math.ceil(limits[name] * growth) for name in names if tried}
+                is_last = False
+                if 16 * known >= rows:
+                    larger, is_last = self._long_stride(limits, names, rows, fits)
+                else:
+                    larger = _grown(limits, names, 200) if tried else limits
                 lemma = self.within(**larger)
-                step = None if lemma in tried else self._rank(lemma, rows, fits)
+                inner = None if lemma in tried else self._inner(larger)
                 tried.add(lemma)
-                if not step or step.value <= known:
+                if inner is None or not fits(inner):
                     break
-                yield lemma, step
+                step = by_rank(inner, rows)
+                if step.value > known:
+                    yield lemma, step
+                # If the rank has not kept up with the parameters, another limit holds it back.
+                if is_last and step.value >= 0.9 * share * inner.parameters:
+                    return
+                if step.value <= known:
+                    break
                 limits = larger
                 known = step.value
+                share = known / inner.parameters
                 failures = 0
+                if len(names) > 1:
+                    break
             failures += 1
             if failures > len(turns):
                 return
 
-    def _rank(self, lemma: Restriction, rows: int, fits: Callable[[Network], bool]) -> Step | None:
+    def _long_stride(
+        self, limits: Limits, names: list[str], rows: int, fits: Callable[[Network], bool]
+    ) -> tuple[Limits, bool]:
+        """The named limits, grown to twice as many parameters as `rows`; and whether that is the end."""
+        # Larger bonds may need a longer chain to fill them.
+        limits = _grown(limits, ["cores"], 150)
+
+        def holds(test: Callable[[Network], bool], percent: int) -> bool:
+            inner = self._inner(_grown(limits, names, percent))
+            return inner is not None and test(inner)
+
+        _, percent = bracket(partial(holds, lambda inner: inner.parameters < 2 * rows), 100, 1600)
+        if holds(fits, percent):
+            is_last = holds(lambda inner: inner.parameters == self.network.parameters, percent)
+        else:
+            percent, _ = bracket(partial(holds, fits), 100, percent)
+            is_last = True
+        return _grown(limits, names, percent), is_last
+
+    def _inner(self, limits: Limits) -> Network | None:
         try:
-            inner = lemma.inner(self.network)
+            return self.within(**limits).inner(self.network)
         except InvalidCertificate:
             return None
-        return by_rank(inner, rows) if fits(inner) else None
