@@ -149,7 +149,9 @@ def refuted_lines(proved: Conclusion, pattern: np.ndarray | None = None) -> list
 
 def sign_rank_lines(proved: Conclusion) -> list[str]:
     """What a proof about one pattern says, if that is on the entries of a product of two free matrices."""
-    network, points, pattern = proved.network, proved.points, proved.only_pattern
+    network = proved.network
+    points = proved.points
+    pattern = proved.only_pattern
     if pattern is None or points.kind != "indices" or points.has_thresholds:
         return []
     if not network.is_plain or len(network.cores) != 2 or len(network.output) != 2:
@@ -157,6 +159,9 @@ def sign_rank_lines(proved: Conclusion) -> list[str]:
     left, right = map(set, network.cores)
     if any(len(core.intersection(network.output)) != 1 for core in (left, right)):
         return []
+    cells = points.rows[:, 0] * points.shape[1] + points.rows[:, 1]
+    if np.isin(cells[pattern > 0], cells[pattern < 0]).any():
+        return []  # No matrix has both signs in one cell.
     rank = math.prod(network.sizes[bond] for bond in left & right)
     bound = f"at most {rank:,}" if proved.verdict_on(pattern) == "realised" else f"at least {rank + 1:,}"
     return [f"So the matrix of these signs has sign rank {bound}."]

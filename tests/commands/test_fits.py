@@ -304,3 +304,10 @@ def test_the_main_job_explains_its_seconds_and_what_bounds_adds(cli, monkeypatch
     printed = cli("verify tt --d 3 --r 3 --p 6").out
     assert "About 6 s went on compiling" in printed
     assert "`shatter bounds` improves that to 127, and proves at most 480." in printed
+
+
+def test_an_entry_with_both_signs_has_no_sign_rank(tmp_path):
+    matrix = shatter.network("matrix", shape=(2, 2), r=1)
+    twice = shatter.points(matrix, indices=[(0, 0), (0, 1), (0, 0)])
+    assert shatter.realise(matrix, twice, "++-", out=tmp_path / "twice.json").verdict == "refuted"
+    assert "sign rank" not in str(shatter.check(tmp_path / "twice.json"))
