@@ -308,6 +308,6 @@ def test_the_main_job_explains_its_seconds_and_what_bounds_adds(cli, monkeypatch
 
 def test_an_entry_with_both_signs_has_no_sign_rank(tmp_path):
     matrix = shatter.network("matrix", shape=(2, 2), r=1)
-    twice = shatter.points(matrix, indices=[(0, 0), (0, 1), (0, 0)])
-    assert shatter.realise(matrix, "++-", twice, out=tmp_path / "twice.json").verdict == "refuted"
+    twice = shatter.points(matrix, indices=[(0, 0), (0, 0)])
+    assert shatter.realise(matrix, "+-", twice, out=tmp_path / "twice.json").verdict == "refuted"
     assert "sign rank" not in str(shatter.check(tmp_path / "twice.json"))
