@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-RATES, BATCHES = (1e-4, 2e-4, 3e-4), (32, 100)
+RATES = (1e-4, 2e-4, 3e-4)
+BATCHES = (100, 32)
 _BOND = 10
 _SECONDS_PER_IMAGE = 0.06  # after which a setting is given up
 
