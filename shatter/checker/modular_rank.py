@@ -5,7 +5,6 @@ A minor that is not zero modulo a prime is not zero, so such a rank is never mor
 
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,6 @@ _STRIP = 256  # rows that one task updates
 _BATCH = 2**24  # entries of a Jacobian that are made together
 _SMALL = 2**15  # bytes of a block, for which a call to NumPy takes longer than its arithmetic
 _CACHED = 2**15  # entries that are reduced together
-_STEP_WORK = 20  # nanoseconds for one point in one step of a block's contraction, of which most are skipped
 
 
 class Pivots(NamedTuple):
@@ -93,7 +91,7 @@ def _without(rows: np.ndarray, columns: list[int]) -> np.ndarray:
     """A view of all the other columns, for which the first few move into the places of these."""
     count = len(columns)
     holes = [column for column in columns if column >= count]
-    rows[..., holes] = rows[..., np.setdiff1d(np.arange(count), columns)]
+    rows[..., holes] = rows[..., sorted(set(range(count)).difference(columns))]
     return rows[..., count:]
 
 
@@ -205,8 +203,7 @@ def block_pivots(
     """
     numbers, heights = np.unique(row_blocks, return_counts=True)
     widths = np.bincount(column_blocks, minlength=numbers[-1] + 1)[numbers]
-    entries = heights * widths
-    limits.require_within(int(entries.max()), limits.BLOCK_ENTRIES, "entries of a diagonal block")
+    limits.require_within(int((heights * widths).max()), limits.BLOCK_ENTRIES, "entries of a diagonal block")
     cores = plan.cores(theta, lambda whole, _: residues_of(whole, prime))
     multiply = partial(product, prime=prime)
     # A block, and the copies that its elimination makes.
@@ -233,9 +230,12 @@ def block_pivots(
             own = pivots(matrix, prime)
         return list(zip(rows[own.rows].tolist(), columns[own.columns].tolist()))
 
-    work = len(plan.steps) * int(heights.mean()) * _STEP_WORK
-    largest_first = numbers[np.argsort(-entries, kind="stable")].tolist()
-    found = sorted(chain(*run_tasks(pivots_of, largest_first, work, size + plan.chunk_bytes)))
+    # One block at a time: a block takes many short calls to NumPy, so threads would only wait for each other.
+    found = []
+    for place, number in enumerate(numbers.tolist()):
+        with one_thread(), nth_stage(place, len(numbers)):
+            found += pivots_of(number)
+    found.sort()
     return Pivots([row for row, _ in found], [column for _, column in found])
 
 

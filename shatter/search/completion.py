@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
 import numpy as np
-import scipy  # which loads each of its slow parts at its first use
 
 from shatter.checker.dense import Tensor, blocks_of, contract
 from shatter.checker.entries import EntryPlan, arranged, slices_of
@@ -37,7 +36,8 @@ def _multiply(a: Doubles, b: Doubles) -> Doubles:
 
 
 def _minimised(loss: Callable[[Doubles], tuple[float, Doubles]], theta: Doubles, iterations: int) -> Doubles:
-    minimize = scipy.optimize.minimize  # This loads SciPy's own BLAS, which can only then be held.
+    from scipy.optimize import minimize  # This loads SciPy's own BLAS, which can only then be held.
+
     with one_thread():
         return minimize(loss, theta, method="L-BFGS-B", jac=True, options={"maxiter": iterations}).x
 
@@ -109,6 +109,8 @@ class Completion:
 
     def _gradient(self, theta: Doubles, slopes: Doubles) -> Doubles:
         """Of Σ `slopes`_i F_i. Points with a slope of 0, which soon are most, cost nothing."""
+        import scipy.sparse
+
         plan = self._plan
         if self._weights is not None:
             slopes = slopes @ self._weights

@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which loads each of its slow parts at its first use
 
 from shatter.model.network import Network
 from shatter.model.points import Points
@@ -75,6 +74,8 @@ def _by_copying(matrix: SignMatrix) -> np.ndarray:
 def _by_parity(matrix: SignMatrix) -> np.ndarray:
     """Factors of rank 1, which are right if any are. Each row and column has a node for + and one for −, and
     a cell joins the choices that agree with it. One of each two opposite components is then chosen."""
+    import scipy.sparse.csgraph
+
     ends = matrix.rows, matrix.columns + matrix.shape[0]
     cells = scipy.sparse.csr_array((matrix.signs, ends), (sum(matrix.shape),) * 2)
     cover = scipy.sparse.block_array([[cells > 0, cells < 0], [cells < 0, cells > 0]])

@@ -83,7 +83,7 @@ class PartShapes:
             own = slice(start, stop)
             if (key := wiring[own].tobytes()) not in self._built:
                 members = cores[own][starts_core[own]].tolist()
-                modes = np.unique(indices[own][is_mode[own]]).tolist()
+                modes = sorted(set(indices[own][is_mode[own]].tolist()))
                 bonds = set(indices[own][is_bond[own]].tolist())
                 self._built[key] = part_on(self.network, members, modes, bonds).network
             found.append(self._built[key])

@@ -1,11 +1,12 @@
 """The search for a ball leaf: a zero in doubles, made precise enough for the checker to enclose it."""
 
 import contextlib
+import importlib
 import math
 from dataclasses import replace
 
 import numpy as np
-import scipy.linalg
+import scipy  # which loads the slow `linalg` at its first use
 from flint import fmpq
 
 from shatter.checker.certificate import check_leaf
@@ -116,7 +117,6 @@ def _networks(evaluator: Evaluator, seconds: float) -> list[Network]:
     return [narrow for narrow, share in found if share <= _HARD]
 
 
-@one_thread()  # SciPy's own BLAS may have been loaded since `decide` began.
 def ball_leaf(evaluator: Evaluator, seed: int, seconds: float, stop: Stop) -> Ball | None:
     """A leaf for all the patterns, which the checker has accepted within these modelled seconds."""
     network = evaluator.network
@@ -133,8 +133,13 @@ def ball_leaf(evaluator: Evaluator, seed: int, seconds: float, stop: Stop) -> Ba
     steps = _MOST_STEPS
     for each, turn in zip(narrow[:1] + narrow[-1:], (3.0, 2.0)):
         at = inner_positions(network, each)
+        importlib.import_module("scipy.linalg")  # It loads SciPy's own BLAS, which can only then be held.
         # Arrays that are not finite, and matrices that are singular, only end this attempt.
-        with np.errstate(all="ignore"), contextlib.suppress(InputError, ValueError, OverflowError):
+        with (
+            one_thread(),
+            np.errstate(all="ignore"),
+            contextlib.suppress(InputError, ValueError, OverflowError),
+        ):
             for theta in towards_zero(
                 each, points, modes, turn, rng, np.zeros(len(points)) if levels else None
             ):
