@@ -6,6 +6,7 @@ The examples of a page run in order, in an empty folder with `cases/` in it.
 import contextlib
 import doctest
 import io
+import math
 import re
 import shlex
 import shutil
@@ -19,8 +20,10 @@ import shatter
 import shatter.learn
 import shatter.testing
 from shatter.batches.keys import SCHEDULING_KEYS
+from shatter.checker.modular_rank import generic_rank
 from shatter.cli.main import main
 from shatter.commands.table import COMMANDS
+from shatter.networks.gauge import useful_sizes
 from shatter.runtime.options import OPTIONS, flag_of
 from tests.conftest import CASES
 
@@ -148,3 +151,17 @@ def test_the_readmes_table_of_bounds_is_what_bounds_gives():
         thesis, dense = found.thesis, found.vc["dense"]
         assert ours == f"{dense.lower:,} to {dense.upper:,}"
         assert theirs == f"{f'{thesis.lower:,} to' if thesis.lower else 'at most'} {thesis.upper:,}"
+
+
+def test_the_readmes_theorem_counts_parameters_at_useful_sizes():
+    """With r > d the bonds near the leaves cannot be filled, and their parameters add nothing to dim."""
+    tree = shatter.network("ht", d=2, r=4, p=8)
+
+    def less_the_gauge(sizes):
+        bonds = set(range(len(sizes))) - set(tree.output)
+        parameters = sum(math.prod(sizes[index] for index in core) for core in tree.cores)
+        return parameters - sum(sizes[bond] ** 2 for bond in bonds)
+
+    dim = generic_rank(tree, 2**8)
+    assert less_the_gauge(useful_sizes(tree)) == dim < less_the_gauge(tree.sizes)
+    assert "useful size" in PAGES[0].read_text("utf-8").split("**Theorem.**")[0]
